@@ -52,7 +52,7 @@ final class Runs {
   static Path copy(Path from, Path to) throws IOException {
     try (Stream<Path> files = Files.walk(from)) {
       for (Path file : files.toList()) {
-        Files.copy(file, to.resolve(from.relativize(file)));
+        Files.copy(file, to.resolve(from.relativize(file).toString()));
       }
     }
     return to;
