@@ -4,7 +4,6 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Matrix;
@@ -66,11 +65,17 @@ public final class AdamW implements AutoCloseable {
    * @param gradientScale a factor for every gradient, such as one over the number of tokens
    */
   public void prepare(float learningRate, float gradientScale) {
+    if (!(learningRate >= 0 && Float.isFinite(learningRate))) {
+      throw new IllegalArgumentException("a learning rate cannot be " + learningRate);
+    }
     device.write(controls, new float[] {learningRate, gradientScale});
   }
 
   /** Updates these groups from their gradients. It can be captured. */
   public void step(List<ParameterGroup> groups) {
+    if (!parameters.isLoaded()) {
+      throw new IllegalStateException("initialize or load the parameters before the first step");
+    }
     device.section("optimiser");
     device
         .optimizer()
@@ -97,13 +102,21 @@ public final class AdamW implements AutoCloseable {
   }
 
   public void restore(State state) {
+    if (state.counters().size() != counters.columns()) {
+      throw new IllegalArgumentException("this state was saved for another number of groups");
+    }
     parameters.write(state.moments(), FIRST, p -> p.in(stateOf(p.group()).firstMoments()));
     parameters.write(state.moments(), SECOND, p -> p.in(stateOf(p.group()).secondMoments()));
     device.write(counters, state.counters().stream().mapToInt(Integer::intValue).toArray());
   }
 
   private Optimizer.Group stateOf(ParameterGroup group) {
-    return Objects.requireNonNull(states.get(group), "this group belongs to other parameters");
+    Optimizer.Group state = states.get(group);
+    if (state == null) {
+      throw new IllegalArgumentException(
+          "this optimiser was not made for the group " + group.name());
+    }
+    return state;
   }
 
   @Override

@@ -25,6 +25,12 @@ public record DeviceChoice(
     int streams) {
   private static final Pattern NAME = Pattern.compile("auto|cpu|cuda(?::(\\d{1,4}))?");
 
+  public DeviceChoice {
+    if (precision == DataType.I32) {
+      throw new IllegalArgumentException("a device computes in BF16 or F32, not in I32");
+    }
+  }
+
   /** A device with the default precision and library, and a thread for each core. */
   public static DeviceChoice of(String name) {
     return new DeviceChoice(

@@ -4,7 +4,7 @@ package trellis.engine;
 @SuppressWarnings("ArrayRecordComponent")
 public record HostTensor(int rows, int columns, float[] values) {
   public HostTensor {
-    if ((long) rows * columns != values.length) {
+    if (rows < 0 || columns < 0 || (long) rows * columns != values.length) {
       throw new IllegalArgumentException(
           values.length + " values do not fill [" + rows + ", " + columns + "]");
     }

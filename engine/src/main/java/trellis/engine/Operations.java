@@ -87,10 +87,7 @@ public final class Operations {
   public static Tensor attend(
       Attention kernels, Attention.Layout layout, Tensor q, Tensor k, Tensor v) {
     Tape tape = q.tape();
-    var in = operands(q, k, v, layout.heads());
-    if (layout.queries().count() != layout.keys().count()) {
-      throw new IllegalArgumentException("queries and keys must have equally many sequences");
-    }
+    var in = operands(q, k, v);
     Tensor out = like(q);
     Matrix result = out.value();
     Matrix statistics = tape.newMatrix(DataType.F32, q.rows(), layout.heads());
@@ -120,18 +117,12 @@ public final class Operations {
       throw new IllegalStateException("cached attention has no backward pass");
     }
     Tensor out = like(q, k);
-    kernels.step(operands(q, k, v, heads), heads, cache, out.value());
+    kernels.step(operands(q, k, v), heads, cache, out.value());
     return out;
   }
 
-  private static Attention.Operands operands(Tensor q, Tensor k, Tensor v, int heads) {
-    if (heads < 1 || q.columns() % (16 * heads) != 0 || q.columns() / heads > 128) {
-      throw new IllegalArgumentException(
-          "%d heads of %s are not each a multiple of 16 wide, up to 128".formatted(heads, q));
-    }
-    k.valueBeside(q).requireShape("the keys", k.rows(), q.columns());
-    v.valueBeside(q).requireShape("the values", k.rows(), q.columns());
-    return new Attention.Operands(q.value(), k.value(), v.value());
+  private static Attention.Operands operands(Tensor q, Tensor k, Tensor v) {
+    return new Attention.Operands(q.value(), k.valueBeside(q), v.valueBeside(q));
   }
 
   /** A new tensor of the shape that all the operands must have. */

@@ -3,6 +3,7 @@ package trellis.engine;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
@@ -15,6 +16,7 @@ public final class ParameterGroup {
 
   private final Device device;
   private final String name;
+  private final Set<String> takenNames;
   private final List<Parameter> parameters = new ArrayList<>();
   private final List<Matrix> allocated = new ArrayList<>();
   private int length;
@@ -22,7 +24,9 @@ public final class ParameterGroup {
   private @Nullable Matrix working;
   private @Nullable Matrix gradients;
 
-  ParameterGroup(Device device, String name) {
+  /** All of a model's groups share their {@code takenNames}. */
+  ParameterGroup(Device device, String name, Set<String> takenNames) {
+    this.takenNames = takenNames;
     this.device = device;
     this.name = name;
   }
@@ -41,13 +45,19 @@ public final class ParameterGroup {
   }
 
   Parameter declare(String parameterName, int rows, int columns, Initializer initializer) {
-    if (weights != null) {
+    if (!allocated.isEmpty()) {
       throw new IllegalStateException("declare " + parameterName + " before any parameter is used");
     }
     long end = length + Math.ceilDiv((long) rows * columns, ALIGNMENT) * ALIGNMENT;
     if (rows < 1 || columns < 1 || end > Integer.MAX_VALUE - ALIGNMENT) {
       throw new IllegalArgumentException(
           parameterName + " is empty, or takes its group past 2^31 values");
+    }
+    if (!takenNames.add(parameterName)) {
+      throw new IllegalArgumentException(
+          "two parameters are named "
+              + parameterName
+              + ": give each layer its own scope.child(name)");
     }
     Parameter parameter = new Parameter(this, parameterName, length, rows, columns, initializer);
     parameters.add(parameter);

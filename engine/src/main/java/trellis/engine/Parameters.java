@@ -1,9 +1,11 @@
 package trellis.engine;
 
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -14,6 +16,8 @@ import trellis.kernels.Matrix;
 public final class Parameters implements AutoCloseable {
   private final Device device;
   private final List<ParameterGroup> groups = new ArrayList<>();
+  private final Set<String> names = new HashSet<>();
+  private boolean loaded;
 
   public Parameters(Device device) {
     this.device = device;
@@ -25,7 +29,7 @@ public final class Parameters implements AutoCloseable {
 
   /** Adds a group. */
   public ParameterGroup newGroup(String name) {
-    groups.add(new ParameterGroup(device, name));
+    groups.add(new ParameterGroup(device, name, names));
     return groups.getLast();
   }
 
@@ -58,6 +62,11 @@ public final class Parameters implements AutoCloseable {
   public void load(Map<String, HostTensor> tensors) {
     write(tensors, "", Parameter::master);
     groups.forEach(ParameterGroup::refreshWorkingCopy);
+    loaded = true;
+  }
+
+  boolean isLoaded() {
+    return loaded;
   }
 
   /** Copies the F32 values to the host. */
@@ -86,6 +95,7 @@ public final class Parameters implements AutoCloseable {
   }
 
   void write(Map<String, HostTensor> tensors, String prefix, Function<Parameter, Matrix> place) {
+    List<Runnable> writes = new ArrayList<>(); // A refusal must leave every parameter as it was.
     for (Parameter p : all()) {
       HostTensor tensor = tensors.get(prefix + p.name());
       if (tensor == null || tensor.rows() != p.rows() || tensor.columns() != p.columns()) {
@@ -99,8 +109,9 @@ public final class Parameters implements AutoCloseable {
                 + p.columns()
                 + "]");
       }
-      device.write(place.apply(p), tensor.values());
+      writes.add(() -> device.write(place.apply(p), tensor.values()));
     }
+    writes.forEach(Runnable::run);
   }
 
   @Override

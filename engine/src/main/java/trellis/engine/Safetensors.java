@@ -26,6 +26,7 @@ import java.util.Map;
 public final class Safetensors {
   private static final int MAX_HEADER_BYTES = 16 << 20;
   private static final int CHUNK_FLOATS = 1 << 18;
+  private static final String METADATA = "__metadata__";
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final ValueLayout.OfFloat FLOAT =
       ValueLayout.JAVA_FLOAT_UNALIGNED.withOrder(LITTLE_ENDIAN);
@@ -43,6 +44,9 @@ public final class Safetensors {
 
   /** Writes the tensors in the map's order. One of a single row is stored as a vector. */
   public static void write(Path file, Map<String, HostTensor> tensors) throws IOException {
+    if (tensors.containsKey(METADATA)) {
+      throw new IllegalArgumentException("safetensors reserves the name " + METADATA);
+    }
     ObjectNode header = JSON.createObjectNode();
     long offset = 0;
     for (var entry : tensors.entrySet()) {
@@ -94,7 +98,7 @@ public final class Safetensors {
       Map<String, HostTensor> tensors = new LinkedHashMap<>();
       long unclaimed = data.byteSize();
       for (var entry : header(file, bytes.asSlice(8, length)).properties()) {
-        if (!entry.getKey().equals("__metadata__")) {
+        if (!entry.getKey().equals(METADATA)) {
           HostTensor tensor = tensor(file, entry.getValue(), data, unclaimed);
           tensors.put(entry.getKey(), tensor);
           unclaimed -= 4L * tensor.values().length;

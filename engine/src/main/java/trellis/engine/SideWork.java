@@ -5,6 +5,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import trellis.kernels.Lanes;
 import trellis.kernels.Matrix;
 
@@ -57,6 +58,20 @@ final class SideWork {
     pendingOfLane.get(from).add(new Pending(lanes.mark(), reads));
     lanes.select(from);
     retire(from, LAG);
+  }
+
+  /** Runs such work on the lane that asks, in order with other writes of the same gradients. */
+  void runInTurn(int lane, List<Parameter> written, Runnable work) {
+    written.stream()
+        .map(lastLane::get)
+        .filter(Objects::nonNull)
+        .distinct()
+        .forEach(earlier -> follow(lane, earlier));
+    work.run();
+    if (lane != 0) {
+      follow(0, lane);
+      lanes.select(lane);
+    }
   }
 
   /** Selects {@code lane}, and makes it wait for all that {@code leader} holds so far. */

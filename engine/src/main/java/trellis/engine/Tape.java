@@ -20,7 +20,8 @@ import trellis.kernels.Matrix;
  * One computation: it lends memory to tensors and, in training, records how to differentiate them.
  *
  * <p>A tape issues the same operations on the same memory whenever it is given the same program, so
- * everything from opening to closing it can be handed to {@link Device#capture}.
+ * everything from opening to closing it can be handed to {@link Device#capture}. It and its tensors
+ * belong to the thread that opened it.
  */
 public final class Tape implements AutoCloseable {
   /** Writes the gradients of some parameters. */
@@ -31,6 +32,7 @@ public final class Tape implements AutoCloseable {
   private record Node(
       List<Tensor> outputs, List<Matrix> saved, Runnable backward, int lane, String section) {}
 
+  private final Thread owner = Thread.currentThread();
   private final Workspace workspace;
   private final boolean training;
   private final boolean accumulating;
@@ -84,6 +86,10 @@ public final class Tape implements AutoCloseable {
 
   /** A tensor that views memory of the caller's, in the working type. */
   public Tensor view(Matrix values) {
+    if (values.type() != device().precision()) {
+      throw new IllegalArgumentException(
+          "a tensor on " + device().name() + " is " + device().precision() + ", unlike " + values);
+    }
     return new Tensor(this, values, lane);
   }
 
@@ -92,7 +98,7 @@ public final class Tape implements AutoCloseable {
    */
   public Tensor variable(int rows, int columns, float... values) {
     Tensor tensor = newTensor(rows, columns);
-    device().write(tensor.value(), values);
+    device().write(tensor.value(), new HostTensor(rows, columns, values).values());
     return tensor;
   }
 
@@ -130,6 +136,7 @@ public final class Tape implements AutoCloseable {
    * @param kept picks from the result the tensors that live on
    */
   public <T> T scoped(Supplier<T> work, Function<T, List<Tensor>> kept) {
+    requireOpen();
     int first = owned.size();
     T result = work.get();
     List<Tensor> survivors = kept.apply(result).stream().map(Tensor::root).toList();
@@ -151,9 +158,10 @@ public final class Tape implements AutoCloseable {
 
   /**
    * Computes a tensor beside what follows, in both passes, until it is first used. The work may use
-   * parameters, but no tensor that was made outside it, and may not copy to or from the host.
+   * parameters, but no tensor that was made outside it.
    */
   public Tensor concurrently(Supplier<Tensor> work) {
+    requireOpen();
     if (lane != 0) {
       return work.get();
     }
@@ -181,6 +189,8 @@ public final class Tape implements AutoCloseable {
    * @param backward adds to the inputs' gradients; it runs only if an output has one
    */
   public void record(List<Tensor> outputs, List<Matrix> saved, Runnable backward) {
+    requireOpen();
+    outputs.forEach(this::requireOwn);
     if (training) {
       saved.forEach(workspace::retain);
       nodes.add(new Node(outputs, saved, backward, lane, section));
@@ -193,11 +203,17 @@ public final class Tape implements AutoCloseable {
    * @param reads all the tape's matrices that the writer reads, which must not change afterwards
    */
   public void addGradients(List<Parameter> parameters, List<Matrix> reads, ParameterWriter writer) {
-    sideWork.start(lane, parameters, reads, () -> addGradientsNow(parameters, writer));
+    requireTraining();
+    sideWork.start(lane, parameters, reads, () -> write(parameters, writer));
   }
 
   /** Writes parameters' gradients on the critical path. Only the forward pass may call it. */
   public void addGradientsNow(List<Parameter> parameters, ParameterWriter writer) {
+    requireTraining();
+    sideWork.runInTurn(lane, parameters, () -> write(parameters, writer));
+  }
+
+  private void write(List<Parameter> parameters, ParameterWriter writer) {
     boolean accumulate = accumulating || parameters.stream().anyMatch(written::contains);
     for (Parameter parameter : parameters) {
       reached.add(parameter.group());
@@ -218,6 +234,7 @@ public final class Tape implements AutoCloseable {
 
   /** Differentiates {@code sum(output * upstream)}. */
   public void backward(Tensor output, Tensor upstream) {
+    requireOwn(output);
     upstream.value().requireShape("the upstream gradient", output.rows(), output.columns());
     output.addGradientBy(
         gradient -> device().elementwise().copy(upstream.valueBeside(output), gradient));
@@ -229,10 +246,7 @@ public final class Tape implements AutoCloseable {
    * group that the pass has reached holds its gradient; other groups are untouched.
    */
   public void backward() {
-    requireOpen();
-    if (!training) {
-      throw new IllegalStateException("an inference tape has no backward pass");
-    }
+    requireTraining();
     unusedBranches.values().forEach(nodes::addAll);
     unusedBranches.clear();
     for (Node node : nodes.reversed()) {
@@ -287,7 +301,12 @@ public final class Tape implements AutoCloseable {
     if (laneOfTensor == 0 && lane != 0) {
       throw new IllegalStateException("concurrent work cannot use a tensor made outside it");
     }
-    if (laneOfTensor != lane && branchIsAhead) {
+    awaitLane(laneOfTensor);
+  }
+
+  /** Waits for the lane that makes a tensor, before that is read or its memory is reused. */
+  void awaitLane(int laneOfTensor) {
+    if (laneOfTensor != lane && lane == 0 && branchIsAhead) {
       joinLanes();
     }
   }
@@ -309,9 +328,27 @@ public final class Tape implements AutoCloseable {
     return values;
   }
 
+  @SuppressWarnings("ReferenceEquality")
   private void requireOpen() {
     if (closed) {
       throw new IllegalStateException("this tape is closed, and so are its tensors");
+    }
+    if (Thread.currentThread() != owner) {
+      throw new IllegalStateException(
+          "this tape belongs to another thread: give each thread a workspace and a tape");
+    }
+  }
+
+  void requireTraining() {
+    requireOpen();
+    if (!training) {
+      throw new IllegalStateException("an inference tape has no backward pass, and no gradients");
+    }
+  }
+
+  void requireOwn(Tensor tensor) {
+    if (tensor.tape() != this) {
+      throw new IllegalArgumentException(tensor + " belongs to another tape");
     }
   }
 

@@ -23,6 +23,7 @@ public final class Tensor {
   private final List<Tensor> parts = new ArrayList<>();
   private @Nullable Matrix gradient;
   private boolean gradientWritten;
+  private boolean gradientReleased;
   private boolean released;
 
   Tensor(Tape tape, Matrix value, int lane) {
@@ -60,9 +61,7 @@ public final class Tensor {
 
   /** The values of an operand that must share another's tape. */
   public Matrix valueBeside(Tensor other) {
-    if (other.tape != tape) {
-      throw new IllegalArgumentException(this + " and " + other + " belong to different tapes");
-    }
+    other.tape.requireOwn(this);
     return value();
   }
 
@@ -155,6 +154,13 @@ public final class Tensor {
     if (whole != null) {
       return whole.gradientMemory().columns(firstColumn, columns());
     }
+    tape.requireTraining();
+    if (gradientReleased) {
+      throw new IllegalStateException(
+          "the backward pass has used and freed the gradient of "
+              + this
+              + ": only variables keep theirs");
+    }
     if (gradient == null) {
       gradient = tape.borrow(value.type(), rows(), columns());
     }
@@ -167,12 +173,15 @@ public final class Tensor {
 
   void releaseValue() {
     released = true;
+    tape.awaitLane(lane);
     tape.giveBack(value);
   }
 
   void releaseGradient() {
+    gradientReleased = true;
     if (gradient != null) {
       tape.giveBack(gradient);
+      gradient = null;
     }
   }
 

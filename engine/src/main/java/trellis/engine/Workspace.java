@@ -32,6 +32,7 @@ public final class Workspace implements AutoCloseable {
   private final IdentityHashMap<Buffer, Block> blocks = new IdentityHashMap<>();
   private final List<Block> free = new ArrayList<>();
   private boolean inUse;
+  private boolean closed;
 
   /** Pools its memory, unless the system property {@code trellis.pool} is {@code off}. */
   public Workspace(Device device) {
@@ -51,7 +52,8 @@ public final class Workspace implements AutoCloseable {
     return device;
   }
 
-  void begin() {
+  synchronized void begin() {
+    requireOpen();
     if (inUse) {
       throw new IllegalStateException("another tape is still open on this workspace");
     }
@@ -59,7 +61,7 @@ public final class Workspace implements AutoCloseable {
   }
 
   /** Takes everything back. All lanes must have been joined. */
-  void end() {
+  synchronized void end() {
     for (Block block : blocks.values()) {
       if (block.users > 0 && pooled) {
         free.add(block);
@@ -71,6 +73,10 @@ public final class Workspace implements AutoCloseable {
   }
 
   Matrix take(DataType type, int rows, int columns, int lane) {
+    requireOpen();
+    if (rows < 0 || columns < 0) {
+      throw new IllegalArgumentException("there is no shape [" + rows + ", " + columns + "]");
+    }
     long length = (long) rows * columns;
     int best = -1;
     long bestLength = 2 * rounded(length) + 1;
@@ -105,6 +111,9 @@ public final class Workspace implements AutoCloseable {
   void retain(Matrix matrix) {
     Block block = blocks.get(matrix.buffer());
     if (block != null) {
+      if (block.users == 0) {
+        throw new IllegalStateException(matrix + " is closed: its scope or its tape has ended");
+      }
       block.users++;
     }
   }
@@ -117,8 +126,15 @@ public final class Workspace implements AutoCloseable {
     }
   }
 
+  private void requireOpen() {
+    if (closed) {
+      throw new IllegalStateException("this workspace is closed");
+    }
+  }
+
   @Override
-  public void close() {
+  public synchronized void close() {
+    closed = true;
     blocks.keySet().forEach(Buffer::close);
     blocks.clear();
     free.clear();

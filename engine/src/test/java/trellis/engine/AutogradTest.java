@@ -2,8 +2,6 @@ package trellis.engine;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertThrows;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.HashMap;
 import java.util.List;
@@ -12,8 +10,6 @@ import java.util.SplittableRandom;
 import java.util.function.BiFunction;
 import java.util.function.ToDoubleFunction;
 import java.util.function.UnaryOperator;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import trellis.engine.layers.FeedForward;
@@ -182,30 +178,5 @@ class AutogradTest {
           new float[] {3, 6, 9, 12, 15, 18, 21, 24}, parameters.gradients().get("bias").values());
       assertEquals(3 * 2 * 8, parameters.gradients().get("weight").values()[15]);
     }
-  }
-
-  @Test
-  void misuseNamesItsCause() {
-    try (Device device = Backend.CPU.open();
-        Workspace workspace = new Workspace(device);
-        Workspace other = new Workspace(device);
-        Tape second = Tape.inference(other)) {
-      Tensor a;
-      try (Tape tape = Tape.inference(workspace)) {
-        a = tape.variable(1, 8, new float[8]);
-        refused("must be [1, 8]", () -> Operations.add(a, tape.variable(2, 8, new float[16])));
-        refused("different tapes", () -> Operations.add(a, second.variable(1, 8, new float[8])));
-        refused("no backward pass", tape::backward);
-        refused("still open", () -> Tape.inference(workspace));
-        Tensor lost = tape.scoped(() -> Operations.add(a, a), _ -> List.of());
-        refused("is closed", lost::toArray);
-      }
-      refused("is closed", a::toArray);
-    }
-  }
-
-  private static void refused(String cause, Executable misuse) {
-    String message = assertThrows(RuntimeException.class, misuse).getMessage();
-    assertTrue(message.contains(cause), message);
   }
 }

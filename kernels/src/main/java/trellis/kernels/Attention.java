@@ -19,6 +19,15 @@ public interface Attention {
    */
   record Layout(
       Sequences queries, Sequences keys, int heads, boolean causal, @Nullable Matrix positions) {
+    public Layout {
+      if (queries.count() != keys.count()) {
+        throw new IllegalArgumentException("queries and keys must have equally many sequences");
+      }
+      if (heads < 1) {
+        throw new IllegalArgumentException("attention cannot have " + heads + " heads");
+      }
+    }
+
     public Layout(Sequences queries, Sequences keys, int heads, boolean causal) {
       this(queries, keys, heads, causal, null);
     }

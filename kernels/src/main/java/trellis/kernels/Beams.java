@@ -47,7 +47,24 @@ public interface Beams {
       int classes,
       int firstChoice,
       int choiceLimit,
-      float lengthPenalty) {}
+      float lengthPenalty) {
+    public Rules {
+      if (beam < 1 || beam > MAX_BEAM) {
+        throw new IllegalArgumentException(
+            "a beam must be from 1 to " + MAX_BEAM + ", not " + beam);
+      }
+      if (begin < 0
+          || begin >= classes
+          || end < 0
+          || end >= Math.min(firstChoice, classes)
+          || choiceLimit > classes) {
+        throw new IllegalArgumentException(
+            "the ids of a search must lie among its "
+                + classes
+                + " classes, with the end before the choices");
+      }
+    }
+  }
 
   /**
    * The input.

@@ -6,10 +6,11 @@ import java.util.List;
  * A processor, its memory and its kernels.
  *
  * <p>Operations take effect in the order of their calls, though perhaps after the call returns. Any
- * thread may use a device, but only one at a time. The same inputs always give the same bits.
+ * thread may use a device, and calls take turns. The same inputs always give the same bits.
  *
  * <p>Unless an operation says otherwise, its activations and their gradients have the {@link
- * #precision()} type, parameters' gradients are F32, and every output is overwritten.
+ * #precision()} type, parameters' gradients are F32, and every output is overwritten. Operands that
+ * do not suit it are refused with an {@link IllegalArgumentException}.
  */
 public interface Device extends AutoCloseable {
   /** For people, such as "cpu (2 threads)". */
@@ -53,7 +54,7 @@ public interface Device extends AutoCloseable {
   /** Waits for earlier work. */
   void synchronize();
 
-  /** Work that was captured once, to be run many times. */
+  /** Work that was captured once, to be run many times, while its memory is open. */
   interface Replay extends Runnable, AutoCloseable {
     @Override
     void close();

@@ -12,6 +12,9 @@ public record Dropout(float rate, Matrix key, int site) {
     if (!(rate >= 0 && rate < 1)) {
       throw new IllegalArgumentException("a dropout rate must be in [0, 1), but is " + rate);
     }
+    if (key.type() != DataType.I32 || key.rows() != 1 || key.columns() != 2) {
+      throw new IllegalArgumentException("a dropout key must be I32[1, 2], but is " + key);
+    }
   }
 
   /** An element is dropped if its 16 random bits are below this. */

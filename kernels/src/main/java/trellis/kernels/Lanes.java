@@ -1,8 +1,9 @@
 package trellis.kernels;
 
 /**
- * Queues of work that may run side by side. Work goes to the selected lane, which at first is 0.
- * Whoever uses another lane must make lane 0 wait for it before reading back or ending a capture.
+ * Queues of work that may run side by side. Work goes to the lane that its thread has selected,
+ * which at first is 0. Whoever uses another lane must make lane 0 wait for it before reading back
+ * or ending a capture.
  */
 public interface Lanes {
   /** A point in one lane's work. */

@@ -69,6 +69,20 @@ public record Matrix(Buffer buffer, long offset, int rows, int columns, int stri
     }
   }
 
+  /** Whether two views have an element in common. With unequal strides, whether they may have. */
+  public boolean overlaps(Matrix other) {
+    if (!buffer.equals(other.buffer) || size() == 0 || other.size() == 0) {
+      return false;
+    }
+    if (other.offset < offset) {
+      return other.overlaps(this);
+    }
+    long distance = other.offset - offset;
+    long column = distance % stride;
+    boolean inGap = stride == other.stride && column >= columns && column + other.columns <= stride;
+    return distance < (long) (rows - 1) * stride + columns && !inGap;
+  }
+
   private void requireWithin(int first, int count, int limit) {
     if (first < 0 || count < 0 || count > limit - first) {
       throw new IllegalArgumentException(count + " from " + first + " lie outside " + this);

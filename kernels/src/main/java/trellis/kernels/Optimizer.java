@@ -30,7 +30,16 @@ public interface Optimizer {
    *
    * @param clipNorm scaled gradients longer than this are shortened to it; 0 for no limit
    */
-  record Settings(float beta1, float beta2, float epsilon, float weightDecay, float clipNorm) {}
+  record Settings(float beta1, float beta2, float epsilon, float weightDecay, float clipNorm) {
+    public Settings {
+      if (!(beta1 >= 0 && beta1 < 1 && beta2 >= 0 && beta2 < 1 && epsilon > 0)) {
+        throw new IllegalArgumentException("the betas must be in [0, 1), and epsilon above 0");
+      }
+      if (!(weightDecay >= 0 && clipNorm >= 0)) {
+        throw new IllegalArgumentException("weightDecay and clipNorm cannot be negative");
+      }
+    }
+  }
 
   /**
    * Takes one step, unless the gradients' norm is not finite: then only the health counters and the

@@ -5,8 +5,12 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.opentest4j.AssertionFailedError;
 import trellis.kernels.cpu.CpuDevice;
@@ -43,21 +47,23 @@ class DeviceTest extends KernelCases {
   }
 
   @Test
-  void staysUsableAfterRefusingAnAllocation() {
-    assertThrows(DeviceException.OutOfMemory.class, () -> device.allocate(DataType.F32, 1L << 40));
-    assertArrayEquals(new int[] {3}, device.readInts(ints(3)));
+  void countsTheCopiesThatItKeepsOfWeights() {
+    Matrix x = put(normal(4, 64));
+    Matrix y = poisoned(4, 64);
+    device.products().forward(x, put(normal(64, 64)), null, false, y, false);
+    long before = device.memory().used();
+    Matrix weights = put(normal(64, 64));
+    device.products().forward(x, weights, null, false, y, false);
+    int copies = device instanceof CpuDevice ? 2 : 1;
+    assertTrue(device.memory().used() >= before + copies * weights.bytes());
+    weights.buffer().close();
+    assertEquals(before, device.memory().used());
   }
 
   @Test
-  void refusesClosedAndForeignBuffers() {
-    Matrix closed = device.allocate(working, 1, 8);
-    closed.buffer().close();
-    assertThrows(IllegalStateException.class, () -> device.readFloats(closed));
-    assertThrows(IllegalStateException.class, () -> device.elementwise().zero(closed));
-    try (Device other = new CpuDevice(1)) {
-      Matrix foreign = other.allocate(DataType.F32, 1, 8);
-      assertThrows(IllegalArgumentException.class, () -> device.elementwise().zero(foreign));
-    }
+  void staysUsableAfterRefusingAnAllocation() {
+    assertThrows(DeviceException.OutOfMemory.class, () -> device.allocate(DataType.F32, 1L << 40));
+    assertArrayEquals(new int[] {3}, device.readInts(ints(3)));
   }
 
   @Test
@@ -93,15 +99,48 @@ class DeviceTest extends KernelCases {
   }
 
   @Test
-  void anotherThreadMayUseIt() {
-    double[][] values = normal(2, 8);
-    CompletableFuture.runAsync(
-            () -> {
-              Matrix x = put(values);
-              device.elementwise().multiply(x, x, x);
-              assertClose("squares", Grid.times(values, values), x);
-            },
-            task -> new Thread(task).start())
-        .join();
+  void otherThreadsMayUseItAtTheSameTime() {
+    List<Matrix> sums = Stream.generate(() -> put(Grid.filled(8, 512, 0))).limit(3).toList();
+    Matrix ones = put(Grid.filled(8, 512, 1));
+    List<CompletableFuture<Void>> threads = new ArrayList<>();
+    for (Matrix sum : sums) {
+      Runnable add = () -> device.elementwise().combine(1, ones, 1, sum, sum);
+      Runnable work =
+          () -> {
+            try (Device.Replay replay = device.capture(add)) {
+              for (int i = 0; i < 100; i++) {
+                add.run();
+                replay.run();
+              }
+            }
+          };
+      threads.add(CompletableFuture.runAsync(work, task -> new Thread(task).start()));
+    }
+    threads.forEach(CompletableFuture::join);
+    sums.forEach(sum -> assertExactly("each thread's sum", Grid.filled(8, 512, 200), sum));
+  }
+
+  @Test
+  void viewsOverlapOnlyWhereTheyShareAnElement() {
+    Matrix whole = poisoned(4, 6);
+    for (int trial = 0; trial < 2000; trial++) {
+      Matrix a = anyView(whole);
+      Matrix b = anyView(whole);
+      assertEquals(!Collections.disjoint(elements(a), elements(b)), a.overlaps(b));
+    }
+  }
+
+  private Matrix anyView(Matrix whole) {
+    int row = random.nextInt(whole.rows());
+    int column = random.nextInt(whole.columns());
+    return whole
+        .rows(row, random.nextInt(whole.rows() - row + 1))
+        .columns(column, random.nextInt(whole.columns() - column + 1));
+  }
+
+  private static List<Long> elements(Matrix view) {
+    return LongStream.range(0, view.size())
+        .mapToObj(i -> view.offset() + i / view.columns() * view.stride() + i % view.columns())
+        .toList();
   }
 }

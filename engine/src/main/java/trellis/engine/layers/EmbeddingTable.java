@@ -63,12 +63,12 @@ public final class EmbeddingTable implements AutoCloseable {
 
   /** Embeds I32 [1, rows] ids at their positions. A negative id gives a row of zeros. */
   public Tensor apply(Tape tape, Matrix ids, Matrix positions, float dropout) {
-    positions.requireShape("the positions", 1, ids.columns());
     Tensor out = tape.newTensor(ids.columns(), weight.columns());
     Dropout mask = tape.dropout(dropout);
     float scale = (float) Math.sqrt(weight.columns());
     var kernels = tape.device().embedding();
-    kernels.forward(weight.working(), ids, scale, signals, positions, mask, out.value());
+    kernels.forward(
+        weight.working().rows(0, symbols), ids, scale, signals, positions, mask, out.value());
     tape.record(
         List.of(out),
         List.of(ids),
@@ -92,7 +92,6 @@ public final class EmbeddingTable implements AutoCloseable {
    */
   public void score(Tensor hidden, Matrix logits, boolean accumulate) {
     hidden.value().requireShape("the hidden states", hidden.rows(), weight.columns());
-    logits.requireShape("the logits", hidden.rows(), weight.rows());
     hidden
         .tape()
         .device()

@@ -53,7 +53,6 @@ public final class LayerNorm {
     Normalization.Branch added = null;
     if (branch != null) {
       Matrix values = branch.values().valueBeside(residual);
-      values.requireShape("the branch", rows, width);
       added = new Normalization.Branch(values, bias == null ? null : bias.master(), mask);
     }
     Tensor out = tape.newTensor(rows, width);

@@ -66,7 +66,6 @@ public final class Linear {
   /** Returns the input's values. */
   Matrix forward(Tensor x, @Nullable Parameter added, boolean relu, Matrix y, boolean accumulate) {
     x.value().requireShape("the input of " + weight.name(), y.rows(), weight.columns());
-    y.requireShape("the output of " + weight.name(), x.rows(), outputs());
     products(x.tape())
         .forward(
             x.value(),

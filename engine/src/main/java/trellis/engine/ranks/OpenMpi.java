@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.DeviceException;
 import trellis.kernels.foreign.NativeLibrary;
 
@@ -42,6 +43,7 @@ final class OpenMpi {
   private final MemorySegment world;
   private final int rank;
   private final int size;
+  private @Nullable Thread caller = Thread.currentThread();
   private MemorySegment floats = MemorySegment.NULL;
 
   OpenMpi() {
@@ -53,6 +55,10 @@ final class OpenMpi {
       library = load(SONAME);
       world = library.symbol("ompi_mpi_comm_world");
       MemorySegment result = arena.allocate(JAVA_INT);
+      library.call("MPI_Initialized", result);
+      if (result.get(JAVA_INT, 0) != 0) {
+        throw new IllegalStateException("a process can join its ranks only once");
+      }
       library.call("MPI_Init_thread", 0, 0, THREAD_FUNNELED, result);
       library.call("MPI_Comm_rank", world, result);
       rank = result.get(JAVA_INT, 0);
@@ -82,7 +88,7 @@ final class OpenMpi {
   String host() {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment name = arena.allocate(MAX_PROCESSOR_NAME + 1);
-      library.call("MPI_Get_processor_name", name, arena.allocate(JAVA_INT));
+      call("MPI_Get_processor_name", name, arena.allocate(JAVA_INT));
       return name.getString(0);
     }
   }
@@ -106,7 +112,7 @@ final class OpenMpi {
 
   private void sumInPlace(MemorySegment values, int count, String type) {
     MemorySegment sum = library.symbol("ompi_mpi_op_sum");
-    library.call("MPI_Allreduce", IN_PLACE, values, count, library.symbol(type), sum, world);
+    call("MPI_Allreduce", IN_PLACE, values, count, library.symbol(type), sum, world);
   }
 
   List<byte[]> allGather(byte[] mine) {
@@ -115,7 +121,7 @@ final class OpenMpi {
       MemorySegment ints = library.symbol("ompi_mpi_int");
       MemorySegment lengths = arena.allocate(JAVA_INT, size);
       MemorySegment length = arena.allocateFrom(JAVA_INT, mine.length);
-      library.call("MPI_Allgather", length, 1, ints, lengths, 1, ints, world);
+      call("MPI_Allgather", length, 1, ints, lengths, 1, ints, world);
       int[] starts = new int[size + 1];
       for (int i = 0; i < size; i++) {
         starts[i + 1] = Math.addExact(starts[i], lengths.getAtIndex(JAVA_INT, i));
@@ -124,7 +130,7 @@ final class OpenMpi {
       MemorySegment all = arena.allocate(starts[size]);
       MemorySegment sent = arena.allocateFrom(JAVA_BYTE, mine);
       MemorySegment places = arena.allocateFrom(JAVA_INT, starts);
-      library.call("MPI_Allgatherv", sent, mine.length, bytes, all, lengths, places, bytes, world);
+      call("MPI_Allgatherv", sent, mine.length, bytes, all, lengths, places, bytes, world);
       List<byte[]> parts = new ArrayList<>(size);
       for (int i = 0; i < size; i++) {
         parts.add(all.asSlice(starts[i], starts[i + 1] - starts[i]).toArray(JAVA_BYTE));
@@ -138,19 +144,31 @@ final class OpenMpi {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment request = arena.allocate(ADDRESS);
       MemorySegment done = arena.allocate(JAVA_INT);
-      library.call("MPI_Ibarrier", world, request);
+      call("MPI_Ibarrier", world, request);
       for (long start = System.nanoTime(); done.get(JAVA_INT, 0) == 0; ) {
         if (System.nanoTime() - start > SPIN_NANOS) {
           LockSupport.parkNanos(NAP_NANOS);
         }
-        library.call("MPI_Test", request, done, MemorySegment.NULL);
+        call("MPI_Test", request, done, MemorySegment.NULL);
       }
     }
   }
 
   void finish() {
     awaitAll();
-    library.call("MPI_Finalize");
+    call("MPI_Finalize");
+    caller = null;
+  }
+
+  // MPI's own answer to either misuse would be to end the process.
+  private void call(String function, Object... arguments) {
+    if (!Thread.currentThread().equals(caller)) {
+      throw new IllegalStateException(
+          caller == null
+              ? "this rank has finished"
+              : "only the thread that joined the ranks may use them");
+    }
+    library.call(function, arguments);
   }
 
   /** Ends every rank's process, this one's too. */

@@ -1,6 +1,5 @@
 package trellis.kernels.cpu;
 
-import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
 
 /** What a device's operations share. Only the thread that calls an operation may use it. */
@@ -16,7 +15,7 @@ record Context(Heap heap, Workers workers, Profiler profiler) {
   }
 
   Floats input(Matrix m) {
-    float[] data = (float[]) array(m, DataType.F32);
+    float[] data = (float[]) array(m);
     return new Floats(data, (int) m.offset(), m.rows(), m.columns(), m.stride());
   }
 
@@ -27,7 +26,7 @@ record Context(Heap heap, Workers workers, Profiler profiler) {
   }
 
   Ints ints(Matrix m) {
-    int[] data = (int[]) array(m, DataType.I32);
+    int[] data = (int[]) array(m);
     return new Ints(data, (int) m.offset(), m.rows(), m.columns(), m.stride());
   }
 
@@ -36,15 +35,16 @@ record Context(Heap heap, Workers workers, Profiler profiler) {
     if (m.buffer() instanceof CpuBuffer buffer && buffer.heap() == heap) {
       return buffer;
     }
-    throw new IllegalArgumentException(m + " belongs to another device");
+    throw new IllegalArgumentException(m + " lies on another device");
   }
 
-  private Object array(Matrix m, DataType type) {
-    Object array = buffer(m).array();
-    if (m.type() != type) {
-      throw new IllegalArgumentException("expected " + type + " elements, but got " + m);
-    }
+  /** For an operand that only other back ends use. */
+  void requireUsable(Matrix m) {
+    var _ = buffer(m).array();
+  }
+
+  private Object array(Matrix m) {
     profiler.touch(m.bytes());
-    return array;
+    return buffer(m).array();
   }
 }

@@ -2,6 +2,7 @@ package trellis.kernels.cpu;
 
 import static trellis.kernels.cpu.Simd.LANES;
 
+import java.util.List;
 import trellis.kernels.Attention;
 import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
@@ -76,9 +77,10 @@ record CpuAttention(Context cpu) implements Attention {
   @Override
   public void forward(Layout layout, Operands in, Matrix out, Matrix statistics) {
     cpu.begin("attention");
+    cpu.requireUsable(statistics);
     Batch batch = batch(layout);
     QueryBlock.Operands operands = inputs(in);
-    int size = headSize(in, layout.heads());
+    int size = out.columns() / layout.heads();
     Floats y = cpu.output(out);
     cpu.split(
         batch.queries().count(),
@@ -107,9 +109,10 @@ record CpuAttention(Context cpu) implements Attention {
       Operands gradients,
       Matrix scratch) {
     cpu.begin("attention backward");
+    List.of(out, statistics, scratch).forEach(cpu::requireUsable);
     Batch batch = batch(layout);
     QueryBlock.Operands operands = inputs(in);
-    int size = headSize(in, layout.heads());
+    int size = out.columns() / layout.heads();
     Floats dy = cpu.input(dOut);
     var d =
         new QueryBlock.Operands(
@@ -139,7 +142,7 @@ record CpuAttention(Context cpu) implements Attention {
     QueryBlock.Operands newest = inputs(in);
     var cached =
         new QueryBlock.Operands(newest.q(), cpu.output(cache.keys()), cpu.output(cache.values()));
-    int size = headSize(in, heads);
+    int size = out.columns() / heads;
     Ints positions = cpu.ints(cache.positions());
     Ints ancestors = cpu.ints(cache.ancestors());
     Floats y = cpu.output(out);
@@ -180,18 +183,5 @@ record CpuAttention(Context cpu) implements Attention {
 
   private static long costPerSequence(Layout layout, Operands in) {
     return in.q().size() / Math.max(1, layout.queries().count()) * layout.keys().maxLength();
-  }
-
-  private static int headSize(Operands in, int heads) {
-    int width = in.q().columns();
-    if (heads < 1 || width % (16 * heads) != 0) {
-      throw new IllegalArgumentException(
-          "a head's size must be a multiple of 16, but "
-              + heads
-              + " heads share "
-              + width
-              + " columns");
-    }
-    return width / heads;
   }
 }

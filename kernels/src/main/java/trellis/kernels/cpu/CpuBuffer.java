@@ -29,8 +29,9 @@ final class CpuBuffer implements Buffer {
     return length;
   }
 
+  /** With the repacked copies. */
   long bytes() {
-    return length() * type.bytes();
+    return length() * type.bytes() + (packed == null ? 0 : packed.bytes());
   }
 
   Heap heap() {
@@ -44,10 +45,14 @@ final class CpuBuffer implements Buffer {
     return array;
   }
 
+  static int @Nullable [] integersOf(Buffer buffer) {
+    return buffer instanceof CpuBuffer own && own.array instanceof int[] integers ? integers : null;
+  }
+
   /** The repacked copies of the weights that lie in this buffer. */
   PackedWeights packed() {
     if (packed == null) {
-      packed = new PackedWeights(length);
+      packed = new PackedWeights(heap, length);
     }
     return packed;
   }
@@ -61,9 +66,9 @@ final class CpuBuffer implements Buffer {
   @Override
   public void close() {
     if (array != null) {
+      heap.release(this);
       array = null;
       packed = null;
-      heap.release(this);
     }
   }
 }

@@ -7,6 +7,7 @@ import trellis.kernels.Beams;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.DeviceException;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Embedding;
 import trellis.kernels.Gate;
@@ -17,6 +18,7 @@ import trellis.kernels.Normalization;
 import trellis.kernels.Optimizer;
 import trellis.kernels.Products;
 import trellis.kernels.Softmax;
+import trellis.kernels.checks.Checks;
 
 /**
  * The host's processor, computing in F32 on the Java heap. Every call returns when its work is
@@ -26,11 +28,22 @@ import trellis.kernels.Softmax;
  */
 public final class CpuDevice implements Device {
   private final Context cpu;
+  private final Checks checks = new Checks(this, rule -> rule.check(CpuBuffer::integersOf));
 
-  /** Opens a device that computes on this many threads, the caller's among them. */
+  /**
+   * Opens a device that computes on this many threads, the caller's among them.
+   *
+   * @throws DeviceException if the JVM lacks the Vector API
+   */
   public CpuDevice(int threads) {
     if (threads < 1) {
       throw new IllegalArgumentException("a CPU device needs at least 1 thread, not " + threads);
+    }
+    try {
+      Class.forName("jdk.incubator.vector.FloatVector", false, CpuDevice.class.getClassLoader());
+    } catch (ClassNotFoundException e) {
+      throw new DeviceException(
+          "the CPU needs Java's Vector API: start java with --add-modules=jdk.incubator.vector");
     }
     cpu = new Context(new Heap(), new Workers(threads), new Profiler());
   }
@@ -52,51 +65,39 @@ public final class CpuDevice implements Device {
   }
 
   @Override
-  public Buffer allocate(DataType type, long length) {
+  public synchronized Buffer allocate(DataType type, long length) {
     return cpu.heap().allocate(type, length);
   }
 
   @Override
-  public Memory memory() {
+  public synchronized Memory memory() {
     return cpu.heap().memory();
   }
 
   @Override
-  public void write(Matrix to, float[] values) {
-    Floats target = cpu.output(to);
-    System.arraycopy(values, 0, target.data(), target.offset(), sizeToWrite(to, values.length));
+  public synchronized void write(Matrix to, float[] values) {
+    Checks.requireTransfer(to, /* integers= */ false, values.length);
+    System.arraycopy(values, 0, cpu.output(to).data(), (int) to.offset(), (int) to.size());
   }
 
   @Override
-  public void write(Matrix to, int[] values) {
-    Ints target = cpu.ints(to);
-    System.arraycopy(values, 0, target.data(), target.offset(), sizeToWrite(to, values.length));
+  public synchronized void write(Matrix to, int[] values) {
+    Checks.requireTransfer(to, /* integers= */ true, values.length);
+    System.arraycopy(values, 0, cpu.ints(to).data(), (int) to.offset(), (int) to.size());
   }
 
   @Override
-  public float[] readFloats(Matrix from) {
+  public synchronized float[] readFloats(Matrix from) {
+    Checks.requireTransfer(from, /* integers= */ false, Integer.MAX_VALUE);
     Floats source = cpu.input(from);
-    return Arrays.copyOfRange(source.data(), source.offset(), source.offset() + denseSize(from));
+    return Arrays.copyOfRange(source.data(), source.offset(), source.offset() + (int) from.size());
   }
 
   @Override
-  public int[] readInts(Matrix from) {
+  public synchronized int[] readInts(Matrix from) {
+    Checks.requireTransfer(from, /* integers= */ true, Integer.MAX_VALUE);
     Ints source = cpu.ints(from);
-    return Arrays.copyOfRange(source.data(), source.offset(), source.offset() + denseSize(from));
-  }
-
-  private static int sizeToWrite(Matrix to, int values) {
-    if (values < to.size()) {
-      throw new IllegalArgumentException(values + " values cannot fill " + to);
-    }
-    return denseSize(to);
-  }
-
-  private static int denseSize(Matrix m) {
-    if (!m.isDense()) {
-      throw new IllegalArgumentException(m + " must be dense, but has the stride " + m.stride());
-    }
-    return (int) m.size();
+    return Arrays.copyOfRange(source.data(), source.offset(), source.offset() + (int) from.size());
   }
 
   @Override
@@ -105,18 +106,25 @@ public final class CpuDevice implements Device {
   @Override
   public Replay capture(Runnable work) {
     return new Replay() {
+      private boolean closed;
+
       @Override
       public void run() {
+        if (closed) {
+          throw new IllegalStateException("this captured work is closed");
+        }
         work.run();
       }
 
       @Override
-      public void close() {}
+      public void close() {
+        closed = true;
+      }
     };
   }
 
   @Override
-  public List<Timing> profile(Runnable work) {
+  public synchronized List<Timing> profile(Runnable work) {
     return cpu.profiler().profile(work);
   }
 
@@ -132,56 +140,56 @@ public final class CpuDevice implements Device {
 
   @Override
   public Products products() {
-    return new CpuProducts(cpu);
+    return checks.around(new CpuProducts(cpu));
   }
 
   @Override
   public Elementwise elementwise() {
-    return new CpuElementwise(cpu);
+    return checks.around(new CpuElementwise(cpu));
   }
 
   @Override
   public Attention attention() {
-    return new CpuAttention(cpu);
+    return checks.around(new CpuAttention(cpu));
   }
 
   @Override
   public Normalization normalization() {
-    return new CpuNormalization(cpu);
+    return checks.around(new CpuNormalization(cpu));
   }
 
   @Override
   public Softmax softmax() {
-    return new CpuSoftmax(cpu);
+    return checks.around(new CpuSoftmax(cpu));
   }
 
   @Override
   public Gate gate() {
-    return new CpuGate(cpu);
+    return checks.around(new CpuGate(cpu));
   }
 
   @Override
   public Embedding embedding() {
-    return new CpuEmbedding(cpu);
+    return checks.around(new CpuEmbedding(cpu));
   }
 
   @Override
   public Loss loss() {
-    return new CpuLoss(cpu);
+    return checks.around(new CpuLoss(cpu));
   }
 
   @Override
   public Optimizer optimizer() {
-    return new CpuOptimizer(cpu);
+    return checks.around(new CpuOptimizer(cpu));
   }
 
   @Override
   public Beams beams() {
-    return new CpuBeams(cpu);
+    return checks.around(new CpuBeams(cpu));
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     cpu.workers().close();
     cpu.heap().close();
   }

@@ -1,6 +1,5 @@
 package trellis.kernels.cpu;
 
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Dropout;
 import trellis.kernels.Embedding;
@@ -33,8 +32,8 @@ record CpuEmbedding(Context cpu) implements Embedding {
               y.clearRows(row, row + 1);
               continue;
             }
-            int vector = vectors.at(Objects.checkIndex(words.get(row), vectors.rows()));
-            int wave = waves.at(Objects.checkIndex(places.get(row), waves.rows()));
+            int vector = vectors.at(words.get(row));
+            int wave = waves.at(places.get(row));
             Spans.addScaled(
                 scale, vectors.data(), vector, waves.data(), wave, y.data(), y.at(row), n);
             if (mask != null) {
@@ -70,7 +69,7 @@ record CpuEmbedding(Context cpu) implements Embedding {
             } else {
               mask.apply(row, d.data(), d.at(row), kept, 0, n);
             }
-            int at = sums.at(Objects.checkIndex(id, sums.rows()));
+            int at = sums.at(id);
             Spans.addScaled(scale, kept, 0, sums.data(), at, sums.data(), at, n);
           }
         });

@@ -1,7 +1,6 @@
 package trellis.kernels.cpu;
 
 import java.util.Arrays;
-import java.util.Objects;
 import trellis.kernels.Loss;
 import trellis.kernels.Matrix;
 
@@ -95,7 +94,7 @@ record CpuLoss(Context cpu) implements Loss {
       float max = Spans.max(x, at, classes);
       float sum = Spans.exp(x, at, max, powers, 0, classes);
       float logSum = (float) StrictMath.log(sum);
-      float surprise = max - x[at + Objects.checkIndex(targets.get(row), classes)] + logSum;
+      float surprise = max - x[at + targets.get(row)] + logSum;
       float meanSurprise = smoothing == 0 ? 0 : max - Spans.sum(x, at, classes) / classes + logSum;
       losses.set(row, 0, (1 - smoothing) * surprise + smoothing * meanSurprise);
       losses.set(row, 1, surprise);

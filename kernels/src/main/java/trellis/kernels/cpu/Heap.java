@@ -6,6 +6,7 @@ import java.util.Set;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
+import trellis.kernels.checks.Checks;
 
 /** The live buffers of one device. */
 final class Heap implements AutoCloseable {
@@ -16,16 +17,14 @@ final class Heap implements AutoCloseable {
   private long peak;
   private boolean closed;
 
-  CpuBuffer allocate(DataType type, long length) {
+  synchronized CpuBuffer allocate(DataType type, long length) {
     if (closed) {
       throw new IllegalStateException("the device is closed");
     }
     if (type == DataType.BF16) {
       throw new IllegalArgumentException("the CPU computes in F32, and has no BF16 buffers");
     }
-    if (length < 0) {
-      throw new IllegalArgumentException("a buffer cannot have " + length + " elements");
-    }
+    Checks.requireLength(length);
     long bytes = length * type.bytes();
     if (length > LONGEST_ARRAY) {
       throw new DeviceException.OutOfMemory("a Java array", bytes);
@@ -37,28 +36,34 @@ final class Heap implements AutoCloseable {
       throw full(bytes);
     }
     buffers.add(buffer);
+    count(bytes);
+    return buffer;
+  }
+
+  /** Counts bytes as taken or, if negative, as freed. */
+  synchronized void count(long bytes) {
     used += bytes;
     peak = Math.max(peak, used);
-    return buffer;
   }
 
   static DeviceException.OutOfMemory full(long bytes) {
     return new DeviceException.OutOfMemory("the Java heap", bytes);
   }
 
-  void release(CpuBuffer buffer) {
-    buffers.remove(buffer);
-    used -= buffer.bytes();
+  synchronized void release(CpuBuffer buffer) {
+    if (buffers.remove(buffer)) {
+      count(-buffer.bytes());
+    }
   }
 
-  Device.Memory memory() {
+  synchronized Device.Memory memory() {
     Runtime runtime = Runtime.getRuntime();
     long taken = runtime.totalMemory() - runtime.freeMemory();
     return new Device.Memory(used, peak, runtime.maxMemory() - taken);
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     closed = true;
     List.copyOf(buffers).forEach(CpuBuffer::close);
   }

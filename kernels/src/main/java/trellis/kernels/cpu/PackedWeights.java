@@ -20,12 +20,20 @@ final class PackedWeights {
   }
 
   private final Map<Key, Copy> copies = new HashMap<>();
+  private final Heap heap;
   private final long limit;
   private long held;
   private long version;
 
-  PackedWeights(int bufferLength) {
+  PackedWeights(Heap heap, int bufferLength) {
+    this.heap = heap;
     limit = 4L * bufferLength;
+  }
+
+  long bytes() {
+    return copies.values().stream()
+        .mapToLong(copy -> (long) copy.panels.length * Float.BYTES)
+        .sum();
   }
 
   void invalidate() {
@@ -61,6 +69,7 @@ final class PackedWeights {
     // A buffer that is reused in ever new shapes must not collect a copy for each.
     long size = (long) key.weights().rows() * key.weights().columns();
     if (held + size > limit) {
+      heap.count(-bytes());
       copies.clear();
       held = 0;
     }
@@ -68,6 +77,7 @@ final class PackedWeights {
       Copy copy = new Copy((int) Math.min(length, Integer.MAX_VALUE));
       copies.put(key, copy);
       held += size;
+      heap.count(length * Float.BYTES);
       return copy;
     } catch (OutOfMemoryError e) {
       throw Heap.full(length * Float.BYTES);

@@ -28,8 +28,6 @@ public record AttentionVariant(String name, @Nullable String code) {
   /** The code that comes with Trellis. */
   public static final List<String> EXAMPLES = List.of("starter", "sliding-window", "alibi");
 
-  private static final Pattern COMMENT = Pattern.compile("//[^\\n]*|/\\*.*?\\*/", Pattern.DOTALL);
-
   /** What a variant's code does. */
   public enum Kind {
     BUILT_IN,
@@ -70,7 +68,7 @@ public record AttentionVariant(String name, @Nullable String code) {
   public boolean defines(String function) {
     return code != null
         && Pattern.compile("\\w\\s+" + function + "\\s*\\(")
-            .matcher(COMMENT.matcher(code).replaceAll(" "))
+            .matcher(UserKernel.withoutComments(code))
             .find();
   }
 
@@ -88,6 +86,10 @@ public record AttentionVariant(String name, @Nullable String code) {
     if (!(device instanceof CudaDevice gpu)) {
       throw new DeviceException("attention '" + name + "' is CUDA code, which the CPU cannot run");
     }
+    return gpu.checks().around(unchecked(gpu, headSize, settings));
+  }
+
+  private Attention unchecked(CudaDevice gpu, int headSize, Map<String, Integer> settings) {
     if (code != null) {
       return kind() == Kind.KERNEL
           ? new CustomAttention(gpu, with(settings), headSize)
@@ -105,8 +107,9 @@ public record AttentionVariant(String name, @Nullable String code) {
 
   /** The same function as library products and a softmax. */
   public Attention unfused(CudaDevice device) {
-    return new UnfusedAttention(
-        new CudaAttention(device, Method.BY_SHAPE, kind() == Kind.SCORES ? this : null, Map.of()));
+    var fused =
+        new CudaAttention(device, Method.BY_SHAPE, kind() == Kind.SCORES ? this : null, Map.of());
+    return device.checks().around(new UnfusedAttention(fused));
   }
 
   /** This variant with macros defined before its code, whose lines keep their numbers. */

@@ -221,12 +221,6 @@ record CudaAttention(
 
   static int headSize(Operands in, int heads) {
     CudaMemory.requireVectors(in.q(), in.k(), in.v());
-    int width = in.q().columns();
-    if (heads < 1 || width == 0 || width % (16 * heads) != 0 || width / heads > 128) {
-      throw new IllegalArgumentException(
-          "a head's size must be a multiple of 16 up to 128, but %d heads share %d columns"
-              .formatted(heads, width));
-    }
-    return width / heads;
+    return in.q().columns() / heads;
   }
 }

@@ -4,7 +4,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import jcuda.CudaException;
@@ -24,6 +26,7 @@ import trellis.kernels.Normalization;
 import trellis.kernels.Optimizer;
 import trellis.kernels.Products;
 import trellis.kernels.Softmax;
+import trellis.kernels.checks.Checks;
 import trellis.kernels.cuda.foreign.Driver;
 
 /** An NVIDIA GPU, Ampere or newer. Widths, strides and offsets must be multiples of 8. */
@@ -84,6 +87,9 @@ public final class CudaDevice implements Device {
   private final Streams streams;
   private final Transfers transfers;
   private final Launcher launcher;
+  private final Preconditions preconditions;
+  private final Checks checks;
+  private final Map<Kernel, Kernel> userKernels = new HashMap<>();
   private final KernelCompiler compiler;
   private final Programs programs;
   private final Gemm gemm;
@@ -131,6 +137,8 @@ public final class CudaDevice implements Device {
       DiskCache cache = new DiskCache(DiskCache.defaultFolder());
       compiler = new KernelCompiler(gpu.card(), options.precision(), cache);
       launcher = new Launcher(gpu, streams);
+      preconditions = new Preconditions(this, memory, launcher);
+      checks = new Checks(this, preconditions);
       programs = new Programs(gpu, memory, streams, launcher, compiler);
       cleanUp.push(programs::close);
       cleanUp.push(launcher::close);
@@ -167,8 +175,11 @@ public final class CudaDevice implements Device {
    *
    * @throws KernelCompiler.Failure if the source does not compile
    */
-  public Kernel kernel(KernelSource source, String function) {
-    return programs.kernel(source, function);
+  public synchronized Kernel kernel(KernelSource source, String function) {
+    Kernel kernel = programs.kernel(source, function);
+    return source.awaitsInputs()
+        ? kernel
+        : userKernels.computeIfAbsent(kernel, _ -> new UserKernel(this, kernel, source, function));
   }
 
   /** Every source that this device has compiled or loaded. */
@@ -177,7 +188,7 @@ public final class CudaDevice implements Device {
   }
 
   /** Runs work on lane 0, and returns the microseconds that the device took over it. */
-  public double time(Runnable work) {
+  public synchronized double time(Runnable work) {
     launcher.requireNoCapture("a timer");
     return launcher.time(work);
   }
@@ -210,6 +221,10 @@ public final class CudaDevice implements Device {
     return stacks;
   }
 
+  Checks checks() {
+    return checks;
+  }
+
   void bind() {
     gpu.bind();
   }
@@ -230,37 +245,38 @@ public final class CudaDevice implements Device {
   }
 
   @Override
-  public Buffer allocate(DataType type, long length) {
+  public synchronized Buffer allocate(DataType type, long length) {
     return memory.allocate(type, length);
   }
 
   @Override
-  public Memory memory() {
+  public synchronized Memory memory() {
     return memory.usage();
   }
 
   @Override
-  public void write(Matrix to, float[] values) {
+  public synchronized void write(Matrix to, float[] values) {
     host().write(to, values);
   }
 
   @Override
-  public void write(Matrix to, int[] values) {
+  public synchronized void write(Matrix to, int[] values) {
     host().write(to, values);
+    preconditions.writtenByHost(to, values);
   }
 
   @Override
-  public float[] readFloats(Matrix from) {
+  public synchronized float[] readFloats(Matrix from) {
     return host().readFloats(from);
   }
 
   @Override
-  public int[] readInts(Matrix from) {
+  public synchronized int[] readInts(Matrix from) {
     return host().readInts(from);
   }
 
   @Override
-  public void synchronize() {
+  public synchronized void synchronize() {
     host().synchronize();
   }
 
@@ -270,13 +286,13 @@ public final class CudaDevice implements Device {
   }
 
   @Override
-  public Replay capture(Runnable work) {
+  public synchronized Replay capture(Runnable work) {
     prepare(work);
-    return launcher.capture(work);
+    return preconditions.capture(work);
   }
 
   @Override
-  public List<Timing> profile(Runnable work) {
+  public synchronized List<Timing> profile(Runnable work) {
     prepare(work);
     return launcher.profile(work);
   }
@@ -292,61 +308,61 @@ public final class CudaDevice implements Device {
 
   @Override
   public Lanes lanes() {
-    return streams;
+    return checks.around(streams);
   }
 
   @Override
   public Products products() {
-    return products;
+    return checks.around(products);
   }
 
   @Override
   public Elementwise elementwise() {
-    return new CudaElementwise(this);
+    return checks.around(new CudaElementwise(this));
   }
 
   @Override
   public Attention attention() {
-    return new CudaAttention(this);
+    return checks.around(new CudaAttention(this));
   }
 
   @Override
   public Normalization normalization() {
-    return new CudaNormalization(this, columnSums);
+    return checks.around(new CudaNormalization(this, columnSums));
   }
 
   @Override
   public Softmax softmax() {
-    return new CudaSoftmax(this);
+    return checks.around(new CudaSoftmax(this));
   }
 
   @Override
   public Gate gate() {
-    return new CudaGate(this);
+    return checks.around(new CudaGate(this));
   }
 
   @Override
   public Embedding embedding() {
-    return new CudaEmbedding(this);
+    return checks.around(new CudaEmbedding(this));
   }
 
   @Override
   public Loss loss() {
-    return new CudaLoss(this);
+    return checks.around(new CudaLoss(this));
   }
 
   @Override
   public Optimizer optimizer() {
-    return optimizer;
+    return checks.around(optimizer);
   }
 
   @Override
   public Beams beams() {
-    return new CudaBeams(this);
+    return checks.around(new CudaBeams(this));
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     if (gpu.isClosed()) {
       return;
     }

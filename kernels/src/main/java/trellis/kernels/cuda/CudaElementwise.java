@@ -41,7 +41,6 @@ final class CudaElementwise implements Elementwise {
 
   @Override
   public void copy(Matrix from, Matrix to) {
-    to.requireShape("the copy", from.rows(), from.columns());
     launch("copy_from_" + cType(from), to, from);
   }
 

@@ -12,6 +12,7 @@ import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
 import trellis.kernels.Matrix;
+import trellis.kernels.checks.Checks;
 
 /** Allocates device memory, and keeps count of it. */
 final class CudaMemory implements AutoCloseable {
@@ -23,12 +24,14 @@ final class CudaMemory implements AutoCloseable {
   private long used;
   private long peak;
   private long allocations;
+  private @Nullable Set<Buffer> uses;
 
   CudaMemory(Gpu gpu) {
     this.gpu = gpu;
   }
 
-  Buffer allocate(DataType type, long length) {
+  synchronized Buffer allocate(DataType type, long length) {
+    Checks.requireLength(length);
     gpu.bind();
     long bytes = Math.max(1, length) * type.bytes();
     CUdeviceptr pointer = new CUdeviceptr();
@@ -49,14 +52,30 @@ final class CudaMemory implements AutoCloseable {
   }
 
   /** The device address of a matrix's first element. */
-  long address(Matrix matrix) {
+  synchronized long address(Matrix matrix) {
     if (matrix.buffer() instanceof Allocation allocation && allocation.owner() == this) {
       if (!live.contains(allocation)) {
         throw new IllegalStateException("the memory of " + matrix + " is closed");
       }
+      if (uses != null) {
+        uses.add(allocation);
+      }
       return allocation.address + matrix.offset() * matrix.type().bytes();
     }
     throw new IllegalArgumentException(matrix + " lies on another device");
+  }
+
+  /** From now on, collects each buffer whose address is taken; or, given null, stops. */
+  void reportUsesTo(@Nullable Set<Buffer> buffers) {
+    uses = buffers;
+  }
+
+  synchronized boolean areOpen(Set<Buffer> buffers) {
+    return live.containsAll(buffers);
+  }
+
+  synchronized long frees() {
+    return allocations - live.size();
   }
 
   /** Refuses matrices whose rows cannot be read in aligned vectors. */
@@ -115,10 +134,12 @@ final class CudaMemory implements AutoCloseable {
 
     @Override
     public void close() {
-      if (!gpu.isClosed() && live.remove(this)) {
-        gpu.bind();
-        used -= length * type.bytes();
-        JCudaDriver.cuMemFree(pointer);
+      synchronized (CudaMemory.this) {
+        if (!gpu.isClosed() && live.remove(this)) {
+          gpu.bind();
+          used -= length * type.bytes();
+          JCudaDriver.cuMemFree(pointer);
+        }
       }
     }
   }

@@ -14,6 +14,7 @@ public final class NcclAllReduce implements AllReduce {
   private final Launcher launcher;
   private final Nccl nccl;
   private final long communicator;
+  private boolean closed;
 
   NcclAllReduce(
       Gpu gpu,
@@ -40,6 +41,9 @@ public final class NcclAllReduce implements AllReduce {
 
   @Override
   public void sum(Matrix values) {
+    if (closed) {
+      throw new IllegalStateException("the connection to the other ranks is closed");
+    }
     if (values.type() != DataType.F32 || !values.isDense()) {
       throw new IllegalArgumentException(values + " must be dense and F32 to be summed");
     }
@@ -53,7 +57,10 @@ public final class NcclAllReduce implements AllReduce {
 
   @Override
   public void close() {
-    gpu.bind();
-    nccl.leave(communicator);
+    if (!closed) {
+      closed = true;
+      gpu.bind();
+      nccl.leave(communicator);
+    }
   }
 }

@@ -19,7 +19,7 @@ final class Streams implements Lanes, AutoCloseable {
   private final List<CUevent> events = new ArrayList<>();
   private final Deque<CUevent> spareEvents = new ArrayDeque<>();
   private final int count;
-  private int selected;
+  private final ThreadLocal<Integer> selected = ThreadLocal.withInitial(() -> 0);
   private boolean merged;
 
   Streams(Gpu gpu, int count) {
@@ -44,7 +44,7 @@ final class Streams implements Lanes, AutoCloseable {
 
   @Override
   public int selected() {
-    return merged ? 0 : selected;
+    return merged ? 0 : selected.get();
   }
 
   CUstream current() {
@@ -67,7 +67,7 @@ final class Streams implements Lanes, AutoCloseable {
 
   @Override
   public void select(int lane) {
-    selected = lane;
+    selected.set(lane);
   }
 
   @Override

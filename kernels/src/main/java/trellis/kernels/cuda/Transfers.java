@@ -11,10 +11,11 @@ import jcuda.driver.CUevent;
 import jcuda.driver.JCudaDriver;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
+import trellis.kernels.checks.Checks;
 
 /**
- * Copies between Java arrays and the device, through a ring of pinned slots. A write returns at
- * once, and waits only when the host is a whole ring ahead of the device.
+ * Copies between Java arrays and the device, on the selected lane, through a ring of pinned slots.
+ * A write returns at once, and waits only when the host is a whole ring ahead of the device.
  */
 final class Transfers implements AutoCloseable {
   private static final int SLOTS = 12;
@@ -48,12 +49,12 @@ final class Transfers implements AutoCloseable {
   }
 
   void write(Matrix to, int[] values) {
-    require(to, to.type() == DataType.I32, values.length);
+    Checks.requireTransfer(to, /* integers= */ true, values.length);
     copy(to, true, (slot, first, n) -> MemorySegment.copy(values, first, slot, JAVA_INT, 0, n));
   }
 
   void write(Matrix to, float[] values) {
-    require(to, to.type() != DataType.I32, values.length);
+    Checks.requireTransfer(to, /* integers= */ false, values.length);
     copy(
         to,
         true,
@@ -69,14 +70,14 @@ final class Transfers implements AutoCloseable {
   }
 
   int[] readInts(Matrix from) {
-    require(from, from.type() == DataType.I32, Integer.MAX_VALUE - 8);
+    Checks.requireTransfer(from, /* integers= */ true, Integer.MAX_VALUE - 8);
     int[] values = new int[(int) from.size()];
     copy(from, false, (slot, first, n) -> MemorySegment.copy(slot, JAVA_INT, 0, values, first, n));
     return values;
   }
 
   float[] readFloats(Matrix from) {
-    require(from, from.type() != DataType.I32, Integer.MAX_VALUE - 8);
+    Checks.requireTransfer(from, /* integers= */ false, Integer.MAX_VALUE - 8);
     float[] values = new float[(int) from.size()];
     copy(
         from,
@@ -98,13 +99,6 @@ final class Transfers implements AutoCloseable {
     return (short) ((bits + 0x7FFF + ((bits >>> 16) & 1)) >>> 16);
   }
 
-  private static void require(Matrix matrix, boolean typeMatches, int arrayLength) {
-    if (!typeMatches || !matrix.isDense() || matrix.size() > arrayLength) {
-      throw new IllegalArgumentException(
-          matrix + " must be dense, and fit the array in type and in length");
-    }
-  }
-
   private void copy(Matrix matrix, boolean toDevice, Chunk chunk) {
     gpu.bind();
     long address = memory.address(matrix);
@@ -119,12 +113,12 @@ final class Transfers implements AutoCloseable {
       if (toDevice) {
         chunk.move(ring.asSlice(slotStart), (int) first, count);
         JCudaDriver.cuMemcpyHtoDAsync(
-            onDevice, pinned.withByteOffset(slotStart), bytes, streams.main());
-        JCudaDriver.cuEventRecord(slotIsFree[next], streams.main());
+            onDevice, pinned.withByteOffset(slotStart), bytes, streams.current());
+        JCudaDriver.cuEventRecord(slotIsFree[next], streams.current());
         next = (next + 1) % SLOTS;
       } else {
         JCudaDriver.cuMemcpyDtoHAsync(
-            pinned.withByteOffset(slotStart), onDevice, bytes, streams.main());
+            pinned.withByteOffset(slotStart), onDevice, bytes, streams.current());
         synchronize();
         bytesRead += bytes;
         chunk.move(ring.asSlice(slotStart), (int) first, count);
@@ -135,7 +129,7 @@ final class Transfers implements AutoCloseable {
   void synchronize() {
     gpu.bind();
     waits++;
-    JCudaDriver.cuStreamSynchronize(streams.main());
+    JCudaDriver.cuStreamSynchronize(streams.current());
   }
 
   long waits() {

@@ -10,7 +10,6 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import trellis.kernels.Attention;
 import trellis.kernels.Matrix;
-import trellis.kernels.Normalization;
 import trellis.kernels.Sequences;
 import trellis.kernels.testing.Backend;
 
@@ -52,7 +51,7 @@ class SpillTest {
     var layout = new Attention.Layout(one, one, 1, false);
     Matrix x = device.allocate(device.precision(), rows, headSize);
     var in = new Attention.Operands(x, x, x);
-    Attention attention = device.attention();
+    Attention attention = new CudaAttention(device); // Unchecked, so any operands will do.
     Runnable work =
         () -> {
           attention.forward(layout, in, x, x);
@@ -64,12 +63,11 @@ class SpillTest {
 
   // Operations on no rows load their kernels, and launch nothing.
   private static void loadKernels(CudaDevice device) {
+    Matrix noPairs = device.allocate(F32, 0, 2);
     for (int width : List.of(128, 512, 1024)) {
       Matrix x = device.allocate(device.precision(), 0, width);
       Matrix gain = device.allocate(F32, 1, width);
-      device
-          .normalization()
-          .forward(x, new Normalization.Branch(x, null, null), gain, gain, x, x, gain);
+      device.normalization().forward(x, null, gain, gain, x, x, noPairs);
       device.softmax().forward(x, x);
       device.gate().forward(x, x, x, x);
       device.elementwise().multiply(x, x, x);
@@ -77,8 +75,8 @@ class SpillTest {
     Matrix none = device.allocate(I32, 1, 0);
     for (int classes : List.of(9984, 10_240, 40_960)) {
       Matrix logits = device.allocate(device.precision(), 0, classes);
-      device.loss().smoothed(logits, none, classes, 0, none, true);
-      device.loss().consistent(logits, none, none, classes, 0, 1, none);
+      device.loss().smoothed(logits, none, classes, 0, noPairs, true);
+      device.loss().consistent(logits, none, none, classes, 0, 1, noPairs);
     }
     device.kernel(KernelSource.builtIn("embedding.cu"), "embedding_backward");
     device.kernel(KernelSource.builtIn("adamw.cu"), "adamw_update");

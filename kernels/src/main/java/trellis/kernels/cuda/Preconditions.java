@@ -1,0 +1,104 @@
+package trellis.kernels.cuda;
+
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.WeakHashMap;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.Buffer;
+import trellis.kernels.DataType;
+import trellis.kernels.Device;
+import trellis.kernels.Matrix;
+import trellis.kernels.checks.Indices;
+
+/**
+ * What must hold before work reaches the GPU, but can change after it was captured: its indices are
+ * in range, and its memory is open. Indices are checked in the host's copy of what it wrote, so
+ * nothing waits for the device.
+ */
+final class Preconditions implements Indices {
+  private static final int LONGEST_COPY = 1 << 26;
+
+  private final CudaDevice device;
+  private final CudaMemory memory;
+  private final Launcher launcher;
+  private final Map<Buffer, int[]> copies = new WeakHashMap<>();
+  private @Nullable Set<Rule> deferred;
+
+  Preconditions(CudaDevice device, CudaMemory memory, Launcher launcher) {
+    this.device = device;
+    this.memory = memory;
+    this.launcher = launcher;
+  }
+
+  void writtenByHost(Matrix to, int[] values) {
+    if (to.buffer().length() <= LONGEST_COPY) {
+      int[] copy = copies.computeIfAbsent(to.buffer(), buffer -> new int[(int) buffer.length()]);
+      System.arraycopy(values, 0, copy, (int) to.offset(), (int) to.size());
+    }
+  }
+
+  @Override
+  public void changedByKernel(Matrix matrix) {
+    if (matrix.type() == DataType.I32) {
+      require(_ -> copies.remove(matrix.buffer()));
+    }
+  }
+
+  @Override
+  public void require(Rule rule) {
+    if (deferred != null) {
+      deferred.add(rule);
+    } else if (!launcher.isRehearsing()) {
+      rule.check(copies::get);
+    }
+  }
+
+  Device.Replay capture(Runnable work) {
+    Set<Rule> rules = new LinkedHashSet<>();
+    Set<Buffer> operands = new HashSet<>();
+    deferred = rules;
+    memory.reportUsesTo(operands);
+    try {
+      return new Guarded(launcher.capture(work), rules, operands);
+    } finally {
+      deferred = null;
+      memory.reportUsesTo(null);
+    }
+  }
+
+  private final class Guarded implements Device.Replay {
+    private final Device.Replay graph;
+    private final Set<Rule> rules;
+    private final Set<Buffer> operands;
+    private long freesSeen = -1;
+
+    Guarded(Device.Replay graph, Set<Rule> rules, Set<Buffer> operands) {
+      this.graph = graph;
+      this.rules = rules;
+      this.operands = operands;
+    }
+
+    @Override
+    public void run() {
+      synchronized (device) {
+        launcher.requireNoCapture("a replay");
+        long frees = memory.frees();
+        if (frees != freesSeen && !memory.areOpen(operands)) {
+          throw new IllegalStateException("this captured work uses memory that has been closed");
+        }
+        freesSeen = frees;
+        rules.forEach(Preconditions.this::require);
+        graph.run();
+      }
+    }
+
+    @Override
+    public void close() {
+      synchronized (device) {
+        graph.close();
+      }
+    }
+  }
+}

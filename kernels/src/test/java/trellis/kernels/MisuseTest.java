@@ -1,0 +1,312 @@
+package trellis.kernels;
+
+import static org.junit.jupiter.api.Assertions.assertAll;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static trellis.kernels.DataType.BF16;
+import static trellis.kernels.DataType.F32;
+import static trellis.kernels.DataType.I32;
+import static trellis.kernels.testing.Refusal.refused;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import trellis.kernels.cpu.CpuDevice;
+import trellis.kernels.cuda.CudaDevice;
+import trellis.kernels.cuda.KernelSource;
+
+/**
+ * The simulator fails every call after a stray access, so passing also shows that none was made.
+ */
+class MisuseTest extends KernelCases {
+  private static final Optimizer.Settings SETTINGS =
+      new Optimizer.Settings(0.9f, 0.9f, 1e-8f, 0, 0);
+
+  @AfterEach
+  void theDeviceStaysUsable() {
+    assertArrayEquals(new int[] {3}, device.readInts(ints(3)));
+  }
+
+  /** Each operand in turn is made too short, too narrow, of another type, closed and foreign. */
+  @Test
+  void everyOperandOfEveryOperationIsChecked() {
+    var one = Sequences.packed(ints(0, 2), 2);
+    var layout = new Attention.Layout(one, one, 1, false);
+    var rules = new Beams.Rules(2, 0, 1, 16, 2, 16, 1);
+    eachOperand("A A", m -> device.elementwise().copy(m[0], m[1]));
+    eachOperand("A A A", m -> device.elementwise().combine(1, m[0], 1, m[1], m[2]));
+    eachOperand("A A A", m -> device.elementwise().multiply(m[0], m[1], m[2]));
+    eachOperand("A A", m -> device.softmax().forward(m[0], m[1]));
+    eachOperand("A A A", m -> device.softmax().backward(m[0], m[1], m[2]));
+    eachOperand("A A A A", m -> device.gate().forward(m[0], m[1], m[2], m[3]));
+    eachOperand(
+        "A A A A A A A", m -> device.gate().backward(m[0], m[1], m[2], m[3], m[4], m[5], m[6]));
+    Products products = device.products();
+    eachOperand("A w16x16 w1x16 A", m -> products.forward(m[0], m[1], m[2], true, m[3], false));
+    eachOperand("A w16x16 A", m -> products.inputGradient(m[0], m[1], m[2], false));
+    eachOperand("A w16x16 A A", m -> products.inputGradientThroughRelu(m[0], m[1], m[2], m[3]));
+    eachOperand("A A f16x16 f1x16", m -> products.weightGradient(m[0], m[1], m[2], m[3], false));
+    eachOperand(
+        "w1x16 i1x2 f1x16 i1x2 A",
+        m -> device.embedding().forward(m[0], m[1], 1, m[2], m[3], null, m[4]));
+    eachOperand("A i1x2 f1x16", m -> device.embedding().backward(m[0], m[1], 1, null, m[2]));
+    eachOperand("A i1x2 f2x2", m -> device.loss().smoothed(m[0], m[1], 16, 0, m[2], true));
+    eachOperand(
+        "w1x16 i1x1 i1x1 f1x2", m -> device.loss().consistent(m[0], m[1], m[2], 16, 0, 1, m[3]));
+    eachOperand("f1x2", m -> device.loss().total(poisonedF32(2, 2), m[0]));
+    Normalization norm = device.normalization();
+    eachOperand(
+        "A A f1x16 f1x16 f1x16 A A f2x2",
+        m ->
+            norm.forward(
+                m[0], new Normalization.Branch(m[1], m[2], null), m[3], m[4], m[5], m[6], m[7]));
+    eachOperand(
+        "A A A f2x2 f1x16 A A f1x48",
+        m -> norm.backward(m[0], m[1], m[2], m[3], m[4], null, m[5], m[6], m[7]));
+    eachOperand(
+        "f1x16 f1x16 f1x16",
+        m -> norm.parameterGradients(poisonedF32(1, 48), m[0], m[1], m[2], false));
+    eachOperand(
+        "f1x16 w1x16 f1x16 f1x16 f1x16 i1x1 f1x2 i1x2 f1x1",
+        m ->
+            device
+                .optimizer()
+                .step(
+                    List.of(new Optimizer.Group(m[0], m[1], m[2], m[3], m[4], m[5])),
+                    SETTINGS,
+                    m[6],
+                    m[7],
+                    m[8]));
+    Attention attention = device.attention();
+    eachOperand("A A A A f2x1", m -> attention.forward(layout, three(m, 0), m[3], m[4]));
+    eachOperand(
+        "A A A A f2x1 A A A A f2x1",
+        m -> attention.backward(layout, three(m, 0), m[3], m[4], m[5], three(m, 6), m[9]));
+    eachOperand(
+        "A A A A A i1x2 i2x1 A",
+        m -> attention.step(three(m, 0), 1, new Attention.Cache(m[3], m[4], m[5], m[6]), m[7]));
+    eachOperand(
+        "i1x8 i7x1 i1x2 i1x2 f1x2 i2x4 i2x4 i2x4 f2x3 i2x3 i2x4 i1x2 f1x2 f2x16",
+        m -> {
+          var queue = new Beams.Queue(m[0], ints(0));
+          var state = new Beams.State(m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8], m[9]);
+          var results = new Beams.Results(m[10], m[11], m[12]);
+          device.beams().start(rules, queue, state, results);
+          device.beams().advance(rules, queue, state, results, m[13]);
+        });
+  }
+
+  private static Attention.Operands three(Matrix[] m, int first) {
+    return new Attention.Operands(m[first], m[first + 1], m[first + 2]);
+  }
+
+  /** Operands are such as "i1x2": of the working type, floats or ints. "A" is "w2x16". */
+  private void eachOperand(String operands, Consumer<Matrix[]> operation) {
+    Matrix[] right =
+        Stream.of(operands.replace("A", "w2x16").split(" "))
+            .map(this::zeros)
+            .toArray(Matrix[]::new);
+    operation.accept(right);
+    try (Device other = new CpuDevice(1)) {
+      for (int i = 0; i < right.length; i++) {
+        Matrix m = right[i];
+        Matrix closed = device.allocate(m.type(), m.rows(), m.columns());
+        closed.buffer().close();
+        List<Matrix> wrong =
+            new ArrayList<>(
+                List.of(m.rows(0, m.rows() - 1), m.columns(0, m.columns() / 2), closed));
+        wrong.add(device.allocate(m.type() == I32 ? F32 : I32, m.rows(), m.columns()));
+        if (m.type() != BF16) {
+          wrong.add(other.allocate(m.type(), m.rows(), m.columns()));
+        }
+        for (Matrix substitute : wrong) {
+          Matrix[] given = right.clone();
+          given[i] = substitute;
+          String cause =
+              substitute.equals(closed)
+                  ? "closed"
+                  : wrong.indexOf(substitute) == 4 ? "another device" : "";
+          assertAll(
+              operands + ", with " + substitute + " at " + i,
+              () -> refused(cause, () -> operation.accept(given)));
+        }
+      }
+    }
+  }
+
+  private Matrix zeros(String operand) {
+    String[] shape = operand.substring(1).split("x", -1);
+    DataType type = operand.startsWith("w") ? working : operand.startsWith("f") ? F32 : I32;
+    Matrix matrix = device.allocate(type, Integer.parseInt(shape[0]), Integer.parseInt(shape[1]));
+    if (type == I32) {
+      device.write(matrix, new int[(int) matrix.size()]);
+    } else {
+      device.elementwise().zero(matrix);
+    }
+    return matrix;
+  }
+
+  @Test
+  void indicesOutOfRangeAreRefused() {
+    Matrix x = zeros("w2x16");
+    Matrix y = zeros("w2x16");
+    Matrix floats = zeros("f2x16");
+    Matrix losses = zeros("f2x2");
+    Embedding embedding = device.embedding();
+    refused(
+        "id of row 1 is 2", () -> embedding.forward(x, ints(0, 2), 1, floats, ints(0, 0), null, y));
+    refused(
+        "position of row 0 is -1",
+        () -> embedding.forward(x, ints(0, 1), 1, floats, ints(-1, 0), null, y));
+    refused("id of row 0 is 9", () -> embedding.backward(y, ints(9, -1), 1, null, floats));
+    refused(
+        "target of row 1 is 10", () -> device.loss().smoothed(x, ints(0, 10), 10, 0, losses, true));
+    refused(
+        "twin of row 0 is 2",
+        () -> device.loss().consistent(x, ints(0, 0), ints(2, 0), 10, 0, 1, losses));
+    refused(
+        "is filler", () -> device.loss().consistent(x, ints(0, -1), ints(1, 0), 10, 0, 1, losses));
+    refused("outside the 2 rows", () -> attend(x, y, 4, 0, 3));
+    refused("outside the 2 rows", () -> attend(x, y, 4, 0, 2, 1));
+    refused("longer than maxLength", () -> attend(x, y, 1, 0, 2));
+    refused("does not start where", () -> attend(x, y, 2, 1, 2));
+    refused("share memory", () -> attend(x, x, 2, 0, 2));
+    refused(
+        "share memory", () -> device.products().forward(x, zeros("w16x16"), null, false, x, false));
+    refused("position of row 1 is 2", () -> step(x, y, ints(0, 2), ints(0, 0, 0, 0)));
+    refused("ancestor of row 1 is 2", () -> step(x, y, ints(0, 1), ints(0, 0, 2, 0)));
+    refused("MAX_LENGTH of row 0 is 5", () -> search(ints(0, 0, 0, 0, 0, 5, 0, 0), ints(0)));
+    refused("place of a forced token", () -> search(ints(0, 0, 0, 0, 0, 4, 0, 2), ints(2)));
+    refused("forced token of row 0 is 16", () -> search(ints(0, 0, 0, 0, 0, 4, 0, 1), ints(16)));
+  }
+
+  private void attend(Matrix x, Matrix out, int maxLength, int... offsets) {
+    Sequences all = Sequences.packed(ints(offsets), maxLength);
+    device
+        .attention()
+        .forward(
+            new Attention.Layout(all, all, 1, false),
+            new Attention.Operands(x, x, x),
+            out,
+            zeros("f2x1"));
+  }
+
+  private void step(Matrix x, Matrix out, Matrix positions, Matrix ancestors) {
+    var cache =
+        new Attention.Cache(zeros("w4x16"), zeros("w4x16"), positions, ancestors.reshape(2, 2));
+    device.attention().step(new Attention.Operands(x, x, x), 1, cache, out);
+  }
+
+  private void search(Matrix job, Matrix forced) {
+    Matrix[] m =
+        Stream.of("i7x1 i1x1 i1x1 f1x1 i1x4 i1x4 i1x4 f1x2 i1x2 i1x4 i1x1 f1x1".split(" "))
+            .map(this::zeros)
+            .toArray(Matrix[]::new);
+    device
+        .beams()
+        .start(
+            new Beams.Rules(1, 0, 1, 16, 2, 16, 1),
+            new Beams.Queue(job, forced),
+            new Beams.State(m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8]),
+            new Beams.Results(m[9], m[10], m[11]));
+  }
+
+  @Test
+  void aReplayChecksWhatHasChangedSinceItsCapture() {
+    Matrix ids = ints(7, 7);
+    Matrix dOut = zeros("w2x16");
+    Matrix dTable = zeros("f2x16");
+    Device.Replay replay =
+        device.capture(() -> device.embedding().backward(dOut, ids, 1, null, dTable));
+    refused("id of row 0 is 7", replay::run);
+    device.write(ids, new int[] {1, -1});
+    replay.run();
+    device.write(ids.columns(1, 1), new int[] {2});
+    refused("id of row 1 is 2", replay::run);
+    device.elementwise().zero(ids);
+    replay.run();
+    dTable.buffer().close();
+    dTable.buffer().close();
+    refused("closed", replay::run);
+
+    Device.Replay empty = device.capture(() -> device.elementwise().zero(dOut));
+    empty.close();
+    empty.close();
+    refused("closed", empty::run);
+  }
+
+  @Test
+  void settingsAndCopiesAreChecked() {
+    Matrix x = zeros("f2x16");
+    refused("cannot have -1", () -> device.allocate(F32, -1));
+    refused("cannot have", () -> device.allocate(F32, 1L << 62));
+    refused("does not hold ints", () -> device.readInts(x));
+    refused("does not hold floats", () -> device.write(ints(1), new float[1]));
+    refused("must be dense", () -> device.readFloats(x.columns(0, 8)));
+    refused("too short", () -> device.write(x, new float[3]));
+    refused("lie outside", () -> x.rows(1, 2));
+    refused("does not fit", () -> Matrix.of(x.buffer(), 3, 16));
+    refused("dropout key", () -> new Dropout(0.5f, ints(1), 0));
+    refused("starts and ends", () -> new Sequences(ints(0, 1), ints(1), 1));
+    refused("betas", () -> new Optimizer.Settings(1, 0.9f, 1e-8f, 0, 0));
+    refused("beam", () -> new Beams.Rules(257, 0, 1, 16, 2, 16, 1));
+    refused("16 classes", () -> new Beams.Rules(1, 0, 1, 16, 2, 17, 1));
+  }
+
+  @Test
+  void aClosedDeviceRefusesEverything() {
+    Device closed = backend.open();
+    Matrix x = closed.allocate(working, 1, 8);
+    Device.Replay replay = closed.capture(() -> closed.elementwise().zero(x));
+    closed.close();
+    closed.close();
+    refused("closed", () -> closed.allocate(F32, 8));
+    refused("closed", () -> closed.write(x, new float[8]));
+    refused("closed", () -> closed.readFloats(x));
+    refused("closed", () -> closed.elementwise().zero(x));
+    refused("closed", () -> closed.softmax().forward(x, x));
+    refused("closed", replay::run);
+    replay.close();
+    x.buffer().close();
+  }
+
+  @Test
+  void aGpuAlsoChecksCapturesLanesAndUsersKernels() {
+    if (!(device instanceof CudaDevice gpu)) {
+      return;
+    }
+    Matrix x = zeros("w2x16");
+    refused("cannot hold a transfer", () -> gpu.capture(() -> gpu.readFloats(x)));
+    refused(
+        "cannot hold a replay", () -> gpu.capture(gpu.capture(() -> gpu.elementwise().zero(x))));
+    refused("multiples of 8", () -> gpu.softmax().forward(x.columns(1, 8), x.columns(1, 8)));
+    refused("no lane 9", () -> gpu.lanes().select(9));
+    Lanes.Mark mark = gpu.lanes().mark();
+    mark.await();
+    refused("only once", mark::await);
+
+    var source =
+        KernelSource.of(
+            "fill.cu",
+            """
+            extern "C" __global__ void fill(Matrix<real> x, /* to */ float v) { x(0, 0) = v; }
+            extern "C" __global__ void first(Matrix<int> x, const int* unused) { x[0] = 0; }
+            """);
+    var once = trellis.kernels.cuda.Grid.of(1, 1);
+    refused("no extern \"C\" kernel named full", () -> gpu.kernel(source, "full"));
+    refused("takes 2 arguments, not 1", () -> gpu.kernel(source, "fill").launch(once, x));
+    refused("2 of fill must be float", () -> gpu.kernel(source, "fill").launch(once, x, 1));
+    refused("must be Matrix<real>", () -> gpu.kernel(source, "fill").launch(once, ints(1), 1f));
+    refused("1,024 threads", () -> trellis.kernels.cuda.Grid.of(1, 2048));
+    gpu.kernel(source, "fill").launch(once, x, 2f);
+    assertEquals(2, gpu.readFloats(x)[0]);
+
+    // What a user's kernel has been given is no longer what the host wrote.
+    Matrix ids = ints(99, 0);
+    gpu.kernel(source, "first").launch(once, ids);
+    gpu.embedding().backward(x, ids, 1, null, zeros("f2x16"));
+  }
+}
