@@ -19,6 +19,12 @@
       <type>test-jar</type>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>com.tngtech.archunit</groupId>
+      <artifactId>archunit</artifactId>
+      <version>1.4.1</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <profiles>
@@ -37,7 +43,7 @@
         <plugins>
           <plugin>
             <artifactId>maven-dependency-plugin</artifactId>
-            <version>3.11.0</version>
+            <version>3.8.1</version>
             <executions>
               <execution>
                 <phase>package</phase>
@@ -45,7 +51,7 @@
                   <goal>copy-dependencies</goal>
                 </goals>
                 <configuration>
-                  <includeGroupIds>org.junit,org.opentest4j,org.apiguardian,net.jqwik</includeGroupIds>
+                  <includeGroupIds>org.junit,org.opentest4j,org.apiguardian,net.jqwik,com.tngtech.archunit,org.slf4j</includeGroupIds>
                   <outputDirectory>${project.build.directory}/test-lib</outputDirectory>
                 </configuration>
               </execution>

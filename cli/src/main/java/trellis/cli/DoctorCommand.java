@@ -1,9 +1,12 @@
 package trellis.cli;
 
+import java.io.File;
 import java.util.Locale;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import jdk.incubator.vector.FloatVector;
 import picocli.CommandLine.Command;
+import trellis.engine.ranks.MpiJob;
 import trellis.kernels.DataType;
 import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.CudaDevice;
@@ -44,6 +47,8 @@ final class DoctorCommand implements Runnable {
               "none, so the CPU is used. A GPU needs Linux on x86-64, an Ampere or newer card, and"
                   + " NVIDIA's driver for CUDA 12 or 13");
     }
+    line("Open MPI", MpiJob::findLibrary);
+    line("Maven", DoctorCommand::findMaven);
     for (String language : Parsers.LANGUAGES) {
       line(
           "Parser " + language,
@@ -54,6 +59,17 @@ final class DoctorCommand implements Runnable {
                       + Parsers.downloadMegabytes(language)
                       + " MB on first use");
     }
+  }
+
+  private static String findMaven() {
+    return Stream.of(System.getenv().getOrDefault("PATH", "").split(File.pathSeparator))
+        .map(folder -> new File(folder, "mvn"))
+        .filter(File::canExecute)
+        .map(File::getPath)
+        .findFirst()
+        .orElse(
+            "mvn is not on the PATH: parsers are downloaded through it. Install it"
+                + " (https://maven.apache.org)");
   }
 
   private static String describeGpu(GemmLibrary gemm) {

@@ -58,19 +58,22 @@ class MainTest {
 
   @Test
   void everyCommandsHelpHasAnExample() {
-    String page = run("", "--help").out();
-    List<String> commands =
-        page.substring(page.indexOf("Commands:"), page.indexOf("Example"))
+    assertTrue(checkHelp("") > 20);
+  }
+
+  /** Returns how many commands it has checked. */
+  private static int checkHelp(String command) {
+    Result help = run("", (command + "--help").split(" "));
+    assertEquals(0, help.exitCode());
+    assertTrue(help.out().matches("(?s).*Examples?:.*trellis " + command + ".*"), command);
+    return 1
+        + help.out()
             .lines()
+            .dropWhile(line -> !line.equals("Commands:"))
+            .takeWhile(line -> !line.startsWith("Example"))
             .filter(line -> line.matches("  \\S.*"))
-            .map(line -> Lines.words(line).getFirst())
-            .toList();
-    assertTrue(commands.contains("parse"));
-    for (String command : commands) {
-      Result help = run("", command, "--help");
-      assertEquals(0, help.exitCode());
-      assertTrue(help.out().contains("Example"), command);
-    }
+            .mapToInt(line -> checkHelp(command + Lines.words(line).getFirst() + " "))
+            .sum();
   }
 
   @Test

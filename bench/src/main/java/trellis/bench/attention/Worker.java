@@ -12,7 +12,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import jcuda.CudaException;
 import org.apache.commons.math3.stat.StatUtils;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.kernels.Rotation;
@@ -90,10 +89,10 @@ final class Worker {
       run(entry);
     } catch (KernelCompiler.Failure e) {
       failure = "it does not compile:\n" + e.getMessage();
-    } catch (CudaException | IllegalStateException e) {
-      failure = "it crashed: " + e.getMessage();
     } catch (Rejection | DeviceException | IllegalArgumentException e) {
       failure = String.valueOf(e.getMessage());
+    } catch (RuntimeException e) {
+      failure = "it crashed: " + e.getMessage();
     }
     send(new Event(null, null, new Verdict(failure)));
     return failure.isEmpty();

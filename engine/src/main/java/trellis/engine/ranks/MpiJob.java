@@ -40,6 +40,15 @@ public final class MpiJob implements Ranks {
   }
 
   /**
+   * Names MPI's library, without starting it.
+   *
+   * @throws DeviceException if it is missing
+   */
+  public static String findLibrary() {
+    return OpenMpi.load().location();
+  }
+
+  /**
    * Joins the other ranks. A process can do so only once.
    *
    * @throws DeviceException if Open MPI is missing, or cannot reach them

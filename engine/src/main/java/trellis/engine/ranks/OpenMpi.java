@@ -48,11 +48,7 @@ final class OpenMpi {
 
   OpenMpi() {
     try (Arena arena = Arena.ofConfined()) {
-      NativeLibrary libc = load("libc.so.6");
-      LEAVE_SIGNALS_ALONE.forEach(
-          (name, value) ->
-              libc.call("setenv", arena.allocateFrom(name), arena.allocateFrom(value), 1));
-      library = load(SONAME);
+      library = load();
       world = library.symbol("ompi_mpi_comm_world");
       MemorySegment result = arena.allocate(JAVA_INT);
       library.call("MPI_Initialized", result);
@@ -64,6 +60,16 @@ final class OpenMpi {
       rank = result.get(JAVA_INT, 0);
       library.call("MPI_Comm_size", world, result);
       size = result.get(JAVA_INT, 0);
+    }
+  }
+
+  static NativeLibrary load() {
+    try (Arena arena = Arena.ofConfined()) {
+      NativeLibrary libc = load("libc.so.6");
+      LEAVE_SIGNALS_ALONE.forEach(
+          (name, value) ->
+              libc.call("setenv", arena.allocateFrom(name), arena.allocateFrom(value), 1));
+      return load(SONAME);
     }
   }
 
