@@ -3,11 +3,9 @@ package trellis.cli;
 import java.nio.file.Path;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import trellis.smt.align.Aligner;
 import trellis.smt.align.Links;
-import trellis.smt.storage.Workspace;
 
 @Command(
     name = "align",
@@ -26,8 +24,7 @@ final class AlignCommand implements Runnable {
 
   @Mixin AlignOptions options;
 
-  @Option(names = "--threads", paramLabel = "N", description = "Default: one for each core.")
-  int threads = Runtime.getRuntime().availableProcessors();
+  @Mixin ThreadOptions threads;
 
   private final Terminal terminal;
 
@@ -37,7 +34,7 @@ final class AlignCommand implements Runnable {
 
   @Override
   public void run() {
-    var workspace = Workspace.temporary(threads, terminal.err()::println);
+    var workspace = threads.workspace(terminal);
     for (Links links : Aligner.align(source, target, options.settings(), workspace)) {
       terminal.out().print(links + "\n");
     }

@@ -31,7 +31,9 @@ final class Failures {
       return ExitCode.OK;
     }
     Verdict verdict = judge(cause);
-    err.println("trellis: " + verdict.message().replaceAll("\\s*\\R\\s*", " "));
+    // A message may quote a damaged file, whose bytes must not flood the screen or steer it.
+    String line = verdict.message().replaceAll("\\s*\\R\\s*", " ").replaceAll("\\p{Cc}", "?");
+    err.println("trellis: " + line.replaceAll("(\\S{400})\\S+", "$1..."));
     if (debug) {
       failure.printStackTrace(err);
     }

@@ -5,6 +5,7 @@ import java.nio.file.Path;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import trellis.smt.lm.Arpa;
 import trellis.smt.lm.KneserNey;
@@ -30,8 +31,7 @@ final class LmCommand {
     @Option(names = "--order", paramLabel = "N", description = "Default: ${DEFAULT-VALUE}.")
     int order = 4;
 
-    @Option(names = "--threads", paramLabel = "N", description = "Default: one for each core.")
-    int threads = Runtime.getRuntime().availableProcessors();
+    @Mixin ThreadOptions threads;
 
     private final Terminal terminal;
 
@@ -41,7 +41,7 @@ final class LmCommand {
 
     @Override
     public Integer call() throws IOException {
-      var workspace = Workspace.temporary(threads, terminal.err()::println);
+      var workspace = threads.workspace(terminal);
       LineReader text = LineReader.of(terminal.in(), Terminal.INPUT_NAME);
       Arpa.write(KneserNey.train(text, order, workspace), terminal.out(), workspace);
       return 0;

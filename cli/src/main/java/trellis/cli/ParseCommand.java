@@ -1,15 +1,13 @@
 package trellis.cli;
 
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Locale;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import trellis.parsing.CorpusParser;
 import trellis.parsing.Parsers;
 import trellis.parsing.Tree;
 import trellis.parsing.Treebank;
-import trellis.text.InputException;
 import trellis.text.LineReader;
 import trellis.text.Tokenizer;
 
@@ -21,7 +19,6 @@ import trellis.text.Tokenizer;
     },
     footer = {"", "Example:", "  trellis parse --lang en < train.en > train.en.tree"})
 final class ParseCommand implements Runnable {
-  private static final int BATCH_LINES_PER_THREAD = 256;
 
   @Option(names = "--lang", required = true, paramLabel = "en|de|zh", description = "Language.")
   String language;
@@ -29,8 +26,7 @@ final class ParseCommand implements Runnable {
   @Option(names = "--tokenized", description = "The text is tokenised: split it at spaces alone.")
   boolean tokenized;
 
-  @Option(names = "--threads", paramLabel = "N", description = "Default: one for each core.")
-  int threads = Runtime.getRuntime().availableProcessors();
+  @Mixin ThreadOptions threads;
 
   private final Terminal terminal;
 
@@ -41,17 +37,19 @@ final class ParseCommand implements Runnable {
   @Override
   public void run() {
     Parsers.require(language);
-    if (threads < 1) {
-      throw new InputException("--threads must be at least 1");
-    }
+
     Tokenizer tokenizer = Tokenizer.of(tokenized);
     LineReader lines = LineReader.of(terminal.in(), Terminal.INPUT_NAME);
     long flat = 0;
     try (Progress progress = terminal.progressBesideResults("Parsing")) {
-      var parser = new CorpusParser(language, tokenizer, threads, progress::log);
-      for (var batch = next(lines, tokenizer); !batch.isEmpty(); batch = next(lines, tokenizer)) {
+      var parser = new CorpusParser(language, tokenizer, threads.count, progress::log);
+      int most = ThreadOptions.batchLines(threads.count);
+      for (var batch = lines.nextBatch(most); !batch.isEmpty(); batch = lines.nextBatch(most)) {
         long before = lines.lineNumber() - batch.size();
-        Treebank parsed = parser.trees(batch, done -> progress.advanceTo(before + done));
+        Treebank parsed =
+            parser.trees(
+                batch.stream().map(tokenizer::tokenize).toList(),
+                done -> progress.advanceTo(before + done));
         flat += parsed.flatCount();
         for (Tree tree : parsed.trees()) {
           terminal.out().print((tokenized ? tree : tree.mapLeaves(tokenizer::surface)) + "\n");
@@ -69,17 +67,5 @@ final class ParseCommand implements Runnable {
               lines.lineNumber(),
               CorpusParser.MAX_WORDS);
     }
-  }
-
-  /** Waits for one line only, so that a typed line is answered at once. */
-  private List<List<String>> next(LineReader lines, Tokenizer tokenizer) {
-    List<List<String>> batch = new ArrayList<>();
-    for (String line = lines.next(); line != null; line = lines.next()) {
-      batch.add(tokenizer.tokenize(line));
-      if (batch.size() / threads >= BATCH_LINES_PER_THREAD || !lines.ready()) {
-        break;
-      }
-    }
-    return batch;
   }
 }

@@ -8,6 +8,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import trellis.nmt.pipeline.RunResults;
 import trellis.smt.SmtData;
 import trellis.smt.SmtPipeline;
 import trellis.smt.SmtSettings;
@@ -152,19 +153,20 @@ final class SmtOptions {
             arpaModels);
     var options =
         new SmtPipeline.Options(threads, lastStage(stopAfter), reuse, terminal.err()::println);
-    var scores = SmtPipeline.train(settings(system, corpus, shared), data, out, options);
-    for (SmtPipeline.Result result : scores) {
-      terminal
-          .out()
-          .format(
-              Locale.ROOT,
-              "%-5s  BLEU %5.2f  chrF %5.2f\n",
-              result.split(),
-              result.bleu().value(),
-              result.chrf().value());
-    }
+    List<RunResults.Scores> scores =
+        SmtPipeline.train(settings(system, corpus, shared), data, out, options).stream()
+            .map(
+                set ->
+                    new RunResults.Scores(
+                        set.split(),
+                        "",
+                        set.bleu().value(),
+                        set.chrf().value(),
+                        set.bleu().signature(),
+                        0))
+            .toList();
     if (!scores.isEmpty()) {
-      terminal.out().print("BLEU signature: " + scores.getLast().bleu().signature() + "\n");
+      TrainCommand.print(new RunResults(scores, List.of()), terminal);
     }
   }
 

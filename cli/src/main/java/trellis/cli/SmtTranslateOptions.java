@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -21,7 +20,6 @@ import trellis.text.Lines;
 
 /** What {@code translate} does with a {@code tat} or {@code phrase} run. */
 final class SmtTranslateOptions {
-  private static final int BATCH_LINES_PER_THREAD = 256;
 
   @Option(
       names = "--explain",
@@ -31,8 +29,10 @@ final class SmtTranslateOptions {
   @Option(
       names = "--trees",
       paramLabel = "FILE",
-      description = "tat: your own parses of the input, one a line, in place of CoreNLP's.")
+      description = "tat: your own parses of the input, in place of CoreNLP's.")
   @Nullable Path trees;
+
+  private long printed;
 
   void translate(
       RunFolder run,
@@ -50,35 +50,26 @@ final class SmtTranslateOptions {
     var workspace = Workspace.temporary(threads, terminal.err()::println);
     var translator = new SmtTranslator(run, options, workspace);
     LineReader input = LineReader.of(terminal.in(), Terminal.INPUT_NAME);
-    long line = 0;
-    while (true) {
+    int most = ThreadOptions.batchLines(threads);
+    boolean json = format == TranslationPrinter.Format.JSONL;
+    if (trees != null) {
       // Trees are matched with the whole input, so that none is used on the wrong line.
-      List<String> batch = trees == null ? next(input, threads) : Lines.read(input);
-      if (batch.isEmpty()) {
-        return;
-      }
-      for (List<Output> outputs :
-          trees == null ? translator.translate(batch) : translator.translate(batch, trees)) {
-        line++;
-        for (Output output : outputs) {
-          boolean json = format == TranslationPrinter.Format.JSONL;
-          terminal.out().print(json ? json(line, output) : text(line, output, nbest != null));
-        }
-      }
-      terminal.out().flush();
+      print(translator.translate(Lines.read(input), trees), json, nbest != null, terminal);
+      return;
+    }
+    for (var batch = input.nextBatch(most); !batch.isEmpty(); batch = input.nextBatch(most)) {
+      print(translator.translate(batch), json, nbest != null, terminal);
     }
   }
 
-  /** Waits for one line only, so that a typed line is answered at once. */
-  private static List<String> next(LineReader input, int threads) {
-    var batch = new ArrayList<String>();
-    for (String line = input.next(); line != null; line = input.next()) {
-      batch.add(line);
-      if (batch.size() / threads >= BATCH_LINES_PER_THREAD || !input.ready()) {
-        break;
+  private void print(List<List<Output>> lines, boolean json, boolean scored, Terminal terminal) {
+    for (List<Output> outputs : lines) {
+      printed++;
+      for (Output output : outputs) {
+        terminal.out().print(json ? json(printed, output) : text(printed, output, scored));
       }
     }
-    return batch;
+    terminal.out().flush();
   }
 
   private static String text(long line, Output output, boolean scored) {

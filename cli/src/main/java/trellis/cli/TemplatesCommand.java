@@ -9,7 +9,7 @@ import picocli.CommandLine.Option;
 import trellis.parsing.DepthRule;
 import trellis.parsing.Template;
 import trellis.parsing.Tree;
-import trellis.parsing.Treebank;
+import trellis.parsing.TreeReader;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 import trellis.text.Lines;
@@ -60,35 +60,35 @@ final class TemplatesCommand implements Runnable {
       }
       rule = DepthRule.fixed(depth);
     }
-    LineReader lines = LineReader.of(terminal.in(), Terminal.INPUT_NAME);
+    var trees = new TreeReader(LineReader.of(terminal.in(), Terminal.INPUT_NAME));
     if (source == null) {
-      cutByOwnLength(lines, rule);
+      cutByOwnLength(trees, rule);
     } else {
-      cutBySourceLength(lines, rule, source);
+      cutBySourceLength(trees, rule, source);
     }
   }
 
-  private void cutByOwnLength(LineReader lines, DepthRule rule) {
-    for (Tree tree = Treebank.next(lines); tree != null; tree = Treebank.next(lines)) {
+  private void cutByOwnLength(TreeReader trees, DepthRule rule) {
+    for (var entry = trees.next(); entry != null; entry = trees.next()) {
+      Tree tree = entry.tree();
       terminal.out().print(Template.of(tree, rule.depth(tree.leaves().size())) + "\n");
-      if (!lines.ready()) {
-        terminal.out().flush();
-      }
+      terminal.out().flush();
     }
   }
 
   /** Prints nothing until the two inputs are known to pair up. */
-  private void cutBySourceLength(LineReader lines, DepthRule rule, Path source) {
+  private void cutBySourceLength(TreeReader trees, DepthRule rule, Path source) {
     Tokenizer tokenizer = Tokenizer.of(tokenized);
     List<String> sentences = Lines.read(source);
     List<String> templates = new ArrayList<>();
-    for (Tree tree = Treebank.next(lines); tree != null; tree = Treebank.next(lines)) {
-      if (templates.size() < sentences.size()) {
-        int length = tokenizer.tokenize(sentences.get(templates.size())).size();
-        templates.add(Template.of(tree, rule.depth(length)) + "\n");
+    for (String sentence : sentences) {
+      TreeReader.Entry entry = trees.next();
+      if (entry != null) {
+        templates.add(
+            Template.of(entry.tree(), rule.depth(tokenizer.tokenize(sentence).size())) + "\n");
       }
     }
-    Lines.requireSameCount(lines.name(), lines.lineNumber(), source, sentences.size());
+    trees.requireCount(source, sentences.size());
     templates.forEach(terminal.out()::print);
   }
 }

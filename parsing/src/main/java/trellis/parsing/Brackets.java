@@ -17,11 +17,16 @@ final class Brackets {
   private static final Pattern TO_ESCAPE = Pattern.compile("[()\\\\]|-[LR]RB");
   private static final Pattern ESCAPED = Pattern.compile("\\\\(?:\\\\|-[LR]RB)|-[LR]RB-");
 
+  /** The Penn Treebank's tag for a trace or a dropped subject, which is no word of the text. */
+  private static final String EMPTY_ELEMENT = "-NONE-";
+
   private final String text;
+  private final boolean keepsEmptyElements;
   private int at;
 
-  private Brackets(String text) {
+  private Brackets(String text, boolean keepsEmptyElements) {
     this.text = text;
+    this.keepsEmptyElements = keepsEmptyElements;
   }
 
   static String write(Tree tree) {
@@ -77,20 +82,27 @@ final class Brackets {
   }
 
   static Tree read(String text) {
-    var reader = new Brackets(text);
-    if (!reader.skipSpace()) {
+    return new Brackets(text, /* keepsEmptyElements= */ true).tree();
+  }
+
+  static Tree readWithoutEmptyElements(String text) {
+    return new Brackets(text, /* keepsEmptyElements= */ false).tree();
+  }
+
+  private Tree tree() {
+    if (!skipSpace()) {
       return Tree.EMPTY;
     }
-    if (text.charAt(reader.at) != '(') {
+    if (text.charAt(at) != '(') {
       throw new IllegalArgumentException(
           "expected a tree in brackets, such as (S (NP (NNS boats)) (VP (VBP sink)))");
     }
-    Tree tree = reader.node(1);
-    if (reader.skipSpace()) {
+    // ROOT does not count, since a tree that came without it is stored with it.
+    Tree tree = node(text.startsWith("(ROOT ", at) ? 0 : 1);
+    if (skipSpace()) {
       throw new IllegalArgumentException(
-          "the tree ends before column "
-              + (reader.at + 1)
-              + ", but the line goes on; each tree takes one line, ended by LF");
+          "more text follows the tree's last bracket; each tree starts a line, and only LF ends"
+              + " one");
     }
     return tree;
   }
@@ -111,12 +123,12 @@ final class Brackets {
       }
     }
     if (at++ >= text.length()) {
-      throw new IllegalArgumentException("a bracket is not closed; each tree takes one line");
+      throw new IllegalArgumentException("a bracket is not closed");
     }
     // A corpus has millions of nodes, and some dozens of labels.
-    return children.isEmpty()
+    return children.isEmpty() || (!keepsEmptyElements && label.equals(EMPTY_ELEMENT))
         ? Tree.EMPTY
-        : new Tree(label.isEmpty() ? Tree.ROOT : label.intern(), children);
+        : new Tree(label.isEmpty() ? Tree.ROOT : Lines.normalize(label).intern(), children);
   }
 
   private Tree word() {

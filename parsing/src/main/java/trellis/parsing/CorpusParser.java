@@ -7,9 +7,9 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
+import trellis.text.InputException;
 import trellis.text.Tokenizer;
 
 /**
@@ -38,6 +38,9 @@ public final class CorpusParser {
    * @param notices is told of downloads, a line at a time
    */
   public CorpusParser(String language, Tokenizer tokenizer, int threads, Consumer<String> notices) {
+    if (threads < 1) {
+      throw new InputException("the number of threads must be at least 1, not " + threads);
+    }
     this.language = language;
     this.tokenizer = tokenizer;
     this.threads = threads;
@@ -52,7 +55,24 @@ public final class CorpusParser {
 
   /** Each sentence's {@link #parse}. */
   public Treebank trees(List<List<String>> sentences, LongConsumer progress) {
-    return new Treebank(inParallel(sentences, this::parse, progress));
+    ExecutorService pool =
+        Executors.newFixedThreadPool(threads, Thread.ofPlatform().daemon().factory());
+    try {
+      List<CompletableFuture<Tree>> pending =
+          sentences.stream()
+              .map(tokens -> CompletableFuture.supplyAsync(() -> parse(tokens), pool))
+              .toList();
+      List<Tree> trees = new ArrayList<>(sentences.size());
+      for (CompletableFuture<Tree> tree : pending) {
+        trees.add(tree.join());
+        progress.accept(trees.size());
+      }
+      return new Treebank(trees);
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    } finally {
+      pool.shutdownNow();
+    }
   }
 
   /** The best tree, or a flat one if the sentence is too long or the parser fails. */
@@ -86,11 +106,6 @@ public final class CorpusParser {
         : ScoredTree.map(parses, tree -> respell(tree, words));
   }
 
-  public List<List<ScoredTree>> kBestAll(
-      List<List<String>> sentences, int k, LongConsumer progress) {
-    return inParallel(sentences, tokens -> kBest(tokens, k), progress);
-  }
-
   /** The leaves that the sentence's tree will have. Only raw Chinese needs a model for this. */
   public List<String> segment(List<String> tokens) {
     if (!isRaw() || !(language.isEmpty() || Parsers.base(language).equals("zh"))) {
@@ -104,10 +119,6 @@ public final class CorpusParser {
               : List.of(token));
     }
     return words;
-  }
-
-  public List<List<String>> segmentAll(List<List<String>> sentences, LongConsumer progress) {
-    return inParallel(sentences, this::segment, progress);
   }
 
   /** A tokeniser for text that came tokenised makes no further cut. */
@@ -132,27 +143,5 @@ public final class CorpusParser {
       parser = Parsers.open(language, notices);
     }
     return parser;
-  }
-
-  private <T> List<T> inParallel(
-      List<List<String>> sentences, Function<List<String>, T> work, LongConsumer progress) {
-    ExecutorService pool =
-        Executors.newFixedThreadPool(threads, Thread.ofPlatform().daemon().factory());
-    try {
-      List<CompletableFuture<T>> pending =
-          sentences.stream()
-              .map(tokens -> CompletableFuture.supplyAsync(() -> work.apply(tokens), pool))
-              .toList();
-      List<T> results = new ArrayList<>(sentences.size());
-      for (CompletableFuture<T> result : pending) {
-        results.add(result.join());
-        progress.accept(results.size());
-      }
-      return results;
-    } catch (CompletionException e) {
-      throw e.getCause() instanceof RuntimeException cause ? cause : e;
-    } finally {
-      pool.shutdownNow();
-    }
   }
 }

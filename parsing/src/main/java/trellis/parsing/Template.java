@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import trellis.parsing.Symbol.Label;
 import trellis.parsing.Symbol.Word;
@@ -66,14 +65,6 @@ public record Template(List<Symbol> symbols) {
   /** The words, without the labels. */
   public List<String> words() {
     return symbols.stream().filter(Word.class::isInstance).map(Symbol::text).toList();
-  }
-
-  /** The same template with each word changed, for example to its surface form for display. */
-  public Template mapWords(UnaryOperator<String> change) {
-    return new Template(
-        symbols.stream()
-            .map(symbol -> symbol instanceof Word(String w) ? new Word(change.apply(w)) : symbol)
-            .toList());
   }
 
   /**

@@ -1,23 +1,18 @@
 package trellis.parsing;
 
 import java.io.IOException;
-import java.io.Writer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
+import trellis.parsing.TreeReader.Entry;
 import trellis.text.InputException;
-import trellis.text.LineReader;
 import trellis.text.Lines;
 import trellis.text.Tokenizer;
 
-/** A tree for each line of a corpus. In a file, each takes one line. */
+/** A tree for each line of a corpus. {@link TreeReader} says how files hold them. */
 public record Treebank(List<Tree> trees) {
-  /** The Penn Treebank's tag for a trace or a dropped subject, which is no word of the text. */
-  private static final String EMPTY_ELEMENT = "-NONE-";
 
   public Treebank {
     trees = List.copyOf(trees);
@@ -39,19 +34,15 @@ public record Treebank(List<Tree> trees) {
 
   /** Writes the trees so that {@link #read(Path)} gives them back exactly. */
   public void write(Path file) throws IOException {
-    try (Writer out = Files.newBufferedWriter(file)) {
-      for (Tree tree : trees) {
-        out.append(tree.toString()).append('\n');
-      }
-    }
+    Lines.write(file, trees);
   }
 
   /** Reads trees with the leaves that they have. */
   public static Treebank read(Path file) {
     List<Tree> trees = new ArrayList<>();
-    try (LineReader lines = LineReader.open(file)) {
-      for (Tree tree = next(lines); tree != null; tree = next(lines)) {
-        trees.add(tree);
+    try (TreeReader reader = TreeReader.open(file)) {
+      for (Entry entry = reader.next(); entry != null; entry = reader.next()) {
+        trees.add(entry.tree());
       }
     }
     return new Treebank(trees);
@@ -67,28 +58,22 @@ public record Treebank(List<Tree> trees) {
    * which may be spelled or divided differently. A sentence with an empty tree gets a flat one.
    */
   public static Treebank read(Path file, List<List<String>> sentences, Tokenizer tokenizer) {
-    requireCount(file, sentences.size());
-    return align(file, 0, Lines.read(file), sentences, tokenizer);
+    try (TreeReader reader = TreeReader.open(file)) {
+      List<Entry> entries = reader.next(sentences.size());
+      reader.requireCount("its corpus", sentences.size());
+      return align(entries, sentences, tokenizer);
+    }
   }
 
-  /** Refuses a file that has not one line for each sentence, in constant memory. */
+  /** Refuses a file that has not one tree for each sentence, in constant memory. */
   public static void requireCount(Path file, long sentences) {
-    long count = 0;
-    try (LineReader lines = LineReader.open(file)) {
-      while (lines.next() != null) {
-        count++;
-      }
-    }
-    if (count != sentences) {
-      try (LineReader lines = LineReader.open(file)) {
-        while (next(lines) != null) {} // A tree that spans lines is the better clue.
-      }
-      Lines.requireSameCount(file, count, "its corpus", sentences);
+    try (TreeReader reader = TreeReader.open(file)) {
+      reader.requireCount("its corpus", sentences);
     }
   }
 
   /**
-   * The same for some of a file's lines, one for each sentence, on all cores.
+   * Fits some of a file's lines, each a whole tree, to their sentences.
    *
    * @param skipped how many of the file's lines come before them
    */
@@ -98,57 +83,22 @@ public record Treebank(List<Tree> trees) {
       List<String> lines,
       List<List<String>> sentences,
       Tokenizer tokenizer) {
-    var alignment = new LeafAlignment(tokenizer);
-    IntFunction<Tree> aligned =
-        i -> {
-          try {
-            Tree tree = parse(lines.get(i));
-            List<String> tokens = sentences.get(i);
-            return tree.isEmpty()
-                ? Tree.flat(tokens)
-                : alignment
-                    .align(tree, tokens)
-                    .orElseThrow(
-                        () -> new IllegalArgumentException(alignment.mismatch(tree, tokens)));
-          } catch (IllegalArgumentException e) {
-            throw new InputException(file, skipped + i + 1, String.valueOf(e.getMessage()));
-          }
-        };
+    return align(
+        IntStream.range(0, lines.size())
+            .mapToObj(i -> new Entry(file.toString(), skipped + i + 1, lines.get(i)))
+            .toList(),
+        sentences,
+        tokenizer);
+  }
+
+  /** Puts each entry's tree {@linkplain Entry#over over} its sentence, on all cores. */
+  public static Treebank align(
+      List<Entry> entries, List<List<String>> sentences, Tokenizer tokenizer) {
+    IntFunction<Tree> aligned = i -> entries.get(i).over(sentences.get(i), tokenizer);
     try {
-      return new Treebank(IntStream.range(0, lines.size()).parallel().mapToObj(aligned).toList());
+      return new Treebank(IntStream.range(0, entries.size()).parallel().mapToObj(aligned).toList());
     } catch (InputException anyFault) { // Again in order, which stops at the first.
-      return new Treebank(IntStream.range(0, lines.size()).mapToObj(aligned).toList());
+      return new Treebank(IntStream.range(0, entries.size()).mapToObj(aligned).toList());
     }
-  }
-
-  /** The tree on a reader's next line, under {@code ROOT}; null after the last line. */
-  public static @Nullable Tree next(LineReader lines) {
-    String line = lines.next();
-    if (line == null) {
-      return null;
-    }
-    try {
-      return parse(line);
-    } catch (IllegalArgumentException e) {
-      throw lines.error(String.valueOf(e.getMessage()));
-    }
-  }
-
-  private static Tree parse(String line) {
-    Tree tree = Tree.parse(line);
-    return (line.contains(EMPTY_ELEMENT) ? withoutEmptyElements(tree) : tree).rooted();
-  }
-
-  private static Tree withoutEmptyElements(Tree node) {
-    if (node.isLeaf()) {
-      return node;
-    }
-    List<Tree> kept = new ArrayList<>();
-    for (Tree child : node.children()) {
-      kept.add(withoutEmptyElements(child));
-    }
-    kept.removeIf(Tree::isEmpty);
-    boolean empty = kept.isEmpty() || node.label().equals(EMPTY_ELEMENT);
-    return empty ? Tree.EMPTY : new Tree(node.label(), kept);
   }
 }

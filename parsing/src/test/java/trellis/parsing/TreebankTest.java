@@ -86,9 +86,9 @@ class TreebankTest {
   @Test
   void errorsNameFileAndLine() {
     String good = "(S (VB go))\n";
-    assertRefused("my.tree, line 2: a bracket is not closed", good + "(ROOT\n (S (VB go)))", "go");
+    assertRefused("my.tree, line 2: a bracket is not closed", good + "(ROOT\n(S (VB go)))", "go");
     assertRefused("line 1: expected a tree", "go\n", "go");
-    assertRefused("line 1: the tree ends", "(S (VB go)))\n", "go");
+    assertRefused("line 1: more text follows", "(S (VB go)))\n", "go");
     assertRefused("my.tree has 1 line, but its corpus has 2", good, "go", "go");
     assertRefused(
         "line 2: the tree's 1 leaves are not the sentence's 2", good + good, "go", "go on");

@@ -88,11 +88,12 @@ record Curves(List<RunRecord> runs) {
     List<Point> points = new ArrayList<>();
     for (Metric metric : run.metrics()) {
       double value = metric.number(figure).orElse(Double.NaN);
-      if (metric.phase().equals(phase) && Double.isFinite(value)) {
+      if (metric.phase().equals(phase) && Float.isFinite((float) value)) {
         String note =
             String.format(
                 Locale.ROOT, "%s, at %,d: %s %,.3f", run.name(), metric.update(), figure, value);
-        points.add(new Point((double) metric.update(), value, note));
+        // No axis could span the whole range of doubles.
+        points.add(new Point((double) metric.update(), (float) value, note));
       }
     }
     return points;

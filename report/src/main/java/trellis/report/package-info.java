@@ -1,2 +1,2 @@
-/** The HTML report on training runs. */
+/** What is shown of runs: the HTML report, and the table that compares them. */
 package trellis.report;

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Set;
 import java.util.regex.Pattern;
 
@@ -39,8 +40,29 @@ record Layout(Path root) {
       if (Files.isSymbolicLink(path)) {
         throw new RunException(path + " is a symbolic link; a run folder holds only its own files");
       }
+      // Opening a pipe would wait for ever.
+      if (isSpecial(path)) {
+        throw new RunException(
+            path + " is a pipe or a device; a run folder holds only plain files");
+      }
     }
     return path;
+  }
+
+  private static boolean isSpecial(Path path) {
+    try {
+      return Files.readAttributes(path, BasicFileAttributes.class, NOFOLLOW_LINKS).isOther();
+    } catch (IOException absent) {
+      return false;
+    }
+  }
+
+  /** The bytes of one of the folder's text files, which is read whole. */
+  static byte[] readAtMost(Path file, int mebibytes) throws IOException {
+    if (Files.size(file) > (long) mebibytes << 20) {
+      throw new RunException(file + " is over the limit of " + mebibytes + " MiB");
+    }
+    return Files.readAllBytes(file);
   }
 
   boolean holdsRun() {

@@ -2,14 +2,15 @@ package trellis.runs;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 
 /**
  * What a run folder holds. Replacing its file is the one step that commits a change.
@@ -23,7 +24,7 @@ record Manifest(Map<String, String> files, Map<String, Stage> stages) {
 
   static final String NAME = "manifest.json";
   static final Manifest EMPTY = new Manifest(Map.of(), Map.of());
-  private static final long MAX_BYTES = 16 << 20;
+  private static final Pattern CHECKSUM = Pattern.compile("[0-9a-f]{64}");
 
   /** The checksums of what a stage was given, and of what it made. */
   record Stage(String key, Map<String, String> outputs) {}
@@ -56,9 +57,7 @@ record Manifest(Map<String, String> files, Map<String, Stage> stages) {
   }
 
   static Manifest read(Path file) throws IOException {
-    if (Files.size(file) > MAX_BYTES) {
-      throw new RunException(file + " is damaged: it is over the limit of 16 MB");
-    }
+
     JsonNode sealed = Json.read(file, JsonNode.class);
     int format = sealed.path("format").asInt();
     if (format > FORMAT) {
@@ -72,7 +71,16 @@ record Manifest(Map<String, String> files, Map<String, Stage> stages) {
         || !checksum(contents).equals(sealed.path("sha256").asText())) {
       throw new RunException(file + " is damaged: it does not match its checksum");
     }
-    return Json.MAPPER.treeToValue(contents, Manifest.class);
+    try {
+      Manifest manifest = Json.MAPPER.treeToValue(contents, Manifest.class);
+      // A checksum becomes part of a name in the staging folder.
+      if (!manifest.files.values().stream().allMatch(CHECKSUM.asMatchPredicate())) {
+        throw new RunException(file + " is damaged: a file's checksum is no SHA-256");
+      }
+      return manifest;
+    } catch (JsonProcessingException e) {
+      throw new RunException(file + " is damaged: " + Json.reason(e), e);
+    }
   }
 
   private static String checksum(JsonNode contents) {

@@ -20,6 +20,8 @@ import java.util.stream.Stream;
 
 /** The file of metrics. A line counts once its newline is written, so a torn one does not. */
 final class Metrics {
+  private static final int MAX_MEBIBYTES = 256;
+
   private final Layout layout;
 
   Metrics(Layout layout) {
@@ -56,7 +58,7 @@ final class Metrics {
     if (!Files.exists(file)) {
       return List.of();
     }
-    String[] lines = new String(Files.readAllBytes(file), UTF_8).split("\n", -1);
+    String[] lines = new String(Layout.readAtMost(file, MAX_MEBIBYTES), UTF_8).split("\n", -1);
     List<Metric> metrics = new ArrayList<>();
     for (int i = 0; i < lines.length - 1; i++) {
       if (!lines[i].isBlank()) {

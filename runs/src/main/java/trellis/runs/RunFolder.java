@@ -153,7 +153,11 @@ public final class RunFolder implements AutoCloseable {
     try {
       return Json.MAPPER.treeToValue(settings(), type);
     } catch (JsonProcessingException e) {
-      throw new RunException(path() + " holds another kind of run: " + e.getOriginalMessage(), e);
+      throw new RunException(
+          path().resolve(Settings.NAME)
+              + " is damaged, or of another kind of run: "
+              + Json.reason(e),
+          e);
     }
   }
 

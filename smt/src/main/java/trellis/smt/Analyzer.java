@@ -1,12 +1,11 @@
 package trellis.smt;
 
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import trellis.parsing.CorpusParser;
 import trellis.parsing.ScoredTree;
 import trellis.parsing.Tree;
-import trellis.parsing.Treebank;
+import trellis.parsing.TreeReader;
 import trellis.smt.storage.Workspace;
 import trellis.smt.syntax.Forest;
 import trellis.text.Tokenizer;
@@ -46,11 +45,9 @@ final class Analyzer {
     return alone.size() == 1 ? alone.getFirst() : surface;
   }
 
-  /** The user's tree of a line, which follows {@code skipped} others, with our words as leaves. */
-  Tree given(Path file, long skipped, String brackets, String line) {
-    List<List<String>> tokens = List.of(tokenizer.tokenize(line));
-    Tree tree =
-        Treebank.align(file, skipped, List.of(brackets), tokens, tokenizer).trees().getFirst();
+  /** The user's tree of a line, with our words as leaves. */
+  Tree given(TreeReader.Entry entry, String line) {
+    Tree tree = entry.over(tokenizer.tokenize(line), tokenizer);
     return settings.tokenized() ? tree : tree.mapLeaves(this::word);
   }
 

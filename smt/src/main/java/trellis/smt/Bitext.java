@@ -9,7 +9,7 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import trellis.parsing.Treebank;
+import trellis.parsing.TreeReader;
 import trellis.smt.align.Links;
 import trellis.smt.storage.Corpus;
 import trellis.smt.syntax.Binarization;
@@ -17,7 +17,6 @@ import trellis.smt.syntax.Forest;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 import trellis.text.Lines;
-import trellis.text.ParallelCorpus;
 
 /** The training pairs that are used, and their lines in the files that go with the corpus. */
 final class Bitext {
@@ -27,19 +26,20 @@ final class Bitext {
   private int lines;
 
   Bitext(Path sourceWords, Path targetWords, int maxLength, Consumer<String> log) {
-    ParallelCorpus.forEach(
-        sourceWords,
-        targetWords,
-        (sourceLine, targetLine) -> {
-          List<String> f = Lines.split(sourceLine);
-          List<String> e = Lines.split(targetLine);
-          if (Math.min(f.size(), e.size()) > 0 && Math.max(f.size(), e.size()) <= maxLength) {
-            source.add(f);
-            target.add(e);
-            kept.set(lines);
-          }
-          lines++;
-        });
+    try (LineReader sources = LineReader.open(sourceWords).verbatim();
+        LineReader targets = LineReader.open(targetWords).verbatim()) {
+      for (String from, to;
+          (from = sources.next()) != null && (to = targets.next()) != null;
+          lines++) {
+        List<String> f = Lines.split(from);
+        List<String> e = Lines.split(to);
+        if (Math.min(f.size(), e.size()) > 0 && Math.max(f.size(), e.size()) <= maxLength) {
+          source.add(f);
+          target.add(e);
+          kept.set(lines);
+        }
+      }
+    }
     if (kept.isEmpty()) {
       throw new InputException("no training pair has 1 to " + maxLength + " words on each side");
     }
@@ -80,14 +80,14 @@ final class Bitext {
   }
 
   /** The trees of the kept pairs, read as they are wanted. */
-  Iterator<Forest> trees(LineReader reader, Binarization binarization) {
+  Iterator<Forest> trees(TreeReader reader, Binarization binarization) {
     return kept.stream()
         .mapToObj(
             line -> {
-              while (reader.lineNumber() < line && reader.next() != null) {
+              while (reader.count() < line && reader.next() != null) {
                 // This pair was left out.
               }
-              return Forest.of(Objects.requireNonNull(Treebank.next(reader)), binarization);
+              return Forest.of(Objects.requireNonNull(reader.next()).tree(), binarization);
             })
         .iterator();
   }

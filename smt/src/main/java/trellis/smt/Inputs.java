@@ -4,13 +4,10 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.Stream;
 import trellis.parsing.Treebank;
 import trellis.runs.Checksums;
-import trellis.text.InputException;
-import trellis.text.LineReader;
-import trellis.text.Lines;
+import trellis.text.ParallelCorpus;
 
 /** Checks a run's data before its folder is touched, and knows each file's checksum. */
 final class Inputs {
@@ -20,32 +17,19 @@ final class Inputs {
   Inputs(SmtData data) {
     this.data = data;
     check(data.train());
-    check(data.valid());
-    if (data.test() != null) {
-      check(data.test());
-    }
+    data.heldOut().values().forEach(this::check);
   }
 
   private void check(SmtData.Split split) {
-    long lines = countLines(split.source());
+    texts(split); // A checksum refuses a pipe, which reading would use up.
+    long lines = 0;
     for (Path reference : split.references()) {
-      Lines.requireSameCount(split.source(), lines, reference, countLines(reference));
+      lines = ParallelCorpus.requireSentences(split.source(), reference);
     }
     Path trees = split.trees();
     if (trees != null) {
-      checksums.computeIfAbsent(trees, Checksums::of);
+      checksum(trees);
       Treebank.requireCount(trees, lines);
-    }
-    if (lines == 0) {
-      throw new InputException(split.source() + " is empty");
-    }
-  }
-
-  private long countLines(Path file) {
-    // This refuses a pipe, which reading would use up.
-    checksums.computeIfAbsent(file, Checksums::of);
-    try (LineReader reader = LineReader.open(file)) {
-      return Stream.generate(reader::next).takeWhile(Objects::nonNull).count();
     }
   }
 

@@ -6,13 +6,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import trellis.parsing.CorpusParser;
 import trellis.parsing.ScoredTree;
 import trellis.parsing.Tree;
+import trellis.parsing.TreeReader;
 import trellis.parsing.Treebank;
 import trellis.runs.RunFolder;
 import trellis.smt.storage.Workspace;
@@ -41,12 +41,14 @@ final class Preparation {
     Path given = split.trees();
     long flat = 0;
     try (LineReader source = LineReader.open(split.source());
-        LineReader parses = given == null ? null : LineReader.open(given);
+        TreeReader parses = given == null ? null : TreeReader.open(given);
         Writer words = Files.newBufferedWriter(files.apply(name + ".source"));
         Writer trees = Files.newBufferedWriter(files.apply(name + ".trees"))) {
-      for (List<String> lines = batch(source); !lines.isEmpty(); lines = batch(source)) {
+      for (List<String> lines = source.nextBatch(BATCH);
+          !lines.isEmpty();
+          lines = source.nextBatch(BATCH)) {
         List<Tree> batch =
-            given == null || parses == null ? parse(lines, longest) : adopt(lines, given, parses);
+            parses == null ? parse(lines, longest) : adopt(lines, parses.next(lines.size()));
         flat += new Treebank(batch).flatCount();
         for (Tree tree : batch) {
           List<String> leaves = tree.leaves();
@@ -55,12 +57,12 @@ final class Preparation {
           trees.append(kept ? tree.toString() : "").append('\n');
         }
         if (given == null && settings.parses()) {
-          log("%s: parsed %,d lines", name, source.lineNumber());
+          workspace.log("%s: parsed %,d lines", name, source.lineNumber());
         }
       }
     }
     if (flat > 0 && settings.parses()) {
-      log("%s: %,d lines have a flat tree, for want of a parse", name, flat);
+      workspace.log("%s: %,d lines have a flat tree, for want of a parse", name, flat);
     }
   }
 
@@ -73,20 +75,8 @@ final class Preparation {
         });
   }
 
-  private List<Tree> adopt(List<String> lines, Path file, LineReader parses) {
-    long before = parses.lineNumber();
-    List<String> brackets = batch(parses);
-    return workspace.map(
-        lines.size(), k -> analyzer.given(file, before + k, brackets.get(k), lines.get(k)));
-  }
-
-  private static List<String> batch(LineReader reader) {
-    var lines = new ArrayList<String>();
-    String line;
-    while (lines.size() < BATCH && (line = reader.next()) != null) {
-      lines.add(line);
-    }
-    return lines;
+  private List<Tree> adopt(List<String> lines, List<TreeReader.Entry> parses) {
+    return workspace.map(lines.size(), k -> analyzer.given(parses.get(k), lines.get(k)));
   }
 
   /** Writes each further parse after its log probability, and a blank line after each sentence. */
@@ -99,8 +89,8 @@ final class Preparation {
                 analyzer.alternatives(trees.get(k)).stream()
                     .map(parse -> parse.logProbability() + "\t" + parse.tree() + "\n")
                     .collect(Collectors.joining()));
-    write(files.apply(name + ".parses"), lines);
-    log(
+    Lines.write(files.apply(name + ".parses"), lines);
+    workspace.log(
         "%s: %,d of %,d lines have a forest",
         name, lines.stream().filter(line -> !line.isEmpty()).count(), lines.size());
   }
@@ -137,20 +127,9 @@ final class Preparation {
   void target(Path text, Path tokens) throws IOException {
     Function<String, List<String>> words = targetWords();
     List<String> lines = Lines.read(text);
-    write(tokens, workspace.map(lines.size(), k -> String.join(" ", words.apply(lines.get(k)))));
-  }
-
-  /** Writes each item on a line, ended by LF on every system. */
-  static void write(Path file, List<?> lines) throws IOException {
-    try (Writer out = Files.newBufferedWriter(file)) {
-      for (Object line : lines) {
-        out.append(line.toString()).append('\n');
-      }
-    }
-  }
-
-  @SuppressWarnings("AnnotateFormatMethod")
-  private void log(String format, Object... values) {
-    workspace.log().accept(String.format(Locale.ROOT, format, values));
+    List<String> joined =
+        workspace.map(lines.size(), k -> String.join(" ", words.apply(lines.get(k))));
+    joined.replaceAll(line -> LineReader.fits(line) ? line : ""); // Far too long to train on.
+    Lines.write(tokens, joined);
   }
 }

@@ -1,7 +1,9 @@
 package trellis.smt;
 
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +39,9 @@ public record SmtData(
     }
   }
 
+  static final String TRAIN = "train";
+  static final String VALID = "valid";
+
   public SmtData {
     lmTexts = List.copyOf(lmTexts);
     arpaModels = List.copyOf(arpaModels);
@@ -44,5 +49,21 @@ public record SmtData(
 
   public SmtData(Split train, Split valid, @Nullable Split test) {
     this(train, valid, test, null, List.of(), List.of());
+  }
+
+  /** The sets that are scored, by name. */
+  Map<String, Split> heldOut() {
+    var splits = new LinkedHashMap<>(Map.of(VALID, valid));
+    if (test != null) {
+      splits.put("test", test);
+    }
+    return splits;
+  }
+
+  /** The training set comes last, so that a fault in another shows before it is parsed. */
+  Map<String, Split> splits() {
+    var splits = new LinkedHashMap<>(heldOut());
+    splits.put(TRAIN, train);
+    return splits;
   }
 }

@@ -1,21 +1,17 @@
 package trellis.smt;
 
-import java.io.IOException;
-import java.nio.file.Files;
+import static trellis.smt.SmtData.TRAIN;
+
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.Iterator;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.parsing.Parsers;
+import trellis.parsing.TreeReader;
 import trellis.runs.RunFolder;
 import trellis.smt.align.Aligner;
 import trellis.smt.align.Links;
@@ -23,16 +19,11 @@ import trellis.smt.lm.Arpa;
 import trellis.smt.lm.KneserNey;
 import trellis.smt.lm.LanguageModel;
 import trellis.smt.rules.Grammar;
-import trellis.smt.search.Model;
 import trellis.smt.storage.Workspace;
-import trellis.smt.syntax.Forest;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 import trellis.text.Lines;
-import trellis.text.scoring.Bleu;
-import trellis.text.scoring.Chrf;
 import trellis.text.scoring.Score;
-import trellis.text.scoring.Tokenization;
 
 /** Goes from raw text to a tuned, scored run, in stages that a second call does not repeat. */
 public final class SmtPipeline {
@@ -57,34 +48,26 @@ public final class SmtPipeline {
   /** The scores of {@code valid} or {@code test}. */
   public record Result(String split, Score bleu, Score chrf) {}
 
-  private static final String TRAIN = "train";
-  private static final String VALID = "valid";
-  private static final String TEST = "test";
-
   private final SmtSettings settings;
   private final SmtData data;
   private final Inputs inputs;
-  private final StoredRun stored;
+
   private final RunFolder run;
   private final Workspace workspace;
   private final Stages stages;
+  private final Evaluation evaluation;
   private @Nullable Bitext bitext;
-  private @Nullable Model model;
 
   private SmtPipeline(
-      StoredRun stored,
-      SmtData data,
-      Inputs inputs,
-      RunFolder run,
-      Workspace workspace,
-      Stages stages) {
+      StoredRun stored, SmtData data, Inputs inputs, RunFolder run, Workspace workspace) {
     this.settings = stored.smt();
     this.data = data;
     this.inputs = inputs;
-    this.stored = stored;
+
     this.run = run;
     this.workspace = workspace;
-    this.stages = stages;
+    stages = new Stages(run, workspace.log());
+    evaluation = new Evaluation(stored, inputs, run, workspace);
   }
 
   /** Trains into a folder, or resumes there. Returns no scores if it is stopped before them. */
@@ -107,30 +90,18 @@ public final class SmtPipeline {
             models,
             inputs.texts(),
             inputs.extras());
-    boolean untreed = splits(data).values().stream().anyMatch(split -> split.trees() == null);
+    boolean untreed = data.splits().values().stream().anyMatch(split -> split.trees() == null);
     if (settings.search().forest() > 0 || (settings.parses() && untreed)) {
       Parsers.require(settings.sourceLang());
     }
 
     // Until the run is tuned, a mended file of trees or links may take the place of a faulty one.
-    Set<String> mayChange =
-        Files.exists(folder.resolve(Weights.FILE)) ? Set.of() : Set.of("extras");
+    boolean tuned = RunFolder.holdsRun(folder) && RunFolder.openReadOnly(folder).has(Weights.FILE);
+    Set<String> mayChange = tuned ? Set.of() : Set.of("extras");
     try (RunFolder run = RunFolder.openForTraining(folder, stored, mayChange)) {
       run.shareStagesOf(options.reuse(), options.log());
-      var stages = new Stages(run, options.log());
-      var pipeline = new SmtPipeline(stored, data, inputs, run, workspace, stages);
-      return pipeline.runUpTo(options.stopAfter());
+      return new SmtPipeline(stored, data, inputs, run, workspace).runUpTo(options.stopAfter());
     }
-  }
-
-  private static Map<String, SmtData.Split> splits(SmtData data) {
-    var splits = new LinkedHashMap<String, SmtData.Split>();
-    splits.put(VALID, data.valid());
-    if (data.test() != null) {
-      splits.put(TEST, data.test());
-    }
-    splits.put(TRAIN, data.train());
-    return splits;
   }
 
   private List<Result> runUpTo(Stage last) {
@@ -140,9 +111,9 @@ public final class SmtPipeline {
         case ALIGN -> align();
         case RULES -> extract();
         case LM -> buildLanguageModels();
-        case TUNE -> tune();
+        case TUNE -> evaluation.tune(data.valid());
         case SCORE -> {
-          return score();
+          return evaluation.score(data.heldOut());
         }
       }
       if (stage == last) {
@@ -155,7 +126,7 @@ public final class SmtPipeline {
   /** The parser's models are large, and go with the preparation when it ends. */
   private void prepare() {
     var preparation = new Preparation(settings, workspace);
-    splits(data)
+    data.splits()
         .forEach(
             (name, split) -> {
               int longest = name.equals(TRAIN) ? settings.maxLength() : Integer.MAX_VALUE;
@@ -218,7 +189,7 @@ public final class SmtPipeline {
               given == null
                   ? Aligner.align(text.source, text.target, alignment, workspace)
                   : text.readLinks(given);
-          Preparation.write(files.apply("train.links"), text.spread(links));
+          Lines.write(files.apply("train.links"), text.spread(links));
         });
   }
 
@@ -239,7 +210,7 @@ public final class SmtPipeline {
         files -> {
           Bitext text = bitext();
           List<Links> links = text.readLinks(run.file("train.links"));
-          try (LineReader trees = LineReader.open(run.file("train.trees"))) {
+          try (TreeReader trees = TreeReader.open(run.file("train.trees"))) {
             Grammar.extract(
                     text.source,
                     text.target,
@@ -258,13 +229,14 @@ public final class SmtPipeline {
     buildLanguageModel(
         0,
         List.of(run.checksum("train.target"), order),
-        () -> estimate(run.file("train.target"), Lines::split));
+        () -> estimate(LineReader.open(run.file("train.target")).verbatim(), Lines::split));
     int index = 1;
     for (Path text : data.lmTexts()) {
       buildLanguageModel(
           index++,
           List.of(inputs.checksum(text), order, settings.targetLang(), settings.tokenized()),
-          () -> estimate(text, new Preparation(settings, workspace).targetWords()));
+          () ->
+              estimate(LineReader.open(text), new Preparation(settings, workspace).targetWords()));
     }
     for (Path arpa : data.arpaModels()) {
       buildLanguageModel(index++, List.of(inputs.checksum(arpa)), () -> Arpa.read(arpa, workspace));
@@ -278,107 +250,15 @@ public final class SmtPipeline {
         files -> make.get().save(part -> files.apply(StoredRun.languageModelFile(index, part))));
   }
 
-  private LanguageModel estimate(Path text, Function<String, List<String>> words) {
-    try (LineReader reader = LineReader.open(text)) {
-      Stream<String> lines = Stream.generate(reader::next).takeWhile(Objects::nonNull);
-      return KneserNey.train(
-          lines.map(words).filter(sentence -> !sentence.isEmpty()).iterator(),
-          settings.training().lmOrder(),
-          workspace);
-    }
-  }
-
-  private Model model() {
-    if (model == null) {
-      model = stored.model(run);
-    }
-    return model;
-  }
-
-  /** All that decoding a split depends on, but for the weights. */
-  private List<?> decodingKey(String name, SmtData.Split split) {
-    var key = new ArrayList<Object>(List.of(settings, stages.checksums("rules")));
-    for (int m = 1; m <= stored.languageModels(); m++) {
-      key.add(stages.checksums("lm" + m));
-    }
-    key.add(run.checksum(name + ".trees"));
-    split.references().forEach(reference -> key.add(inputs.checksum(reference)));
-    return key;
-  }
-
-  private List<List<Forest>> sentences(String name) {
-    return new Preparation(settings, workspace).load(name, run);
-  }
-
-  private Bleu bleu(List<List<String>> references) {
-    return new Bleu(
-        settings.tokenized() ? Tokenization.NONE : Tokenization.suitedTo(references.getFirst()),
-        false);
-  }
-
-  private static List<List<String>> references(SmtData.Split split) {
-    return split.references().stream().map(Lines::read).toList();
-  }
-
-  private void tune() {
-    List<List<String>> references = references(data.valid());
-    run.stage(
-        "tune",
-        List.of(decodingKey(VALID, data.valid()).toString()),
-        outputs -> {
-          var tuning =
-              new Tuning(
-                  settings, model(), sentences(VALID), references, bleu(references), workspace);
-          outputs.json(Weights.FILE, tuning.tune(run));
-        });
-  }
-
-  private List<Result> score() {
-    var results = new ArrayList<Result>();
-    splits(data)
-        .forEach(
-            (name, split) -> {
-              if (!name.equals(TRAIN)) {
-                results.add(score(name, split));
-              }
-            });
-    run.truncateMetrics("score", -1);
-    for (Result result : results) {
-      var line = new LinkedHashMap<String, Object>();
-      line.put("split", result.split());
-      line.put("bleu", result.bleu().value());
-      line.put("chrf", result.chrf().value());
-      line.put("signature", result.bleu().signature());
-      run.appendMetric("score", 0, line);
-    }
-    return results;
-  }
-
-  private Result score(String name, SmtData.Split split) {
-    List<List<String>> references = references(split);
-    stages.run(
-        "translate-" + name,
-        List.of(decodingKey(name, split), run.checksum(Weights.FILE)),
-        files -> translate(name, references, files));
-    List<String> output = Lines.read(run.file(name + ".hyp"));
-    return new Result(
-        name, bleu(references).score(output, references), new Chrf().score(output, references));
-  }
-
-  private void translate(String name, List<List<String>> references, Function<String, Path> files)
-      throws IOException {
-    Weights weights = run.readJson(Weights.FILE, Weights.class);
-    var decoder = new LineDecoder(settings, model(), weights, settings.search().beam());
-    List<List<Forest>> sentences = sentences(name);
-    long started = System.nanoTime();
-    List<String> output =
-        workspace.map(
-            sentences.size(), s -> decoder.text(decoder.search(sentences.get(s), 1).getFirst()));
-    double rate = output.size() * 1e9 / (System.nanoTime() - started);
-    workspace.log().accept(String.format(Locale.ROOT, "%s: %,.0f sentences/s", name, rate));
-    Preparation.write(files.apply(name + ".hyp"), output);
-    for (int r = 0; r < references.size(); r++) {
-      Preparation.write(files.apply(name + ".ref" + (r == 0 ? "" : r + 1)), references.get(r));
+  /** Of the lines that are not blank. It closes the text. */
+  private LanguageModel estimate(LineReader text, Function<String, List<String>> words) {
+    try (text) {
+      Iterator<List<String>> sentences =
+          text.lines().map(words).filter(sentence -> !sentence.isEmpty()).iterator();
+      if (!sentences.hasNext()) {
+        throw new InputException(text.name() + " holds no sentence for a language model");
+      }
+      return KneserNey.train(sentences, settings.training().lmOrder(), workspace);
     }
   }
 }

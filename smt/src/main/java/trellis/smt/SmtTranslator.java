@@ -5,18 +5,18 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import trellis.parsing.Tree;
+import trellis.parsing.TreeReader;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 import trellis.smt.search.Beam;
 import trellis.smt.search.Step;
 import trellis.smt.search.Translation;
 import trellis.smt.storage.Workspace;
+import trellis.smt.syntax.Forest;
 import trellis.text.InputException;
-import trellis.text.Lines;
 
 /** Translates with a finished statistical run. A line's result depends on no other line. */
 public final class SmtTranslator {
-  private static final int MOST_HYPOTHESES = 100_000;
 
   /**
    * What to ask of each line.
@@ -29,7 +29,7 @@ public final class SmtTranslator {
     public static final Options BEST = new Options(0, 1, false);
 
     public Options {
-      if (beam < 0 || nbest < 1 || Math.max(beam, nbest) > MOST_HYPOTHESES) {
+      if (beam < 0 || nbest < 1 || Math.max(beam, nbest) > Beam.MAX_SIZE) {
         throw new InputException("the beam and the n-best list must be from 1 to 100,000");
       }
     }
@@ -44,6 +44,7 @@ public final class SmtTranslator {
    */
   public record Output(String text, double score, List<Step> steps, List<Step> edits) {}
 
+  private final Path folder;
   private final Analyzer analyzer;
   private final LineDecoder decoder;
   private final Options options;
@@ -58,6 +59,7 @@ public final class SmtTranslator {
     }
     SmtSettings settings = stored.smt();
     Beam beam = settings.search().beam();
+    folder = run.path();
     this.options = options;
     this.workspace = workspace;
     analyzer = new Analyzer(settings, workspace);
@@ -76,17 +78,29 @@ public final class SmtTranslator {
 
   /** The same, with a file of the lines' trees in place of the parser. */
   public List<List<Output>> translate(List<String> lines, Path trees) {
-    List<String> brackets = Lines.read(trees);
-    Lines.requireSameCount(trees, brackets.size(), "the input", lines.size());
-    return workspace.map(
-        lines.size(), k -> translate(analyzer.given(trees, k, brackets.get(k), lines.get(k))));
+    try (TreeReader reader = TreeReader.open(trees)) {
+      List<TreeReader.Entry> parses = reader.next(lines.size());
+      reader.requireCount("the input", lines.size());
+      return workspace.map(
+          lines.size(), k -> translate(analyzer.given(parses.get(k), lines.get(k))));
+    }
   }
 
   private List<Output> translate(Tree tree) {
+    List<Forest> pieces = analyzer.pieces(tree, analyzer.alternatives(tree));
+    try {
+      return search(pieces);
+    } catch (RuntimeException e) {
+      // Any forest can be searched. Checking every entry of the tables first would slow each start.
+      throw new RunException(
+          folder + " is damaged: its rules, language models and weights do not fit together", e);
+    }
+  }
+
+  private List<Output> search(List<Forest> pieces) {
     var outputs = new ArrayList<Output>();
     var seen = new HashSet<String>();
-    for (List<Translation> hypothesis :
-        decoder.search(analyzer.pieces(tree, analyzer.alternatives(tree)), options.nbest())) {
+    for (List<Translation> hypothesis : decoder.search(pieces, options.nbest())) {
       Output output = decoder.finish(hypothesis, options.explain());
       if (seen.add(output.text())) {
         outputs.add(output);

@@ -2,7 +2,6 @@ package trellis.smt;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.IntFunction;
@@ -76,15 +75,8 @@ final class Tuning {
         PHASE,
         round.number(),
         Map.of("bleu", round.value(), "pool", round.pool(), "weights", weights));
-    workspace
-        .log()
-        .accept(
-            String.format(
-                Locale.ROOT,
-                "tuning round %d: BLEU %.2f, %,d hypotheses",
-                round.number(),
-                round.value(),
-                round.pool()));
+    workspace.log(
+        "tuning round %d: BLEU %.2f, %,d hypotheses", round.number(), round.value(), round.pool());
   }
 
   private IntFunction<List<Tuner.Hypothesis>> under(double[] weights, int nbest) {
@@ -119,7 +111,7 @@ final class Tuning {
     double value = bleu.value(bleu.sum(counts.toArray(int[][]::new)));
     Double margin = weights.fluencyMargin();
     String pass = margin == null ? "no fluency pass" : "fluency margin " + margin;
-    workspace.log().accept(String.format(Locale.ROOT, "%s: BLEU %.2f", pass, value));
+    workspace.log("%s: BLEU %.2f", pass, value);
     return value;
   }
 

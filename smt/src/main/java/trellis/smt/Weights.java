@@ -15,6 +15,12 @@ import trellis.smt.search.Model;
 record Weights(Map<String, Double> weights, @Nullable Double fluencyMargin) {
   static final String FILE = "weights.json";
 
+  Weights {
+    if (!weights.values().stream().allMatch(weight -> Float.isFinite(weight.floatValue()))) {
+      throw new IllegalArgumentException("a weight is not finite");
+    }
+  }
+
   static Weights of(double[] vector) {
     var weights = new HashMap<String, Double>();
     for (int k = 0; k < vector.length; k++) {

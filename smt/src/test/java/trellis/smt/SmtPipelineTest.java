@@ -84,7 +84,7 @@ class SmtPipelineTest {
   }
 
   private static Path write(String name, List<?> lines) throws IOException {
-    Preparation.write(folder.resolve(name), lines);
+    Lines.write(folder.resolve(name), lines);
     return folder.resolve(name);
   }
 

@@ -12,15 +12,20 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
+import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.ZipException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads lines of strict UTF-8. Only LF ends a line, so that parallel files stay aligned; a leading
- * byte-order mark and the CR of a CRLF are dropped. Bad input raises {@link InputException}.
+ * Reads lines of strict UTF-8. Only LF ends a line, so that parallel files stay aligned. The CR of
+ * a CRLF is dropped, and so is a byte-order mark at the start of any line, where {@code cat} leaves
+ * it. Bad input raises {@link InputException}.
  */
 public final class LineReader implements AutoCloseable {
   /** The longest line that is read. */
@@ -38,6 +43,9 @@ public final class LineReader implements AutoCloseable {
   private int end;
   private boolean exhausted;
   private long lineNumber;
+  private boolean dropsMarks = true;
+  private boolean firstLineHoldsCr;
+  private @Nullable InputException postponed;
 
   private LineReader(InputStream in, String name, boolean mayBlock) {
     this.in = in;
@@ -65,12 +73,26 @@ public final class LineReader implements AutoCloseable {
     return new LineReader(in, name, true);
   }
 
+  /** Whether a line that is about to be written can surely be read again. */
+  public static boolean fits(String line) {
+    return line.length() <= MAX_LINE_BYTES / 3;
+  }
+
+  /** From here on, takes U+FEFF for text: in a file of tokens, one may start with it. */
+  public LineReader verbatim() {
+    dropsMarks = false;
+    return this;
+  }
+
   /** The next line without its ending, or null after the last. */
   public @Nullable String next() {
+    if (postponed != null) {
+      throw postponed;
+    }
     while (!hasLineFeed() && !exhausted && !tooLong()) {
       fill();
     }
-    int from = lineNumber == 0 && startsWithByteOrderMark() ? start + 3 : start;
+    int from = dropsMarks && startsWithByteOrderMark() ? start + 3 : start;
     if (from == end) {
       return null;
     }
@@ -81,7 +103,36 @@ public final class LineReader implements AutoCloseable {
     }
     start = Math.min(scanned + 1, end);
     scanned = start;
-    return decode(from, to);
+    String line = decode(from, to);
+    firstLineHoldsCr = lineNumber == 1 && line.indexOf('\r') >= 0;
+    return line;
+  }
+
+  /**
+   * Up to {@code most} lines, and none after the last. It waits for one only, so that a typed line
+   * can be answered at once. The lines before a faulty one are returned, and the next read throws.
+   */
+  public List<String> nextBatch(int most) {
+    List<String> batch = new ArrayList<>();
+    try {
+      for (String line = next(); line != null; line = next()) {
+        batch.add(line);
+        if (batch.size() >= most || !ready()) {
+          break;
+        }
+      }
+    } catch (InputException fault) {
+      if (batch.isEmpty()) {
+        throw fault;
+      }
+      postponed = fault;
+    }
+    return batch;
+  }
+
+  /** The lines that remain, read as they are wanted. */
+  public Stream<String> lines() {
+    return Stream.generate(this::next).takeWhile(Objects::nonNull);
   }
 
   /** Whether a whole further line can be had without blocking. False after the last line. */
@@ -111,7 +162,9 @@ public final class LineReader implements AutoCloseable {
 
   /** An exception that blames the line last returned. */
   public InputException error(String problem) {
-    return new InputException(name, lineNumber, problem);
+    String clue = " (the line holds a carriage return, and only LF ends one)";
+    return new InputException(
+        name, Math.max(1, lineNumber), firstLineHoldsCr ? problem + clue : problem);
   }
 
   @Override

@@ -1,5 +1,8 @@
 package trellis.text;
 
+import java.io.IOException;
+import java.io.Writer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.text.Normalizer;
 import java.util.ArrayList;
@@ -26,6 +29,25 @@ public final class Lines {
       lines.add(line);
     }
     return lines;
+  }
+
+  /** Writes each item on a line, ended by LF on every system. */
+  public static void write(Path file, List<?> lines) throws IOException {
+    try (Writer out = Files.newBufferedWriter(file)) {
+      for (Object line : lines) {
+        out.append(line.toString()).append('\n');
+      }
+    }
+  }
+
+  /** Whether a line has no word. */
+  public static boolean isBlank(String line) {
+    for (int at = 0; at < line.length(); at++) {
+      if (!isWhitespace(line.charAt(at))) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** The whitespace-separated words of a line, in NFC. */
@@ -81,7 +103,7 @@ public final class Lines {
               + second
               + " has "
               + lines(secondCount)
-              + "; they must match line by line");
+              + "; they must match line by line (blank lines count, and only LF ends one)");
     }
   }
 

@@ -2,6 +2,7 @@ package trellis.text;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 
 /** Sentences and their translations, paired by line. */
@@ -38,6 +39,24 @@ public record ParallelCorpus(List<String> source, List<String> target) {
         }
       }
     }
+  }
+
+  /** Counts the pairs, and refuses files that are faulty, of unequal length, or all blank. */
+  public static long requireSentences(Path source, Path target) {
+    var found = new AtomicBoolean();
+    long pairs =
+        forEach(
+            source,
+            target,
+            (from, to) -> {
+              if (!Lines.isBlank(from) && !Lines.isBlank(to)) {
+                found.set(true);
+              }
+            });
+    if (!found.get()) {
+      throw new InputException(source + " and " + target + " hold no sentence pair");
+    }
+    return pairs;
   }
 
   /** The number of pairs. */

@@ -137,7 +137,11 @@ class LineReaderTest {
 
     Files.writeString(target, "a\nb\nc\nd\n");
     String message =
-        source + " has 2 lines, but " + target + " has 4 lines; they must match line by line";
+        source
+            + " has 2 lines, but "
+            + target
+            + " has 4 lines; they must match line by line (blank lines count, and only LF ends"
+            + " one)";
     assertEquals(message, refusal(() -> ParallelCorpus.read(source, target)));
     assertEquals(message, refusal(() -> ParallelCorpus.forEach(source, target, (_, _) -> {})));
   }

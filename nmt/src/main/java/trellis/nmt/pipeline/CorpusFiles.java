@@ -5,11 +5,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import trellis.runs.Checksums;
-import trellis.text.InputException;
-import trellis.text.Lines;
 import trellis.text.ParallelCorpus;
 
 /**
@@ -38,20 +35,7 @@ public record CorpusFiles(
 
     /** Reads every line, and refuses files that are faulty, of unequal length, or all blank. */
     void requireSentences() {
-      var found = new AtomicBoolean();
-      for (Path reference : references) {
-        ParallelCorpus.forEach(
-            source,
-            reference,
-            (from, to) -> {
-              if (!found.get() && !Lines.split(from).isEmpty() && !Lines.split(to).isEmpty()) {
-                found.set(true);
-              }
-            });
-      }
-      if (!found.get()) {
-        throw new InputException(source + " and " + target() + " hold no sentence pair");
-      }
+      references.forEach(reference -> ParallelCorpus.requireSentences(source, reference));
     }
 
     private Map<String, String> checksums() {

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -14,6 +13,7 @@ import trellis.nmt.pipeline.CorpusFiles.Split;
 import trellis.parsing.CorpusParser;
 import trellis.parsing.Parsers;
 import trellis.parsing.Tree;
+import trellis.parsing.TreeReader;
 import trellis.parsing.Treebank;
 import trellis.runs.RunFolder;
 import trellis.text.LineReader;
@@ -80,22 +80,23 @@ record ParseStage(RunFolder run, Ranks ranks, CorpusFiles files, int threads, Mo
             monitor.begin(
                 (given == null ? "Parsing " : "Reading the trees of ") + split.name(), 0, total);
         LineReader text = LineReader.open(split.target());
-        LineReader trees = given == null ? null : LineReader.open(given);
+        TreeReader trees = given == null ? null : TreeReader.open(given);
         Writer out = Files.newBufferedWriter(output)) {
-      for (List<String> lines = nextChunk(text); !lines.isEmpty(); lines = nextChunk(text)) {
+      for (List<String> lines = text.nextBatch(CHUNK_LINES);
+          !lines.isEmpty();
+          lines = text.nextBatch(CHUNK_LINES)) {
         long before = text.lineNumber() - lines.size();
         Treebank parsed =
-            given == null || trees == null
+            trees == null
                 ? parser.trees(lines, done -> task.advanceTo(before + done))
                 : Treebank.align(
-                    given,
-                    before,
-                    nextChunk(trees),
+                    trees.next(lines.size()),
                     lines.parallelStream().map(tokenizer::tokenize).toList(),
                     tokenizer);
         flat += parsed.flatCount();
         for (String tree : parsed.trees().parallelStream().map(Tree::toString).toList()) {
-          out.append(tree).append('\n');
+          // Such a pair is far too long to train on.
+          out.append(LineReader.fits(tree) ? tree : "").append('\n');
         }
         task.advanceTo(text.lineNumber());
       }
@@ -109,13 +110,5 @@ record ParseStage(RunFolder run, Ranks ranks, CorpusFiles files, int threads, Mo
               flat,
               total));
     }
-  }
-
-  private static List<String> nextChunk(LineReader reader) {
-    List<String> lines = new ArrayList<>();
-    for (String line; lines.size() < CHUNK_LINES && (line = reader.next()) != null; ) {
-      lines.add(line);
-    }
-    return lines;
   }
 }

@@ -1,13 +1,10 @@
 package trellis.nmt.pipeline;
 
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
-import java.util.stream.Collectors;
 import trellis.kernels.Device;
 import trellis.nmt.Monitor;
 import trellis.nmt.data.Example;
@@ -20,6 +17,7 @@ import trellis.parsing.Treebank;
 import trellis.runs.Outputs;
 import trellis.runs.RunFolder;
 import trellis.text.Lines;
+import trellis.text.scoring.Bleu;
 import trellis.text.scoring.Chrf;
 import trellis.text.scoring.Score;
 
@@ -54,7 +52,7 @@ record ScoreStage(RunFolder run, CorpusFiles files, Recipe recipe, Device device
       for (Split split : splits) {
         List<String> sources = Lines.read(split.source());
         for (int i = 0; i < split.references().size(); i++) {
-          write(
+          Lines.write(
               outputs.file(split.name() + ".ref" + (i == 0 ? "" : i + 1)),
               Lines.read(split.references().get(i)));
         }
@@ -135,10 +133,11 @@ record ScoreStage(RunFolder run, CorpusFiles files, Recipe recipe, Device device
       Split split, String variant, List<Translation> found, TextCodec codec, Outputs outputs)
       throws IOException {
     List<String> texts = found.stream().map(Translation::text).toList();
-    write(outputs.file(split.name() + (variant.isEmpty() ? "" : "." + variant) + ".hyp"), texts);
+    Lines.write(
+        outputs.file(split.name() + (variant.isEmpty() ? "" : "." + variant) + ".hyp"), texts);
     List<List<String>> references = split.references().stream().map(Lines::read).toList();
     Score bleu =
-        Validation.bleuFor(files.tokenized(), references.getFirst()).score(texts, references);
+        Bleu.suitedTo(references.getFirst(), files.tokenized(), false).score(texts, references);
     return new RunResults.Scores(
         split.name(),
         variant,
@@ -205,9 +204,5 @@ record ScoreStage(RunFolder run, CorpusFiles files, Recipe recipe, Device device
       piece = end;
     }
     return words;
-  }
-
-  private static void write(Path file, List<String> lines) throws IOException {
-    Files.writeString(file, lines.stream().map(line -> line + "\n").collect(Collectors.joining()));
   }
 }

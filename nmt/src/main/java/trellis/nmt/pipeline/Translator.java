@@ -18,6 +18,7 @@ import trellis.nmt.search.Request;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
+import trellis.text.Lines;
 import trellis.text.subword.Vocabulary;
 
 /** A trained run, or an ensemble of them, ready to translate. Any thread may call it. */
@@ -144,7 +145,7 @@ public final class Translator implements AutoCloseable {
   }
 
   private int @Nullable [] typed(String template) {
-    if (template.isBlank()) {
+    if (Lines.isBlank(template)) {
       return null;
     }
     if (!takesTemplates()) {

@@ -15,7 +15,6 @@ import trellis.nmt.search.PairScorer;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
 import trellis.text.scoring.Bleu;
-import trellis.text.scoring.Tokenization;
 
 /**
  * A translation model's BLEU, and its mean beta, on an even sample of the validation set. It uses
@@ -48,7 +47,10 @@ record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
         sample.stream().map(example -> codec.decode(example.target())).toList();
     Map<String, Double> figures = new LinkedHashMap<>();
     figures.put(
-        "bleu", bleuFor(codec.tokenized(), references).score(outputs, List.of(references)).value());
+        "bleu",
+        Bleu.suitedTo(references, codec.tokenized(), false)
+            .score(outputs, List.of(references))
+            .value());
     if (model.takesTemplates()) {
       figures.put(
           "beta",
@@ -58,10 +60,6 @@ record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
               .orElse(1));
     }
     return figures;
-  }
-
-  static Bleu bleuFor(boolean tokenized, List<String> references) {
-    return new Bleu(tokenized ? Tokenization.NONE : Tokenization.suitedTo(references), false);
   }
 
   private List<Example> sample(int most) {

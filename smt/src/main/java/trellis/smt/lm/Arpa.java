@@ -25,8 +25,14 @@ public final class Arpa {
   private static final float MISSING_UNKNOWN = (float) (-100 * LN_10);
   private static final Pattern COUNT = Pattern.compile("ngram\\s+(\\d{1,3})\\s*=\\s*(\\d{1,12})");
 
-  /** A header is not trusted with more room than this; past it, the tables grow as needed. */
-  private static final long MOST_RESERVED = 1L << 27;
+  /** A header is not trusted with room for more n-grams than fit its file. The tables can grow. */
+  private static final int FEWEST_BYTES_AN_NGRAM = 4;
+
+  /** Far past the customary -99, and small enough that no sum overflows. */
+  private static final double LARGEST_LOG = 1e6;
+
+  /** Rounding in other tools leaves some log probabilities just above 0. */
+  private static final double ROUNDING = 0.01;
 
   private final LineReader reader;
   private final WordIds words = ModelBuilder.markers();
@@ -38,11 +44,11 @@ public final class Arpa {
   /** Reads a model of any order, pruned or not. */
   public static LanguageModel read(Path file, Workspace workspace) {
     try (LineReader reader = LineReader.open(file)) {
-      return new Arpa(reader).model(workspace);
+      return new Arpa(reader).model(file.toFile().length() / FEWEST_BYTES_AN_NGRAM, workspace);
     }
   }
 
-  private LanguageModel model(Workspace workspace) {
+  private LanguageModel model(long mostReserved, Workspace workspace) {
     String line = reader.next();
     while (line != null && !Lines.split(line).contains("\\data\\")) {
       line = reader.next();
@@ -52,7 +58,7 @@ public final class Arpa {
     }
     var counts = new LongArrayList();
     for (line = nextLine(); line.startsWith("ngram"); line = nextLine()) {
-      Matcher count = COUNT.matcher(line);
+      Matcher count = COUNT.matcher(line.strip());
       if (!count.matches() || Integer.parseInt(count.group(1)) != counts.size() + 1) {
         throw reader.error("expected 'ngram " + (counts.size() + 1) + "=COUNT'");
       }
@@ -61,7 +67,7 @@ public final class Arpa {
     if (counts.isEmpty() || counts.size() > LanguageModel.MAX_ORDER) {
       throw reader.error("the order must be from 1 to " + LanguageModel.MAX_ORDER);
     }
-    long expected = Math.min(MOST_RESERVED, counts.longStream().sum());
+    long expected = Math.min(mostReserved, counts.longStream().sum());
     var model = new ModelBuilder(counts.size(), words, expected, workspace);
     for (int length = 1; length <= counts.size(); length++) {
       expect("\\" + length + "-grams:", line);
@@ -102,13 +108,16 @@ public final class Arpa {
 
   private void addEntry(String line, int[] ids, boolean top, ModelBuilder model) {
     // Other tools let a no-break space stand inside a word, so only these separate fields.
-    var fields = new StringTokenizer(Lines.normalize(line), " \t");
+    var fields = new StringTokenizer(Lines.normalize(line), " \t\r");
     int extra = fields.countTokens() - ids.length;
     if (extra != 1 && extra != 2) {
       throw reader.error(
           "expected a log probability, " + ids.length + " words, and perhaps a back-off weight");
     }
     float logProbability = number(fields.nextToken());
+    if (logProbability > ROUNDING) {
+      throw reader.error("a log probability cannot be above 0");
+    }
     for (int i = 0; i < ids.length; i++) {
       String word = fields.nextToken();
       ids[i] = ids.length == 1 ? words.add(word) : words.find(word);
@@ -128,17 +137,15 @@ public final class Arpa {
   }
 
   private float number(String field) {
-    float value;
     try {
-      value =
-          field.equals("-inf") ? LanguageModel.NEVER : (float) (Double.parseDouble(field) * LN_10);
+      double value = field.equals("-inf") ? -99 : Double.parseDouble(field);
+      if (!(Math.abs(value) <= LARGEST_LOG)) {
+        throw reader.error("'" + field + "' is not a finite number within a million of 0");
+      }
+      return (float) (value * LN_10);
     } catch (NumberFormatException e) {
       throw reader.error("'" + field + "' is not a number");
     }
-    if (!Float.isFinite(value)) {
-      throw reader.error("'" + field + "' is not a finite number");
-    }
-    return value;
   }
 
   private void expect(String expected, String line) {
@@ -149,8 +156,9 @@ public final class Arpa {
 
   private String nextLine() {
     for (String line = reader.next(); line != null; line = reader.next()) {
-      if (!line.isBlank()) {
-        return line.trim();
+      if (!Lines.isBlank(line)) {
+        // Not trim(), since a word may end in a control character.
+        return line.stripLeading();
       }
     }
     throw reader.error("the model is cut short: it has no \\end\\ line");

@@ -10,9 +10,6 @@ import it.unimi.dsi.fastutil.ints.IntArrays;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Locale;
-import java.util.Objects;
-import java.util.stream.Stream;
 import trellis.smt.storage.MappedInts;
 import trellis.smt.storage.Tally;
 import trellis.smt.storage.WordIds;
@@ -52,8 +49,7 @@ public final class KneserNey implements AutoCloseable {
 
   /** The model of tokenised text, with a sentence on each line. */
   public static LanguageModel train(LineReader text, int order, Workspace workspace) {
-    Stream<String> lines = Stream.generate(text::next).takeWhile(Objects::nonNull);
-    return train(lines.map(Lines::words).iterator(), order, workspace);
+    return train(text.lines().map(Lines::words).iterator(), order, workspace);
   }
 
   /** The model of one or more sentences. */
@@ -162,18 +158,14 @@ public final class KneserNey implements AutoCloseable {
     if (!usable) {
       discounts = new double[] {0, 0.5, 1, 1.5};
     }
-    workspace
-        .log()
-        .accept(
-            String.format(
-                Locale.ROOT,
-                "%d-grams: %d, %s %.6f %.6f %.6f",
-                length,
-                withCount[0] + (length == 1 ? 2 : 0),
-                usable ? "discounts" : "too few to estimate from, so fallback discounts",
-                discounts[1],
-                discounts[2],
-                discounts[3]));
+    workspace.log(
+        "%d-grams: %d, %s %.6f %.6f %.6f",
+        length,
+        withCount[0] + (length == 1 ? 2 : 0),
+        usable ? "discounts" : "too few to estimate from, so fallback discounts",
+        discounts[1],
+        discounts[2],
+        discounts[3]);
     return discounts;
   }
 

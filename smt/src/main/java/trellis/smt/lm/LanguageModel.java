@@ -13,6 +13,7 @@ import java.util.regex.Pattern;
 import trellis.smt.storage.LongTable;
 import trellis.smt.storage.MappedInts;
 import trellis.smt.storage.WordIds;
+import trellis.text.InputException;
 
 /**
  * A back-off n-gram model, as a memory-mapped automaton. A state is the longest listed suffix of
@@ -21,7 +22,7 @@ import trellis.smt.storage.WordIds;
  */
 public final class LanguageModel {
   /** The highest order accepted. */
-  public static final int MAX_ORDER = 16;
+  static final int MAX_ORDER = 16;
 
   /** The state with no context. */
   public static final int EMPTY = 1;
@@ -67,10 +68,13 @@ public final class LanguageModel {
 
   /** Maps the files that {@link #save} wrote. */
   public static LanguageModel open(Function<String, Path> files) throws IOException {
+    Path file = files.apply("states");
+    MappedInts states = MappedInts.open(file);
+    if (states.length() < ROW || states.get(0) < 1 || states.get(0) > MAX_ORDER) {
+      throw MappedInts.damaged(file);
+    }
     return new LanguageModel(
-        WordIds.load(files.apply("words")),
-        LongTable.open(files.apply("arcs")),
-        MappedInts.open(files.apply("states")));
+        WordIds.load(files.apply("words")), LongTable.open(files.apply("arcs")), states);
   }
 
   /** Writes the model's parts, each to the file that {@code files} gives for its name. */
@@ -104,7 +108,10 @@ public final class LanguageModel {
   public long step(int state, int word) {
     float backoff = 0;
     long arc;
-    while ((arc = arcs.get(pair(state, word))) == ABSENT) {
+    for (int shortened = 1; (arc = arcs.get(pair(state, word))) == ABSENT; shortened++) {
+      if (shortened > order) {
+        throw new InputException("a language model is damaged: backing off never finds a word");
+      }
       backoff += backoff(state);
       state = suffix(state);
     }

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.function.Function;
 import trellis.smt.storage.LongTable;
 import trellis.smt.storage.MappedInts;
+import trellis.text.InputException;
 
 /**
  * Rules in a memory-mapped trie of their sources. A search walks it from {@link #ROOT} with {@link
@@ -85,10 +86,10 @@ public final class RuleTable {
     }
     long at = Integer.toUnsignedLong(LongTable.low(place));
     int size = entries.get(at++);
-    var rules = new ArrayList<Rule>(size);
+    var rules = new ArrayList<Rule>(within(size, RuleScorer.MOST_TARGETS));
     while (rules.size() < size) {
-      var target = new int[entries.get(at + TARGET_LENGTH)];
-      var links = new int[entries.get(at + LINK_COUNT)];
+      var target = new int[within(entries.get(at + TARGET_LENGTH), length - at)];
+      var links = new int[within(entries.get(at + LINK_COUNT), length - at)];
       entries.read(at + FIELDS, target, target.length);
       entries.read(at + FIELDS + target.length, links, links.length);
       rules.add(
@@ -105,5 +106,13 @@ public final class RuleTable {
       at += FIELDS + target.length + links.length;
     }
     return rules;
+  }
+
+  /** A stored count is not trusted with memory. */
+  private int within(int count, long most) {
+    if (count < 0 || count > most) {
+      throw new InputException("the " + kind + " table is damaged: it holds a count of " + count);
+    }
+    return count;
   }
 }

@@ -4,7 +4,6 @@ import static trellis.smt.rules.RuleTable.FIELDS;
 import static trellis.smt.storage.LongTable.pair;
 
 import it.unimi.dsi.fastutil.ints.IntArrays;
-import java.util.Locale;
 import trellis.smt.storage.LongTable;
 import trellis.smt.storage.MappedInts;
 import trellis.smt.storage.Tally;
@@ -52,15 +51,7 @@ final class TableBuilder {
         builder::add);
     builder.scoreInverses();
     if (builder.occurrences > 0) {
-      workspace
-          .log()
-          .accept(
-              String.format(
-                  Locale.ROOT,
-                  "%ss: %,d occurrences, %,d distinct",
-                  kind,
-                  builder.occurrences,
-                  builder.rules));
+      workspace.log("%ss: %,d occurrences, %,d distinct", kind, builder.occurrences, builder.rules);
     }
     return new RuleTable(kind, builder.trie, builder.entries, builder.length);
   }

@@ -13,12 +13,18 @@ import trellis.text.InputException;
 public record Beam(int size, int rules, double threshold, int distortion) {
   public static final Beam DEFAULT = new Beam(100, 20, 11.5, 4);
 
+  /** The most candidates in a stack, and the most translations in an n-best list. */
+  public static final int MAX_SIZE = 100_000;
+
   /** Coverage past the first gap is held in one long. */
   static final int MAX_DISTORTION = 30;
 
   public Beam {
     if (size < 1 || rules < 1 || !(threshold > 0)) {
       throw new InputException("the beam, its rules and its threshold must be positive");
+    }
+    if (size > MAX_SIZE) {
+      throw new InputException("the beam must be from 1 to 100,000");
     }
     if (distortion < 0 || distortion > MAX_DISTORTION) {
       throw new InputException("the distortion limit must be from 0 to " + MAX_DISTORTION);

@@ -39,7 +39,14 @@ public final class LongTable {
 
   /** Maps a saved table, for reading. */
   public static LongTable open(Path path) throws IOException {
-    return new LongTable(MappedInts.open(path), null);
+    var table = new LongTable(MappedInts.open(path), null);
+    // A look-up ends only at its key or at an empty slot.
+    for (long slot = 0; slot < table.capacity; slot++) {
+      if (table.slots.getLong(SLOT * slot) == 0) {
+        return table;
+      }
+    }
+    throw MappedInts.damaged(path);
   }
 
   public void save(Path path) throws IOException {

@@ -67,7 +67,7 @@ public final class MappedInts {
       if (all.byteSize() < HEADER_BYTES
           || all.get(INT, 0) != MAGIC
           || all.get(LONG, 8) * 4 != all.byteSize() - HEADER_BYTES) {
-        throw new InputException(path + " is damaged, or is not a Trellis table");
+        throw damaged(path);
       }
       if (all.get(INT, 4) != VERSION) {
         throw new InputException(
@@ -75,6 +75,11 @@ public final class MappedInts {
       }
       return new MappedInts(all.asSlice(HEADER_BYTES));
     }
+  }
+
+  /** The refusal of a stored table, or of its words. */
+  public static InputException damaged(Path path) {
+    return new InputException(path + " is damaged, or is not a Trellis table");
   }
 
   /** Writes the first {@code length} ints. */

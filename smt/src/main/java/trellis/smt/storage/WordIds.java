@@ -5,6 +5,7 @@ import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -65,9 +66,17 @@ public final class WordIds {
   public static WordIds load(Path path) throws IOException {
     var result = new WordIds();
     try (var in = new DataInputStream(new BufferedInputStream(Files.newInputStream(path)))) {
-      for (int left = in.readInt(); left > 0; left--) {
-        result.add(new String(in.readNBytes(in.readInt()), StandardCharsets.UTF_8));
+      int size = in.readInt();
+      while (result.size() < size) {
+        int id = result.size();
+        int length = in.readInt();
+        byte[] bytes = in.readNBytes(Math.max(0, length));
+        if (bytes.length != length || result.add(new String(bytes, StandardCharsets.UTF_8)) != id) {
+          throw MappedInts.damaged(path);
+        }
       }
+    } catch (EOFException e) {
+      throw MappedInts.damaged(path);
     }
     return result;
   }

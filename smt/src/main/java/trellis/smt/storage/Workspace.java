@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
@@ -30,15 +31,24 @@ public record Workspace(int threads, Path scratch, Consumer<String> log) {
   /** Derivations are walked recursively, and a binarised flat tree is as deep as it is long. */
   private static final long STACK_BYTES = 256L << 20;
 
+  private static final int MAX_THREADS = 4096;
+
   public Workspace {
-    if (threads < 1) {
-      throw new InputException("the number of threads must be at least 1, not " + threads);
+    if (threads < 1 || threads > MAX_THREADS) {
+      throw new InputException(
+          "the number of threads must be from 1 to " + MAX_THREADS + ", not " + threads);
     }
   }
 
   /** A workspace in the system's temporary folder. */
   public static Workspace temporary(int threads, Consumer<String> log) {
     return new Workspace(threads, Path.of(System.getProperty("java.io.tmpdir")), log);
+  }
+
+  /** Logs a line, with its numbers written alike in every locale. */
+  @SuppressWarnings("AnnotateFormatMethod")
+  public void log(String format, Object... values) {
+    log.accept(String.format(Locale.ROOT, format, values));
   }
 
   /** Runs tasks 0 to {@code count - 1}. Each thread gets a worker of its own. */

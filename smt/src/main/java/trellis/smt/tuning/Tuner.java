@@ -30,6 +30,10 @@ public final class Tuner {
       if (rounds < 0 || nbest < 1 || restarts < 0 || sentences < 0) {
         throw new InputException("tuning needs n-best lists of 1 or more, and no negative counts");
       }
+      if (Math.max(nbest, restarts) > 100_000) {
+        throw new InputException(
+            "tuning takes at most 100,000 hypotheses a sentence, and as many restarts");
+      }
     }
   }
 

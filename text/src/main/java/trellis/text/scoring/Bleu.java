@@ -24,6 +24,13 @@ public record Bleu(Tokenization tokenization, boolean lowercase) implements Metr
     this(Tokenization.MTEVAL_13A, false);
   }
 
+  /**
+   * As runs are scored: tokenised text as it is, and other text as its reference's script suits.
+   */
+  public static Bleu suitedTo(List<String> reference, boolean tokenized, boolean lowercase) {
+    return new Bleu(tokenized ? Tokenization.NONE : Tokenization.suitedTo(reference), lowercase);
+  }
+
   @Override
   public References prepare(List<String> references) {
     Comparison.requireReference(references);

@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.Writer;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -88,15 +87,16 @@ public final class Bpe {
     try (LineReader reader = LineReader.open(file)) {
       String header = reader.next();
       if (header == null || !header.strip().equals(HEADER)) {
-        throw new InputException(file, 1, "not a BPE codes file: expected \"" + HEADER + "\"");
+        throw reader.error("not a BPE codes file: expected \"" + HEADER + "\"");
       }
-      List<Merge> merges = new ArrayList<>();
-      for (String line = reader.next(); line != null; line = reader.next()) {
-        if (!line.isBlank()) {
-          merges.add(Merge.parse(line, reader));
-        }
-      }
-      return new Bpe(merges);
+      // The text is segmented in NFC, so the merges must be too.
+      return new Bpe(
+          reader
+              .verbatim()
+              .lines()
+              .filter(line -> !Lines.isBlank(line))
+              .map(line -> Merge.parse(Lines.normalize(line), reader))
+              .toList());
     }
   }
 

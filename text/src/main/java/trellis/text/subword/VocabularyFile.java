@@ -53,6 +53,7 @@ final class VocabularyFile {
               ? "this version of Trellis reads only \"" + HEADER + "\""
               : "not a Trellis vocabulary");
     }
+    reader.verbatim();
     List<Bpe.Merge> merges = new ArrayList<>();
     for (int left = sectionLength("merges"); left > 0; left--) {
       merges.add(Bpe.Merge.parse(line(), reader));
@@ -74,7 +75,11 @@ final class VocabularyFile {
   private List<String> section(String name) {
     List<String> entries = new ArrayList<>();
     for (int left = sectionLength(name); left > 0; left--) {
-      entries.add(line());
+      String entry = line();
+      if (entry.isEmpty()) {
+        throw reader.error("the vocabulary is damaged: one of its " + name + " is empty");
+      }
+      entries.add(entry);
     }
     return entries;
   }
