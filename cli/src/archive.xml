@@ -23,6 +23,8 @@
       <outputDirectory>.</outputDirectory>
       <includes>
         <include>README.md</include>
+        <include>CHANGELOG.md</include>
+        <include>examples/*/src/main/**</include>
         <include>docs/**</include>
         <include>recipes/**</include>
       </includes>

@@ -61,10 +61,9 @@ public final class Main {
 
   /**
    * Does what {@code --add-modules} does, the way that the JDK adds its own agents. The flag would
-   * print a warning that nothing turns off, and rule out the ahead-of-time cache. The jar's
-   * manifest grants the access.
+   * print a warning that nothing turns off. The jar's manifest grants the access.
    */
-  static void addVectorModule() throws ReflectiveOperationException {
+  private static void addVectorModule() throws ReflectiveOperationException {
     String module = "jdk.incubator.vector";
     if (ModuleLayer.boot().findModule(module).isEmpty()) {
       Class.forName("jdk.internal.module.Modules")
