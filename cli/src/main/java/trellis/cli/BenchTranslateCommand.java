@@ -15,18 +15,10 @@ import trellis.kernels.Device;
             + " median.",
     footer = {"", "Example:", "  trellis bench translate --cases small,base --sentences 1,64"})
 final class BenchTranslateCommand implements Runnable {
-  @Option(
-      names = "--cases",
-      split = ",",
-      paramLabel = "CASE",
-      description = "tiny, small, base, big or check; +t adds templates. Default: tiny.")
-  List<String> cases = List.of("tiny");
-
   @Option(names = "--sentences", split = ",", paramLabel = "N", description = "Default: 1,64.")
   List<Integer> sentences = List.of(1, 64);
 
-  @Mixin DeviceOptions devices;
-  @Mixin BenchOptions bench;
+  @Mixin ModelBenchOptions models;
 
   private final Terminal terminal;
 
@@ -36,10 +28,6 @@ final class BenchTranslateCommand implements Runnable {
 
   @Override
   public void run() {
-    try (Device device = devices.open(terminal);
-        Table table = bench.table(terminal)) {
-      new ModelSuites(devices.choice(), device, bench.jmh, terminal.err())
-          .translate(cases, sentences, table::add);
-    }
+    models.run(terminal, (suites, table) -> suites.translate(models.cases, sentences, table::add));
   }
 }

@@ -321,6 +321,9 @@ public final class Tape implements AutoCloseable {
   }
 
   float[] read(Matrix matrix) {
+    if (matrix.isDense()) {
+      return device().readFloats(matrix);
+    }
     Matrix dense = borrow(matrix.type(), matrix.rows(), matrix.columns());
     device().elementwise().copy(matrix, dense);
     float[] values = device().readFloats(dense);

@@ -8,6 +8,8 @@ import java.util.List;
  * <p>Operations take effect in the order of their calls, though perhaps after the call returns. Any
  * thread may use a device, and calls take turns. The same inputs always give the same bits.
  *
+ * <p>On a GPU, a matrix that is copied to or from the host must be dense.
+ *
  * <p>Unless an operation says otherwise, its activations and their gradients have the {@link
  * #precision()} type, parameters' gradients are F32, and every output is overwritten. Operands that
  * do not suit it are refused with an {@link IllegalArgumentException}.
@@ -39,16 +41,16 @@ public interface Device extends AutoCloseable {
 
   Memory memory();
 
-  /** Fills a dense F32 or BF16 matrix from the start of an array, which may be reused at once. */
+  /** Fills an F32 or BF16 matrix from the start of an array, which may be reused at once. */
   void write(Matrix to, float[] values);
 
-  /** Fills a dense I32 matrix from the start of an array, which may be reused at once. */
+  /** Fills an I32 matrix from the start of an array, which may be reused at once. */
   void write(Matrix to, int[] values);
 
-  /** Waits for earlier work, and returns a dense F32 or BF16 matrix, row after row. */
+  /** Waits for earlier work, and returns an F32 or BF16 matrix, row after row. */
   float[] readFloats(Matrix from);
 
-  /** Waits for earlier work, and returns a dense I32 matrix, row after row. */
+  /** Waits for earlier work, and returns an I32 matrix, row after row. */
   int[] readInts(Matrix from);
 
   /** Waits for earlier work. */

@@ -245,7 +245,6 @@ class MisuseTest extends KernelCases {
     refused("cannot have", () -> device.allocate(F32, 1L << 62));
     refused("does not hold ints", () -> device.readInts(x));
     refused("does not hold floats", () -> device.write(ints(1), new float[1]));
-    refused("must be dense", () -> device.readFloats(x.columns(0, 8)));
     refused("too short", () -> device.write(x, new float[3]));
     refused("lie outside", () -> x.rows(1, 2));
     refused("does not fit", () -> Matrix.of(x.buffer(), 3, 16));
@@ -283,6 +282,7 @@ class MisuseTest extends KernelCases {
     refused(
         "cannot hold a replay", () -> gpu.capture(gpu.capture(() -> gpu.elementwise().zero(x))));
     refused("multiples of 8", () -> gpu.softmax().forward(x.columns(1, 8), x.columns(1, 8)));
+    refused("must be dense", () -> gpu.readFloats(x.columns(0, 8)));
     refused("no lane 9", () -> gpu.lanes().select(9));
     Lanes.Mark mark = gpu.lanes().mark();
     mark.await();

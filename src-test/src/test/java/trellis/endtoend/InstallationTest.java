@@ -60,14 +60,14 @@ class InstallationTest {
   }
 
   @Test
-  void bashCompletesCommandsAndFlags() throws Exception {
+  void bashCompletesCommandsFlagsAndValues() throws Exception {
     assertEquals(
-        "translate\nattention\n--max-tokens\n",
+        "translate\nattention\n--max-tokens\nchrf\ncuda cpu\n",
         shell(
             """
             set +e
             source <(trellis completion)
-            for COMP_LINE in 'trellis transl' 'trellis bench att' 'trellis train --max-to'; do
+            for COMP_LINE in 'trellis '{transl,'bench att','train --max-to','score --metric c','demo --device c'}; do
               COMP_WORDS=($COMP_LINE)
               COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
               _complete_trellis 2>/dev/null

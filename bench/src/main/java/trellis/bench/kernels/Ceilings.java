@@ -47,7 +47,7 @@ public record Ceilings(double bytesPerSecond, double flopsPerSecond) {
   }
 
   /** Whether arithmetic would take longer than moving the bytes. */
-  public boolean isBoundByArithmetic(Cost cost) {
+  boolean isBoundByArithmetic(Cost cost) {
     return cost.flops() / flopsPerSecond > cost.bytes() / bytesPerSecond;
   }
 

@@ -1,5 +1,6 @@
 package trellis.bench.models;
 
+import trellis.bench.kernels.Ceilings;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Map;
@@ -66,10 +67,21 @@ public record ModelSuites(DeviceChoice choice, Device device, List<String> jmh, 
             });
   }
 
-  /** Times each operation of one of a case's updates. */
-  public UpdateProfile profile(String name) {
-    try (Device own = choice.open()) {
-      return new RandomTraining(ModelCase.named(name), own).profile();
+  /** Times each operation of one update of each case. Totals become rows, and the rest is logged. */
+  public void profile(List<String> cases, Consumer<SequencedMap<String, ?>> rows) {
+    cases.forEach(ModelCase::named);
+    double bytesPerMillisecond = Ceilings.measure(device).bytesPerSecond() / 1e3;
+    for (String name : cases) {
+      try (Device own = choice.open()) {
+        UpdateProfile found = new RandomTraining(ModelCase.named(name), own).profile();
+        double products = found.productMicroseconds() / 1e3;
+        var row = Table.row("case", name, "launches", found.timings().size());
+        row.put("products_ms", Table.rounded(products, 4));
+        row.put("other_mb", found.otherBytes() >> 20);
+        row.put("floor_ms", Table.rounded(products + found.otherBytes() / bytesPerMillisecond, 4));
+        rows.accept(row);
+        log.println(name + ": " + found.report());
+      }
     }
   }
 

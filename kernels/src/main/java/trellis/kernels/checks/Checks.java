@@ -79,10 +79,6 @@ public record Checks(Device device, Indices indices) {
       throw new IllegalArgumentException(
           matrix + " does not hold " + (integers ? "ints" : "floats"));
     }
-    if (!matrix.isDense()) {
-      throw new IllegalArgumentException(
-          matrix + " must be dense, but has the stride " + matrix.stride());
-    }
     if (matrix.size() > arrayLength) {
       throw new IllegalArgumentException(
           "an array of " + arrayLength + " is too short for " + matrix);

@@ -1,5 +1,6 @@
 package trellis.kernels.cpu;
 
+import java.util.function.IntFunction;
 import java.util.Arrays;
 import java.util.List;
 import trellis.kernels.Attention;
@@ -77,27 +78,39 @@ public final class CpuDevice implements Device {
   @Override
   public synchronized void write(Matrix to, float[] values) {
     Checks.requireTransfer(to, /* integers= */ false, values.length);
-    System.arraycopy(values, 0, cpu.output(to).data(), (int) to.offset(), (int) to.size());
+    copyIn(values, to, cpu.output(to).data());
   }
 
   @Override
   public synchronized void write(Matrix to, int[] values) {
     Checks.requireTransfer(to, /* integers= */ true, values.length);
-    System.arraycopy(values, 0, cpu.ints(to).data(), (int) to.offset(), (int) to.size());
+    copyIn(values, to, cpu.ints(to).data());
   }
 
   @Override
   public synchronized float[] readFloats(Matrix from) {
     Checks.requireTransfer(from, /* integers= */ false, Integer.MAX_VALUE);
-    Floats source = cpu.input(from);
-    return Arrays.copyOfRange(source.data(), source.offset(), source.offset() + (int) from.size());
+    return copyOut(from, cpu.input(from).data(), float[]::new);
   }
 
   @Override
   public synchronized int[] readInts(Matrix from) {
     Checks.requireTransfer(from, /* integers= */ true, Integer.MAX_VALUE);
-    Ints source = cpu.ints(from);
-    return Arrays.copyOfRange(source.data(), source.offset(), source.offset() + (int) from.size());
+    return copyOut(from, cpu.ints(from).data(), int[]::new);
+  }
+
+  private static <A> void copyIn(A values, Matrix to, A data) {
+    for (int row = 0, n = to.columns(); row < to.rows(); row++) {
+      System.arraycopy(values, row * n, data, (int) to.offset() + row * to.stride(), n);
+    }
+  }
+
+  private static <A> A copyOut(Matrix from, A data, IntFunction<A> newArray) {
+    A values = newArray.apply((int) from.size());
+    for (int row = 0, n = from.columns(); row < from.rows(); row++) {
+      System.arraycopy(data, (int) from.offset() + row * from.stride(), values, row * n, n);
+    }
+    return values;
   }
 
   @Override

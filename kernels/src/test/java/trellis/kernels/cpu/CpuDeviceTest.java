@@ -77,6 +77,16 @@ class CpuDeviceTest {
   }
 
   @Test
+  void copiesSlicesOfColumnsToAndFromTheHost() {
+    try (Device device = new CpuDevice(1)) {
+      Matrix x = device.allocate(DataType.F32, 2, 3);
+      device.write(x, new float[] {1, 2, 3, 4, 5, 6});
+      device.write(x.columns(1, 1), new float[] {7, 8});
+      assertArrayEquals(new float[] {7, 3, 8, 6}, device.readFloats(x.columns(1, 2)));
+    }
+  }
+
+  @Test
   void refusesWhatItCannotDo() {
     assertThrows(IllegalArgumentException.class, () -> new CpuDevice(0));
     try (Device device = new CpuDevice(1)) {
