@@ -1,14 +1,8 @@
 package trellis.cli;
 
-import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import trellis.bench.Table;
-import trellis.bench.kernels.Ceilings;
-import trellis.bench.models.ModelSuites;
-import trellis.kernels.Device;
-import trellis.nmt.training.UpdateProfile;
 
 @Command(
     name = "train",
@@ -28,12 +22,14 @@ final class BenchTrainCommand implements Runnable {
 
   @Override
   public void run() {
-    models.run(terminal, (suites, table) -> {
-      if (profile) {
-        suites.profile(models.cases, table::add);
-      } else {
-        suites.train(models.cases, table::add);
-      }
-    });
+    models.run(
+        terminal,
+        (suites, table) -> {
+          if (profile) {
+            suites.profile(models.cases, table::add);
+          } else {
+            suites.train(models.cases, table::add);
+          }
+        });
   }
 }

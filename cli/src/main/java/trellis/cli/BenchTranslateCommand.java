@@ -4,9 +4,6 @@ import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import trellis.bench.Table;
-import trellis.bench.models.ModelSuites;
-import trellis.kernels.Device;
 
 @Command(
     name = "translate",

@@ -17,7 +17,7 @@ import trellis.report.RunComparison;
       "Prints BLEU, its 95%% interval, and the p-value of the difference from the first run."
     },
     sortOptions = false,
-    footer = {"", "Example:", "  trellis compare runs/phrase runs/tat runs/transformer"})
+    footer = {"", "Example:", "  trellis compare models/phrase models/tat models/transformer"})
 final class CompareCommand implements Runnable {
   enum Split {
     VALID,

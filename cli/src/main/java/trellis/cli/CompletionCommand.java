@@ -1,12 +1,12 @@
 package trellis.cli;
 
-import picocli.CommandLine.Model.OptionSpec;
-import java.util.Locale;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import picocli.AutoComplete;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Spec;
 
 @Command(
@@ -28,7 +28,11 @@ final class CompletionCommand implements Runnable {
       List<String> values = values(option);
       if (!values.isEmpty() && option.group() == null) {
         command.remove(option);
-        command.addOption(option.toBuilder().paramLabel(option.longestName()).completionCandidates(values).build());
+        command.addOption(
+            option.toBuilder()
+                .paramLabel(option.longestName())
+                .completionCandidates(values)
+                .build());
       }
     }
     command.subcommands().values().forEach(child -> offerValues(child.getCommandSpec()));

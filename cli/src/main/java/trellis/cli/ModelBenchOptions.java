@@ -1,6 +1,5 @@
 package trellis.cli;
 
-
 import java.util.List;
 import java.util.function.BiConsumer;
 import picocli.CommandLine.Mixin;

@@ -15,7 +15,7 @@ import trellis.report.Report;
       "It shows scores, loss, BLEU, speed and beta over time, and examples with their templates."
     },
     sortOptions = false,
-    footer = {"", "Example:", "  trellis report runs/* --out report.html"})
+    footer = {"", "Example:", "  trellis report models/* --out report.html"})
 final class ReportCommand implements Runnable {
   @Parameters(arity = "1..*", paramLabel = "RUN", description = "Runs of any system.")
   List<Path> folders;

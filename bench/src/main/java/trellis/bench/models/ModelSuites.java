@@ -1,6 +1,5 @@
 package trellis.bench.models;
 
-import trellis.bench.kernels.Ceilings;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Map;
@@ -13,6 +12,7 @@ import org.openjdk.jmh.util.Statistics;
 import trellis.bench.DeviceState;
 import trellis.bench.Suite;
 import trellis.bench.Table;
+import trellis.bench.kernels.Ceilings;
 import trellis.engine.DeviceChoice;
 import trellis.kernels.Device;
 import trellis.nmt.training.UpdateProfile;
@@ -67,7 +67,9 @@ public record ModelSuites(DeviceChoice choice, Device device, List<String> jmh, 
             });
   }
 
-  /** Times each operation of one update of each case. Totals become rows, and the rest is logged. */
+  /**
+   * Times each operation of one update of each case. Totals become rows, and the rest is logged.
+   */
   public void profile(List<String> cases, Consumer<SequencedMap<String, ?>> rows) {
     cases.forEach(ModelCase::named);
     double bytesPerMillisecond = Ceilings.measure(device).bytesPerSecond() / 1e3;

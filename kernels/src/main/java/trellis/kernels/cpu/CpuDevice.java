@@ -1,8 +1,7 @@
 package trellis.kernels.cpu;
 
-import java.util.function.IntFunction;
-import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntFunction;
 import trellis.kernels.Attention;
 import trellis.kernels.Beams;
 import trellis.kernels.Buffer;

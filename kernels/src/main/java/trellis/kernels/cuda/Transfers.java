@@ -101,7 +101,8 @@ final class Transfers implements AutoCloseable {
 
   private void copy(Matrix matrix, boolean toDevice, Chunk chunk) {
     if (!matrix.isDense()) {
-      throw new IllegalArgumentException("on CUDA, " + matrix + " must be dense to be copied to or from the host");
+      throw new IllegalArgumentException(
+          "on CUDA, " + matrix + " must be dense to be copied to or from the host");
     }
     gpu.bind();
     long address = memory.address(matrix);
