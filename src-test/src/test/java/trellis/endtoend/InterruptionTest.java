@@ -92,7 +92,7 @@ class InterruptionTest {
           .start()
           .waitFor();
       Result result = child.result();
-      assertTrue(result.exitCode() != 0);
+      assertEquals(128 + number, result.exitCode());
       assertTrue(result.err().endsWith("the same command resumes\n"), result.err());
     }
     assertResumes(train());

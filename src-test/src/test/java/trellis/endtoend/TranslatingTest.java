@@ -196,7 +196,7 @@ class TranslatingTest {
     double mean =
         (logProbability(json(score), 0) + logProbability(json(score.with("--model", other)), 0))
             / 2;
-    // The logarithm of a mean is more than the mean of the logarithms.
+    // A geometric mean of distributions sums to less than 1, so normalising raises it.
     assertTrue(logProbability(json(score.again("--model", other)), 0) > mean + 1e-3);
     translate.again("--model", plain).run(input).refused("different vocabularies");
   }
