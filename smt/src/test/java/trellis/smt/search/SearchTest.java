@@ -35,7 +35,7 @@ class SearchTest {
   private final SplittableRandom random = new SplittableRandom(6);
 
   private static Beam unpruned(int distortion) {
-    return new Beam(Integer.MAX_VALUE, Integer.MAX_VALUE, Double.POSITIVE_INFINITY, distortion);
+    return new Beam(Beam.MAX_SIZE, Integer.MAX_VALUE, Double.POSITIVE_INFINITY, distortion);
   }
 
   private static Model model(List<Pair> pairs, Grammar.Limits limits, int... orders) {
