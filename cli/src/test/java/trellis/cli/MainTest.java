@@ -65,7 +65,8 @@ class MainTest {
   private static int checkHelp(String command) {
     Result help = run("", (command + "--help").split(" "));
     assertEquals(0, help.exitCode());
-    assertTrue(help.out().matches("(?s).*Examples?:.*trellis " + command + ".*"), command);
+    assertTrue(
+        help.out().matches("(?s).*Examples?:.*trellis " + command.strip() + "\\b.*"), command);
     return 1
         + help.out()
             .lines()

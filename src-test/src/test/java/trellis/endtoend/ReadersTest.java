@@ -84,12 +84,14 @@ class ReadersTest {
     Command perplexity = Command.of("lm", "perplexity").with("--model", files.file("arpa"));
     Command translate = Command.translate(folder.resolve("run")).set("--format jsonl --beam 1");
     String settings =
-        "# Größe\n"
-            + "height = 2 # levels\n"
-            + "threshold = 10.5\n"
-            + "no-fluency\n"
-            + "features = \"h1,h6\"\n"
-            + "seed = 3\n";
+        """
+        # Größe
+        height = 2 # levels
+        threshold = 10.5
+        no-fluency
+        features = "h1,h6"
+        seed = 3
+        """;
     return Stream.of(
         piped("score <", TEXT, 0, score),
         named("score --ref", TEXT, true, 0, score, TEXT),
