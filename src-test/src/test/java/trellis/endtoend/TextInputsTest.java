@@ -247,7 +247,7 @@ class TextInputsTest {
   @ParameterizedTest
   @CsvSource({"TAT, true", "TAT, false", "PHRASE, true", "PHRASE, false"})
   void wordsThatLookLikeMarkupSurviveRulesAndLanguageModels(Toy toy, boolean tokenized) {
-    List<String> twice = Stream.concat(MARKUP.stream(), MARKUP.stream()).toList();
+    List<String> twice = Stream.of(MARKUP, MARKUP).flatMap(List::stream).toList();
     Path run = folder.resolve("run");
     toy.train(Corpus.of(folder.resolve("data"), twice, twice), run)
         .set("--tokenized=" + tokenized)
