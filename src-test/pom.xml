@@ -8,6 +8,11 @@
   <artifactId>trellis-src-test</artifactId>
   <description>End-to-end tests through the real command.</description>
 
+  <properties>
+    <!-- It has only tests, and so no jar. -->
+    <maven.install.skip>true</maven.install.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>trellis</groupId>

@@ -65,7 +65,8 @@ final class LineProgress implements Progress {
     }
     double elapsed = (now - started) / 1e9;
     line.append(" in ").append(clock(elapsed));
-    if (!finished && done > doneBefore && done < total) {
+    // The first item pays for loading and downloading, so alone it predicts nothing.
+    if (!finished && done > doneBefore + 1 && done < total) {
       line.append(", ").append(clock(elapsed * (total - done) / (done - doneBefore)) + " left");
     }
     err.println(status.isEmpty() ? line : line + "; " + status);
