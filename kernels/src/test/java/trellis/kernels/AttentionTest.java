@@ -50,6 +50,7 @@ class AttentionTest extends KernelCases {
   Stream<Case> batches() {
     return cases(
         List.of(
+            causal("every length", 2, 32, 100, IntStream.rangeClosed(0, 130).toArray()),
             self("one full tile", 1, 16, 0, 16),
             self("around the tiles", 2, 16, 3, 1, 15, 17, 63, 65),
             causal("around the tiles", 1, 32, 3, 1, 15, 17, 63, 65),
@@ -83,7 +84,6 @@ class AttentionTest extends KernelCases {
             self("small", 4, 128, 0, lengths(56, 24, 24)),
             cross("base", 8, 64, 40, lengths(64, 1, 48), lengths(64, 1, 50)),
             causal("big", 16, 64, 0, lengths(24, 32, 32)),
-            causal("every length", 2, 32, 100, IntStream.rangeClosed(0, 130).toArray()),
             self("very long", 2, 64, 7, 1025, 30, 300)));
   }
 

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -256,6 +257,7 @@ class ReadersTest {
   }
 
   @Test
+  @Tag("launcher") // It needs CoreNLP.
   void parsePrintsTheLinesBeforeAFaultyOne() {
     Result result = Command.of("parse").set("--lang en").run("\n \ncafé\n".getBytes(ISO_8859_1));
     result.refused("standard input, line 3", "UTF-8");

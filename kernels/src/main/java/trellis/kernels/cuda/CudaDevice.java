@@ -45,7 +45,7 @@ public final class CudaDevice implements Device {
    *     kernel is also launched while the one before it ends
    */
   public record Options(int ordinal, DataType precision, GemmLibrary gemm, int lanes) {
-    public static final int DEFAULT_LANES = 1;
+    public static final int DEFAULT_LANES = 4;
 
     /** Each lane takes a workspace of its own. */
     public static final int MAX_LANES = 16;

@@ -133,6 +133,11 @@ struct Patch {
            (layout.causal && first_key >= first_query + QUERIES);
   }
 
+  __forceinline__ bool holds_all_keys() const {
+    return first_key == 0 &&
+           (head.keys.length <= KEYS || (layout.causal && first_query + QUERIES <= KEYS));
+  }
+
   // Queries past the end need no mask: they and their gradients are zeros, and are never written.
   __forceinline__ void mask(Scores& dots, Scores& slopes) const {
     Scores::each([&](int r, int c) { slopes.x[r][c] = 1; });
@@ -161,15 +166,18 @@ struct Patch {
       weights.x[r][c] = probability(weights.x[r][c], statistics[query(r, c)]);
     });
     float found[Scores::HELD_ROWS] = {};
-    if (FINDS_DELTAS) {
+    // A delta from the rounded output is least exact for a query with few keys. The tiles of long
+    // sequences have no register to spare for a better one.
+    bool finds = FINDS_DELTAS || (!OWNS_KEYS && WARP_ROWS == 16 && holds_all_keys());
+    if (finds) {
       Scores::each([&](int r, int c) { found[r] += weights.x[r][c] * d.x[r][c]; });
       UNROLLED for (int r = 0; r < Scores::HELD_ROWS; r++) {
         found[r] = warp_sum<4>(found[r]);
-        if (lane() % 4 == 0) deltas[Scores::row(r)] = found[r];
+        if (FINDS_DELTAS && lane() % 4 == 0) deltas[Scores::row(r)] = found[r];
       }
     }
     Scores::each([&](int r, int c) {
-      float delta = FINDS_DELTAS ? found[r] : deltas[query(r, c)];
+      float delta = finds ? found[r] : deltas[query(r, c)];
       d.x[r][c] = weights.x[r][c] * (d.x[r][c] - delta) * slopes.x[r][c];
     });
   }
