@@ -112,6 +112,8 @@ public final class Main {
   }
 
   static CommandLine configure(CommandLine commandLine) {
+    // picocli would add warnings of its own to our one line, as for an unbalanced quote.
+    CommandLine.tracer().setLevel(CommandLine.TraceLevel.OFF);
     return commandLine
         .setColorScheme(CommandLine.Help.defaultColorScheme(CommandLine.Help.Ansi.OFF))
         .setExpandAtFiles(false)

@@ -7,9 +7,13 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
+import jcuda.JCudaVersion;
+import jcuda.LibUtils;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -92,6 +96,20 @@ class CudaTest {
       return true;
     } catch (IllegalArgumentException absent) {
       return false;
+    }
+  }
+
+  @Test
+  void aLibraryThatAnotherProcessIsUnpackingIsLeftAlone() throws Exception {
+    Backend.CUDA_F32.open().close();
+    Path temporary = Files.createDirectory(folder.resolve("tmp"));
+    String name = LibUtils.createPlatformLibraryName("JCudaDriver-" + JCudaVersion.get());
+    Path unfinished = Files.createFile(temporary.resolve(LibUtils.createLibraryFileName(name)));
+    ProcessBuilder doctor = Command.of("doctor").process("-Djava.io.tmpdir=" + temporary);
+    String found = Child.run(doctor, folder).succeeded().out();
+    assertTrue(found.contains(", sm_"), found);
+    try (Stream<Path> left = Files.list(temporary)) {
+      assertEquals(List.of(unfinished), left.toList());
     }
   }
 
