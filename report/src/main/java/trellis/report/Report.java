@@ -50,22 +50,28 @@ public final class Report {
   }
 
   private String scores() {
+    List<String> signatures =
+        runs.stream()
+            .flatMap(run -> run.results().scores().stream())
+            .map(RunResults.Scores::signature)
+            .distinct()
+            .toList();
+    // A column of signatures is wider than a screen has room for, so a shared one stands below.
+    boolean shared = signatures.size() == 1;
     var rows = new StringBuilder();
-
     for (RunRecord run : runs) {
       String opening = "<tr class=first><td>" + run.label();
       for (RunResults.Scores scores : run.results().scores()) {
         rows.append(
             String.format(
                 Locale.ROOT,
-                "%s<td>%s<td>%.2f<td>%.2f<td>%s<td class=note>%s\n",
+                "%s<td>%s<td>%.2f<td>%.2f<td>%s%s\n",
                 opening,
                 escape(scores.split() + scores.condition()),
                 scores.bleu(),
                 scores.chrf(),
                 scores.overlap() > 0 ? Math.round(100 * scores.overlap()) + "%" : "",
-                escape(scores.signature())));
-
+                shared ? "" : "<td class=note>" + escape(scores.signature())));
         opening = "<tr><td>";
       }
     }
@@ -73,9 +79,12 @@ public final class Report {
         ? ""
         : "<h2>Scores</h2>\n"
             + "<div class=table><table><tr><th>Run<th>Set<th>BLEU<th>chrF<th>Template"
-            + " overlap<th>BLEU signature\n"
+            + (shared ? " overlap\n" : " overlap<th>BLEU signature\n")
             + rows
-            + "</table></div>\n";
+            + "</table></div>\n"
+            + (shared
+                ? "<p class=note>BLEU signature: " + escape(signatures.getFirst()) + "\n"
+                : "");
   }
 
   /** A row for each name, and a column for each run that has any. */
