@@ -17,7 +17,7 @@ import trellis.text.fetch.Fetcher;
       "Downloads a public corpus, and checks it.",
       "Writes DIR/raw and DIR/tok, each with {train,valid,test}.{de,en}. Overwrites nothing."
     },
-    footer = {"", "Example:", "  trellis fetch multi30k data/multi30k"})
+    footer = {"", "Example:", "  trellis fetch multi30k data"})
 final class FetchCommand implements Runnable {
   @Parameters(index = "0", paramLabel = "CORPUS", description = "multi30k")
   String corpus;

@@ -12,11 +12,12 @@ final class LineProgress implements Progress {
   private final PrintWriter err;
   private final LongSupplier nanoTime;
   private final String task;
-  private final long doneBefore;
   private final long total;
   private final long started;
   private long lastPrinted;
   private long done;
+  private long doneAtFirstStep = -1;
+  private long firstStep;
   private boolean lastLineIsStale;
   private String status = "";
 
@@ -24,7 +25,6 @@ final class LineProgress implements Progress {
     this.err = err;
     this.nanoTime = nanoTime;
     this.task = task;
-    this.doneBefore = done;
     this.done = done;
     this.total = total;
     started = nanoTime.getAsLong();
@@ -35,6 +35,11 @@ final class LineProgress implements Progress {
   public synchronized void advanceTo(long done) {
     this.done = done;
     long now = nanoTime.getAsLong();
+    if (doneAtFirstStep < 0) {
+      // The first step pays for loading and downloading, so the rate is taken from its end.
+      doneAtFirstStep = done;
+      firstStep = now;
+    }
     lastLineIsStale = lastPrinted != started;
     if (now - lastPrinted >= INTERVAL_NANOS) {
       print(now, /* finished= */ false);
@@ -63,11 +68,10 @@ final class LineProgress implements Progress {
     if (total > 0) {
       line.append(String.format(Locale.ROOT, " of %,d (%d%%)", total, 100 * done / total));
     }
-    double elapsed = (now - started) / 1e9;
-    line.append(" in ").append(clock(elapsed));
-    // The first item pays for loading and downloading, so alone it predicts nothing.
-    if (!finished && done > doneBefore + 1 && done < total) {
-      line.append(", ").append(clock(elapsed * (total - done) / (done - doneBefore)) + " left");
+    line.append(" in ").append(clock((now - started) / 1e9));
+    if (!finished && done > doneAtFirstStep && done < total) {
+      double secondsEach = (now - firstStep) / 1e9 / (done - doneAtFirstStep);
+      line.append(", ").append(clock(secondsEach * (total - done)) + " left");
     }
     err.println(status.isEmpty() ? line : line + "; " + status);
     lastPrinted = now;

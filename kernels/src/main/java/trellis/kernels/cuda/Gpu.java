@@ -43,7 +43,7 @@ final class Gpu implements AutoCloseable {
 
   private Gpu(Driver driver, int ordinal) {
     this.driver = driver;
-    JcudaLibraries.loadBy(() -> JCudaDriver.setExceptionsEnabled(true));
+    JcudaLibraries.load(JCudaDriver.class, () -> JCudaDriver.setExceptionsEnabled(true));
     JCudaDriver.cuInit(0);
     int[] count = {0};
     JCudaDriver.cuDeviceGetCount(count);

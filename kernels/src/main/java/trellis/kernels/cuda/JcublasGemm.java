@@ -28,7 +28,7 @@ final class JcublasGemm implements Gemm {
     this.workspace =
         new LaneScratch(memory, streams, DataType.F32, Gemm.workspaceBytes(gpu.card()) / 4);
     try {
-      JcudaLibraries.loadBy(() -> JCublas2.setExceptionsEnabled(true));
+      JcudaLibraries.load(JCublas2.class, () -> JCublas2.setExceptionsEnabled(true));
     } catch (LinkageError e) {
       throw new DeviceException(
           "JCublas needs libcublas.so.12 on the loader's path; cuBLASLt, the default, also works"

@@ -3,6 +3,8 @@ package trellis.kernels.cuda;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.util.HashSet;
+import java.util.Set;
 import trellis.kernels.DeviceException;
 
 /**
@@ -11,22 +13,27 @@ import trellis.kernels.DeviceException;
  */
 final class JcudaLibraries {
   private static final String FOLDER_PROPERTY = "java.io.tmpdir";
+  private static final Set<Class<?>> loaded = new HashSet<>();
 
   private JcudaLibraries() {}
 
-  /** Makes the call that first uses one of JCuda's classes, and so loads its library. */
-  static synchronized void loadBy(Runnable firstCall) {
+  /** Loads the library of one of JCuda's classes, unless that is done, by a first call to it. */
+  static synchronized void load(Class<?> binding, Runnable firstCall) {
+    if (loaded.contains(binding)) {
+      return;
+    }
     String shared = System.getProperty(FOLDER_PROPERTY);
     File own;
     try {
       own = Files.createTempDirectory("trellis").toFile();
     } catch (IOException e) {
-      throw new DeviceException("JCuda needs a temporary folder, but cannot write to " + shared);
+      throw new DeviceException("JCuda needs a temporary folder, but cannot make one: " + e);
     }
-    // The JDK keeps the value from start-up, so other threads' temporary files do not land here.
+    // The JDK's own temporary files keep to the value from start-up.
     System.setProperty(FOLDER_PROPERTY, own.getPath());
     try {
       firstCall.run();
+      loaded.add(binding);
     } finally {
       System.setProperty(FOLDER_PROPERTY, shared);
       // A loaded library outlives its file.
