@@ -27,7 +27,9 @@ class MisuseTest extends KernelCases {
 
   @AfterEach
   void theDeviceStaysUsable() {
-    assertArrayEquals(new int[] {3}, device.readInts(ints(3)));
+    if (device != null) { // Null where there is no GPU, and the test was skipped.
+      assertArrayEquals(new int[] {3}, device.readInts(ints(3)));
+    }
   }
 
   /** Each operand in turn is made too short, too narrow, of another type, closed and foreign. */
