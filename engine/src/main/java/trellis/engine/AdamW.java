@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 import trellis.kernels.Optimizer;
 
@@ -45,7 +46,7 @@ public final class AdamW implements AutoCloseable {
     controls = device.allocate(DataType.F32, 1, 2);
     norm = device.allocate(DataType.F32, 1, 1);
     counters = device.allocate(DataType.I32, 1, HEALTH_COLUMNS + parameters.groups().size());
-    List.of(controls, norm, counters).forEach(device.elementwise()::zero);
+    List.of(controls, norm, counters).forEach(matrix -> device.run(new Elementwise.Zero(matrix)));
     for (ParameterGroup group : parameters.groups()) {
       states.put(
           group,
@@ -77,14 +78,13 @@ public final class AdamW implements AutoCloseable {
       throw new IllegalStateException("initialize or load the parameters before the first step");
     }
     device.section("optimiser");
-    device
-        .optimizer()
-        .step(
+    device.run(
+        new Optimizer.Step(
             groups.stream().map(this::stateOf).toList(),
             settings,
             controls,
             counters.columns(0, HEALTH_COLUMNS),
-            norm);
+            norm));
   }
 
   /** Waits for the device. */

@@ -4,7 +4,9 @@ import java.util.List;
 import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.Elementwise;
+import trellis.kernels.Gate;
 import trellis.kernels.Matrix;
+import trellis.kernels.Softmax;
 
 /** Differentiable operations that have no parameters. */
 public final class Operations {
@@ -17,16 +19,17 @@ public final class Operations {
   /** {@code alpha a + beta b}. */
   public static Tensor combine(float alpha, Tensor a, float beta, Tensor b) {
     Tensor out = like(a, b);
-    Elementwise kernels = a.tape().device().elementwise();
-    kernels.combine(alpha, a.value(), beta, b.value(), out.value());
+    a.tape().device().run(new Elementwise.Combine(alpha, a.value(), beta, b.value(), out.value()));
     a.tape()
         .record(
             List.of(out),
             List.of(),
             () -> {
               Matrix d = out.gradient();
-              a.addGradientBy(da -> kernels.combine(alpha, d, 0, d, da));
-              b.addGradientBy(db -> kernels.combine(beta, d, 0, d, db));
+              a.addGradientBy(
+                  da -> a.tape().device().run(new Elementwise.Combine(alpha, d, 0, d, da)));
+              b.addGradientBy(
+                  db -> a.tape().device().run(new Elementwise.Combine(beta, d, 0, d, db)));
             });
     return out;
   }
@@ -36,15 +39,16 @@ public final class Operations {
     Tensor out = like(a, b);
     Matrix x = a.value();
     Matrix y = b.value();
-    Elementwise kernels = a.tape().device().elementwise();
-    kernels.multiply(x, y, out.value());
+    a.tape().device().run(new Elementwise.Multiply(x, y, out.value()));
     a.tape()
         .record(
             List.of(out),
             List.of(x, y),
             () -> {
-              a.addGradientBy(da -> kernels.multiply(out.gradient(), y, da));
-              b.addGradientBy(db -> kernels.multiply(out.gradient(), x, db));
+              a.addGradientBy(
+                  da -> a.tape().device().run(new Elementwise.Multiply(out.gradient(), y, da)));
+              b.addGradientBy(
+                  db -> a.tape().device().run(new Elementwise.Multiply(out.gradient(), x, db)));
             });
     return out;
   }
@@ -53,13 +57,14 @@ public final class Operations {
   public static Tensor softmax(Tensor x) {
     Tensor out = like(x);
     Matrix y = out.value();
-    var kernels = x.tape().device().softmax();
-    kernels.forward(x.value(), y);
+    x.tape().device().run(new Softmax.Forward(x.value(), y));
     x.tape()
         .record(
             List.of(out),
             List.of(y),
-            () -> x.addGradientBy(dx -> kernels.backward(y, out.gradient(), dx)));
+            () ->
+                x.addGradientBy(
+                    dx -> x.tape().device().run(new Softmax.Backward(y, out.gradient(), dx))));
     return out;
   }
 
@@ -69,8 +74,7 @@ public final class Operations {
     Matrix z = logit.value();
     Matrix x = a.value();
     Matrix y = b.value();
-    var kernels = logit.tape().device().gate();
-    kernels.forward(z, x, y, out.value());
+    logit.tape().device().run(new Gate.Forward(z, x, y, out.value()));
     logit
         .tape()
         .record(
@@ -79,7 +83,13 @@ public final class Operations {
             () ->
                 Tensor.addGradientsBy(
                     List.of(logit, a, b),
-                    d -> kernels.backward(z, x, y, out.gradient(), d.get(0), d.get(1), d.get(2))));
+                    d ->
+                        logit
+                            .tape()
+                            .device()
+                            .run(
+                                new Gate.Backward(
+                                    z, x, y, out.gradient(), d.get(0), d.get(1), d.get(2)))));
     return out;
   }
 
@@ -91,7 +101,7 @@ public final class Operations {
     Tensor out = like(q);
     Matrix result = out.value();
     Matrix statistics = tape.newMatrix(DataType.F32, q.rows(), layout.heads());
-    kernels.forward(layout, in, result, statistics);
+    kernels.run(new Attention.Forward(layout, in, result, statistics));
     tape.record(
         List.of(out),
         List.of(in.q(), in.k(), in.v(), result, statistics),
@@ -99,14 +109,15 @@ public final class Operations {
             Tensor.addGradientsBy(
                 List.of(q, k, v),
                 d ->
-                    kernels.backward(
-                        layout,
-                        in,
-                        result,
-                        statistics,
-                        out.gradient(),
-                        new Attention.Operands(d.get(0), d.get(1), d.get(2)),
-                        tape.newMatrix(DataType.F32, q.rows(), layout.heads()))));
+                    kernels.run(
+                        new Attention.Backward(
+                            layout,
+                            in,
+                            result,
+                            statistics,
+                            out.gradient(),
+                            new Attention.Operands(d.get(0), d.get(1), d.get(2)),
+                            tape.newMatrix(DataType.F32, q.rows(), layout.heads())))));
     return out;
   }
 
@@ -117,7 +128,7 @@ public final class Operations {
       throw new IllegalStateException("cached attention has no backward pass");
     }
     Tensor out = like(q, k);
-    kernels.step(operands(q, k, v), heads, cache, out.value());
+    kernels.run(new Attention.Step(operands(q, k, v), heads, cache, out.value()));
     return out;
   }
 

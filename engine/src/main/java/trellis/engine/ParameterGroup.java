@@ -7,6 +7,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 
 /** Parameters that an optimiser steps together, and that therefore share flat buffers. */
@@ -98,13 +99,13 @@ public final class ParameterGroup {
   Matrix zeros(DataType type) {
     Matrix vector = device.allocate(type, 1, length);
     allocated.add(vector);
-    device.elementwise().zero(vector);
+    device.run(new Elementwise.Zero(vector));
     return vector;
   }
 
   void refreshWorkingCopy() {
     if (device.precision() != DataType.F32) {
-      device.elementwise().copy(weights(), working());
+      device.run(new Elementwise.Copy(weights(), working()));
     }
   }
 

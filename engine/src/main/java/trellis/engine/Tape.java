@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Dropout;
+import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 
 /**
@@ -218,7 +219,7 @@ public final class Tape implements AutoCloseable {
     for (Parameter parameter : parameters) {
       reached.add(parameter.group());
       if (written.add(parameter) && accumulate && !accumulating) {
-        device().elementwise().zero(parameter.gradient());
+        device().run(new Elementwise.Zero(parameter.gradient()));
       }
     }
     writer.write(accumulate);
@@ -237,7 +238,7 @@ public final class Tape implements AutoCloseable {
     requireOwn(output);
     upstream.value().requireShape("the upstream gradient", output.rows(), output.columns());
     output.addGradientBy(
-        gradient -> device().elementwise().copy(upstream.valueBeside(output), gradient));
+        gradient -> device().run(new Elementwise.Copy(upstream.valueBeside(output), gradient)));
     backward();
   }
 
@@ -266,7 +267,7 @@ public final class Tape implements AutoCloseable {
     for (ParameterGroup group : accumulating ? Set.<ParameterGroup>of() : reached) {
       group.parameters().stream()
           .filter(written::add)
-          .forEach(unused -> device().elementwise().zero(unused.gradient()));
+          .forEach(unused -> device().run(new Elementwise.Zero(unused.gradient())));
     }
   }
 
@@ -325,7 +326,7 @@ public final class Tape implements AutoCloseable {
       return device().readFloats(matrix);
     }
     Matrix dense = borrow(matrix.type(), matrix.rows(), matrix.columns());
-    device().elementwise().copy(matrix, dense);
+    device().run(new Elementwise.Copy(matrix, dense));
     float[] values = device().readFloats(dense);
     giveBack(dense);
     return values;

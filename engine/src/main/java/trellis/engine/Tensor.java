@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 
 /**
@@ -96,7 +97,7 @@ public final class Tensor {
   public Matrix gradient() {
     if (!isCovered()) {
       if (parts.isEmpty() || !hasGradient()) {
-        tape.device().elementwise().zero(gradientMemory());
+        tape.device().run(new Elementwise.Zero(gradientMemory()));
       } else {
         parts.forEach(Tensor::gradient);
       }
@@ -120,7 +121,7 @@ public final class Tensor {
           Matrix share = accumulate ? tape.borrow(value.type(), rows(), columns()) : target;
           writer.accept(share);
           if (accumulate) {
-            tape.device().elementwise().combine(1, target, 1, share, target);
+            tape.device().run(new Elementwise.Combine(1, target, 1, share, target));
             tape.giveBack(share);
           }
         });

@@ -1,5 +1,9 @@
 package trellis.kernels;
 
+import static trellis.kernels.DataType.F32;
+import static trellis.kernels.DataType.I32;
+
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -7,6 +11,19 @@ import org.jspecify.annotations.Nullable;
  * * headSize}, and head sizes are the multiples of 16 up to 128. Operands may be column slices.
  */
 public interface Attention {
+  /** Runs a pass with this implementation's kernels: a device's own, or a variant's. */
+  void run(Pass pass);
+
+  /** The operations of attention. */
+  sealed interface Pass extends Op {
+    Operands in();
+
+    @Override
+    default List<Matrix> workingOperands() {
+      return List.of(in().q());
+    }
+  }
+
   /**
    * Query sequence i attends to key sequence i. A query with no keys gives zeros.
    *
@@ -53,25 +70,93 @@ public interface Attention {
    *
    * @param statistics F32 [query rows, heads], for whatever the backward pass wants remembered
    */
-  void forward(Layout layout, Operands in, Matrix out, Matrix statistics);
+  record Forward(Layout layout, Operands in, Matrix out, Matrix statistics) implements Pass {
+    public Forward {
+      requireOperands(in, layout.heads(), out);
+      Require.matrix("the statistics", statistics, F32, out.rows(), layout.heads());
+      Require.matrix("the positions", layout.positions(), I32, 1, out.rows());
+    }
+
+    @Override
+    public List<IndexRule> indexRules() {
+      return bounds(layout, in, /* keysPacked= */ false);
+    }
+  }
 
   /**
    * Computes the gradients of q, k and v.
    *
    * @param scratch F32 [query rows, heads]
    */
-  void backward(
+  record Backward(
       Layout layout,
       Operands in,
       Matrix out,
       Matrix statistics,
       Matrix dOut,
       Operands gradients,
-      Matrix scratch);
+      Matrix scratch)
+      implements Pass {
+    public Backward {
+      requireOperands(in, layout.heads(), out);
+      Require.alike("dOut and dQ", out, dOut, gradients.q());
+      Require.alike("dK and dV", in.k(), gradients.k(), gradients.v());
+      Require.matrix("the statistics", statistics, F32, out.rows(), layout.heads());
+      Require.matrix("the scratch", scratch, F32, out.rows(), layout.heads());
+      Require.matrix("the positions", layout.positions(), I32, 1, out.rows());
+      for (Matrix gradient : List.of(gradients.q(), gradients.k(), gradients.v())) {
+        Require.apart("a gradient", gradient, in.q(), in.k(), in.v(), out, dOut);
+      }
+    }
+
+    @Override
+    public List<IndexRule> indexRules() {
+      return bounds(layout, in, /* keysPacked= */ true);
+    }
+  }
 
   /**
    * One step of causal self-attention: adds each row's key and value to the cache, and attends to
    * them and to the row's past. Idle rows give zeros.
    */
-  void step(Operands in, int heads, Cache cache, Matrix out);
+  record Step(Operands in, int heads, Cache cache, Matrix out) implements Pass {
+    public Step {
+      int rows = out.rows();
+      requireOperands(in, heads, out);
+      Require.alike("the new keys", out, in.k());
+      Require.matrix("the cache", cache.keys(), out.type(), cache.keys().rows(), out.columns());
+      Require.alike("the cache", cache.keys(), cache.values());
+      Require.matrix("the positions", cache.positions(), I32, 1, rows);
+      Require.matrix("the ancestors", cache.ancestors(), I32, rows, cache.ancestors().columns());
+    }
+
+    @Override
+    public List<IndexRule> indexRules() {
+      int held = cache.keys().rows() / Math.max(1, out.rows());
+      int length = Math.min(cache.ancestors().columns(), held);
+      return List.of(new IndexRules.Past(cache.positions(), cache.ancestors(), length));
+    }
+  }
+
+  private static List<IndexRule> bounds(Layout layout, Operands in, boolean keysPacked) {
+    return List.of(
+        new IndexRules.Bounds("query", layout.queries(), in.q().rows(), true),
+        new IndexRules.Bounds("key", layout.keys(), in.k().rows(), keysPacked));
+  }
+
+  private static void requireOperands(Operands in, int heads, Matrix out) {
+    int width = in.q().columns();
+    if (heads < 1 || width == 0 || width % (16L * heads) != 0 || width / heads > 128) {
+      throw new IllegalArgumentException(
+          "a head's size must be a multiple of 16 up to 128, but "
+              + heads
+              + " heads share "
+              + width
+              + " columns");
+    }
+    Require.alike("the queries and the output", in.q(), out);
+    Require.matrix("the keys", in.k(), out.type(), in.k().rows(), width);
+    Require.alike("the values", in.k(), in.v());
+    Require.apart("the output", out, in.q(), in.k(), in.v());
+  }
 }

@@ -1,13 +1,18 @@
 package trellis.kernels;
 
+import static trellis.kernels.DataType.F32;
+import static trellis.kernels.DataType.I32;
+
+import java.util.List;
+
 /**
  * The bookkeeping of beam search, on the device.
  *
  * <p>A queue of jobs passes through a fixed number of slots: slot s takes jobs s, s + slots, s + 2
  * slots and so on, until the queue or its real jobs end. A slot owns {@code beam} rows, from {@code
- * s * beam}. A model reads each row's token and position, and {@link #advance} takes its logits.
+ * s * beam}. A model reads each row's token and position, and {@link Advance} takes its logits.
  */
-public interface Beams {
+public sealed interface Beams extends Op {
   /**
    * Columns of a job. The first four are bounds of rows in two memories, which the search only
    * passes on. Lengths count the end token, and a job whose MAX_LENGTH is 0 ends its slot's queue.
@@ -109,7 +114,16 @@ public interface Beams {
   record Results(Matrix tokens, Matrix lengths, Matrix scores) {}
 
   /** Gives each slot its first job. A job starts as one hypothesis, the begin token, in one row. */
-  void start(Rules rules, Queue queue, State state, Results results);
+  record Start(Rules rules, Queue queue, State state, Results results) implements Beams {
+    public Start {
+      requireOperands(rules, queue, state, results);
+    }
+
+    @Override
+    public List<IndexRule> indexRules() {
+      return List.of(new IndexRules.Jobs(queue, state.history().columns(), rules.classes()));
+    }
+  }
 
   /**
    * Takes one step in every busy slot, given F32 logits [rows, at least classes].
@@ -124,5 +138,45 @@ public interface Beams {
    * ranked at its present length, is no better than the best finished one. Its slot then starts its
    * next job.
    */
-  void advance(Rules rules, Queue queue, State state, Results results, Matrix logits);
+  record Advance(Rules rules, Queue queue, State state, Results results, Matrix logits)
+      implements Beams {
+    public Advance {
+      requireOperands(rules, queue, state, results);
+      int columns = Math.max(rules.classes(), logits.columns());
+      Require.matrix("the logits", logits, F32, state.tokens().columns(), columns);
+    }
+  }
+
+  State state();
+
+  @Override
+  default List<Matrix> workingOperands() {
+    return List.of();
+  }
+
+  @Override
+  default List<Matrix> changedIndices() {
+    return List.of(state().slots(), state().tokens(), state().positions(), state().ancestors());
+  }
+
+  private static void requireOperands(Rules rules, Queue queue, State state, Results results) {
+    int slots = state.slots().columns();
+    int rows = slots * rules.beam();
+    int length = state.history().columns();
+    int hypotheses = queue.jobs().rows() * rules.beam();
+    Require.matrix("the jobs", queue.jobs(), I32, queue.jobs().rows(), JOB_COLUMNS);
+    Require.matrix("the forced tokens", queue.forced(), I32, 1, queue.forced().columns());
+    Require.matrix("the slots", state.slots(), I32, SLOT_ROWS, slots);
+    Require.matrix("the tokens", state.tokens(), I32, 1, rows);
+    Require.matrix("the positions", state.positions(), I32, 1, rows);
+    Require.matrix("the scores", state.scores(), F32, 1, rows);
+    Require.matrix("the ancestors", state.ancestors(), I32, rows, length);
+    Require.matrix("the history", state.history(), I32, rows, length);
+    Require.matrix("the scratch", state.scratch(), I32, rows, length);
+    Require.matrix("the candidates' scores", state.candidateScores(), F32, rows, rules.beam() + 1);
+    Require.matrix("the candidates' tokens", state.candidateTokens(), I32, rows, rules.beam() + 1);
+    Require.matrix("the results' tokens", results.tokens(), I32, hypotheses, length);
+    Require.matrix("the results' lengths", results.lengths(), I32, 1, hypotheses);
+    Require.matrix("the results' scores", results.scores(), F32, 1, hypotheses);
+  }
 }

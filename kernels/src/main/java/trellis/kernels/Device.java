@@ -9,10 +9,6 @@ import java.util.List;
  * thread may use a device, and calls take turns. The same inputs always give the same bits.
  *
  * <p>On a GPU, a matrix that is copied to or from the host must be dense.
- *
- * <p>Unless an operation says otherwise, its activations and their gradients have the {@link
- * #precision()} type, parameters' gradients are F32, and every output is overwritten. Operands that
- * do not suit it are refused with an {@link IllegalArgumentException}.
  */
 public interface Device extends AutoCloseable {
   /** For people, such as "cpu (2 threads)". */
@@ -86,25 +82,21 @@ public interface Device extends AutoCloseable {
 
   Lanes lanes();
 
-  Products products();
+  /**
+   * Carries an operation out, on the selected lane.
+   *
+   * @throws IllegalArgumentException if an operand has another working type, lies on another
+   *     device, or holds an index that is out of range
+   */
+  void run(Op op);
 
-  Elementwise elementwise();
+  /** The device's own kernels for attention. */
+  default Attention attention() {
+    return this::run;
+  }
 
-  Attention attention();
-
-  Normalization normalization();
-
-  Softmax softmax();
-
-  Gate gate();
-
-  Embedding embedding();
-
-  Loss loss();
-
-  Optimizer optimizer();
-
-  Beams beams();
+  /** How many rows of partial sums a {@link Normalization.Backward} writes for so many of input. */
+  int normPartialRows(int rows);
 
   /** Frees everything that the device holds. */
   @Override

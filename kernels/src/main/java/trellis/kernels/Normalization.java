@@ -1,5 +1,8 @@
 package trellis.kernels;
 
+import static trellis.kernels.DataType.F32;
+
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * Without a branch it is a plain layer norm of the residual. Bias, gain and shift are F32 [1,
  * width].
  */
-public interface Normalization {
+public sealed interface Normalization extends Op {
   float EPSILON = 1e-5f;
 
   /** What a sublayer adds to the residual. */
@@ -25,25 +28,35 @@ public interface Normalization {
    * @param sum where to keep the sum, if it is wanted
    * @param statistics F32 [rows, 2]: each row's mean and reciprocal standard deviation
    */
-  void forward(
+  record Forward(
       Matrix residual,
       @Nullable Branch branch,
       Matrix gain,
       Matrix shift,
       @Nullable Matrix sum,
       Matrix out,
-      Matrix statistics);
+      Matrix statistics)
+      implements Normalization {
+    public Forward {
+      Require.alike(
+          "each activation of a norm", residual, branch == null ? null : branch.values(), sum, out);
+      requireParameters(out.columns(), gain, shift, branch == null ? null : branch.bias());
+      Require.matrix("the statistics", statistics, F32, out.rows(), 2);
+    }
 
-  /** How many rows of partial sums {@link #backward} writes for this many rows of input. */
-  int partialRows(int rows);
+    @Override
+    public List<Matrix> workingOperands() {
+      return List.of(residual);
+    }
+  }
 
   /**
    * Computes the gradients of the residual and the branch, and partial sums of the parameters'.
    *
    * @param dSum the gradient that reaches the sum directly, as in a pre-norm model
-   * @param partials F32 [partialRows, 3 * width], for {@link #parameterGradients}
+   * @param partials F32 [{@link Device#normPartialRows}, 3 * width], for {@link ParameterGradients}
    */
-  void backward(
+  record Backward(
       Matrix dOut,
       @Nullable Matrix dSum,
       Matrix sum,
@@ -52,9 +65,39 @@ public interface Normalization {
       @Nullable Dropout dropout,
       Matrix dResidual,
       @Nullable Matrix dBranch,
-      Matrix partials);
+      Matrix partials)
+      implements Normalization {
+    public Backward {
+      Require.alike("each activation of a norm", sum, dOut, dSum, dResidual, dBranch);
+      requireParameters(sum.columns(), gain);
+      Require.matrix("the statistics", statistics, F32, sum.rows(), 2);
+      Require.matrix("the partial sums", partials, F32, partials.rows(), 3 * sum.columns());
+    }
 
-  /** Adds up the partial sums. It is a call of its own so that it can run on another lane. */
-  void parameterGradients(
-      Matrix partials, Matrix dGain, Matrix dShift, @Nullable Matrix dBias, boolean accumulate);
+    @Override
+    public List<Matrix> workingOperands() {
+      return List.of(sum);
+    }
+  }
+
+  /** Adds up the partial sums. It is an operation of its own so that it can run on another lane. */
+  record ParameterGradients(
+      Matrix partials, Matrix dGain, Matrix dShift, @Nullable Matrix dBias, boolean accumulate)
+      implements Normalization {
+    public ParameterGradients {
+      requireParameters(dGain.columns(), dGain, dShift, dBias);
+      Require.matrix("the partial sums", partials, F32, partials.rows(), 3 * dGain.columns());
+    }
+
+    @Override
+    public List<Matrix> workingOperands() {
+      return List.of();
+    }
+  }
+
+  private static void requireParameters(int width, @Nullable Matrix... vectors) {
+    for (Matrix vector : vectors) {
+      Require.matrix("each parameter of a norm", vector, F32, 1, width);
+    }
+  }
 }

@@ -1,10 +1,15 @@
 package trellis.kernels;
 
+import static trellis.kernels.DataType.F32;
+import static trellis.kernels.DataType.I32;
+
+import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** AdamW over flat buffers, with clipping, and a guard against gradients that are not finite. */
-public interface Optimizer {
+public sealed interface Optimizer extends Op {
   /** Columns of a step's controls: the learning rate, and a factor for every gradient. */
   int RATE = 0, GRADIENT_SCALE = 1;
 
@@ -49,5 +54,33 @@ public interface Optimizer {
    * @param health I32 [1, 2]
    * @param norm F32 [1, 1]: receives the norm of all the groups' scaled gradients, before clipping
    */
-  void step(List<Group> groups, Settings settings, Matrix controls, Matrix health, Matrix norm);
+  record Step(List<Group> groups, Settings settings, Matrix controls, Matrix health, Matrix norm)
+      implements Optimizer {
+    public Step {
+      groups = List.copyOf(groups);
+      for (Group group : groups) {
+        int length = group.weights().columns();
+        for (Matrix vector :
+            List.of(
+                group.weights(), group.gradients(), group.firstMoments(), group.secondMoments())) {
+          Require.matrix("each vector of a group", vector, F32, 1, length);
+        }
+        if (group.working() != null) {
+          group.working().requireShape("the working copy", 1, length);
+        }
+        Require.matrix("the count of steps", group.steps(), I32, 1, 1);
+      }
+      if (new HashSet<>(groups).size() < groups.size()) {
+        throw new IllegalArgumentException("a step was given the same group twice");
+      }
+      Require.matrix("the controls", controls, F32, 1, 2);
+      Require.matrix("the health counters", health, I32, 1, 2);
+      Require.matrix("the norm", norm, F32, 1, 1);
+    }
+
+    @Override
+    public List<Matrix> workingOperands() {
+      return groups.stream().map(Group::working).filter(Objects::nonNull).toList();
+    }
+  }
 }

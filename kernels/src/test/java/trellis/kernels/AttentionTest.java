@@ -155,9 +155,9 @@ class AttentionTest extends KernelCases {
             new Sequences(ints(starts), ints(ends), 256),
             2,
             false);
-    device
-        .attention()
-        .forward(layout, new Operands(put(q), put(k), put(v)), out, poisonedF32(5 * beam, 2));
+    device.run(
+        new Attention.Forward(
+            layout, new Operands(put(q), put(k), put(v)), out, poisonedF32(5 * beam, 2)));
     assertClose("out", oracle.forward(q, k, v), out, FORWARD_ROUNDINGS);
   }
 
@@ -222,7 +222,7 @@ class AttentionTest extends KernelCases {
         new Operands(put(q), put(newest(keys, positions)), put(newest(values, positions)));
     Matrix out = poisoned(rows, width);
 
-    device.attention().step(in, step.heads(), cache, out);
+    device.run(new Attention.Step(in, step.heads(), cache, out));
 
     assertClose("out", oracle.forward(q, keys, values), out, FORWARD_ROUNDINGS);
     assertExactly("cached keys", keys, cache.keys());
@@ -314,12 +314,13 @@ class AttentionTest extends KernelCases {
     }
 
     void forward() {
-      device.attention().forward(layout, in, out, statistics);
+      device.run(new Attention.Forward(layout, in, out, statistics));
     }
 
     void backward() {
       Matrix scratch = poisonedF32(out.rows(), layout.heads());
-      device.attention().backward(layout, in, out, statistics, dOutOnDevice, gradients, scratch);
+      device.run(
+          new Attention.Backward(layout, in, out, statistics, dOutOnDevice, gradients, scratch));
     }
   }
 }

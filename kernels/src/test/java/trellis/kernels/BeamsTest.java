@@ -256,7 +256,7 @@ class BeamsTest extends KernelCases {
     /** Runs until every slot is idle, and then one step more, which must change nothing. */
     List<List<Hypothesis>> finish() {
       Matrix logits = poisonedF32(rows, Math.ceilDiv(search.rules().classes(), 8) * 8);
-      device.beams().start(search.rules(), queue, state, results);
+      device.run(new Beams.Start(search.rules(), queue, state, results));
       boolean busy = true;
       for (int step = 0; busy; step++) {
         assertTrue(step <= maxLength * search.jobs().size(), "the search does not end");
@@ -265,7 +265,7 @@ class BeamsTest extends KernelCases {
             IntStream.range(0, search.slots())
                 .anyMatch(s -> slots[Beams.JOB * search.slots() + s] >= 0);
         set(logits, logits(slots));
-        device.beams().advance(search.rules(), queue, state, results, logits);
+        device.run(new Beams.Advance(search.rules(), queue, state, results, logits));
       }
       return hypotheses();
     }

@@ -50,10 +50,10 @@ class DeviceTest extends KernelCases {
   void countsTheCopiesThatItKeepsOfWeights() {
     Matrix x = put(normal(4, 64));
     Matrix y = poisoned(4, 64);
-    device.products().forward(x, put(normal(64, 64)), null, false, y, false);
+    device.run(new Matmul.Forward(x, put(normal(64, 64)), null, false, y, false));
     long before = device.memory().used();
     Matrix weights = put(normal(64, 64));
-    device.products().forward(x, weights, null, false, y, false);
+    device.run(new Matmul.Forward(x, weights, null, false, y, false));
     int copies = device instanceof CpuDevice ? 2 : 1;
     assertTrue(device.memory().used() >= before + copies * weights.bytes());
     weights.buffer().close();
@@ -71,7 +71,7 @@ class DeviceTest extends KernelCases {
     Matrix sum = put(Grid.filled(2, 8, 0));
     Matrix term = put(Grid.filled(2, 8, 1));
     try (Device.Replay replay =
-        device.capture(() -> device.elementwise().combine(1, sum, 1, term, sum))) {
+        device.capture(() -> device.run(new Elementwise.Combine(1, sum, 1, term, sum)))) {
       assertZeros("the sum before any run", sum, 0, 2);
       replay.run();
       set(term, Grid.filled(2, 8, 10));
@@ -89,9 +89,9 @@ class DeviceTest extends KernelCases {
         device.profile(
             () -> {
               device.section("layer");
-              device.products().forward(x, weights, null, false, y, false);
+              device.run(new Matmul.Forward(x, weights, null, false, y, false));
               device.section("output");
-              device.softmax().forward(y, y);
+              device.run(new Softmax.Forward(y, y));
             });
     assertEquals(List.of("layer", "output"), timings.stream().map(Device.Timing::section).toList());
     assertEquals(List.of(2L * 4 * 16 * 8, 0L), timings.stream().map(Device.Timing::flops).toList());
@@ -104,7 +104,7 @@ class DeviceTest extends KernelCases {
     Matrix ones = put(Grid.filled(8, 512, 1));
     List<CompletableFuture<Void>> threads = new ArrayList<>();
     for (Matrix sum : sums) {
-      Runnable add = () -> device.elementwise().combine(1, ones, 1, sum, sum);
+      Runnable add = () -> device.run(new Elementwise.Combine(1, ones, 1, sum, sum));
       Runnable work =
           () -> {
             try (Device.Replay replay = device.capture(add)) {

@@ -14,7 +14,7 @@ class ElementwiseTest extends RowCases {
   void zero(Shape shape) {
     for (DataType type : List.of(working, DataType.F32)) {
       Matrix x = put(type, Grid.filled(shape.rows(), shape.width(), Double.NaN), shape.sliced());
-      device.elementwise().zero(x);
+      device.run(new Elementwise.Zero(x));
       assertZeros(type + " x", x, 0, shape.rows());
     }
   }
@@ -22,11 +22,11 @@ class ElementwiseTest extends RowCases {
   @Test
   void zeroesAndCopiesIntegers() {
     Matrix x = ints(IntStream.range(0, 48).toArray()).reshape(2, 24);
-    device.elementwise().zero(x.columns(8, 8));
+    device.run(new Elementwise.Zero(x.columns(8, 8)));
     assertArrayEquals(
         IntStream.range(0, 48).map(i -> i % 24 / 8 == 1 ? 0 : i).toArray(), device.readInts(x));
     Matrix y = poisonedInts(2, 24);
-    device.elementwise().copy(x, y);
+    device.run(new Elementwise.Copy(x, y));
     assertArrayEquals(device.readInts(x), device.readInts(y));
   }
 
@@ -37,7 +37,7 @@ class ElementwiseTest extends RowCases {
     for (DataType from : List.of(working, DataType.F32)) {
       for (DataType to : List.of(working, DataType.F32)) {
         Matrix y = put(to, Grid.like(values, (_, _) -> Double.NaN), shape.sliced());
-        device.elementwise().copy(put(from, values, shape.sliced()), y);
+        device.run(new Elementwise.Copy(put(from, values, shape.sliced()), y));
         assertExactly(from + " to " + to, values, y);
       }
     }
@@ -47,7 +47,7 @@ class ElementwiseTest extends RowCases {
   void copyRoundsToTheNearest() {
     double[][] values = Grid.of(2, 64, (_, _) -> (float) random.nextGaussian());
     Matrix y = poisoned(2, 64);
-    device.elementwise().copy(putF32(values), y);
+    device.run(new Elementwise.Copy(putF32(values), y));
     assertClose("y", values, y);
   }
 
@@ -61,12 +61,12 @@ class ElementwiseTest extends RowCases {
       Matrix x = put(type, a, shape.sliced());
       Matrix y = put(type, b, shape.sliced());
       Matrix out = put(type, Grid.like(a, (_, _) -> Double.NaN), shape.sliced());
-      device.elementwise().combine(0.75f, x, -2.5f, y, out);
+      device.run(new Elementwise.Combine(0.75f, x, -2.5f, y, out));
       assertClose(type + " out", expected, out);
-      device.elementwise().combine(0.75f, x, -2.5f, y, x);
+      device.run(new Elementwise.Combine(0.75f, x, -2.5f, y, x));
       assertClose(type + " in place of a", expected, x);
       set(x, a);
-      device.elementwise().combine(0.75f, x, -2.5f, y, y);
+      device.run(new Elementwise.Combine(0.75f, x, -2.5f, y, y));
       assertClose(type + " in place of b", expected, y);
     }
   }
@@ -80,9 +80,9 @@ class ElementwiseTest extends RowCases {
     Matrix x = put(a);
     Matrix y = put(b);
     Matrix out = poisoned(shape.rows(), shape.width());
-    device.elementwise().multiply(x, y, out);
+    device.run(new Elementwise.Multiply(x, y, out));
     assertClose("out", Grid.times(a, b), out);
-    device.elementwise().multiply(x, y, y);
+    device.run(new Elementwise.Multiply(x, y, y));
     assertClose("in place", Grid.times(a, b), y);
   }
 }

@@ -38,9 +38,9 @@ class EmbeddingTest extends RowCases {
     for (float rate : new float[] {0, 0.3f}) {
       Dropout dropout = dropout(rate);
       Matrix out = poisoned(shape.rows(), shape.width());
-      device
-          .embedding()
-          .forward(tableOnDevice, ints(ids), SCALE, putF32(signals), ints(positions), dropout, out);
+      device.run(
+          new Embedding.Forward(
+              tableOnDevice, ints(ids), SCALE, putF32(signals), ints(positions), dropout, out));
       assertClose(
           "out at rate " + rate,
           embed(table, ids, byRow, mask(dropout, shape.rows(), shape.width())),
@@ -67,7 +67,7 @@ class EmbeddingTest extends RowCases {
       }
       assertIsGradient(gradient, old, at -> Grid.dot(dOut, embed(at, ids, dOut, mask)));
       Matrix dTable = putF32(old);
-      device.embedding().backward(dOutOnDevice, ints(ids), SCALE, dropout, dTable);
+      device.run(new Embedding.Backward(dOutOnDevice, ints(ids), SCALE, dropout, dTable));
       assertClose("dTable at rate " + rate, Grid.plus(old, gradient), dTable);
     }
   }
@@ -80,8 +80,8 @@ class EmbeddingTest extends RowCases {
     Matrix dTable = poisonedF32(2, 16);
     Runnable work =
         () -> {
-          device.elementwise().zero(dTable);
-          device.embedding().backward(dOutOnDevice, ids, 1, null, dTable);
+          device.run(new Elementwise.Zero(dTable));
+          device.run(new Embedding.Backward(dOutOnDevice, ids, 1, null, dTable));
         };
     assertRepeats(work, dTable);
     assertClose("dTable", new double[][] {new double[16], Grid.sumOfRows(dOut)[0]}, dTable);

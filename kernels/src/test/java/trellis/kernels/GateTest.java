@@ -44,8 +44,8 @@ class GateTest extends RowCases {
     Matrix[] in = {put(logit), put(a), put(b)};
     Matrix[] d = {poisoned(rows, width), poisoned(rows, width), poisoned(rows, width)};
     Matrix out = poisoned(rows, width);
-    device.gate().forward(in[0], in[1], in[2], out);
-    device.gate().backward(in[0], in[1], in[2], put(dOut), d[0], d[1], d[2]);
+    device.run(new Gate.Forward(in[0], in[1], in[2], out));
+    device.run(new Gate.Backward(in[0], in[1], in[2], put(dOut), d[0], d[1], d[2]));
     assertClose("out", mix(logit, a, b), out);
     assertClose("dLogit", dLogit, d[0]);
     assertClose("dA", dA, d[1]);

@@ -124,10 +124,14 @@ class LossTest extends KernelCases {
     for (boolean gradient : new boolean[] {false, true}) {
       assertExactly("logits before their gradient is asked for", spoiled(values, oracle), logits);
       Matrix losses = poisonedF32(shape.rows(), 2);
-      device
-          .loss()
-          .smoothed(
-              logits, ints(oracle.targets()), shape.classes(), shape.smoothing(), losses, gradient);
+      device.run(
+          new Loss.Smoothed(
+              logits,
+              ints(oracle.targets()),
+              shape.classes(),
+              shape.smoothing(),
+              losses,
+              gradient));
       assertClose("losses", oracle.losses(values), losses);
     }
     assertGradient(oracle, values, logits);
@@ -141,16 +145,15 @@ class LossTest extends KernelCases {
     double[][] values = normal(shape.rows(), shape.columns(), 2);
     Matrix logits = put(spoiled(values, oracle));
     Matrix losses = poisonedF32(shape.rows(), 2);
-    device
-        .loss()
-        .consistent(
+    device.run(
+        new Loss.Consistent(
             logits,
             ints(oracle.targets()),
             ints(oracle.twins()),
             shape.classes(),
             shape.smoothing(),
             5,
-            losses);
+            losses));
     assertClose("losses", oracle.losses(values), losses);
     assertGradient(oracle, values, logits);
   }
@@ -161,7 +164,7 @@ class LossTest extends KernelCases {
     double[][] values = normal(4, 40, 300);
     Matrix logits = put(values);
     Matrix losses = poisonedF32(4, 2);
-    device.loss().smoothed(logits, ints(oracle.targets()), 40, 0.1f, losses, true);
+    device.run(new Loss.Smoothed(logits, ints(oracle.targets()), 40, 0.1f, losses, true));
     assertClose("losses", oracle.losses(values), losses);
     assertClose("gradient", oracle.gradient(values), logits);
   }
@@ -172,7 +175,7 @@ class LossTest extends KernelCases {
       double[][] losses = Grid.of(rows, 2, (_, _) -> random.nextFloat(10));
       double[][] old = {{100, 7}};
       Matrix totals = putF32(old);
-      device.loss().total(putF32(losses), totals);
+      device.run(new Loss.Total(putF32(losses), totals));
       assertClose("totals of " + rows, Grid.plus(old, Grid.sumOfRows(losses)), totals);
     }
   }
@@ -186,7 +189,7 @@ class LossTest extends KernelCases {
     Runnable work =
         () -> {
           set(logits, values);
-          device.loss().smoothed(logits, targets, 519, 0.1f, losses, true);
+          device.run(new Loss.Smoothed(logits, targets, 519, 0.1f, losses, true));
         };
     assertRepeats(work, logits, losses);
   }
@@ -203,9 +206,9 @@ class LossTest extends KernelCases {
       int[] targets = new int[rows];
       Arrays.fill(targets, 9);
       Matrix losses = poisonedF32(rows, 2);
-      device.elementwise().zero(logits);
+      device.run(new Elementwise.Zero(logits));
       device.write(last, values);
-      device.loss().smoothed(logits, ints(targets), classes, 0, losses, true);
+      device.run(new Loss.Smoothed(logits, ints(targets), classes, 0, losses, true));
       double sum = classes - 1 + Math.exp(8);
       assertEquals(Math.log(classes), get(losses)[0][1], 1e-4);
       assertEquals(Math.log(sum) - 8, get(losses)[rows - 1][1], 1e-4);

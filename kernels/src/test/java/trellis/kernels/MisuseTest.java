@@ -38,66 +38,88 @@ class MisuseTest extends KernelCases {
     var one = Sequences.packed(ints(0, 2), 2);
     var layout = new Attention.Layout(one, one, 1, false);
     var rules = new Beams.Rules(2, 0, 1, 16, 2, 16, 1);
-    eachOperand("A A", m -> device.elementwise().copy(m[0], m[1]));
-    eachOperand("A A A", m -> device.elementwise().combine(1, m[0], 1, m[1], m[2]));
-    eachOperand("A A A", m -> device.elementwise().multiply(m[0], m[1], m[2]));
-    eachOperand("A A", m -> device.softmax().forward(m[0], m[1]));
-    eachOperand("A A A", m -> device.softmax().backward(m[0], m[1], m[2]));
-    eachOperand("A A A A", m -> device.gate().forward(m[0], m[1], m[2], m[3]));
+    eachOperand("A A", m -> device.run(new Elementwise.Copy(m[0], m[1])));
+    eachOperand("A A A", m -> device.run(new Elementwise.Combine(1, m[0], 1, m[1], m[2])));
+    eachOperand("A A A", m -> device.run(new Elementwise.Multiply(m[0], m[1], m[2])));
+    eachOperand("A A", m -> device.run(new Softmax.Forward(m[0], m[1])));
+    eachOperand("A A A", m -> device.run(new Softmax.Backward(m[0], m[1], m[2])));
+    eachOperand("A A A A", m -> device.run(new Gate.Forward(m[0], m[1], m[2], m[3])));
     eachOperand(
-        "A A A A A A A", m -> device.gate().backward(m[0], m[1], m[2], m[3], m[4], m[5], m[6]));
-    Products products = device.products();
-    eachOperand("A w16x16 w1x16 A", m -> products.forward(m[0], m[1], m[2], true, m[3], false));
-    eachOperand("A w16x16 A", m -> products.inputGradient(m[0], m[1], m[2], false));
-    eachOperand("A w16x16 A A", m -> products.inputGradientThroughRelu(m[0], m[1], m[2], m[3]));
-    eachOperand("A A f16x16 f1x16", m -> products.weightGradient(m[0], m[1], m[2], m[3], false));
+        "A A A A A A A",
+        m -> device.run(new Gate.Backward(m[0], m[1], m[2], m[3], m[4], m[5], m[6])));
+    eachOperand(
+        "A w16x16 w1x16 A",
+        m -> device.run(new Matmul.Forward(m[0], m[1], m[2], true, m[3], false)));
+    eachOperand("A w16x16 A", m -> device.run(new Matmul.InputGradient(m[0], m[1], m[2], false)));
+    eachOperand(
+        "A w16x16 A A",
+        m -> device.run(new Matmul.InputGradientThroughRelu(m[0], m[1], m[2], m[3])));
+    eachOperand(
+        "A A f16x16 f1x16",
+        m -> device.run(new Matmul.WeightGradient(m[0], m[1], m[2], m[3], false)));
     eachOperand(
         "w1x16 i1x2 f1x16 i1x2 A",
-        m -> device.embedding().forward(m[0], m[1], 1, m[2], m[3], null, m[4]));
-    eachOperand("A i1x2 f1x16", m -> device.embedding().backward(m[0], m[1], 1, null, m[2]));
-    eachOperand("A i1x2 f2x2", m -> device.loss().smoothed(m[0], m[1], 16, 0, m[2], true));
+        m -> device.run(new Embedding.Forward(m[0], m[1], 1, m[2], m[3], null, m[4])));
+    eachOperand("A i1x2 f1x16", m -> device.run(new Embedding.Backward(m[0], m[1], 1, null, m[2])));
+    eachOperand("A i1x2 f2x2", m -> device.run(new Loss.Smoothed(m[0], m[1], 16, 0, m[2], true)));
     eachOperand(
-        "w1x16 i1x1 i1x1 f1x2", m -> device.loss().consistent(m[0], m[1], m[2], 16, 0, 1, m[3]));
-    eachOperand("f1x2", m -> device.loss().total(poisonedF32(2, 2), m[0]));
-    Normalization norm = device.normalization();
+        "w1x16 i1x1 i1x1 f1x2",
+        m -> device.run(new Loss.Consistent(m[0], m[1], m[2], 16, 0, 1, m[3])));
+    eachOperand("f1x2", m -> device.run(new Loss.Total(poisonedF32(2, 2), m[0])));
     eachOperand(
         "A A f1x16 f1x16 f1x16 A A f2x2",
         m ->
-            norm.forward(
-                m[0], new Normalization.Branch(m[1], m[2], null), m[3], m[4], m[5], m[6], m[7]));
+            device.run(
+                new Normalization.Forward(
+                    m[0],
+                    new Normalization.Branch(m[1], m[2], null),
+                    m[3],
+                    m[4],
+                    m[5],
+                    m[6],
+                    m[7])));
     eachOperand(
         "A A A f2x2 f1x16 A A f1x48",
-        m -> norm.backward(m[0], m[1], m[2], m[3], m[4], null, m[5], m[6], m[7]));
+        m ->
+            device.run(
+                new Normalization.Backward(m[0], m[1], m[2], m[3], m[4], null, m[5], m[6], m[7])));
     eachOperand(
         "f1x16 f1x16 f1x16",
-        m -> norm.parameterGradients(poisonedF32(1, 48), m[0], m[1], m[2], false));
+        m ->
+            device.run(
+                new Normalization.ParameterGradients(poisonedF32(1, 48), m[0], m[1], m[2], false)));
     eachOperand(
         "f1x16 w1x16 f1x16 f1x16 f1x16 i1x1 f1x2 i1x2 f1x1",
         m ->
-            device
-                .optimizer()
-                .step(
+            device.run(
+                new Optimizer.Step(
                     List.of(new Optimizer.Group(m[0], m[1], m[2], m[3], m[4], m[5])),
                     SETTINGS,
                     m[6],
                     m[7],
-                    m[8]));
+                    m[8])));
     Attention attention = device.attention();
-    eachOperand("A A A A f2x1", m -> attention.forward(layout, three(m, 0), m[3], m[4]));
+    eachOperand(
+        "A A A A f2x1", m -> attention.run(new Attention.Forward(layout, three(m, 0), m[3], m[4])));
     eachOperand(
         "A A A A f2x1 A A A A f2x1",
-        m -> attention.backward(layout, three(m, 0), m[3], m[4], m[5], three(m, 6), m[9]));
+        m ->
+            attention.run(
+                new Attention.Backward(layout, three(m, 0), m[3], m[4], m[5], three(m, 6), m[9])));
     eachOperand(
         "A A A A A i1x2 i2x1 A",
-        m -> attention.step(three(m, 0), 1, new Attention.Cache(m[3], m[4], m[5], m[6]), m[7]));
+        m ->
+            attention.run(
+                new Attention.Step(
+                    three(m, 0), 1, new Attention.Cache(m[3], m[4], m[5], m[6]), m[7])));
     eachOperand(
         "i1x8 i7x1 i1x2 i1x2 f1x2 i2x4 i2x4 i2x4 f2x3 i2x3 i2x4 i1x2 f1x2 f2x16",
         m -> {
           var queue = new Beams.Queue(m[0], ints(0));
           var state = new Beams.State(m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8], m[9]);
           var results = new Beams.Results(m[10], m[11], m[12]);
-          device.beams().start(rules, queue, state, results);
-          device.beams().advance(rules, queue, state, results, m[13]);
+          device.run(new Beams.Start(rules, queue, state, results));
+          device.run(new Beams.Advance(rules, queue, state, results, m[13]));
         });
   }
 
@@ -146,7 +168,7 @@ class MisuseTest extends KernelCases {
     if (type == I32) {
       device.write(matrix, new int[(int) matrix.size()]);
     } else {
-      device.elementwise().zero(matrix);
+      device.run(new Elementwise.Zero(matrix));
     }
     return matrix;
   }
@@ -157,27 +179,32 @@ class MisuseTest extends KernelCases {
     Matrix y = zeros("w2x16");
     Matrix floats = zeros("f2x16");
     Matrix losses = zeros("f2x2");
-    Embedding embedding = device.embedding();
     refused(
-        "id of row 1 is 2", () -> embedding.forward(x, ints(0, 2), 1, floats, ints(0, 0), null, y));
+        "id of row 1 is 2",
+        () -> device.run(new Embedding.Forward(x, ints(0, 2), 1, floats, ints(0, 0), null, y)));
     refused(
         "position of row 0 is -1",
-        () -> embedding.forward(x, ints(0, 1), 1, floats, ints(-1, 0), null, y));
-    refused("id of row 0 is 9", () -> embedding.backward(y, ints(9, -1), 1, null, floats));
+        () -> device.run(new Embedding.Forward(x, ints(0, 1), 1, floats, ints(-1, 0), null, y)));
     refused(
-        "target of row 1 is 10", () -> device.loss().smoothed(x, ints(0, 10), 10, 0, losses, true));
+        "id of row 0 is 9",
+        () -> device.run(new Embedding.Backward(y, ints(9, -1), 1, null, floats)));
+    refused(
+        "target of row 1 is 10",
+        () -> device.run(new Loss.Smoothed(x, ints(0, 10), 10, 0, losses, true)));
     refused(
         "twin of row 0 is 2",
-        () -> device.loss().consistent(x, ints(0, 0), ints(2, 0), 10, 0, 1, losses));
+        () -> device.run(new Loss.Consistent(x, ints(0, 0), ints(2, 0), 10, 0, 1, losses)));
     refused(
-        "is filler", () -> device.loss().consistent(x, ints(0, -1), ints(1, 0), 10, 0, 1, losses));
+        "is filler",
+        () -> device.run(new Loss.Consistent(x, ints(0, -1), ints(1, 0), 10, 0, 1, losses)));
     refused("outside the 2 rows", () -> attend(x, y, 4, 0, 3));
     refused("outside the 2 rows", () -> attend(x, y, 4, 0, 2, 1));
     refused("longer than maxLength", () -> attend(x, y, 1, 0, 2));
     refused("does not start where", () -> attend(x, y, 2, 1, 2));
     refused("share memory", () -> attend(x, x, 2, 0, 2));
     refused(
-        "share memory", () -> device.products().forward(x, zeros("w16x16"), null, false, x, false));
+        "share memory",
+        () -> device.run(new Matmul.Forward(x, zeros("w16x16"), null, false, x, false)));
     refused("position of row 1 is 2", () -> step(x, y, ints(0, 2), ints(0, 0, 0, 0)));
     refused("ancestor of row 1 is 2", () -> step(x, y, ints(0, 1), ints(0, 0, 2, 0)));
     refused("MAX_LENGTH of row 0 is 5", () -> search(ints(0, 0, 0, 0, 0, 5, 0, 0), ints(0)));
@@ -187,19 +214,18 @@ class MisuseTest extends KernelCases {
 
   private void attend(Matrix x, Matrix out, int maxLength, int... offsets) {
     Sequences all = Sequences.packed(ints(offsets), maxLength);
-    device
-        .attention()
-        .forward(
+    device.run(
+        new Attention.Forward(
             new Attention.Layout(all, all, 1, false),
             new Attention.Operands(x, x, x),
             out,
-            zeros("f2x1"));
+            zeros("f2x1")));
   }
 
   private void step(Matrix x, Matrix out, Matrix positions, Matrix ancestors) {
     var cache =
         new Attention.Cache(zeros("w4x16"), zeros("w4x16"), positions, ancestors.reshape(2, 2));
-    device.attention().step(new Attention.Operands(x, x, x), 1, cache, out);
+    device.run(new Attention.Step(new Attention.Operands(x, x, x), 1, cache, out));
   }
 
   private void search(Matrix job, Matrix forced) {
@@ -207,13 +233,12 @@ class MisuseTest extends KernelCases {
         Stream.of("i7x1 i1x1 i1x1 f1x1 i1x4 i1x4 i1x4 f1x2 i1x2 i1x4 i1x1 f1x1".split(" "))
             .map(this::zeros)
             .toArray(Matrix[]::new);
-    device
-        .beams()
-        .start(
+    device.run(
+        new Beams.Start(
             new Beams.Rules(1, 0, 1, 16, 2, 16, 1),
             new Beams.Queue(job, forced),
             new Beams.State(m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8]),
-            new Beams.Results(m[9], m[10], m[11]));
+            new Beams.Results(m[9], m[10], m[11])));
   }
 
   @Test
@@ -222,19 +247,19 @@ class MisuseTest extends KernelCases {
     Matrix dOut = zeros("w2x16");
     Matrix dTable = zeros("f2x16");
     Device.Replay replay =
-        device.capture(() -> device.embedding().backward(dOut, ids, 1, null, dTable));
+        device.capture(() -> device.run(new Embedding.Backward(dOut, ids, 1, null, dTable)));
     refused("id of row 0 is 7", replay::run);
     device.write(ids, new int[] {1, -1});
     replay.run();
     device.write(ids.columns(1, 1), new int[] {2});
     refused("id of row 1 is 2", replay::run);
-    device.elementwise().zero(ids);
+    device.run(new Elementwise.Zero(ids));
     replay.run();
     dTable.buffer().close();
     dTable.buffer().close();
     refused("closed", replay::run);
 
-    Device.Replay empty = device.capture(() -> device.elementwise().zero(dOut));
+    Device.Replay empty = device.capture(() -> device.run(new Elementwise.Zero(dOut)));
     empty.close();
     empty.close();
     refused("closed", empty::run);
@@ -261,14 +286,14 @@ class MisuseTest extends KernelCases {
   void aClosedDeviceRefusesEverything() {
     Device closed = backend.open();
     Matrix x = closed.allocate(working, 1, 8);
-    Device.Replay replay = closed.capture(() -> closed.elementwise().zero(x));
+    Device.Replay replay = closed.capture(() -> closed.run(new Elementwise.Zero(x)));
     closed.close();
     closed.close();
     refused("closed", () -> closed.allocate(F32, 8));
     refused("closed", () -> closed.write(x, new float[8]));
     refused("closed", () -> closed.readFloats(x));
-    refused("closed", () -> closed.elementwise().zero(x));
-    refused("closed", () -> closed.softmax().forward(x, x));
+    refused("closed", () -> closed.run(new Elementwise.Zero(x)));
+    refused("closed", () -> closed.run(new Softmax.Forward(x, x)));
     refused("closed", replay::run);
     replay.close();
     x.buffer().close();
@@ -282,8 +307,9 @@ class MisuseTest extends KernelCases {
     Matrix x = zeros("w2x16");
     refused("cannot hold a transfer", () -> gpu.capture(() -> gpu.readFloats(x)));
     refused(
-        "cannot hold a replay", () -> gpu.capture(gpu.capture(() -> gpu.elementwise().zero(x))));
-    refused("multiples of 8", () -> gpu.softmax().forward(x.columns(1, 8), x.columns(1, 8)));
+        "cannot hold a replay",
+        () -> gpu.capture(gpu.capture(() -> gpu.run(new Elementwise.Zero(x)))));
+    refused("multiples of 8", () -> gpu.run(new Softmax.Forward(x.columns(1, 8), x.columns(1, 8))));
     refused("must be dense", () -> gpu.readFloats(x.columns(0, 8)));
     refused("no lane 9", () -> gpu.lanes().select(9));
     Lanes.Mark mark = gpu.lanes().mark();
@@ -309,6 +335,6 @@ class MisuseTest extends KernelCases {
     // What a user's kernel has been given is no longer what the host wrote.
     Matrix ids = ints(99, 0);
     gpu.kernel(source, "first").launch(once, ids);
-    gpu.embedding().backward(x, ids, 1, null, zeros("f2x16"));
+    gpu.run(new Embedding.Backward(x, ids, 1, null, zeros("f2x16")));
   }
 }

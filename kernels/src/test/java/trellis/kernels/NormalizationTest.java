@@ -81,9 +81,9 @@ class NormalizationTest extends RowCases {
       Matrix out = poisoned(rows, width);
       Matrix statistics = poisonedF32(rows, 2);
 
-      device
-          .normalization()
-          .forward(put(residual), branch, putF32(gain), putF32(shift), sum, out, statistics);
+      device.run(
+          new Normalization.Forward(
+              put(residual), branch, putF32(gain), putF32(shift), sum, out, statistics));
 
       if (sum != null) {
         assertClose(parts + ": sum", expectedSum, sum);
@@ -114,24 +114,24 @@ class NormalizationTest extends RowCases {
     assertIsGradient(throughNorm, sum, at -> Grid.dot(dOut, normalize(at, gain, gain)));
     assertIsGradient(dGain, gain, at -> Grid.dot(dOut, normalize(sum, at, gain)));
     assertIsGradient(dShift, gain, at -> Grid.dot(dOut, normalize(sum, gain, at)));
-    Normalization norm = device.normalization();
     for (String parts :
         new String[] {"alone", "direct", "branch", "branch dropout", "branch dropout direct"}) {
       Dropout dropout = dropout(parts.contains("dropout") ? 0.3f : 0);
       Matrix dSum = parts.contains("direct") ? put(direct) : null;
       Matrix dResidual = poisoned(rows, width);
       Matrix dBranch = parts.contains("branch") ? poisoned(rows, width) : null;
-      Matrix partials = poisonedF32(norm.partialRows(rows), 3 * width);
-      norm.backward(
-          put(dOut),
-          dSum,
-          put(sum),
-          putF32(statistics(sum)),
-          putF32(gain),
-          dropout,
-          dResidual,
-          dBranch,
-          partials);
+      Matrix partials = poisonedF32(device.normPartialRows(rows), 3 * width);
+      device.run(
+          new Normalization.Backward(
+              put(dOut),
+              dSum,
+              put(sum),
+              putF32(statistics(sum)),
+              putF32(gain),
+              dropout,
+              dResidual,
+              dBranch,
+              partials));
 
       double[][] expected = dSum == null ? throughNorm : Grid.plus(throughNorm, direct);
       double[][] expectedBranch = Grid.times(expected, mask(dropout, rows, width));
@@ -143,7 +143,7 @@ class NormalizationTest extends RowCases {
         poisonedF32(1, width), poisonedF32(1, width), dBranch == null ? null : poisonedF32(1, width)
       };
       for (int times = 1; times <= 2; times++) {
-        norm.parameterGradients(partials, d[0], d[1], d[2], times > 1);
+        device.run(new Normalization.ParameterGradients(partials, d[0], d[1], d[2], times > 1));
         assertClose(parts + ": dGain", Grid.combine(times, dGain, 0, dGain), d[0]);
         assertClose(parts + ": dShift", Grid.combine(times, dShift, 0, dShift), d[1]);
         if (dBranch != null) {
@@ -162,29 +162,30 @@ class NormalizationTest extends RowCases {
     double[][] gain = normal(1, 64);
     double[][] shift = normal(1, 64);
     Matrix out = poisoned(3, 64);
-    device
-        .normalization()
-        .forward(put(x), null, putF32(gain), putF32(shift), null, out, poisonedF32(3, 2));
+    device.run(
+        new Normalization.Forward(
+            put(x), null, putF32(gain), putF32(shift), null, out, poisonedF32(3, 2)));
     assertClose("out", normalize(x, gain, shift), out);
   }
 
   @Test
   void backwardRepeatsItsBits() {
-    Normalization norm = device.normalization();
     double[][] values = normal(70, 32);
     Matrix sum = put(values);
     Matrix statistics = putF32(statistics(values));
     Matrix dOut = put(normal(70, 32));
     Matrix gain = putF32(normal(1, 32));
     Dropout dropout = dropout(0.1f);
-    Matrix partials = poisonedF32(norm.partialRows(70), 96);
+    Matrix partials = poisonedF32(device.normPartialRows(70), 96);
     Matrix[] d = {
       poisoned(70, 32), poisoned(70, 32), poisonedF32(1, 32), poisonedF32(1, 32), poisonedF32(1, 32)
     };
     Runnable work =
         () -> {
-          norm.backward(dOut, null, sum, statistics, gain, dropout, d[0], d[1], partials);
-          norm.parameterGradients(partials, d[2], d[3], d[4], false);
+          device.run(
+              new Normalization.Backward(
+                  dOut, null, sum, statistics, gain, dropout, d[0], d[1], partials));
+          device.run(new Normalization.ParameterGradients(partials, d[2], d[3], d[4], false));
         };
     assertRepeats(work, d);
   }

@@ -80,9 +80,9 @@ class OptimizerTest extends KernelCases {
 
   private void step(List<Parameters> all, Settings settings, Matrix health, Matrix norm) {
     Matrix controls = putF32(new double[][] {{RATE, SCALE}});
-    device
-        .optimizer()
-        .step(all.stream().map(p -> p.group).toList(), settings, controls, health, norm);
+    device.run(
+        new Optimizer.Step(
+            all.stream().map(p -> p.group).toList(), settings, controls, health, norm));
   }
 
   @ParameterizedTest(name = "{0}")
@@ -134,9 +134,9 @@ class OptimizerTest extends KernelCases {
         (p.group.working() == null ? p.group.weights() : p.group.working()).reshape(8, 8);
     Matrix identity = put(Grid.of(8, 8, (r, c) -> r == c ? 1 : 0));
     Matrix y = poisoned(8, 8);
-    device.products().forward(identity, weights, null, false, y, false);
+    device.run(new Matmul.Forward(identity, weights, null, false, y, false));
     step(List.of(p), new Settings(0.9f, 0.98f, 1e-8f, 0, 0), ints(0, 0), poisonedF32(1, 1));
-    device.products().forward(identity, weights, null, false, y, false);
+    device.run(new Matmul.Forward(identity, weights, null, false, y, false));
     assertClose("y", Grid.transpose(get(weights)), y);
   }
 }

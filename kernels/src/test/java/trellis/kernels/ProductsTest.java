@@ -52,10 +52,9 @@ class ProductsTest extends KernelCases {
         boolean relu = (options & 2) != 0;
         boolean accumulate = (options & 4) != 0;
         Matrix y = put(type, accumulate ? old : Grid.like(old, (_, _) -> Double.NaN), sliced);
-        device
-            .products()
-            .forward(
-                xOnDevice, weights, biased ? put(type, bias, false) : null, relu, y, accumulate);
+        device.run(
+            new Matmul.Forward(
+                xOnDevice, weights, biased ? put(type, bias, false) : null, relu, y, accumulate));
         Grid.Cell sum =
             (r, c) ->
                 product[r][c] + (biased ? bias[0][c] : 0) + (accumulate ? old[rows[r]][c] : 0);
@@ -84,16 +83,16 @@ class ProductsTest extends KernelCases {
     Matrix weights = put(w);
 
     Matrix dx = poisoned(shape.rows(), shape.inputs());
-    device.products().inputGradient(dyOnDevice, weights, dx, false);
+    device.run(new Matmul.InputGradient(dyOnDevice, weights, dx, false));
     assertRows("dx", expected, dx, rows, 0);
 
     dx = put(x);
-    device.products().inputGradient(dyOnDevice, weights, dx, true);
+    device.run(new Matmul.InputGradient(dyOnDevice, weights, dx, true));
     assertRows("accumulated dx", Grid.plus(expected, someX), dx, rows, ROUNDINGS);
 
     dx = poisoned(shape.rows(), shape.inputs());
     Matrix rectified = put(Grid.like(x, (r, c) -> Math.max(0, x[r][c])));
-    device.products().inputGradientThroughRelu(dyOnDevice, weights, rectified, dx);
+    device.run(new Matmul.InputGradientThroughRelu(dyOnDevice, weights, rectified, dx));
     assertRows(
         "dx through ReLU",
         Grid.like(expected, (r, c) -> someX[r][c] > 0 ? expected[r][c] : 0),
@@ -119,14 +118,14 @@ class ProductsTest extends KernelCases {
     for (boolean biased : new boolean[] {false, true}) {
       Matrix dW = put(DataType.F32, Grid.like(old, (_, _) -> Double.NaN), sliced);
       Matrix dBias = biased ? poisonedF32(1, shape.outputs()) : null;
-      device.products().weightGradient(dyOnDevice, xOnDevice, dW, dBias, false);
+      device.run(new Matmul.WeightGradient(dyOnDevice, xOnDevice, dW, dBias, false));
       assertRows("dWeights", expected, dW, rows, 0);
       if (biased) {
         assertClose("dBias", Grid.sumOfRows(dy), dBias);
         set(dBias, oldBias);
       }
       set(dW, old);
-      device.products().weightGradient(dyOnDevice, xOnDevice, dW, dBias, true);
+      device.run(new Matmul.WeightGradient(dyOnDevice, xOnDevice, dW, dBias, true));
       assertRows("accumulated dWeights", Grid.plus(expected, pick(old, rows)), dW, rows, 0);
       if (biased) {
         assertClose("accumulated dBias", Grid.plus(Grid.sumOfRows(dy), oldBias), dBias);
@@ -141,14 +140,14 @@ class ProductsTest extends KernelCases {
     Matrix xOnDevice = put(x);
     Matrix weights = put(normal(24, 16));
     Matrix y = poisoned(3, 24);
-    device.products().forward(xOnDevice, weights, null, false, y, false);
+    device.run(new Matmul.Forward(xOnDevice, weights, null, false, y, false));
 
     set(weights, w);
-    device.products().forward(xOnDevice, weights, null, false, y, false);
+    device.run(new Matmul.Forward(xOnDevice, weights, null, false, y, false));
     assertClose("y after a write", timesTransposed(x, w), y);
 
-    device.elementwise().zero(weights.rows(8, 16));
-    device.products().forward(xOnDevice, weights, null, false, y, false);
+    device.run(new Elementwise.Zero(weights.rows(8, 16)));
+    device.run(new Matmul.Forward(xOnDevice, weights, null, false, y, false));
     assertClose(
         "y after clearing", timesTransposed(x, Grid.like(w, (r, c) -> r < 8 ? w[r][c] : 0)), y);
   }
@@ -163,8 +162,8 @@ class ProductsTest extends KernelCases {
     Matrix dBias = poisonedF32(1, 24);
     Runnable work =
         () -> {
-          device.products().inputGradient(dy, weights, dx, false);
-          device.products().weightGradient(dy, x, dW, dBias, false);
+          device.run(new Matmul.InputGradient(dy, weights, dx, false));
+          device.run(new Matmul.WeightGradient(dy, x, dW, dBias, false));
         };
     assertRepeats(work, dx, dW, dBias);
   }

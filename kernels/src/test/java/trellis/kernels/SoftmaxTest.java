@@ -22,9 +22,9 @@ class SoftmaxTest extends RowCases {
     double[][] values = normal(shape.rows(), shape.width(), 2);
     Matrix x = put(values);
     Matrix y = poisoned(shape.rows(), shape.width());
-    device.softmax().forward(x, y);
+    device.run(new Softmax.Forward(x, y));
     assertClose("y", softmax(values), y);
-    device.softmax().forward(x, x);
+    device.run(new Softmax.Forward(x, x));
     assertClose("in place", softmax(values), x);
   }
 
@@ -39,9 +39,9 @@ class SoftmaxTest extends RowCases {
     double[][] expected = gradient(get(y), dy);
     Matrix dyOnDevice = put(dy);
     Matrix dx = poisoned(shape.rows(), shape.width());
-    device.softmax().backward(y, dyOnDevice, dx);
+    device.run(new Softmax.Backward(y, dyOnDevice, dx));
     assertClose("dx", expected, dx);
-    device.softmax().backward(y, dyOnDevice, dyOnDevice);
+    device.run(new Softmax.Backward(y, dyOnDevice, dyOnDevice));
     assertClose("in place", expected, dyOnDevice);
   }
 
@@ -51,7 +51,7 @@ class SoftmaxTest extends RowCases {
     double[][] x =
         Grid.of(3, 40, (r, c) -> c % 7 == 0 ? Double.NEGATIVE_INFINITY : offsets[r] + 32 * (c % 5));
     Matrix y = poisoned(3, 40);
-    device.softmax().forward(put(x), y);
+    device.run(new Softmax.Forward(put(x), y));
     assertClose("y", softmax(x), y);
   }
 
@@ -60,6 +60,6 @@ class SoftmaxTest extends RowCases {
     Matrix y = put(softmax(normal(5, 264)));
     Matrix dy = put(normal(5, 264));
     Matrix dx = poisoned(5, 264);
-    assertRepeats(() -> device.softmax().backward(y, dy, dx), dx);
+    assertRepeats(() -> device.run(new Softmax.Backward(y, dy, dx)), dx);
   }
 }

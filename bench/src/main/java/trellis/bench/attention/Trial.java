@@ -79,16 +79,17 @@ final class Trial implements AutoCloseable {
     statistics.reset();
     scratch.reset();
     Matrix out = outputs.getFirst().matrix();
-    attention.forward(layout, operands(inputs, 0), out, statistics.matrix());
+    attention.run(new Attention.Forward(layout, operands(inputs, 0), out, statistics.matrix()));
     float[] forward = outputs.getFirst().read();
-    attention.backward(
-        layout,
-        operands(inputs, 0),
-        out,
-        statistics.matrix(),
-        inputs.getLast().matrix(),
-        operands(outputs, 1),
-        scratch.matrix());
+    attention.run(
+        new Attention.Backward(
+            layout,
+            operands(inputs, 0),
+            out,
+            statistics.matrix(),
+            inputs.getLast().matrix(),
+            operands(outputs, 1),
+            scratch.matrix()));
     List<float[]> results = outputs.stream().map(Guarded::read).toList();
     statistics.read();
     scratch.read();
@@ -132,8 +133,8 @@ final class Trial implements AutoCloseable {
               positions,
               ints(IntStream.range(0, rows * length).map(n -> n % length).toArray())
                   .reshape(rows, length));
-      attention.step(operands(inputs, 0), batch.heads(), cache, out.matrix());
-      attention.step(operands(inputs, 0), batch.heads(), cache, out.matrix());
+      attention.run(new Attention.Step(operands(inputs, 0), batch.heads(), cache, out.matrix()));
+      attention.run(new Attention.Step(operands(inputs, 0), batch.heads(), cache, out.matrix()));
     } else {
       int keys = batch.keys().getFirst();
       Matrix ends = ints(IntStream.range(0, length).map(_ -> keys).toArray());
@@ -144,7 +145,8 @@ final class Trial implements AutoCloseable {
               batch.heads(),
               false,
               positions);
-      attention.forward(alone, operands(inputs, 0), out.matrix(), statistics.matrix());
+      attention.run(
+          new Attention.Forward(alone, operands(inputs, 0), out.matrix(), statistics.matrix()));
     }
     return out.read();
   }

@@ -92,8 +92,10 @@ public record AttentionShape(
             supply.output(keyRows, width),
             supply.output(keyRows, width));
     return Calls.of(
-        () -> attention.forward(layout, in, out, statistics),
-        () -> attention.backward(layout, in, out, statistics, dOut, gradients, scratch));
+        () -> attention.run(new Attention.Forward(layout, in, out, statistics)),
+        () ->
+            attention.run(
+                new Attention.Backward(layout, in, out, statistics, dOut, gradients, scratch)));
   }
 
   // Where lengths differ, the stated limit is a corpus's, far above what a batch holds.

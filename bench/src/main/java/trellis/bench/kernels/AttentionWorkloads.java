@@ -107,7 +107,7 @@ public record AttentionWorkloads(Scale scale, DataType type) {
                   supply.constant(positions),
                   supply.constant(ancestors).reshape(rows, length));
           Matrix out = supply.output(rows, width);
-          return Calls.of(() -> supply.device().attention().step(in, heads, cache, out));
+          return Calls.of(() -> supply.device().run(new Attention.Step(in, heads, cache, out)));
         });
   }
 }

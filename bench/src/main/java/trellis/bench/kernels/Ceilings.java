@@ -5,6 +5,8 @@ import java.util.stream.DoubleStream;
 import trellis.bench.kernels.Workload.Calls;
 import trellis.bench.kernels.Workload.Cost;
 import trellis.kernels.Device;
+import trellis.kernels.Elementwise;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 
 /** What a device achieves in a large copy, reads and writes counted, and in a large product. */
@@ -19,7 +21,7 @@ public record Ceilings(double bytesPerSecond, double flopsPerSecond) {
             supply -> {
               Matrix from = supply.input(rows, width);
               Matrix to = supply.output(rows, width);
-              return Calls.of(() -> device.elementwise().copy(from, to));
+              return Calls.of(() -> device.run(new Elementwise.Copy(from, to)));
             });
     int side = scale == Scale.CPU ? 1024 : scale.size(4096, 64);
     double product =
@@ -29,7 +31,8 @@ public record Ceilings(double bytesPerSecond, double flopsPerSecond) {
               Matrix x = supply.input(2 * side, side);
               Matrix weights = supply.input(side, side);
               Matrix y = supply.output(2 * side, side);
-              return Calls.of(() -> device.products().forward(x, weights, null, false, y, false));
+              return Calls.of(
+                  () -> device.run(new Matmul.Forward(x, weights, null, false, y, false)));
             });
     return new Ceilings(
         2e6 * rows * width * device.precision().bytes() / copy, 4e6 * side * side * side / product);

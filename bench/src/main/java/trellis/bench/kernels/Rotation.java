@@ -11,6 +11,7 @@ import java.util.stream.IntStream;
 import trellis.bench.kernels.Workload.Calls;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 import trellis.kernels.cuda.CudaDevice;
 
@@ -159,12 +160,13 @@ public final class Rotation implements AutoCloseable {
 
           @Override
           public Matrix output(DataType type, int rows, int columns) {
-            return find(outputSet, type, rows, columns, device.elementwise()::zero);
+            return find(
+                outputSet, type, rows, columns, matrix -> device.run(new Elementwise.Zero(matrix)));
           }
 
           @Override
           public Matrix shared(DataType type, int rows, int columns) {
-            return find(0, type, rows, columns, device.elementwise()::zero);
+            return find(0, type, rows, columns, matrix -> device.run(new Elementwise.Zero(matrix)));
           }
 
           @Override
@@ -184,10 +186,10 @@ public final class Rotation implements AutoCloseable {
     int size = Math.toIntExact(matrix.size());
     Matrix flat = matrix.reshape(1, size);
     int filled = Math.min(size, NOISE_LENGTH);
-    device.elementwise().copy(noise.columns(0, filled), flat.columns(0, filled));
+    device.run(new Elementwise.Copy(noise.columns(0, filled), flat.columns(0, filled)));
     while (filled < size) {
       int more = Math.min(filled, size - filled);
-      device.elementwise().copy(flat.columns(0, more), flat.columns(filled, more));
+      device.run(new Elementwise.Copy(flat.columns(0, more), flat.columns(filled, more)));
       filled += more;
     }
   }

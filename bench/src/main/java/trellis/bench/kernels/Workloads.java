@@ -18,10 +18,10 @@ import trellis.kernels.Dropout;
 import trellis.kernels.Embedding;
 import trellis.kernels.Gate;
 import trellis.kernels.Loss;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 import trellis.kernels.Optimizer;
-import trellis.kernels.Products;
 import trellis.kernels.Softmax;
 
 /** Every hot path, at the sizes of the base model. */
@@ -85,7 +85,6 @@ final class Workloads {
         moving(4, width),
         moving(8, width),
         supply -> {
-          Normalization norm = supply.device().normalization();
           Dropout dropout = dropout(supply);
           var branch = new Normalization.Branch(supply.input(rows, width), null, dropout);
           Matrix residual = supply.input(rows, width);
@@ -97,14 +96,34 @@ final class Workloads {
           Matrix statistics = supply.output(F32, rows, 2);
           Matrix dResidual = supply.output(rows, width);
           Matrix dBranch = supply.output(rows, width);
-          Matrix partials = supply.output(F32, norm.partialRows(rows), 3 * width);
+          Matrix partials = supply.output(F32, supply.device().normPartialRows(rows), 3 * width);
           Matrix d = supply.output(F32, 2, width);
           return Calls.of(
-              () -> norm.forward(residual, branch, gain, shift, sum, out, statistics),
+              () ->
+                  supply
+                      .device()
+                      .run(
+                          new Normalization.Forward(
+                              residual, branch, gain, shift, sum, out, statistics)),
               () -> {
-                norm.backward(
-                    dOut, null, sum, statistics, gain, dropout, dResidual, dBranch, partials);
-                norm.parameterGradients(partials, d.rows(0, 1), d.rows(1, 1), null, false);
+                supply
+                    .device()
+                    .run(
+                        new Normalization.Backward(
+                            dOut,
+                            null,
+                            sum,
+                            statistics,
+                            gain,
+                            dropout,
+                            dResidual,
+                            dBranch,
+                            partials));
+                supply
+                    .device()
+                    .run(
+                        new Normalization.ParameterGradients(
+                            partials, d.rows(0, 1), d.rows(1, 1), null, false));
               });
         });
   }
@@ -116,7 +135,6 @@ final class Workloads {
         moving(4, width),
         moving(11, width),
         supply -> {
-          Gate gate = supply.device().gate();
           Matrix logit = supply.input(rows, width);
           Matrix a = supply.input(rows, width);
           Matrix b = supply.input(rows, width);
@@ -126,8 +144,8 @@ final class Workloads {
           Matrix dA = supply.output(rows, width);
           Matrix dB = supply.output(rows, width);
           return Calls.of(
-              () -> gate.forward(logit, a, b, out),
-              () -> gate.backward(logit, a, b, dOut, dLogit, dA, dB));
+              () -> supply.device().run(new Gate.Forward(logit, a, b, out)),
+              () -> supply.device().run(new Gate.Backward(logit, a, b, dOut, dLogit, dA, dB)));
         });
   }
 
@@ -139,12 +157,13 @@ final class Workloads {
         moving(2, columns),
         moving(5, columns),
         supply -> {
-          Softmax softmax = supply.device().softmax();
           Matrix x = supply.input(rows, columns);
           Matrix dy = supply.upstream(rows, columns);
           Matrix y = supply.output(rows, columns);
           Matrix dx = supply.output(rows, columns);
-          return Calls.of(() -> softmax.forward(x, y), () -> softmax.backward(y, dy, dx));
+          return Calls.of(
+              () -> supply.device().run(new Softmax.Forward(x, y)),
+              () -> supply.device().run(new Softmax.Backward(y, dy, dx)));
         });
   }
 
@@ -164,19 +183,22 @@ final class Workloads {
         moving(1, vocabulary),
         moving(2, vocabulary),
         supply -> {
-          Loss loss = supply.device().loss();
           Matrix logits = supply.input(rows, vocabulary);
           Matrix targets = supply.constant(ids);
           Matrix losses = supply.output(F32, rows, 2);
           Matrix totals = supply.output(F32, 1, 2);
           return new Calls(
               () -> {
-                loss.smoothed(logits, targets, vocabulary, 0.1f, losses, false);
-                loss.total(losses, totals);
+                supply
+                    .device()
+                    .run(new Loss.Smoothed(logits, targets, vocabulary, 0.1f, losses, false));
+                supply.device().run(new Loss.Total(losses, totals));
               },
               () -> {
-                loss.smoothed(logits, targets, vocabulary, 0.1f, losses, true);
-                loss.total(losses, totals);
+                supply
+                    .device()
+                    .run(new Loss.Smoothed(logits, targets, vocabulary, 0.1f, losses, true));
+                supply.device().run(new Loss.Total(losses, totals));
               },
               () -> {});
         });
@@ -192,7 +214,6 @@ final class Workloads {
         new Cost(moving(1, width).bytes() + used * type.bytes(), 0),
         new Cost(moving(2, width).bytes() + used * (type.bytes() + 2 * Float.BYTES), 0),
         supply -> {
-          Embedding embedding = supply.device().embedding();
           Matrix table = supply.input(vocabulary, width);
           Matrix signals = supply.input(F32, SEARCH_LENGTH, width);
           Matrix tokens = supply.constant(ids);
@@ -202,8 +223,13 @@ final class Workloads {
           Matrix out = supply.output(rows, width);
           Matrix dTable = supply.output(F32, vocabulary, width);
           return Calls.of(
-              () -> embedding.forward(table, tokens, 2, signals, positions, dropout, out),
-              () -> embedding.backward(dOut, tokens, 2, dropout, dTable));
+              () ->
+                  supply
+                      .device()
+                      .run(
+                          new Embedding.Forward(
+                              table, tokens, 2, signals, positions, dropout, out)),
+              () -> supply.device().run(new Embedding.Backward(dOut, tokens, 2, dropout, dTable)));
         });
   }
 
@@ -228,8 +254,11 @@ final class Workloads {
           Matrix controls = supply.constant(1e-3f, 1f);
           Matrix health = supply.output(I32, 1, 2);
           Matrix norm = supply.output(F32, 1, 1);
-          Optimizer optimizer = supply.device().optimizer();
-          return Calls.of(() -> optimizer.step(List.of(group), settings, controls, health, norm));
+          return Calls.of(
+              () ->
+                  supply
+                      .device()
+                      .run(new Optimizer.Step(List.of(group), settings, controls, health, norm)));
         });
   }
 
@@ -248,7 +277,6 @@ final class Workloads {
         new Cost((double) live * vocabulary * Float.BYTES, 0),
         null,
         supply -> {
-          Beams beams = supply.device().beams();
           Matrix logits = supply.input(F32, live, vocabulary);
           var rules = new Beams.Rules(BEAM, 0, 1, vocabulary, 2, vocabulary, 1);
           var queue =
@@ -270,10 +298,11 @@ final class Workloads {
                   supply.shared(I32, jobs * BEAM, SEARCH_LENGTH),
                   supply.shared(I32, 1, jobs * BEAM),
                   supply.shared(F32, 1, jobs * BEAM));
-          Runnable advance = () -> beams.advance(rules, queue, state, results, logits);
+          Runnable advance =
+              () -> supply.device().run(new Beams.Advance(rules, queue, state, results, logits));
           Runnable fillBeams =
               () -> {
-                beams.start(rules, queue, state, results);
+                supply.device().run(new Beams.Start(rules, queue, state, results));
                 advance.run();
               };
           return new Calls(advance, advance, fillBeams);
@@ -293,7 +322,6 @@ final class Workloads {
             ? null
             : new Cost(3 * activations + weights * (2 * type.bytes() + Float.BYTES), 3 * flops),
         supply -> {
-          Products products = supply.device().products();
           Matrix x = supply.input(count, inputs);
           Matrix w = supply.input(outputs, inputs);
           Matrix dy = supply.upstream(count, outputs);
@@ -301,10 +329,10 @@ final class Workloads {
           Matrix dx = supply.output(count, inputs);
           Matrix dw = supply.output(F32, count == BEAM ? 1 : outputs, inputs);
           return Calls.of(
-              () -> products.forward(x, w, null, false, y, false),
+              () -> supply.device().run(new Matmul.Forward(x, w, null, false, y, false)),
               () -> {
-                products.inputGradient(dy, w, dx, false);
-                products.weightGradient(dy, x, dw, null, false);
+                supply.device().run(new Matmul.InputGradient(dy, w, dx, false));
+                supply.device().run(new Matmul.WeightGradient(dy, x, dw, null, false));
               });
         });
   }

@@ -7,6 +7,8 @@ import trellis.engine.Tape;
 import trellis.engine.Tensor;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.Loss;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 
 /**
@@ -61,38 +63,36 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
             int rows = Math.min(blockRows, hidden.rows() - first);
             Matrix x = hidden.value().rows(first, rows);
             Matrix logits = block.rows(0, rows);
-            device.products().forward(x, output.working(), null, false, logits, false);
+            device.run(new Matmul.Forward(x, output.working(), null, false, logits, false));
             if (consistency != null) {
-              device
-                  .loss()
-                  .consistent(
+              device.run(
+                  new Loss.Consistent(
                       logits,
                       targets,
                       consistency.twins(),
                       classes,
                       smoothing,
                       consistency.weight(),
-                      losses);
+                      losses));
             } else {
-              device
-                  .loss()
-                  .smoothed(
+              device.run(
+                  new Loss.Smoothed(
                       logits,
                       targets.columns(first, rows),
                       classes,
                       smoothing,
                       losses.rows(first, rows),
-                      dHidden != null);
+                      dHidden != null));
             }
             if (dHidden != null) {
-              device
-                  .products()
-                  .inputGradient(logits, output.working(), dHidden.rows(first, rows), false);
+              device.run(
+                  new Matmul.InputGradient(
+                      logits, output.working(), dHidden.rows(first, rows), false));
               Tape.ParameterWriter writer =
                   accumulate ->
-                      device
-                          .products()
-                          .weightGradient(logits, x, output.gradient(), null, accumulate);
+                      device.run(
+                          new Matmul.WeightGradient(
+                              logits, x, output.gradient(), null, accumulate));
               if (first + rows == hidden.rows()) {
                 tape.addGradients(List.of(output), List.of(logits, x), writer);
               } else { // The next block overwrites these logits.

@@ -9,6 +9,9 @@ import trellis.engine.Tensor;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Dropout;
+import trellis.kernels.Elementwise;
+import trellis.kernels.Embedding;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 
 /** A vector for each symbol, scaled by the root of the width, plus sinusoidal positions. */
@@ -66,9 +69,16 @@ public final class EmbeddingTable implements AutoCloseable {
     Tensor out = tape.newTensor(ids.columns(), weight.columns());
     Dropout mask = tape.dropout(dropout);
     float scale = (float) Math.sqrt(weight.columns());
-    var kernels = tape.device().embedding();
-    kernels.forward(
-        weight.working().rows(0, symbols), ids, scale, signals, positions, mask, out.value());
+    tape.device()
+        .run(
+            new Embedding.Forward(
+                weight.working().rows(0, symbols),
+                ids,
+                scale,
+                signals,
+                positions,
+                mask,
+                out.value()));
     tape.record(
         List.of(out),
         List.of(ids),
@@ -79,9 +89,10 @@ public final class EmbeddingTable implements AutoCloseable {
               List.of(dOut, ids),
               accumulate -> {
                 if (!accumulate) {
-                  tape.device().elementwise().zero(weight.gradient());
+                  tape.device().run(new Elementwise.Zero(weight.gradient()));
                 }
-                kernels.backward(dOut, ids, scale, mask, weight.gradient());
+                tape.device()
+                    .run(new Embedding.Backward(dOut, ids, scale, mask, weight.gradient()));
               });
         });
     return out;
@@ -95,8 +106,7 @@ public final class EmbeddingTable implements AutoCloseable {
     hidden
         .tape()
         .device()
-        .products()
-        .forward(hidden.value(), weight.working(), null, false, logits, accumulate);
+        .run(new Matmul.Forward(hidden.value(), weight.working(), null, false, logits, accumulate));
   }
 
   @Override

@@ -5,6 +5,7 @@ import trellis.engine.Initializer;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tape;
 import trellis.engine.Tensor;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 
 /** {@code contract(relu(expand(x)))}, with the ReLU folded into the products both ways. */
@@ -41,8 +42,9 @@ public final class FeedForward {
         () -> {
           Matrix dHidden = tape.newMatrix(hidden.type(), hidden.rows(), hidden.columns());
           tape.device()
-              .products()
-              .inputGradientThroughRelu(y.gradient(), contract.weight().working(), hidden, dHidden);
+              .run(
+                  new Matmul.InputGradientThroughRelu(
+                      y.gradient(), contract.weight().working(), hidden, dHidden));
           contract.parameterGradients(tape, y.gradient(), hidden, null);
           expand.backward(dHidden, input, x, expand.bias());
         });

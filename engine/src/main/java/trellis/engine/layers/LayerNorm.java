@@ -57,46 +57,52 @@ public final class LayerNorm {
     }
     Tensor out = tape.newTensor(rows, width);
     Matrix statistics = tape.newMatrix(DataType.F32, rows, 2);
-    Normalization kernels = tape.device().normalization();
-    kernels.forward(
-        residual.value(),
-        added,
-        gain.master(),
-        shift.master(),
-        sum == null ? null : sum.value(),
-        out.value(),
-        statistics);
+    tape.device()
+        .run(
+            new Normalization.Forward(
+                residual.value(),
+                added,
+                gain.master(),
+                shift.master(),
+                sum == null ? null : sum.value(),
+                out.value(),
+                statistics));
 
     Matrix normalized = Objects.requireNonNullElse(sum, residual).value();
     tape.record(
         sum == null ? List.of(out) : List.of(out, sum),
         List.of(normalized, statistics),
         () -> {
-          Matrix partials = tape.newMatrix(DataType.F32, kernels.partialRows(rows), 3 * width);
+          Matrix partials =
+              tape.newMatrix(DataType.F32, tape.device().normPartialRows(rows), 3 * width);
           Matrix dSum = sum != null && sum.hasGradient() ? sum.gradient() : null;
           Tensor.addGradientsBy(
               branch == null ? List.of(residual) : List.of(residual, branch.values()),
               d ->
-                  kernels.backward(
-                      out.gradient(),
-                      dSum,
-                      normalized,
-                      statistics,
-                      gain.master(),
-                      mask,
-                      d.get(0),
-                      branch == null ? null : d.get(1),
-                      partials));
+                  tape.device()
+                      .run(
+                          new Normalization.Backward(
+                              out.gradient(),
+                              dSum,
+                              normalized,
+                              statistics,
+                              gain.master(),
+                              mask,
+                              d.get(0),
+                              branch == null ? null : d.get(1),
+                              partials)));
           tape.addGradients(
               bias == null ? List.of(gain, shift) : List.of(gain, shift, bias),
               List.of(partials),
               accumulate ->
-                  kernels.parameterGradients(
-                      partials,
-                      gain.gradient(),
-                      shift.gradient(),
-                      bias == null ? null : bias.gradient(),
-                      accumulate));
+                  tape.device()
+                      .run(
+                          new Normalization.ParameterGradients(
+                              partials,
+                              gain.gradient(),
+                              shift.gradient(),
+                              bias == null ? null : bias.gradient(),
+                              accumulate)));
         });
     return out;
   }

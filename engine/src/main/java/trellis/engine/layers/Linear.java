@@ -7,8 +7,8 @@ import trellis.engine.Parameter;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tape;
 import trellis.engine.Tensor;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
-import trellis.kernels.Products;
 
 /** {@code x weight^T + bias}, from [rows, inputs] to [rows, outputs]. */
 public final class Linear {
@@ -66,20 +66,23 @@ public final class Linear {
   /** Returns the input's values. */
   Matrix forward(Tensor x, @Nullable Parameter added, boolean relu, Matrix y, boolean accumulate) {
     x.value().requireShape("the input of " + weight.name(), y.rows(), weight.columns());
-    products(x.tape())
-        .forward(
-            x.value(),
-            weight.working(),
-            added == null ? null : added.working(),
-            relu,
-            y,
-            accumulate);
+    x.tape()
+        .device()
+        .run(
+            new Matmul.Forward(
+                x.value(),
+                weight.working(),
+                added == null ? null : added.working(),
+                relu,
+                y,
+                accumulate));
     return x.value();
   }
 
   void backward(Matrix dy, Matrix input, Tensor x, @Nullable Parameter added) {
     x.addGradient(
-        (dx, accumulate) -> products(x.tape()).inputGradient(dy, weight.working(), dx, accumulate));
+        (dx, accumulate) ->
+            x.tape().device().run(new Matmul.InputGradient(dy, weight.working(), dx, accumulate)));
     parameterGradients(x.tape(), dy, input, added);
   }
 
@@ -88,13 +91,14 @@ public final class Linear {
         added == null ? List.of(weight) : List.of(weight, added),
         List.of(dy, input),
         accumulate ->
-            products(tape)
-                .weightGradient(
-                    dy,
-                    input,
-                    weight.gradient(),
-                    added == null ? null : added.gradient(),
-                    accumulate));
+            tape.device()
+                .run(
+                    new Matmul.WeightGradient(
+                        dy,
+                        input,
+                        weight.gradient(),
+                        added == null ? null : added.gradient(),
+                        accumulate)));
   }
 
   int outputs() {
@@ -107,9 +111,5 @@ public final class Linear {
 
   @Nullable Parameter bias() {
     return bias;
-  }
-
-  private static Products products(Tape tape) {
-    return tape.device().products();
   }
 }

@@ -4,11 +4,6 @@ import trellis.kernels.Matrix;
 
 /** What a device's operations share. Only the thread that calls an operation may use it. */
 record Context(Heap heap, Workers workers, Profiler profiler) {
-  /** Starts an operation that is not a matrix product. */
-  void begin(String kernel) {
-    profiler.begin(kernel, 0);
-  }
-
   /** See {@link Workers#split}. */
   void split(int items, long costPerItem, Workers.Range range) {
     workers.split(items, costPerItem, range);
@@ -44,7 +39,6 @@ record Context(Heap heap, Workers workers, Profiler profiler) {
   }
 
   private Object array(Matrix m) {
-    profiler.touch(m.bytes());
     return buffer(m).array();
   }
 }

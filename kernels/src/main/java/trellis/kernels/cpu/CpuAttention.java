@@ -4,14 +4,13 @@ import static trellis.kernels.cpu.Simd.LANES;
 
 import java.util.List;
 import trellis.kernels.Attention;
-import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
 
 /**
  * Hands sequences to {@link QueryBlock} and {@link SingleQuery}, which need neither statistics nor
  * scratch from the caller.
  */
-record CpuAttention(Context cpu) implements Attention {
+record CpuAttention(Context cpu) {
   /** Up to this many queries of a sequence are quicker one at a time. */
   private static final int FEW_QUERIES = LANES / 3;
 
@@ -74,17 +73,15 @@ record CpuAttention(Context cpu) implements Attention {
     }
   }
 
-  @Override
-  public void forward(Layout layout, Operands in, Matrix out, Matrix statistics) {
-    cpu.begin("attention");
-    cpu.requireUsable(statistics);
-    Batch batch = batch(layout);
-    QueryBlock.Operands operands = inputs(in);
-    int size = out.columns() / layout.heads();
-    Floats y = cpu.output(out);
+  void forward(Attention.Forward op) {
+    cpu.requireUsable(op.statistics());
+    Batch batch = batch(op.layout());
+    QueryBlock.Operands operands = inputs(op.in());
+    int size = op.out().columns() / op.layout().heads();
+    Floats y = cpu.output(op.out());
     cpu.split(
         batch.queries().count(),
-        costPerSequence(layout, in),
+        costPerSequence(op.layout(), op.in()),
         (first, end, scratch) -> {
           QueryBlock block = new QueryBlock(operands, size, scratch);
           SingleQuery single = new SingleQuery(operands, size, scratch);
@@ -99,28 +96,21 @@ record CpuAttention(Context cpu) implements Attention {
     y.clearRows(batch.queries().end(), y.rows());
   }
 
-  @Override
-  public void backward(
-      Layout layout,
-      Operands in,
-      Matrix out,
-      Matrix statistics,
-      Matrix dOut,
-      Operands gradients,
-      Matrix scratch) {
-    cpu.begin("attention backward");
-    List.of(out, statistics, scratch).forEach(cpu::requireUsable);
-    Batch batch = batch(layout);
-    QueryBlock.Operands operands = inputs(in);
-    int size = out.columns() / layout.heads();
-    Floats dy = cpu.input(dOut);
+  void backward(Attention.Backward op) {
+    List.of(op.out(), op.statistics(), op.scratch()).forEach(cpu::requireUsable);
+    Batch batch = batch(op.layout());
+    QueryBlock.Operands operands = inputs(op.in());
+    int size = op.out().columns() / op.layout().heads();
+    Floats dy = cpu.input(op.dOut());
     var d =
         new QueryBlock.Operands(
-            cpu.output(gradients.q()), cpu.output(gradients.k()), cpu.output(gradients.v()));
+            cpu.output(op.gradients().q()),
+            cpu.output(op.gradients().k()),
+            cpu.output(op.gradients().v()));
     Bounds keys = batch.keys();
     cpu.split(
         keys.count(),
-        2 * costPerSequence(layout, in),
+        2 * costPerSequence(op.layout(), op.in()),
         (first, end, arrays) -> {
           QueryBlock block = new QueryBlock(operands, size, arrays);
           for (int s = first; s < end; s++) {
@@ -136,16 +126,15 @@ record CpuAttention(Context cpu) implements Attention {
     d.v().clearRows(keys.end(), d.v().rows());
   }
 
-  @Override
-  public void step(Operands in, int heads, Cache cache, Matrix out) {
-    cpu.begin("attention step");
-    QueryBlock.Operands newest = inputs(in);
+  void step(Attention.Step op) {
+    QueryBlock.Operands newest = inputs(op.in());
     var cached =
-        new QueryBlock.Operands(newest.q(), cpu.output(cache.keys()), cpu.output(cache.values()));
-    int size = out.columns() / heads;
-    Ints positions = cpu.ints(cache.positions());
-    Ints ancestors = cpu.ints(cache.ancestors());
-    Floats y = cpu.output(out);
+        new QueryBlock.Operands(
+            newest.q(), cpu.output(op.cache().keys()), cpu.output(op.cache().values()));
+    int size = op.out().columns() / op.heads();
+    Ints positions = cpu.ints(op.cache().positions());
+    Ints ancestors = cpu.ints(op.cache().ancestors());
+    Floats y = cpu.output(op.out());
     cpu.split(
         y.rows(),
         16L * y.columns(),
@@ -168,11 +157,11 @@ record CpuAttention(Context cpu) implements Attention {
         });
   }
 
-  private QueryBlock.Operands inputs(Operands in) {
+  private QueryBlock.Operands inputs(Attention.Operands in) {
     return new QueryBlock.Operands(cpu.input(in.q()), cpu.input(in.k()), cpu.input(in.v()));
   }
 
-  private Batch batch(Layout layout) {
+  private Batch batch(Attention.Layout layout) {
     return new Batch(
         bounds(layout.queries()), bounds(layout.keys()), layout.heads(), layout.causal());
   }
@@ -181,7 +170,7 @@ record CpuAttention(Context cpu) implements Attention {
     return new Bounds(cpu.ints(sequences.starts()), cpu.ints(sequences.ends()));
   }
 
-  private static long costPerSequence(Layout layout, Operands in) {
+  private static long costPerSequence(Attention.Layout layout, Attention.Operands in) {
     return in.q().size() / Math.max(1, layout.queries().count()) * layout.keys().maxLength();
   }
 }

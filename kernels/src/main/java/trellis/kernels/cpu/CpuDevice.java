@@ -2,23 +2,15 @@ package trellis.kernels.cpu;
 
 import java.util.List;
 import java.util.function.IntFunction;
-import trellis.kernels.Attention;
-import trellis.kernels.Beams;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
-import trellis.kernels.Elementwise;
-import trellis.kernels.Embedding;
-import trellis.kernels.Gate;
 import trellis.kernels.Lanes;
-import trellis.kernels.Loss;
 import trellis.kernels.Matrix;
-import trellis.kernels.Normalization;
-import trellis.kernels.Optimizer;
-import trellis.kernels.Products;
-import trellis.kernels.Softmax;
+import trellis.kernels.Op;
 import trellis.kernels.checks.Checks;
+import trellis.kernels.checks.Dispatcher;
 
 /**
  * The host's processor, computing in F32 on the Java heap. Every call returns when its work is
@@ -28,7 +20,8 @@ import trellis.kernels.checks.Checks;
  */
 public final class CpuDevice implements Device {
   private final Context cpu;
-  private final Checks checks = new Checks(this, rule -> rule.check(CpuBuffer::integersOf));
+  private final Dispatcher dispatcher =
+      new Dispatcher(this, rule -> rule.check(CpuBuffer::integersOf));
 
   /**
    * Opens a device that computes on this many threads, the caller's among them.
@@ -151,53 +144,13 @@ public final class CpuDevice implements Device {
   }
 
   @Override
-  public Products products() {
-    return checks.around(new CpuProducts(cpu));
+  public void run(Op op) {
+    dispatcher.run(op, () -> new CpuOps(cpu).run(op));
   }
 
   @Override
-  public Elementwise elementwise() {
-    return checks.around(new CpuElementwise(cpu));
-  }
-
-  @Override
-  public Attention attention() {
-    return checks.around(new CpuAttention(cpu));
-  }
-
-  @Override
-  public Normalization normalization() {
-    return checks.around(new CpuNormalization(cpu));
-  }
-
-  @Override
-  public Softmax softmax() {
-    return checks.around(new CpuSoftmax(cpu));
-  }
-
-  @Override
-  public Gate gate() {
-    return checks.around(new CpuGate(cpu));
-  }
-
-  @Override
-  public Embedding embedding() {
-    return checks.around(new CpuEmbedding(cpu));
-  }
-
-  @Override
-  public Loss loss() {
-    return checks.around(new CpuLoss(cpu));
-  }
-
-  @Override
-  public Optimizer optimizer() {
-    return checks.around(new CpuOptimizer(cpu));
-  }
-
-  @Override
-  public Beams beams() {
-    return checks.around(new CpuBeams(cpu));
+  public int normPartialRows(int rows) {
+    return CpuNormalization.partialRows(rows);
   }
 
   @Override

@@ -5,7 +5,7 @@ import trellis.kernels.DataType;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 
-record CpuElementwise(Context cpu) implements Elementwise {
+record CpuElementwise(Context cpu) {
   /** Long rows, such as all of a model's gradients, are shared out in spans of this length. */
   private static final int SPAN = 4096;
 
@@ -13,9 +13,7 @@ record CpuElementwise(Context cpu) implements Elementwise {
     void run(int row, int column, int n, Scratch scratch);
   }
 
-  @Override
-  public void zero(Matrix x) {
-    cpu.begin("zero");
+  void zero(Matrix x) {
     if (x.type() == DataType.I32) {
       Ints ints = cpu.ints(x);
       forSpans(x, (r, c, n, _) -> Arrays.fill(ints.data(), ints.at(r) + c, ints.at(r) + c + n, 0));
@@ -25,9 +23,7 @@ record CpuElementwise(Context cpu) implements Elementwise {
     }
   }
 
-  @Override
-  public void copy(Matrix from, Matrix to) {
-    cpu.begin("copy");
+  void copy(Matrix from, Matrix to) {
     if (from.type() == DataType.I32) {
       Ints x = cpu.ints(from);
       Ints y = cpu.ints(to);
@@ -41,29 +37,25 @@ record CpuElementwise(Context cpu) implements Elementwise {
     }
   }
 
-  @Override
-  public void combine(float alpha, Matrix a, float beta, Matrix b, Matrix out) {
-    cpu.begin("combine");
-    Floats x = cpu.input(a);
-    Floats y = cpu.input(b);
-    Floats z = cpu.output(out);
+  void combine(Elementwise.Combine op) {
+    Floats x = cpu.input(op.a());
+    Floats y = cpu.input(op.b());
+    Floats z = cpu.output(op.out());
     forSpans(
-        out,
+        op.out(),
         (r, c, n, scratch) -> {
           float[] scaled = scratch.floats(0, n);
-          Spans.affine(y.data(), y.at(r) + c, beta, 0, scaled, 0, n);
-          Spans.addScaled(alpha, x.data(), x.at(r) + c, scaled, 0, z.data(), z.at(r) + c, n);
+          Spans.affine(y.data(), y.at(r) + c, op.beta(), 0, scaled, 0, n);
+          Spans.addScaled(op.alpha(), x.data(), x.at(r) + c, scaled, 0, z.data(), z.at(r) + c, n);
         });
   }
 
-  @Override
-  public void multiply(Matrix a, Matrix b, Matrix out) {
-    cpu.begin("multiply");
-    Floats x = cpu.input(a);
-    Floats y = cpu.input(b);
-    Floats z = cpu.output(out);
+  void multiply(Elementwise.Multiply op) {
+    Floats x = cpu.input(op.a());
+    Floats y = cpu.input(op.b());
+    Floats z = cpu.output(op.out());
     forSpans(
-        out,
+        op.out(),
         (r, c, n, _) ->
             Spans.multiply(x.data(), x.at(r) + c, y.data(), y.at(r) + c, z.data(), z.at(r) + c, n));
   }

@@ -1,27 +1,15 @@
 package trellis.kernels.cpu;
 
-import org.jspecify.annotations.Nullable;
-import trellis.kernels.Dropout;
 import trellis.kernels.Embedding;
-import trellis.kernels.Matrix;
 
-record CpuEmbedding(Context cpu) implements Embedding {
-  @Override
-  public void forward(
-      Matrix table,
-      Matrix ids,
-      float scale,
-      Matrix signals,
-      Matrix positions,
-      @Nullable Dropout dropout,
-      Matrix out) {
-    cpu.begin("embedding");
-    Floats vectors = cpu.input(table);
-    Floats waves = cpu.input(signals);
-    Ints words = cpu.ints(ids);
-    Ints places = cpu.ints(positions);
-    Floats y = cpu.output(out);
-    DropoutMask mask = DropoutMask.of(cpu, dropout);
+record CpuEmbedding(Context cpu) {
+  void forward(Embedding.Forward op) {
+    Floats vectors = cpu.input(op.table());
+    Floats waves = cpu.input(op.signals());
+    Ints words = cpu.ints(op.ids());
+    Ints places = cpu.ints(op.positions());
+    Floats y = cpu.output(op.out());
+    DropoutMask mask = DropoutMask.of(cpu, op.dropout());
     int n = y.columns();
     cpu.split(
         y.rows(),
@@ -35,7 +23,7 @@ record CpuEmbedding(Context cpu) implements Embedding {
             int vector = vectors.at(words.get(row));
             int wave = waves.at(places.get(row));
             Spans.addScaled(
-                scale, vectors.data(), vector, waves.data(), wave, y.data(), y.at(row), n);
+                op.scale(), vectors.data(), vector, waves.data(), wave, y.data(), y.at(row), n);
             if (mask != null) {
               mask.apply(row, y.data(), y.at(row), y.data(), y.at(row), n);
             }
@@ -43,14 +31,11 @@ record CpuEmbedding(Context cpu) implements Embedding {
         });
   }
 
-  @Override
-  public void backward(
-      Matrix dOut, Matrix ids, float scale, @Nullable Dropout dropout, Matrix dTable) {
-    cpu.begin("embedding backward");
-    Floats d = cpu.input(dOut);
-    Ints words = cpu.ints(ids);
-    Floats sums = cpu.output(dTable);
-    DropoutMask mask = DropoutMask.of(cpu, dropout);
+  void backward(Embedding.Backward op) {
+    Floats d = cpu.input(op.dOut());
+    Ints words = cpu.ints(op.ids());
+    Floats sums = cpu.output(op.dTable());
+    DropoutMask mask = DropoutMask.of(cpu, op.dropout());
     int n = d.columns();
     // Threads share out the ids, not the rows, so that each id's rows are added in order.
     int shares = cpu.workers().threads();
@@ -70,7 +55,7 @@ record CpuEmbedding(Context cpu) implements Embedding {
               mask.apply(row, d.data(), d.at(row), kept, 0, n);
             }
             int at = sums.at(id);
-            Spans.addScaled(scale, kept, 0, sums.data(), at, sums.data(), at, n);
+            Spans.addScaled(op.scale(), kept, 0, sums.data(), at, sums.data(), at, n);
           }
         });
   }

@@ -1,16 +1,13 @@
 package trellis.kernels.cpu;
 
 import trellis.kernels.Gate;
-import trellis.kernels.Matrix;
 
-record CpuGate(Context cpu) implements Gate {
-  @Override
-  public void forward(Matrix logit, Matrix a, Matrix b, Matrix out) {
-    cpu.begin("gate");
-    Floats z = cpu.input(logit);
-    Floats x = cpu.input(a);
-    Floats y = cpu.input(b);
-    Floats mixed = cpu.output(out);
+record CpuGate(Context cpu) {
+  void forward(Gate.Forward op) {
+    Floats z = cpu.input(op.logit());
+    Floats x = cpu.input(op.a());
+    Floats y = cpu.input(op.b());
+    Floats mixed = cpu.output(op.out());
     int n = z.columns();
     cpu.split(
         z.rows(),
@@ -26,17 +23,14 @@ record CpuGate(Context cpu) implements Gate {
         });
   }
 
-  @Override
-  public void backward(
-      Matrix logit, Matrix a, Matrix b, Matrix dOut, Matrix dLogit, Matrix dA, Matrix dB) {
-    cpu.begin("gate backward");
-    Floats z = cpu.input(logit);
-    Floats x = cpu.input(a);
-    Floats y = cpu.input(b);
-    Floats d = cpu.input(dOut);
-    Floats dZ = cpu.output(dLogit);
-    Floats dX = cpu.output(dA);
-    Floats dY = cpu.output(dB);
+  void backward(Gate.Backward op) {
+    Floats z = cpu.input(op.logit());
+    Floats x = cpu.input(op.a());
+    Floats y = cpu.input(op.b());
+    Floats d = cpu.input(op.dOut());
+    Floats dZ = cpu.output(op.dLogit());
+    Floats dX = cpu.output(op.dA());
+    Floats dY = cpu.output(op.dB());
     int n = z.columns();
     cpu.split(
         z.rows(),

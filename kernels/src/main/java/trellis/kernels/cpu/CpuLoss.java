@@ -2,31 +2,23 @@ package trellis.kernels.cpu;
 
 import java.util.Arrays;
 import trellis.kernels.Loss;
-import trellis.kernels.Matrix;
 
-record CpuLoss(Context cpu) implements Loss {
-  @Override
-  public void smoothed(
-      Matrix logits,
-      Matrix targets,
-      int classes,
-      float smoothing,
-      Matrix losses,
-      boolean gradient) {
-    cpu.begin("loss");
-    Floats x = gradient ? cpu.output(logits) : cpu.input(logits);
-    Rows rows = new Rows(x, cpu.ints(targets), classes, smoothing, cpu.output(losses));
+record CpuLoss(Context cpu) {
+  void smoothed(Loss.Smoothed op) {
+    Floats x = op.gradient() ? cpu.output(op.logits()) : cpu.input(op.logits());
+    Rows rows =
+        new Rows(x, cpu.ints(op.targets()), op.classes(), op.smoothing(), cpu.output(op.losses()));
     cpu.split(
         x.rows(),
-        4L * classes,
+        4L * op.classes(),
         (first, end, scratch) -> {
-          float[] powers = scratch.floats(0, classes);
+          float[] powers = scratch.floats(0, op.classes());
           for (int row = first; row < end; row++) {
             if (rows.isFiller(row)) {
-              rows.clear(row, gradient);
+              rows.clear(row, op.gradient());
             } else {
               float sum = rows.score(row, powers);
-              if (gradient) {
+              if (op.gradient()) {
                 rows.writeGradient(row, powers, 1 / sum);
               }
             }
@@ -34,38 +26,32 @@ record CpuLoss(Context cpu) implements Loss {
         });
   }
 
-  @Override
-  public void consistent(
-      Matrix logits,
-      Matrix targets,
-      Matrix twins,
-      int classes,
-      float smoothing,
-      float weight,
-      Matrix losses) {
-    cpu.begin("consistent loss");
+  void consistent(Loss.Consistent op) {
     Rows rows =
-        new Rows(cpu.output(logits), cpu.ints(targets), classes, smoothing, cpu.output(losses));
-    Ints others = cpu.ints(twins);
+        new Rows(
+            cpu.output(op.logits()),
+            cpu.ints(op.targets()),
+            op.classes(),
+            op.smoothing(),
+            cpu.output(op.losses()));
+    Ints others = cpu.ints(op.twins());
     cpu.split(
-        logits.rows(),
-        8L * classes,
+        op.logits().rows(),
+        8L * op.classes(),
         (first, end, scratch) -> {
           for (int row = first; row < end; row++) {
             if (rows.isFiller(row)) {
               rows.clear(row, true);
             } else if (row <= others.get(row)) {
-              rows.scorePair(row, others.get(row), weight, scratch);
+              rows.scorePair(row, others.get(row), op.weight(), scratch);
             }
           }
         });
   }
 
-  @Override
-  public void total(Matrix losses, Matrix totals) {
-    cpu.begin("loss total");
-    Floats rows = cpu.input(losses);
-    Floats sums = cpu.output(totals);
+  void total(Loss.Total op) {
+    Floats rows = cpu.input(op.losses());
+    Floats sums = cpu.output(op.totals());
     for (int column = 0; column < 2; column++) {
       double sum = sums.get(0, column);
       for (int row = 0; row < rows.rows(); row++) {

@@ -1,36 +1,26 @@
 package trellis.kernels.cpu;
 
 import org.jspecify.annotations.Nullable;
-import trellis.kernels.Dropout;
-import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 
 /** A row of partial sums holds the gradients of the gain, the shift and the bias, side by side. */
-record CpuNormalization(Context cpu) implements Normalization {
+record CpuNormalization(Context cpu) {
   private static final int ROWS_PER_PARTIAL = 64;
 
-  @Override
-  public void forward(
-      Matrix residual,
-      @Nullable Branch branch,
-      Matrix gain,
-      Matrix shift,
-      @Nullable Matrix sum,
-      Matrix out,
-      Matrix statistics) {
-    cpu.begin("norm");
+  void forward(Normalization.Forward op) {
+    Normalization.Branch branch = op.branch();
     Forward pass =
         new Forward(
-            cpu.input(residual),
+            cpu.input(op.residual()),
             branch == null ? null : cpu.input(branch.values()),
             branch == null || branch.bias() == null ? null : cpu.input(branch.bias()),
             branch == null ? null : DropoutMask.of(cpu, branch.dropout()),
-            cpu.input(gain),
-            cpu.input(shift),
-            sum == null ? null : cpu.output(sum),
-            cpu.output(out),
-            cpu.output(statistics));
-    cpu.split(out.rows(), 6L * out.columns(), pass);
+            cpu.input(op.gain()),
+            cpu.input(op.shift()),
+            op.sum() == null ? null : cpu.output(op.sum()),
+            cpu.output(op.out()),
+            cpu.output(op.statistics()));
+    cpu.split(op.out().rows(), 6L * op.out().columns(), pass);
   }
 
   private record Forward(
@@ -75,7 +65,7 @@ record CpuNormalization(Context cpu) implements Normalization {
     private void normalize(int row, float[] x, int n) {
       float mean = Spans.sum(x, 0, n) / n;
       Spans.affine(x, 0, 1, -mean, x, 0, n);
-      float inverse = 1 / (float) Math.sqrt(Spans.dot(x, 0, x, 0, n) / n + EPSILON);
+      float inverse = 1 / (float) Math.sqrt(Spans.dot(x, 0, x, 0, n) / n + Normalization.EPSILON);
       Spans.affine(x, 0, inverse, 0, x, 0, n);
       Spans.multiplyAdd(
           x,
@@ -92,35 +82,25 @@ record CpuNormalization(Context cpu) implements Normalization {
     }
   }
 
-  @Override
-  public int partialRows(int rows) {
+  static int partialRows(int rows) {
     return Math.max(1, Math.ceilDiv(rows, ROWS_PER_PARTIAL));
   }
 
-  @Override
-  public void backward(
-      Matrix dOut,
-      @Nullable Matrix dSum,
-      Matrix sum,
-      Matrix statistics,
-      Matrix gain,
-      @Nullable Dropout dropout,
-      Matrix dResidual,
-      @Nullable Matrix dBranch,
-      Matrix partials) {
-    cpu.begin("norm backward");
+  void backward(Normalization.Backward op) {
+    op.partials()
+        .requireShape("the partial sums", partialRows(op.sum().rows()), op.partials().columns());
     Backward pass =
         new Backward(
-            cpu.input(dOut),
-            dSum == null ? null : cpu.input(dSum),
-            cpu.input(sum),
-            cpu.input(statistics),
-            cpu.input(gain),
-            DropoutMask.of(cpu, dropout),
-            cpu.output(dResidual),
-            dBranch == null ? null : cpu.output(dBranch),
-            cpu.output(partials));
-    cpu.split(partialRows(sum.rows()), 8L * ROWS_PER_PARTIAL * sum.columns(), pass);
+            cpu.input(op.dOut()),
+            op.dSum() == null ? null : cpu.input(op.dSum()),
+            cpu.input(op.sum()),
+            cpu.input(op.statistics()),
+            cpu.input(op.gain()),
+            DropoutMask.of(cpu, op.dropout()),
+            cpu.output(op.dResidual()),
+            op.dBranch() == null ? null : cpu.output(op.dBranch()),
+            cpu.output(op.partials()));
+    cpu.split(partialRows(op.sum().rows()), 8L * ROWS_PER_PARTIAL * op.sum().columns(), pass);
   }
 
   private record Backward(
@@ -180,15 +160,12 @@ record CpuNormalization(Context cpu) implements Normalization {
     }
   }
 
-  @Override
-  public void parameterGradients(
-      Matrix partials, Matrix dGain, Matrix dShift, @Nullable Matrix dBias, boolean accumulate) {
-    cpu.begin("norm parameters");
-    Floats sums = cpu.input(partials);
-    addUp(sums, 0, cpu.output(dGain), accumulate);
-    addUp(sums, 1, cpu.output(dShift), accumulate);
-    if (dBias != null) {
-      addUp(sums, 2, cpu.output(dBias), accumulate);
+  void parameterGradients(Normalization.ParameterGradients op) {
+    Floats sums = cpu.input(op.partials());
+    addUp(sums, 0, cpu.output(op.dGain()), op.accumulate());
+    addUp(sums, 1, cpu.output(op.dShift()), op.accumulate());
+    if (op.dBias() != null) {
+      addUp(sums, 2, cpu.output(op.dBias()), op.accumulate());
     }
   }
 

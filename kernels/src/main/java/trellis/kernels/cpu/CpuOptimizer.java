@@ -3,39 +3,34 @@ package trellis.kernels.cpu;
 import static trellis.kernels.cpu.Simd.FLOATS;
 import static trellis.kernels.cpu.Simd.LANES;
 
-import java.util.List;
 import jdk.incubator.vector.FloatVector;
-import trellis.kernels.Matrix;
 import trellis.kernels.Optimizer;
 
-record CpuOptimizer(Context cpu) implements Optimizer {
+record CpuOptimizer(Context cpu) {
   /** Sums of squares are taken span by span, whatever the number of threads. */
   private static final int SPAN = 4096;
 
-  @Override
-  public void step(
-      List<Group> groups, Settings settings, Matrix controls, Matrix health, Matrix norm) {
-    cpu.begin("adamw");
-    Floats control = cpu.input(controls);
-    Ints counters = cpu.ints(health);
+  void step(Optimizer.Step op) {
+    Floats control = cpu.input(op.controls());
+    Ints counters = cpu.ints(op.health());
     double squares = 0;
-    for (Group group : groups) {
+    for (Optimizer.Group group : op.groups()) {
       squares += sumOfSquares(cpu.input(group.gradients()));
     }
-    float scale = control.get(0, GRADIENT_SCALE);
+    float scale = control.get(0, Optimizer.GRADIENT_SCALE);
     float length = (float) (Math.sqrt(squares) * Math.abs(scale));
-    cpu.output(norm).set(0, 0, length);
+    cpu.output(op.norm()).set(0, 0, length);
     if (!Float.isFinite(length)) {
-      counters.set(SKIPPED, counters.get(SKIPPED) + 1);
-      counters.set(SKIPPED_IN_A_ROW, counters.get(SKIPPED_IN_A_ROW) + 1);
+      counters.set(Optimizer.SKIPPED, counters.get(Optimizer.SKIPPED) + 1);
+      counters.set(Optimizer.SKIPPED_IN_A_ROW, counters.get(Optimizer.SKIPPED_IN_A_ROW) + 1);
       return;
     }
-    counters.set(SKIPPED_IN_A_ROW, 0);
-    if (settings.clipNorm() > 0 && length > settings.clipNorm()) {
-      scale *= settings.clipNorm() / length;
+    counters.set(Optimizer.SKIPPED_IN_A_ROW, 0);
+    if (op.settings().clipNorm() > 0 && length > op.settings().clipNorm()) {
+      scale *= op.settings().clipNorm() / length;
     }
-    for (Group group : groups) {
-      update(group, settings, control.get(0, RATE), scale);
+    for (Optimizer.Group group : op.groups()) {
+      update(group, op.settings(), control.get(0, Optimizer.RATE), scale);
     }
   }
 
@@ -58,7 +53,7 @@ record CpuOptimizer(Context cpu) implements Optimizer {
     return sum;
   }
 
-  private void update(Group group, Settings settings, float rate, float scale) {
+  private void update(Optimizer.Group group, Optimizer.Settings settings, float rate, float scale) {
     Ints steps = cpu.ints(group.steps());
     int step = steps.get(0) + 1;
     steps.set(0, step);
@@ -84,7 +79,7 @@ record CpuOptimizer(Context cpu) implements Optimizer {
       Floats gradients,
       Floats means,
       Floats squares,
-      Settings settings,
+      Optimizer.Settings settings,
       float scale,
       float decay,
       float stepSize,

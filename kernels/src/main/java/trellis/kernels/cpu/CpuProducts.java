@@ -1,19 +1,15 @@
 package trellis.kernels.cpu;
 
-import org.jspecify.annotations.Nullable;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
-import trellis.kernels.Products;
 
-record CpuProducts(Context cpu) implements Products {
-  @Override
-  public void forward(
-      Matrix x, Matrix weights, @Nullable Matrix bias, boolean relu, Matrix y, boolean accumulate) {
-    begin("product", x, weights);
-    Floats out = cpu.output(y);
-    Floats start = accumulate ? out : null;
-    if (bias != null) {
-      Floats b = cpu.input(bias);
-      if (accumulate) {
+record CpuProducts(Context cpu) {
+  void forward(Matmul.Forward op) {
+    Floats out = cpu.output(op.y());
+    Floats start = op.accumulate() ? out : null;
+    if (op.bias() != null) {
+      Floats b = cpu.input(op.bias());
+      if (op.accumulate()) {
         for (int row = 0; row < out.rows(); row++) {
           Spans.add(
               b.data(),
@@ -28,33 +24,33 @@ record CpuProducts(Context cpu) implements Products {
         start = new Floats(b.data(), b.offset(), out.rows(), out.columns(), 0);
       }
     }
-    byWeights(x, weights, true, out).plus(start).rectifiedBy(relu ? out : null).run(cpu.workers());
+    byWeights(op.x(), op.weights(), true, out)
+        .plus(start)
+        .rectifiedBy(op.relu() ? out : null)
+        .run(cpu.workers());
   }
 
-  @Override
-  public void inputGradient(Matrix dy, Matrix weights, Matrix dx, boolean accumulate) {
-    begin("input gradient", dy, weights);
-    Floats out = cpu.output(dx);
-    byWeights(dy, weights, false, out).plus(accumulate ? out : null).run(cpu.workers());
+  void inputGradient(Matmul.InputGradient op) {
+    Floats out = cpu.output(op.dx());
+    byWeights(op.dy(), op.weights(), false, out)
+        .plus(op.accumulate() ? out : null)
+        .run(cpu.workers());
   }
 
-  @Override
-  public void inputGradientThroughRelu(Matrix dy, Matrix weights, Matrix x, Matrix dx) {
-    begin("input gradient", dy, weights);
-    byWeights(dy, weights, false, cpu.output(dx)).rectifiedBy(cpu.input(x)).run(cpu.workers());
+  void inputGradientThroughRelu(Matmul.InputGradientThroughRelu op) {
+    byWeights(op.dy(), op.weights(), false, cpu.output(op.dx()))
+        .rectifiedBy(cpu.input(op.x()))
+        .run(cpu.workers());
   }
 
-  @Override
-  public void weightGradient(
-      Matrix dy, Matrix x, Matrix dWeights, @Nullable Matrix dBias, boolean accumulate) {
-    begin("weight gradient", dy, dWeights);
-    Floats out = cpu.output(dWeights);
-    Floats sums = dBias == null ? null : cpu.output(dBias);
-    if (sums != null && !accumulate) {
+  void weightGradient(Matmul.WeightGradient op) {
+    Floats out = cpu.output(op.dWeights());
+    Floats sums = op.dBias() == null ? null : cpu.output(op.dBias());
+    if (sums != null && !op.accumulate()) {
       sums.clearRows(0, 1);
     }
-    new Product(cpu.input(dy), true, cpu.input(x), out)
-        .plus(accumulate ? out : null)
+    new Product(cpu.input(op.dy()), true, cpu.input(op.x()), out)
+        .plus(op.accumulate() ? out : null)
         .addingRowSumsTo(sums)
         .run(cpu.workers());
   }
@@ -63,9 +59,5 @@ record CpuProducts(Context cpu) implements Products {
     Floats w = cpu.input(weights);
     return new Product(cpu.input(left), false, w, out)
         .packed(cpu.buffer(weights).packed().panels(w, transposed, cpu.workers()));
-  }
-
-  private void begin(String kernel, Matrix activations, Matrix weights) {
-    cpu.profiler().begin(kernel, 2 * weights.size() * activations.rows());
   }
 }

@@ -1,14 +1,11 @@
 package trellis.kernels.cpu;
 
-import trellis.kernels.Matrix;
 import trellis.kernels.Softmax;
 
-record CpuSoftmax(Context cpu) implements Softmax {
-  @Override
-  public void forward(Matrix x, Matrix y) {
-    cpu.begin("softmax");
-    Floats in = cpu.input(x);
-    Floats out = cpu.output(y);
+record CpuSoftmax(Context cpu) {
+  void forward(Softmax.Forward op) {
+    Floats in = cpu.input(op.x());
+    Floats out = cpu.output(op.y());
     int n = in.columns();
     cpu.split(
         in.rows(),
@@ -22,12 +19,10 @@ record CpuSoftmax(Context cpu) implements Softmax {
         });
   }
 
-  @Override
-  public void backward(Matrix y, Matrix dy, Matrix dx) {
-    cpu.begin("softmax backward");
-    Floats p = cpu.input(y);
-    Floats dP = cpu.input(dy);
-    Floats out = cpu.output(dx);
+  void backward(Softmax.Backward op) {
+    Floats p = cpu.input(op.y());
+    Floats dP = cpu.input(op.dy());
+    Floats out = cpu.output(op.dx());
     int n = p.columns();
     cpu.split(
         p.rows(),

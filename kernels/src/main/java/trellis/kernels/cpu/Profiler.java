@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Device.Timing;
+import trellis.kernels.Op;
 
 /** Times operations. Each lasts until the next begins, so the times add up to the whole. */
 final class Profiler {
@@ -32,19 +33,15 @@ final class Profiler {
     section = name;
   }
 
-  void begin(String name, long arithmetic) {
+  void begin(Op op) {
     if (timings != null) {
       finish(timings);
-      kernel = name;
+      kernel = op.name();
       kernelSection = section;
-      flops = arithmetic;
-      bytes = 0;
+      flops = op.flops();
+      bytes = op.bytes();
       start = System.nanoTime();
     }
-  }
-
-  void touch(long operandBytes) {
-    bytes += operandBytes;
   }
 
   private void finish(List<Timing> into) {

@@ -86,10 +86,10 @@ public record AttentionVariant(String name, @Nullable String code) {
     if (!(device instanceof CudaDevice gpu)) {
       throw new DeviceException("attention '" + name + "' is CUDA code, which the CPU cannot run");
     }
-    return gpu.checks().around(unchecked(gpu, headSize, settings));
+    return gpu.dispatching(kernels(gpu, headSize, settings));
   }
 
-  private Attention unchecked(CudaDevice gpu, int headSize, Map<String, Integer> settings) {
+  private Attention kernels(CudaDevice gpu, int headSize, Map<String, Integer> settings) {
     if (code != null) {
       return kind() == Kind.KERNEL
           ? new CustomAttention(gpu, with(settings), headSize)
@@ -109,7 +109,7 @@ public record AttentionVariant(String name, @Nullable String code) {
   public Attention unfused(CudaDevice device) {
     var fused =
         new CudaAttention(device, Method.BY_SHAPE, kind() == Kind.SCORES ? this : null, Map.of());
-    return device.checks().around(new UnfusedAttention(fused));
+    return device.dispatching(new UnfusedAttention(fused));
   }
 
   /** This variant with macros defined before its code, whose lines keep their numbers. */

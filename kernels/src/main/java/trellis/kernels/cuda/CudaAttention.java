@@ -5,7 +5,6 @@ import static trellis.kernels.cuda.AttentionTiling.typicalLength;
 
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.DeviceException;
 import trellis.kernels.Matrix;
@@ -22,7 +21,7 @@ record CudaAttention(
     Method method,
     @Nullable AttentionVariant variant,
     Map<String, Integer> settings)
-    implements Attention {
+    implements AttentionKernels {
   /** Past this typical length, arithmetic costs more than memory. */
   private static final int LONG = 128;
 
@@ -40,19 +39,6 @@ record CudaAttention(
     SHORT
   }
 
-  /** The one argument of a forward kernel. */
-  record Forward(Layout layout, Operands in, Matrix out, Matrix statistics) {}
-
-  /** The one argument of a backward kernel. */
-  record Backward(
-      Layout layout,
-      Operands in,
-      Matrix out,
-      Matrix statistics,
-      Matrix dOut,
-      Operands gradients,
-      Matrix scratch) {}
-
   CudaAttention {
     if (device.precision() != DataType.BF16
         && method != Method.BY_SHAPE
@@ -67,85 +53,82 @@ record CudaAttention(
   }
 
   @Override
-  public void forward(Layout layout, Operands in, Matrix out, Matrix statistics) {
-    int size = headSize(in, layout.heads());
-    CudaMemory.requireVectors(out);
-    Forward arguments = new Forward(layout, in, out, statistics);
+  public void forward(Forward op) {
+    Layout layout = op.layout();
+    int size = headSize(op.in(), layout.heads());
+    CudaMemory.requireVectors(op.out());
     Sequences queries = layout.queries();
-    switch (choose(layout, in)) {
+    switch (choose(layout, op.in())) {
       case TENSOR_CORE -> {
         AttentionTiling tiling = AttentionTiling.forLongForward(size).with(settings);
         KernelSource source = tiling.configure(source("tensor_core", size, false), false, false);
         device
             .kernel(source, "attention_tensor_core_forward")
-            .launch(tiling.grid(tiles(queries, tiling) * layout.heads(), false), arguments);
+            .launch(tiling.grid(tiles(queries, tiling) * layout.heads(), false), op);
       }
       case SHORT -> {
-        int tile = sentenceTile(queries, out.rows());
+        int tile = sentenceTile(queries, op.out().rows());
         // Keys need not be packed, and then their rows overstate their lengths.
-        int step = Math.min(sentenceTile(layout.keys(), in.k().rows()), Math.max(32, tile));
+        int step = Math.min(sentenceTile(layout.keys(), op.in().k().rows()), Math.max(32, tile));
         AttentionTiling tiling = sentenceTiling(size, layout, tile, step);
         boolean oneStep = layout.keys().maxLength() <= tiling.step();
-        long blocks = slots(queries, out, tiling.tile()) * layout.heads() / tiling.teams();
+        long blocks = slots(queries, op.out(), tiling.tile()) * layout.heads() / tiling.teams();
         device
             .kernel(
                 tiling.configure(source("short", size, false), false, oneStep),
                 "attention_short_forward")
-            .launch(tiling.grid(blocks, false), arguments);
+            .launch(tiling.grid(blocks, false), op);
       }
       default ->
           device
               .kernel(source("tiled", size, false), "attention_tiled_forward")
-              .launch(tiledGrid(slots(queries, out, TILED_ROWS), layout), arguments);
+              .launch(tiledGrid(slots(queries, op.out(), TILED_ROWS), layout), op);
     }
   }
 
   @Override
-  public void backward(
-      Layout layout,
-      Operands in,
-      Matrix out,
-      Matrix statistics,
-      Matrix dOut,
-      Operands gradients,
-      Matrix scratch) {
-    int size = headSize(in, layout.heads());
-    CudaMemory.requireVectors(out, dOut, gradients.q(), gradients.k(), gradients.v());
-    Backward arguments = new Backward(layout, in, out, statistics, dOut, gradients, scratch);
+  public void backward(Backward op) {
+    Layout layout = op.layout();
+    int size = headSize(op.in(), layout.heads());
+    CudaMemory.requireVectors(
+        op.out(), op.dOut(), op.gradients().q(), op.gradients().k(), op.gradients().v());
     Sequences queries = layout.queries();
     Sequences keys = layout.keys();
-    switch (choose(layout, in)) {
+    switch (choose(layout, op.in())) {
       case TENSOR_CORE -> {
-        longBackward(AttentionTiling.forLongQueries(size), false, arguments);
-        longBackward(AttentionTiling.forLongKeys(size), true, arguments);
+        longBackward(AttentionTiling.forLongQueries(size), false, op);
+        longBackward(AttentionTiling.forLongKeys(size), true, op);
       }
       case SHORT -> {
-        int usual = Math.max(sentenceTile(queries, out.rows()), sentenceTile(keys, in.k().rows()));
+        int usual =
+            Math.max(
+                sentenceTile(queries, op.out().rows()), sentenceTile(keys, op.in().k().rows()));
         int longest = Math.max(queries.maxLength(), keys.maxLength());
         // The widest heads leave too few registers to stream 64 rows at a time.
         int tile = size == 128 && longest > 64 ? Math.min(usual, 32) : usual;
         AttentionTiling tiling = sentenceTiling(size, layout, tile, tile).square();
         boolean allFit = longest <= tiling.tile();
         long slots =
-            slots(queries, out, tiling.tile()) + (allFit ? 0 : slots(keys, in.k(), tiling.tile()));
+            slots(queries, op.out(), tiling.tile())
+                + (allFit ? 0 : slots(keys, op.in().k(), tiling.tile()));
         device
             .kernel(
                 tiling.configure(source("short", size, true), true, allFit),
                 "attention_short_backward")
-            .launch(tiling.grid(slots * layout.heads() / tiling.teams(), true), arguments);
+            .launch(tiling.grid(slots * layout.heads() / tiling.teams(), true), op);
       }
       default -> {
-        long slots = slots(queries, out, TILED_ROWS) + slots(keys, in.k(), TILED_ROWS);
+        long slots = slots(queries, op.out(), TILED_ROWS) + slots(keys, op.in().k(), TILED_ROWS);
         device
             .kernel(source("tiled", size, true), "attention_tiled_backward")
-            .launch(tiledGrid(slots, layout), arguments);
+            .launch(tiledGrid(slots, layout), op);
       }
     }
   }
 
-  private void longBackward(AttentionTiling usual, boolean ownsKeys, Backward arguments) {
+  private void longBackward(AttentionTiling usual, boolean ownsKeys, Backward op) {
     AttentionTiling tiling = usual.with(settings);
-    Layout layout = arguments.layout();
+    Layout layout = op.layout();
     KernelSource source =
         source("tensor_core", tiling.headSize(), true).define("KEY_PASS", ownsKeys ? 1 : 0);
     long tiles = tiles(ownsKeys ? layout.keys() : layout.queries(), tiling);
@@ -153,15 +136,15 @@ record CudaAttention(
         .kernel(
             tiling.configure(source, true, false),
             ownsKeys ? "attention_tensor_core_keys" : "attention_tensor_core_queries")
-        .launch(tiling.grid(tiles * layout.heads(), true), arguments);
+        .launch(tiling.grid(tiles * layout.heads(), true), op);
   }
 
   @Override
-  public void step(Operands in, int heads, Cache cache, Matrix out) {
-    int size = headSize(in, heads);
-    CudaMemory.requireVectors(out, cache.keys(), cache.values());
+  public void step(Step op) {
+    int size = headSize(op.in(), op.heads());
+    CudaMemory.requireVectors(op.out(), op.cache().keys(), op.cache().values());
     int lanes = 2 * Integer.highestOneBit(size / 8 - 1);
-    long unsplit = (long) out.rows() * heads * lanes;
+    long unsplit = (long) op.out().rows() * op.heads() * lanes;
     int multiprocessors = device.card().multiprocessors();
     int usual = unsplit > 512L * multiprocessors ? 1 : unsplit > 128L * multiprocessors ? 4 : 8;
     int split = settings.getOrDefault("SPLIT", usual);
@@ -171,8 +154,9 @@ record CudaAttention(
             .define("SPLIT", split)
             .define("THREADS", threads)
             .define("IN_FLIGHT", settings.getOrDefault("IN_FLIGHT", 4));
-    Grid grid = new Grid(Math.ceilDiv(out.rows(), threads / lanes / split), heads, threads, 0);
-    device.kernel(source, "attention_step").launch(grid, in, cache, out);
+    Grid grid =
+        new Grid(Math.ceilDiv(op.out().rows(), threads / lanes / split), op.heads(), threads, 0);
+    device.kernel(source, "attention_step").launch(grid, op.in(), op.cache(), op.out());
   }
 
   private Method choose(Layout layout, Operands in) {

@@ -12,21 +12,14 @@ import java.util.function.UnaryOperator;
 import jcuda.CudaException;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Attention;
-import trellis.kernels.Beams;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
-import trellis.kernels.Elementwise;
-import trellis.kernels.Embedding;
-import trellis.kernels.Gate;
 import trellis.kernels.Lanes;
-import trellis.kernels.Loss;
 import trellis.kernels.Matrix;
-import trellis.kernels.Normalization;
-import trellis.kernels.Optimizer;
-import trellis.kernels.Products;
-import trellis.kernels.Softmax;
-import trellis.kernels.checks.Checks;
+import trellis.kernels.Op;
+import trellis.kernels.checks.Dispatcher;
+import trellis.kernels.checks.Indices;
 import trellis.kernels.cuda.foreign.Driver;
 
 /** An NVIDIA GPU, Ampere or newer. Widths, strides and offsets must be multiples of 8. */
@@ -88,7 +81,7 @@ public final class CudaDevice implements Device {
   private final Transfers transfers;
   private final Launcher launcher;
   private final Preconditions preconditions;
-  private final Checks checks;
+  private final Dispatcher dispatcher;
   private final Map<Kernel, Kernel> userKernels = new HashMap<>();
   private final KernelCompiler compiler;
   private final Programs programs;
@@ -96,7 +89,7 @@ public final class CudaDevice implements Device {
   private final Tuning tuning;
   private final ColumnSums columnSums;
   private final CudaProducts products;
-  private final CudaOptimizer optimizer;
+  private final CudaOps ops;
   private @Nullable Stacks stacks;
 
   /** Whether this machine has an NVIDIA GPU that is not hidden from it, usable or not. */
@@ -124,7 +117,7 @@ public final class CudaDevice implements Device {
     try {
       memory = new CudaMemory(gpu);
       cleanUp.push(memory::close);
-      streams = new Streams(gpu, options.lanes());
+      streams = new Streams(this, gpu, options.lanes());
       cleanUp.push(streams::close);
       transfers = new Transfers(gpu, memory, streams);
       cleanUp.push(transfers::close);
@@ -138,7 +131,7 @@ public final class CudaDevice implements Device {
       compiler = new KernelCompiler(gpu.card(), options.precision(), cache);
       launcher = new Launcher(gpu, streams);
       preconditions = new Preconditions(this, memory, launcher);
-      checks = new Checks(this, preconditions);
+      dispatcher = new Dispatcher(this, preconditions);
       programs = new Programs(gpu, memory, streams, launcher, compiler);
       cleanUp.push(programs::close);
       cleanUp.push(launcher::close);
@@ -146,7 +139,9 @@ public final class CudaDevice implements Device {
       tuning = new Tuning(gpu.card().name() + ", " + gemm.name(), cache, launcher);
       columnSums = new ColumnSums(this, memory, streams, transfers);
       products = new CudaProducts(this, launcher, gemm, tuning, columnSums);
-      optimizer = new CudaOptimizer(this);
+      ops =
+          new CudaOps(
+              this, products, new CudaNormalization(this, columnSums), new CudaOptimizer(this));
     } catch (RuntimeException e) {
       close();
       throw e;
@@ -221,8 +216,13 @@ public final class CudaDevice implements Device {
     return stacks;
   }
 
-  Checks checks() {
-    return checks;
+  Indices indices() {
+    return preconditions;
+  }
+
+  /** Other kernels for attention, behind the same lock and checks as the device's own. */
+  Attention dispatching(Attention kernels) {
+    return pass -> dispatcher.run(pass, () -> kernels.run(pass));
   }
 
   void bind() {
@@ -308,57 +308,17 @@ public final class CudaDevice implements Device {
 
   @Override
   public Lanes lanes() {
-    return checks.around(streams);
+    return streams;
   }
 
   @Override
-  public Products products() {
-    return checks.around(products);
+  public void run(Op op) {
+    dispatcher.run(op, () -> ops.run(op));
   }
 
   @Override
-  public Elementwise elementwise() {
-    return checks.around(new CudaElementwise(this));
-  }
-
-  @Override
-  public Attention attention() {
-    return checks.around(new CudaAttention(this));
-  }
-
-  @Override
-  public Normalization normalization() {
-    return checks.around(new CudaNormalization(this, columnSums));
-  }
-
-  @Override
-  public Softmax softmax() {
-    return checks.around(new CudaSoftmax(this));
-  }
-
-  @Override
-  public Gate gate() {
-    return checks.around(new CudaGate(this));
-  }
-
-  @Override
-  public Embedding embedding() {
-    return checks.around(new CudaEmbedding(this));
-  }
-
-  @Override
-  public Loss loss() {
-    return checks.around(new CudaLoss(this));
-  }
-
-  @Override
-  public Optimizer optimizer() {
-    return checks.around(optimizer);
-  }
-
-  @Override
-  public Beams beams() {
-    return checks.around(new CudaBeams(this));
+  public int normPartialRows(int rows) {
+    return ops.normalization().partialRows(rows);
   }
 
   @Override

@@ -7,7 +7,7 @@ import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 
 /** Launches elementwise.cu. */
-final class CudaElementwise implements Elementwise {
+final class CudaElementwise {
   private static final int THREADS = 256;
 
   private final CudaDevice device;
@@ -30,8 +30,7 @@ final class CudaElementwise implements Elementwise {
     return Grid.covering(x.size(), THREADS * CudaMemory.VECTOR, THREADS);
   }
 
-  @Override
-  public void zero(Matrix x) {
+  void zero(Matrix x) {
     // An I32 zero has the bits of an F32 zero.
     Grid grid =
         Grid.covering(
@@ -39,19 +38,16 @@ final class CudaElementwise implements Elementwise {
     device.kernel(typed("elementwise.cu", x), "zero").launch(grid, x);
   }
 
-  @Override
-  public void copy(Matrix from, Matrix to) {
+  void copy(Matrix from, Matrix to) {
     launch("copy_from_" + cType(from), to, from);
   }
 
-  @Override
-  public void combine(float alpha, Matrix a, float beta, Matrix b, Matrix out) {
-    launch("combine", out, alpha, a, beta, b);
+  void combine(Elementwise.Combine op) {
+    launch("combine", op.out(), op.alpha(), op.a(), op.beta(), op.b());
   }
 
-  @Override
-  public void multiply(Matrix a, Matrix b, Matrix out) {
-    launch("multiply", out, a, b);
+  void multiply(Elementwise.Multiply op) {
+    launch("multiply", op.out(), op.a(), op.b());
   }
 
   void addBias(Matrix y, @Nullable Matrix bias, boolean relu) {

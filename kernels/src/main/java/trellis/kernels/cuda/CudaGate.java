@@ -1,24 +1,30 @@
 package trellis.kernels.cuda;
 
 import trellis.kernels.Gate;
-import trellis.kernels.Matrix;
 
 /** Launches gate.cu. */
-record CudaGate(CudaDevice device) implements Gate {
+record CudaGate(CudaDevice device) {
   private static final KernelSource SOURCE = KernelSource.builtIn("gate.cu");
 
-  @Override
-  public void forward(Matrix logit, Matrix a, Matrix b, Matrix out) {
-    CudaMemory.requireVectors(logit, a, b, out);
-    device.kernel(SOURCE, "gate_forward").launch(CudaElementwise.vectorGrid(out), logit, a, b, out);
+  void forward(Gate.Forward op) {
+    CudaMemory.requireVectors(op.logit(), op.a(), op.b(), op.out());
+    device
+        .kernel(SOURCE, "gate_forward")
+        .launch(CudaElementwise.vectorGrid(op.out()), op.logit(), op.a(), op.b(), op.out());
   }
 
-  @Override
-  public void backward(
-      Matrix logit, Matrix a, Matrix b, Matrix dOut, Matrix dLogit, Matrix dA, Matrix dB) {
-    CudaMemory.requireVectors(logit, a, b, dOut, dLogit, dA, dB);
+  void backward(Gate.Backward op) {
+    CudaMemory.requireVectors(op.logit(), op.a(), op.b(), op.dOut(), op.dLogit(), op.dA(), op.dB());
     device
         .kernel(SOURCE, "gate_backward")
-        .launch(CudaElementwise.vectorGrid(dOut), logit, a, b, dOut, dLogit, dA, dB);
+        .launch(
+            CudaElementwise.vectorGrid(op.dOut()),
+            op.logit(),
+            op.a(),
+            op.b(),
+            op.dOut(),
+            op.dLogit(),
+            op.dA(),
+            op.dB());
   }
 }

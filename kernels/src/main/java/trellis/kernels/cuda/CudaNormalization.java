@@ -1,84 +1,65 @@
 package trellis.kernels.cuda;
 
-import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
-import trellis.kernels.Dropout;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 
 /** Launches norm.cu, compiled for each width. */
-record CudaNormalization(CudaDevice device, ColumnSums columnSums) implements Normalization {
+record CudaNormalization(CudaDevice device, ColumnSums columnSums) {
   private static final int MAX_WIDTH = 4096;
   private static final int BACKWARD_THREADS = 512;
   private static final int FORWARD_ROWS = 2;
   private static final int MIN_ROWS_A_BLOCK = 16;
 
-  @Override
-  public void forward(
-      Matrix residual,
-      @Nullable Branch branch,
-      Matrix gain,
-      Matrix shift,
-      @Nullable Matrix sum,
-      Matrix out,
-      Matrix statistics) {
-    CudaMemory.requireVectors(residual, gain, shift, sum, out);
-    if (branch != null) {
-      CudaMemory.requireVectors(branch.values(), branch.bias());
+  void forward(Normalization.Forward op) {
+    CudaMemory.requireVectors(op.residual(), op.gain(), op.shift(), op.sum(), op.out());
+    if (op.branch() != null) {
+      CudaMemory.requireVectors(op.branch().values(), op.branch().bias());
     }
-    int width = out.columns();
+    int width = op.out().columns();
     int threads = forwardThreads(width);
     device
         .kernel(source(width), "norm_forward")
         .launch(
-            Grid.covering(out.rows(), threads / team(width) * FORWARD_ROWS, threads),
-            residual,
-            branch,
-            gain,
-            shift,
-            sum,
-            out,
-            statistics,
-            EPSILON);
+            Grid.covering(op.out().rows(), threads / team(width) * FORWARD_ROWS, threads),
+            op.residual(),
+            op.branch(),
+            op.gain(),
+            op.shift(),
+            op.sum(),
+            op.out(),
+            op.statistics(),
+            Normalization.EPSILON);
   }
 
-  @Override
-  public int partialRows(int rows) {
+  int partialRows(int rows) {
     return Math.clamp(rows / MIN_ROWS_A_BLOCK, 1, device.card().multiprocessors());
   }
 
-  @Override
-  public void backward(
-      Matrix dOut,
-      @Nullable Matrix dSum,
-      Matrix sum,
-      Matrix statistics,
-      Matrix gain,
-      @Nullable Dropout dropout,
-      Matrix dResidual,
-      @Nullable Matrix dBranch,
-      Matrix partials) {
-    CudaMemory.requireVectors(dOut, dSum, sum, gain, dResidual, dBranch, partials);
+  void backward(Normalization.Backward op) {
+    op.partials()
+        .requireShape("the partial sums", partialRows(op.sum().rows()), op.partials().columns());
+    CudaMemory.requireVectors(
+        op.dOut(), op.dSum(), op.sum(), op.gain(), op.dResidual(), op.dBranch(), op.partials());
     device
-        .kernel(source(dOut.columns()), "norm_backward")
+        .kernel(source(op.dOut().columns()), "norm_backward")
         .launch(
-            Grid.of(partials.rows(), BACKWARD_THREADS),
-            dOut,
-            dSum,
-            sum,
-            statistics,
-            gain,
-            dropout,
-            dResidual,
-            dBranch,
-            partials);
+            Grid.of(op.partials().rows(), BACKWARD_THREADS),
+            op.dOut(),
+            op.dSum(),
+            op.sum(),
+            op.statistics(),
+            op.gain(),
+            op.dropout(),
+            op.dResidual(),
+            op.dBranch(),
+            op.partials());
   }
 
-  @Override
-  public void parameterGradients(
-      Matrix partials, Matrix dGain, Matrix dShift, @Nullable Matrix dBias, boolean accumulate) {
-    Matrix wanted = dBias != null ? partials : partials.columns(0, 2 * dGain.columns());
-    columnSums.sum(wanted, dGain, dShift, dBias, accumulate);
+  void parameterGradients(Normalization.ParameterGradients op) {
+    Matrix wanted =
+        op.dBias() != null ? op.partials() : op.partials().columns(0, 2 * op.dGain().columns());
+    columnSums.sum(wanted, op.dGain(), op.dShift(), op.dBias(), op.accumulate());
   }
 
   /** How many threads share a row: a power of two, with at most one vector each. */

@@ -6,15 +6,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
 import trellis.kernels.DeviceException;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
-import trellis.kernels.Products;
 
 /** Linear layers on a {@link Gemm}, with each epilogue fused or not, whichever is faster. */
-final class CudaProducts implements Products {
+final class CudaProducts {
   private final CudaDevice device;
   private final Launcher launcher;
   private final Gemm gemm;
@@ -34,32 +33,48 @@ final class CudaProducts implements Products {
     this.elementwise = new CudaElementwise(device);
   }
 
-  @Override
-  public void forward(
-      Matrix x, Matrix weights, @Nullable Matrix bias, boolean relu, Matrix y, boolean accumulate) {
-    run(new Product(x, false, weights, true, y, accumulate, bias, relu, null));
+  void forward(Matmul.Forward op) {
+    run(
+        new Product(
+            op.x(),
+            false,
+            op.weights(),
+            true,
+            op.y(),
+            op.accumulate(),
+            op.bias(),
+            op.relu(),
+            null));
   }
 
-  @Override
-  public void inputGradient(Matrix dy, Matrix weights, Matrix dx, boolean accumulate) {
-    run(new Product(dy, false, weights, false, dx, accumulate, null, false, null));
+  void inputGradient(Matmul.InputGradient op) {
+    run(
+        new Product(
+            op.dy(), false, op.weights(), false, op.dx(), op.accumulate(), null, false, null));
   }
 
-  @Override
-  public void inputGradientThroughRelu(Matrix dy, Matrix weights, Matrix x, Matrix dx) {
-    inputGradient(dy, weights, dx, false);
-    elementwise.reluBackward(x, dx);
+  void inputGradientThroughRelu(Matmul.InputGradientThroughRelu op) {
+    inputGradient(new Matmul.InputGradient(op.dy(), op.weights(), op.dx(), false));
+    elementwise.reluBackward(op.x(), op.dx());
   }
 
-  @Override
-  public void weightGradient(
-      Matrix dy, Matrix x, Matrix dWeights, @Nullable Matrix dBias, boolean accumulate) {
-    if (dy.rows() > 0) {
-      run(new Product(dy, true, x, false, dWeights, accumulate, null, false, dBias));
-    } else if (!accumulate) {
-      elementwise.zero(dWeights);
-      if (dBias != null) {
-        elementwise.zero(dBias);
+  void weightGradient(Matmul.WeightGradient op) {
+    if (op.dy().rows() > 0) {
+      run(
+          new Product(
+              op.dy(),
+              true,
+              op.x(),
+              false,
+              op.dWeights(),
+              op.accumulate(),
+              null,
+              false,
+              op.dBias()));
+    } else if (!op.accumulate()) {
+      elementwise.zero(op.dWeights());
+      if (op.dBias() != null) {
+        elementwise.zero(op.dBias());
       }
     }
   }

@@ -1,21 +1,20 @@
 package trellis.kernels.cuda;
 
-import trellis.kernels.Matrix;
 import trellis.kernels.Softmax;
 
 /** Launches softmax.cu. */
-record CudaSoftmax(CudaDevice device) implements Softmax {
-  @Override
-  public void forward(Matrix x, Matrix y) {
-    CudaMemory.requireVectors(y);
-    RowKernels rows = RowKernels.of("softmax.cu", x);
-    device.kernel(rows.source(), "softmax_forward").launch(rows.grid(x), x, y);
+record CudaSoftmax(CudaDevice device) {
+  void forward(Softmax.Forward op) {
+    CudaMemory.requireVectors(op.y());
+    RowKernels rows = RowKernels.of("softmax.cu", op.x());
+    device.kernel(rows.source(), "softmax_forward").launch(rows.grid(op.x()), op.x(), op.y());
   }
 
-  @Override
-  public void backward(Matrix y, Matrix dy, Matrix dx) {
-    CudaMemory.requireVectors(dy, dx);
-    RowKernels rows = RowKernels.of("softmax.cu", y);
-    device.kernel(rows.source(), "softmax_backward").launch(rows.grid(y), y, dy, dx);
+  void backward(Softmax.Backward op) {
+    CudaMemory.requireVectors(op.dy(), op.dx());
+    RowKernels rows = RowKernels.of("softmax.cu", op.y());
+    device
+        .kernel(rows.source(), "softmax_backward")
+        .launch(rows.grid(op.y()), op.y(), op.dy(), op.dx());
   }
 }

@@ -1,14 +1,11 @@
 package trellis.kernels.cuda;
 
-import trellis.kernels.Attention;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
-import trellis.kernels.cuda.CudaAttention.Backward;
-import trellis.kernels.cuda.CudaAttention.Forward;
 
 /** A user's kernel for one head size. The built-in ones do whatever it leaves out. */
-final class CustomAttention implements Attention {
+final class CustomAttention implements AttentionKernels {
   private final CudaDevice device;
   private final KernelSource source;
   private final boolean hasBackward;
@@ -38,42 +35,25 @@ final class CustomAttention implements Attention {
   }
 
   @Override
-  public void forward(Layout layout, Operands in, Matrix out, Matrix statistics) {
-    launch(
-        "forward",
-        layout,
-        in,
-        layout.queries().maxLength(),
-        new Forward(layout, in, out, statistics));
+  public void forward(Forward op) {
+    launch("forward", op.layout(), op.in(), op.layout().queries().maxLength(), op);
   }
 
   @Override
-  public void backward(
-      Layout layout,
-      Operands in,
-      Matrix out,
-      Matrix statistics,
-      Matrix dOut,
-      Operands gradients,
-      Matrix scratch) {
+  public void backward(Backward op) {
     if (hasBackward) {
-      int longest = Math.max(layout.queries().maxLength(), layout.keys().maxLength());
-      launch(
-          "backward",
-          layout,
-          in,
-          longest,
-          new Backward(layout, in, out, statistics, dOut, gradients, scratch));
+      int longest = Math.max(op.layout().queries().maxLength(), op.layout().keys().maxLength());
+      launch("backward", op.layout(), op.in(), longest, op);
     } else {
       // The built-in backward pass needs its own statistics. The outputs land where dQ will be.
-      device.attention().forward(layout, in, gradients.q(), statistics);
-      device.attention().backward(layout, in, out, statistics, dOut, gradients, scratch);
+      device.run(new Forward(op.layout(), op.in(), op.gradients().q(), op.statistics()));
+      device.run(op);
     }
   }
 
   @Override
-  public void step(Operands in, int heads, Cache cache, Matrix out) {
-    device.attention().step(in, heads, cache, out);
+  public void step(Step op) {
+    device.run(op);
   }
 
   private void launch(String pass, Layout layout, Operands in, int longest, Record arguments) {

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.IndexRule;
 import trellis.kernels.Matrix;
 import trellis.kernels.checks.Indices;
 
@@ -24,7 +25,7 @@ final class Preconditions implements Indices {
   private final CudaMemory memory;
   private final Launcher launcher;
   private final Map<Buffer, int[]> copies = new WeakHashMap<>();
-  private @Nullable Set<Rule> deferred;
+  private @Nullable Set<IndexRule> deferred;
 
   Preconditions(CudaDevice device, CudaMemory memory, Launcher launcher) {
     this.device = device;
@@ -47,7 +48,7 @@ final class Preconditions implements Indices {
   }
 
   @Override
-  public void require(Rule rule) {
+  public void require(IndexRule rule) {
     if (deferred != null) {
       deferred.add(rule);
     } else if (!launcher.isRehearsing()) {
@@ -56,7 +57,7 @@ final class Preconditions implements Indices {
   }
 
   Device.Replay capture(Runnable work) {
-    Set<Rule> rules = new LinkedHashSet<>();
+    Set<IndexRule> rules = new LinkedHashSet<>();
     Set<Buffer> operands = new HashSet<>();
     deferred = rules;
     memory.reportUsesTo(operands);
@@ -70,11 +71,11 @@ final class Preconditions implements Indices {
 
   private final class Guarded implements Device.Replay {
     private final Device.Replay graph;
-    private final Set<Rule> rules;
+    private final Set<IndexRule> rules;
     private final Set<Buffer> operands;
     private long freesSeen = -1;
 
-    Guarded(Device.Replay graph, Set<Rule> rules, Set<Buffer> operands) {
+    Guarded(Device.Replay graph, Set<IndexRule> rules, Set<Buffer> operands) {
       this.graph = graph;
       this.rules = rules;
       this.operands = operands;

@@ -7,6 +7,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import jcuda.driver.CUevent;
 import jcuda.driver.CUstream;
 import jcuda.driver.JCudaDriver;
@@ -14,6 +15,7 @@ import trellis.kernels.Lanes;
 
 /** Lanes as CUDA streams. */
 final class Streams implements Lanes, AutoCloseable {
+  private final Object lock;
   private final Gpu gpu;
   private final List<CUstream> streams = new ArrayList<>();
   private final List<CUevent> events = new ArrayList<>();
@@ -22,7 +24,9 @@ final class Streams implements Lanes, AutoCloseable {
   private final ThreadLocal<Integer> selected = ThreadLocal.withInitial(() -> 0);
   private boolean merged;
 
-  Streams(Gpu gpu, int count) {
+  /** Marks take turns with operations, by the monitor of {@code lock}. */
+  Streams(Object lock, Gpu gpu, int count) {
+    this.lock = lock;
     this.gpu = gpu;
     this.count = count;
     int[] least = {0};
@@ -67,11 +71,30 @@ final class Streams implements Lanes, AutoCloseable {
 
   @Override
   public void select(int lane) {
+    if (lane < 0 || lane > forExchanges()) {
+      throw new IllegalArgumentException("there is no lane " + lane + " among " + count);
+    }
     selected.set(lane);
   }
 
   @Override
   public Mark mark() {
+    Mark mark;
+    synchronized (lock) {
+      mark = recordEvent();
+    }
+    var awaited = new AtomicBoolean();
+    return () -> {
+      if (awaited.getAndSet(true)) {
+        throw new IllegalStateException("a mark can be awaited only once");
+      }
+      synchronized (lock) {
+        mark.await();
+      }
+    };
+  }
+
+  private Mark recordEvent() {
     if (merged || streams.size() == 1) {
       return () -> {};
     }

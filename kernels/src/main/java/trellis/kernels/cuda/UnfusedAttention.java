@@ -1,6 +1,5 @@
 package trellis.kernels.cuda;
 
-import trellis.kernels.Attention;
 import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
 
@@ -10,42 +9,35 @@ import trellis.kernels.Sequences;
  *
  * @param fused gives the device, the variant and the cached step
  */
-record UnfusedAttention(CudaAttention fused) implements Attention {
+record UnfusedAttention(CudaAttention fused) implements AttentionKernels {
   private static final int THREADS = 256;
   private static final int ROWS_PER_BLOCK = 32;
 
   @Override
-  public void forward(Layout layout, Operands in, Matrix out, Matrix statistics) {
-    Pass pass = new Pass(layout, in);
+  public void forward(Forward op) {
+    Padded pass = new Padded(op.layout(), op.in());
     pass.softmax(false);
-    pass.unpad(layout.queries(), pass.dots, false, pass.v, out);
+    pass.unpad(op.layout().queries(), pass.dots, false, pass.v, op.out());
   }
 
   @Override
-  public void backward(
-      Layout layout,
-      Operands in,
-      Matrix out,
-      Matrix statistics,
-      Matrix dOut,
-      Operands gradients,
-      Matrix scratch) {
-    Pass pass = new Pass(layout, in);
-    Matrix upstream = pass.pad(layout.queries(), dOut);
+  public void backward(Backward op) {
+    Padded pass = new Padded(op.layout(), op.in());
+    Matrix upstream = pass.pad(op.layout().queries(), op.dOut());
     pass.stacks.multiply(pass.count, upstream, false, pass.v, true, pass.d);
     pass.softmax(true);
-    pass.unpad(layout.keys(), pass.dots, true, upstream, gradients.v());
-    pass.unpad(layout.keys(), pass.d, true, pass.q, gradients.k());
-    pass.unpad(layout.queries(), pass.d, false, pass.k, gradients.q());
+    pass.unpad(op.layout().keys(), pass.dots, true, upstream, op.gradients().v());
+    pass.unpad(op.layout().keys(), pass.d, true, pass.q, op.gradients().k());
+    pass.unpad(op.layout().queries(), pass.d, false, pass.k, op.gradients().q());
   }
 
   @Override
-  public void step(Operands in, int heads, Cache cache, Matrix out) {
-    fused.step(in, heads, cache, out);
+  public void step(Step op) {
+    fused.step(op);
   }
 
   /** Padded copies of Q, K and V, and the dot products of the first two. */
-  private final class Pass {
+  private final class Padded {
     final Stacks stacks = fused.device().stacks();
     final Layout layout;
     final int count;
@@ -58,7 +50,7 @@ record UnfusedAttention(CudaAttention fused) implements Attention {
     final Matrix d;
     private int used;
 
-    Pass(Layout layout, Operands in) {
+    Padded(Layout layout, Operands in) {
       this.layout = layout;
       count = layout.queries().count() * layout.heads();
       headSize = CudaAttention.headSize(in, layout.heads());

@@ -67,7 +67,7 @@ final class UserKernel implements Kernel {
       inner.launch(grid, Arrays.copyOf(arguments, count));
       for (Object argument : arguments) {
         if (argument instanceof Matrix matrix) {
-          device.checks().indices().changedByKernel(matrix);
+          device.indices().changedByKernel(matrix);
         }
       }
     }

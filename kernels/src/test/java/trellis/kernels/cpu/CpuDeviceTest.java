@@ -14,6 +14,10 @@ import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Dropout;
+import trellis.kernels.Elementwise;
+import trellis.kernels.Embedding;
+import trellis.kernels.Loss;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 import trellis.kernels.Optimizer;
@@ -40,8 +44,8 @@ class CpuDeviceTest {
       Matrix weights = update.random(150, 600);
       Matrix all = update.random(200, 150);
       Matrix one = update.random(1, 150);
-      device.products().forward(x, weights, null, false, all, false);
-      device.products().forward(x.rows(77, 1), weights, null, false, one, false);
+      device.run(new Matmul.Forward(x, weights, null, false, all, false));
+      device.run(new Matmul.Forward(x.rows(77, 1), weights, null, false, one, false));
       assertArrayEquals(device.readFloats(all.rows(77, 1)), device.readFloats(one));
     }
   }
@@ -53,8 +57,8 @@ class CpuDeviceTest {
       Matrix none = update.random(0, 70);
       Matrix weights = update.random(70, 70);
       Matrix dBias = update.random(1, 70);
-      device.products().forward(none, weights, null, true, none, false);
-      device.products().weightGradient(none, none, weights, dBias, false);
+      device.run(new Matmul.Forward(none, weights, null, true, none, false));
+      device.run(new Matmul.WeightGradient(none, none, weights, dBias, false));
       assertArrayEquals(new float[70 * 70], device.readFloats(weights));
       assertArrayEquals(new float[70], device.readFloats(dBias));
     }
@@ -145,15 +149,15 @@ class CpuDeviceTest {
       Matrix dTable = random(WORDS, WIDTH);
       Matrix logits = random(ROWS, WORDS);
       Matrix ids = ints(random.ints(ROWS, 0, 50));
-      device.products().forward(x, table, null, false, logits, false);
-      device.loss().smoothed(logits, ids, WORDS - 3, 0.1f, random(ROWS, 2), true);
-      device.products().weightGradient(logits, x, dTable, random(1, WORDS), true);
-      device.products().inputGradient(logits, table, x, false);
-      device.embedding().backward(x, ids, 2, null, dTable);
+      device.run(new Matmul.Forward(x, table, null, false, logits, false));
+      device.run(new Loss.Smoothed(logits, ids, WORDS - 3, 0.1f, random(ROWS, 2), true));
+      device.run(new Matmul.WeightGradient(logits, x, dTable, random(1, WORDS), true));
+      device.run(new Matmul.InputGradient(logits, table, x, false));
+      device.run(new Embedding.Backward(x, ids, 2, null, dTable));
       int n = WORDS * WIDTH;
       Matrix squares = random(1, n);
       Matrix controls = random(1, 2);
-      device.elementwise().multiply(squares, squares, squares);
+      device.run(new Elementwise.Multiply(squares, squares, squares));
       var group =
           new Optimizer.Group(
               table.reshape(1, n),
@@ -163,9 +167,9 @@ class CpuDeviceTest {
               squares,
               ints(IntStream.of(0)));
       var settings = new Optimizer.Settings(0.9f, 0.98f, 1e-8f, 0.01f, 1);
-      device
-          .optimizer()
-          .step(List.of(group), settings, controls, ints(IntStream.of(0, 0)), random(1, 1));
+      device.run(
+          new Optimizer.Step(
+              List.of(group), settings, controls, ints(IntStream.of(0, 0)), random(1, 1)));
     }
 
     private void attention() {
@@ -176,24 +180,36 @@ class CpuDeviceTest {
       var gradients = new Attention.Operands(activation(), activation(), activation());
       Matrix out = activation();
       Matrix statistics = random(ROWS, 3);
-      device.attention().forward(layout, in, out, statistics);
-      device
-          .attention()
-          .backward(layout, in, out, statistics, activation(), gradients, random(ROWS, 3));
+      device.run(new Attention.Forward(layout, in, out, statistics));
+      device.run(
+          new Attention.Backward(
+              layout, in, out, statistics, activation(), gradients, random(ROWS, 3)));
     }
 
     private void norm() {
-      Normalization norm = device.normalization();
       Dropout dropout = new Dropout(0.3f, ints(IntStream.of(1, 2)), 0);
       Matrix gain = random(1, WIDTH);
       Matrix sum = activation();
       Matrix statistics = random(ROWS, 2);
-      Matrix partials = random(norm.partialRows(ROWS), 3 * WIDTH);
+      Matrix partials = random(device.normPartialRows(ROWS), 3 * WIDTH);
       var branch = new Normalization.Branch(activation(), gain, dropout);
-      norm.forward(activation(), branch, gain, gain, sum, activation(), statistics);
-      norm.backward(
-          activation(), null, sum, statistics, gain, dropout, activation(), activation(), partials);
-      norm.parameterGradients(partials, random(1, WIDTH), random(1, WIDTH), random(1, WIDTH), true);
+      device.run(
+          new Normalization.Forward(
+              activation(), branch, gain, gain, sum, activation(), statistics));
+      device.run(
+          new Normalization.Backward(
+              activation(),
+              null,
+              sum,
+              statistics,
+              gain,
+              dropout,
+              activation(),
+              activation(),
+              partials));
+      device.run(
+          new Normalization.ParameterGradients(
+              partials, random(1, WIDTH), random(1, WIDTH), random(1, WIDTH), true));
     }
   }
 }

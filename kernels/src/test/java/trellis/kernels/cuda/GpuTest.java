@@ -14,6 +14,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import trellis.kernels.DataType;
 import trellis.kernels.DeviceException;
+import trellis.kernels.Elementwise;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.testing.Backend;
 
@@ -42,7 +44,9 @@ class GpuTest {
           () -> {
             throw new IllegalStateException("cublasLtMatmul failed with status 15");
           };
-      device.tuning().measure("refusal", List.of(refused, () -> device.elementwise().zero(x)));
+      device
+          .tuning()
+          .measure("refusal", List.of(refused, () -> device.run(new Elementwise.Zero(x))));
       assertEquals(1, device.tuning().choice("refusal").orElseThrow());
     }
   }
@@ -55,9 +59,9 @@ class GpuTest {
       Matrix weights = device.allocate(DataType.F32, 8, 8);
       float[] values = {1, 2, 3, 4, 5, 6, 7, 8};
       device.write(x, values);
-      device.elementwise().zero(weights);
+      device.run(new Elementwise.Zero(weights));
       long before = device.activity().launches();
-      device.products().forward(x, weights, x, false, y, false);
+      device.run(new Matmul.Forward(x, weights, x, false, y, false));
       assertEquals(2, device.activity().launches() - before);
       assertArrayEquals(values, device.readFloats(y));
     }

@@ -9,8 +9,13 @@ import java.util.List;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import trellis.kernels.Attention;
+import trellis.kernels.Elementwise;
+import trellis.kernels.Gate;
+import trellis.kernels.Loss;
 import trellis.kernels.Matrix;
+import trellis.kernels.Normalization;
 import trellis.kernels.Sequences;
+import trellis.kernels.Softmax;
 import trellis.kernels.testing.Backend;
 
 /** No kernel of the presets' shapes may spill registers, on any card that Trellis is tuned for. */
@@ -51,12 +56,16 @@ class SpillTest {
     var layout = new Attention.Layout(one, one, 1, false);
     Matrix x = device.allocate(device.precision(), rows, headSize);
     var in = new Attention.Operands(x, x, x);
-    Attention attention = new CudaAttention(device); // Unchecked, so any operands will do.
+    Matrix out = device.allocate(device.precision(), rows, headSize);
+    var gradients = new Attention.Operands(out, out, out);
+    Matrix statistics = device.allocate(F32, rows, 1);
+    Matrix places = device.allocate(I32, 1, rows);
+    var cache = new Attention.Cache(x, x, places, places.reshape(rows, 1));
     Runnable work =
         () -> {
-          attention.forward(layout, in, x, x);
-          attention.backward(layout, in, x, x, x, in, x);
-          attention.step(in, 1, new Attention.Cache(x, x, offsets, offsets), x);
+          device.run(new Attention.Forward(layout, in, out, statistics));
+          device.run(new Attention.Backward(layout, in, x, statistics, x, gradients, statistics));
+          device.run(new Attention.Step(in, 1, cache, out));
         };
     device.capture(work).close();
   }
@@ -67,16 +76,16 @@ class SpillTest {
     for (int width : List.of(128, 512, 1024)) {
       Matrix x = device.allocate(device.precision(), 0, width);
       Matrix gain = device.allocate(F32, 1, width);
-      device.normalization().forward(x, null, gain, gain, x, x, noPairs);
-      device.softmax().forward(x, x);
-      device.gate().forward(x, x, x, x);
-      device.elementwise().multiply(x, x, x);
+      device.run(new Normalization.Forward(x, null, gain, gain, x, x, noPairs));
+      device.run(new Softmax.Forward(x, x));
+      device.run(new Gate.Forward(x, x, x, x));
+      device.run(new Elementwise.Multiply(x, x, x));
     }
     Matrix none = device.allocate(I32, 1, 0);
     for (int classes : List.of(9984, 10_240, 40_960)) {
       Matrix logits = device.allocate(device.precision(), 0, classes);
-      device.loss().smoothed(logits, none, classes, 0, noPairs, true);
-      device.loss().consistent(logits, none, none, classes, 0, 1, noPairs);
+      device.run(new Loss.Smoothed(logits, none, classes, 0, noPairs, true));
+      device.run(new Loss.Consistent(logits, none, none, classes, 0, 1, noPairs));
     }
     device.kernel(KernelSource.builtIn("embedding.cu"), "embedding_backward");
     device.kernel(KernelSource.builtIn("adamw.cu"), "adamw_update");

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import trellis.engine.Tape;
 import trellis.engine.Workspace;
+import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.PackedSide;
@@ -62,7 +63,8 @@ final class Chunks {
       staging.upload();
       try (Tape tape = Tape.inference(workspace)) {
         Matrix encoded = encoder.apply(tape, side.tokens()).value();
-        tape.device().elementwise().copy(encoded.rows(0, rows), memory.rows(starts[first], rows));
+        tape.device()
+            .run(new Elementwise.Copy(encoded.rows(0, rows), memory.rows(starts[first], rows)));
       }
     }
   }

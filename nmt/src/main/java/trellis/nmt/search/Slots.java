@@ -87,8 +87,8 @@ final class Slots implements AutoCloseable {
       Matrix logits =
           tape.newMatrix(
               F32,
-              state.tokens().columns(),
-              members.getFirst().model().embedding().weight().rows());
+              /* rows= */ state.tokens().columns(),
+              /* columns= */ members.getFirst().model().embedding().weight().rows());
       for (int i = 0; i < members.size(); i++) {
         Member member = members.get(i);
         Memory source = memory(tape, member.source(), Beams.FIRST_START, shape.longestSource());
@@ -106,7 +106,7 @@ final class Slots implements AutoCloseable {
         member.model().embedding().score(states, logits, i > 0);
       }
       device.section("beams");
-      device.beams().advance(rules, queue, state, results, logits);
+      device.run(new Beams.Advance(rules, queue, state, results, logits));
     }
   }
 
@@ -127,7 +127,7 @@ final class Slots implements AutoCloseable {
     if (forced.length > 0) {
       device.write(queue.forced().columns(0, forced.length), forced);
     }
-    device.beams().start(rules, queue, state, results);
+    device.run(new Beams.Start(rules, queue, state, results));
     // Asking a GPU whether it is done idles it for longer than a wasted step takes.
     int stepsBetweenLooks = device.isAsynchronous() ? 3 : 1;
     int most = steps(jobs, Beams.MAX_LENGTH);

@@ -15,6 +15,8 @@ import trellis.engine.layers.CrossEntropy;
 import trellis.engine.ranks.Ranks;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.Elementwise;
+import trellis.kernels.Loss;
 import trellis.kernels.Matrix;
 import trellis.nmt.data.Batch;
 import trellis.nmt.data.Batcher;
@@ -100,7 +102,7 @@ public final class Updater implements AutoCloseable {
     this.workspace = workspace;
     batch = new Batch(device, capacity, copies == 2);
     totals = device.allocate(DataType.F32, 1, 2);
-    device.elementwise().zero(totals);
+    device.run(new Elementwise.Zero(totals));
   }
 
   /** An optimiser with a schedule's settings. */
@@ -178,7 +180,7 @@ public final class Updater implements AutoCloseable {
   /** Waits for the device, and returns the losses since the last call. */
   public Losses takeLosses() {
     float[] sums = device.readFloats(totals);
-    device.elementwise().zero(totals);
+    device.run(new Elementwise.Zero(totals));
     double rows = Math.max(1, rowsInTotals);
     Losses losses = new Losses(sums[0] / rows, sums[1] / rows, rowsInTotals / copies);
     rowsInTotals = 0;
@@ -233,11 +235,10 @@ public final class Updater implements AutoCloseable {
               _ -> {});
       var consistency =
           copies == 2 ? new CrossEntropy.Consistency(batch.twins(), schedule.consistency()) : null;
-      device
-          .loss()
-          .total(
+      device.run(
+          new Loss.Total(
               model.loss(schedule.labelSmoothing()).apply(states, batch.expected(), consistency),
-              totals);
+              totals));
       if (tape.isTraining()) {
         tape.backward();
       }

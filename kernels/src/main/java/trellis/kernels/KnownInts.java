@@ -1,12 +1,11 @@
-package trellis.kernels.checks;
+package trellis.kernels;
 
 import org.jspecify.annotations.Nullable;
-import trellis.kernels.Matrix;
 
 /** An I32 matrix whose values the host knows. */
 @SuppressWarnings("ArrayRecordComponent") // A view: sharing the array is its purpose.
 record KnownInts(int[] contents, Matrix view) {
-  static @Nullable KnownInts of(Indices.Known known, Matrix view) {
+  static @Nullable KnownInts of(IndexRule.Known known, Matrix view) {
     int[] contents = known.contents(view.buffer());
     return contents == null ? null : new KnownInts(contents, view);
   }
@@ -28,9 +27,9 @@ record KnownInts(int[] contents, Matrix view) {
   }
 
   /** The rule that each of a vector's ids is below a limit. Negative ones mark filler. */
-  record Below(String role, Matrix ids, int limit) implements Indices.Rule {
+  record Below(String role, Matrix ids, int limit) implements IndexRule {
     @Override
-    public void check(Indices.Known known) {
+    public void check(IndexRule.Known known) {
       KnownInts values = of(known, ids);
       for (int row = 0; values != null && row < ids.columns(); row++) {
         requireIndex(role, Math.max(0, values.get(row)), row, limit);

@@ -1,0 +1,108 @@
+package trellis.kernels;
+
+import static trellis.kernels.DataType.F32;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The three matrix products of a linear layer, summed in F32. Weights are [outputs, inputs].
+ *
+ * <p>A device may keep a repacked copy of weights until their buffer is next written.
+ */
+public sealed interface Matmul extends Op {
+  /**
+   * {@code y = x weights^T + bias}, plus the old y if {@code accumulate}, then ReLU if asked.
+   *
+   * @param bias [1, outputs], of y's type
+   * @param y of the working type, or F32
+   */
+  record Forward(
+      Matrix x, Matrix weights, @Nullable Matrix bias, boolean relu, Matrix y, boolean accumulate)
+      implements Matmul {
+    public Forward {
+      Require.matrix("x", x, weights.type(), x.rows(), weights.columns());
+      Require.matrix("y", y, y.type() == F32 ? F32 : x.type(), x.rows(), weights.rows());
+      Require.matrix("the bias", bias, y.type(), 1, weights.rows());
+      Require.apart("y", y, x, weights);
+    }
+
+    @Override
+    public List<Matrix> workingOperands() {
+      return List.of(x);
+    }
+
+    @Override
+    public long flops() {
+      return 2 * weights.size() * x.rows();
+    }
+  }
+
+  /** {@code dx = dy weights}, plus the old dx if {@code accumulate}. */
+  record InputGradient(Matrix dy, Matrix weights, Matrix dx, boolean accumulate) implements Matmul {
+    public InputGradient {
+      requireInputGradient(dy, weights, dx);
+    }
+
+    @Override
+    public List<Matrix> workingOperands() {
+      return List.of(dy);
+    }
+
+    @Override
+    public long flops() {
+      return 2 * weights.size() * dy.rows();
+    }
+  }
+
+  /** {@code dx = dy weights} where {@code x > 0}, and 0 elsewhere: x is the output of a ReLU. */
+  record InputGradientThroughRelu(Matrix dy, Matrix weights, Matrix x, Matrix dx)
+      implements Matmul {
+    public InputGradientThroughRelu {
+      requireInputGradient(dy, weights, dx);
+      Require.alike("x", dx, x);
+      Require.apart("dx", dx, x);
+    }
+
+    @Override
+    public List<Matrix> workingOperands() {
+      return List.of(dy);
+    }
+
+    @Override
+    public long flops() {
+      return 2 * weights.size() * dy.rows();
+    }
+  }
+
+  /**
+   * {@code dWeights = dy^T x} and {@code dBias =} the sum of dy's rows, both plus their old values
+   * if {@code accumulate}.
+   */
+  record WeightGradient(
+      Matrix dy, Matrix x, Matrix dWeights, @Nullable Matrix dBias, boolean accumulate)
+      implements Matmul {
+    public WeightGradient {
+      Require.matrix("x", x, dy.type(), dy.rows(), x.columns());
+      Require.matrix("dWeights", dWeights, F32, dy.columns(), x.columns());
+      Require.matrix("dBias", dBias, F32, 1, dy.columns());
+      Require.apart("dWeights", dWeights, dy, x);
+    }
+
+    @Override
+    public List<Matrix> workingOperands() {
+      return List.of(dy);
+    }
+
+    @Override
+    public long flops() {
+      return 2 * dWeights.size() * dy.rows();
+    }
+  }
+
+  private static void requireInputGradient(Matrix dy, Matrix weights, Matrix dx) {
+    Require.matrix("dy", dy, weights.type(), dy.rows(), weights.rows());
+    Require.matrix("dx", dx, weights.type(), dy.rows(), weights.columns());
+    Require.apart("dx", dx, dy, weights);
+  }
+}

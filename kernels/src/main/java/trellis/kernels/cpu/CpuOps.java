@@ -1,0 +1,57 @@
+package trellis.kernels.cpu;
+
+import trellis.kernels.Attention;
+import trellis.kernels.Beams;
+import trellis.kernels.Elementwise;
+import trellis.kernels.Embedding;
+import trellis.kernels.Gate;
+import trellis.kernels.Loss;
+import trellis.kernels.Matmul;
+import trellis.kernels.Normalization;
+import trellis.kernels.Op;
+import trellis.kernels.Optimizer;
+import trellis.kernels.Softmax;
+
+/** Which code serves each operation on the CPU. */
+record CpuOps(Context cpu) {
+  void run(Op any) {
+    cpu.profiler().begin(any);
+    switch (any) {
+      case Matmul.Forward op -> new CpuProducts(cpu).forward(op);
+      case Matmul.InputGradient op -> new CpuProducts(cpu).inputGradient(op);
+      case Matmul.InputGradientThroughRelu op -> new CpuProducts(cpu).inputGradientThroughRelu(op);
+      case Matmul.WeightGradient op -> new CpuProducts(cpu).weightGradient(op);
+
+      case Elementwise.Zero op -> new CpuElementwise(cpu).zero(op.x());
+      case Elementwise.Copy op -> new CpuElementwise(cpu).copy(op.from(), op.to());
+      case Elementwise.Combine op -> new CpuElementwise(cpu).combine(op);
+      case Elementwise.Multiply op -> new CpuElementwise(cpu).multiply(op);
+
+      case Attention.Forward op -> new CpuAttention(cpu).forward(op);
+      case Attention.Backward op -> new CpuAttention(cpu).backward(op);
+      case Attention.Step op -> new CpuAttention(cpu).step(op);
+
+      case Normalization.Forward op -> new CpuNormalization(cpu).forward(op);
+      case Normalization.Backward op -> new CpuNormalization(cpu).backward(op);
+      case Normalization.ParameterGradients op -> new CpuNormalization(cpu).parameterGradients(op);
+
+      case Softmax.Forward op -> new CpuSoftmax(cpu).forward(op);
+      case Softmax.Backward op -> new CpuSoftmax(cpu).backward(op);
+
+      case Gate.Forward op -> new CpuGate(cpu).forward(op);
+      case Gate.Backward op -> new CpuGate(cpu).backward(op);
+
+      case Embedding.Forward op -> new CpuEmbedding(cpu).forward(op);
+      case Embedding.Backward op -> new CpuEmbedding(cpu).backward(op);
+
+      case Loss.Smoothed op -> new CpuLoss(cpu).smoothed(op);
+      case Loss.Consistent op -> new CpuLoss(cpu).consistent(op);
+      case Loss.Total op -> new CpuLoss(cpu).total(op);
+
+      case Optimizer.Step op -> new CpuOptimizer(cpu).step(op);
+
+      case Beams.Start op -> new CpuBeams(cpu).start(op);
+      case Beams.Advance op -> new CpuBeams(cpu).advance(op);
+    }
+  }
+}

@@ -1,0 +1,60 @@
+package trellis.kernels.cuda;
+
+import trellis.kernels.Attention;
+import trellis.kernels.Beams;
+import trellis.kernels.Elementwise;
+import trellis.kernels.Embedding;
+import trellis.kernels.Gate;
+import trellis.kernels.Loss;
+import trellis.kernels.Matmul;
+import trellis.kernels.Normalization;
+import trellis.kernels.Op;
+import trellis.kernels.Optimizer;
+import trellis.kernels.Softmax;
+
+/** Which code serves each operation on a GPU. */
+record CudaOps(
+    CudaDevice device,
+    CudaProducts products,
+    CudaNormalization normalization,
+    CudaOptimizer optimizer) {
+  void run(Op any) {
+    switch (any) {
+      case Matmul.Forward op -> products.forward(op);
+      case Matmul.InputGradient op -> products.inputGradient(op);
+      case Matmul.InputGradientThroughRelu op -> products.inputGradientThroughRelu(op);
+      case Matmul.WeightGradient op -> products.weightGradient(op);
+
+      case Elementwise.Zero op -> new CudaElementwise(device).zero(op.x());
+      case Elementwise.Copy op -> new CudaElementwise(device).copy(op.from(), op.to());
+      case Elementwise.Combine op -> new CudaElementwise(device).combine(op);
+      case Elementwise.Multiply op -> new CudaElementwise(device).multiply(op);
+
+      case Attention.Forward op -> new CudaAttention(device).forward(op);
+      case Attention.Backward op -> new CudaAttention(device).backward(op);
+      case Attention.Step op -> new CudaAttention(device).step(op);
+
+      case Normalization.Forward op -> normalization.forward(op);
+      case Normalization.Backward op -> normalization.backward(op);
+      case Normalization.ParameterGradients op -> normalization.parameterGradients(op);
+
+      case Softmax.Forward op -> new CudaSoftmax(device).forward(op);
+      case Softmax.Backward op -> new CudaSoftmax(device).backward(op);
+
+      case Gate.Forward op -> new CudaGate(device).forward(op);
+      case Gate.Backward op -> new CudaGate(device).backward(op);
+
+      case Embedding.Forward op -> new CudaEmbedding(device).forward(op);
+      case Embedding.Backward op -> new CudaEmbedding(device).backward(op);
+
+      case Loss.Smoothed op -> new CudaLoss(device).smoothed(op);
+      case Loss.Consistent op -> new CudaLoss(device).consistent(op);
+      case Loss.Total op -> new CudaLoss(device).total(op);
+
+      case Optimizer.Step op -> optimizer.step(op);
+
+      case Beams.Start op -> new CudaBeams(device).start(op);
+      case Beams.Advance op -> new CudaBeams(device).advance(op);
+    }
+  }
+}
