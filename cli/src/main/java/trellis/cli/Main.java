@@ -8,6 +8,24 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.IFactory;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
+import trellis.cli.bench.BenchCommand;
+import trellis.cli.options.CommandLines;
+import trellis.cli.results.CompareCommand;
+import trellis.cli.results.ReportCommand;
+import trellis.cli.setup.CompletionCommand;
+import trellis.cli.setup.DoctorCommand;
+import trellis.cli.setup.FetchCommand;
+import trellis.cli.terminal.Failures;
+import trellis.cli.terminal.Terminal;
+import trellis.cli.text.AlignCommand;
+import trellis.cli.text.BpeCommand;
+import trellis.cli.text.LmCommand;
+import trellis.cli.text.ParseCommand;
+import trellis.cli.text.ScoreCommand;
+import trellis.cli.text.TemplatesCommand;
+import trellis.cli.train.DemoCommand;
+import trellis.cli.train.TrainCommand;
+import trellis.cli.translate.TranslateCommand;
 
 /** The {@code trellis} command. It exits with 0, with 2 for bad usage or input, or else with 1. */
 @Command(
@@ -108,18 +126,7 @@ public final class Main {
                         && command.getAnnotation(Command.class).name().equals(args[0]))
             .toList();
     (named.isEmpty() ? COMMANDS : named).forEach(commandLine::addSubcommand);
-    return configure(commandLine).setOut(terminal.out()).setErr(terminal.err());
-  }
-
-  static CommandLine configure(CommandLine commandLine) {
-    // picocli would add warnings of its own to our one line, as for an unbalanced quote.
-    CommandLine.tracer().setLevel(CommandLine.TraceLevel.OFF);
-    return commandLine
-        .setColorScheme(CommandLine.Help.defaultColorScheme(CommandLine.Help.Ansi.OFF))
-        .setExpandAtFiles(false)
-        .setCaseInsensitiveEnumValuesAllowed(true)
-        .setUsageHelpWidth(100)
-        .setUsageHelpLongOptionsMaxWidth(30);
+    return CommandLines.configure(commandLine).setOut(terminal.out()).setErr(terminal.err());
   }
 
   /** Hands the terminal to each command that has a constructor for it. */
@@ -128,6 +135,7 @@ public final class Main {
     public <K> K create(Class<K> type) throws Exception {
       for (Constructor<?> constructor : type.getDeclaredConstructors()) {
         if (List.of(constructor.getParameterTypes()).equals(List.of(Terminal.class))) {
+          constructor.setAccessible(true);
           return type.cast(constructor.newInstance(terminal));
         }
       }

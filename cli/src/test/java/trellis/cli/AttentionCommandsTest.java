@@ -14,6 +14,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import trellis.cli.terminal.Terminal;
 import trellis.kernels.testing.Backend;
 
 /** The lab's commands, and runs that train with a variant. A word that starts with / is a file. */

@@ -19,6 +19,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import trellis.cli.terminal.Terminal;
 import trellis.runs.RunFolder;
 
 class SmtCommandsTest {

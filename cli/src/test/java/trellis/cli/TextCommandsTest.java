@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import trellis.cli.terminal.Terminal;
 
 class TextCommandsTest {
   private record Outcome(int exitCode, String out, String err) {}

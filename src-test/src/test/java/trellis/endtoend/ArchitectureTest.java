@@ -75,7 +75,7 @@ class ArchitectureTest {
     "trellis.kernels.cuda.foreign, trellis.kernels.cuda..",
     "trellis.kernels.checks, trellis.kernels..",
     "org.openjdk.jmh.., trellis.bench..",
-    "picocli.., trellis.cli",
+    "picocli.., trellis.cli..",
   })
   void aLibraryIsNamedInOnePlace(String library, String place) {
     noClasses()

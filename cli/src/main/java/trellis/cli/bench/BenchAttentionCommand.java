@@ -1,0 +1,158 @@
+package trellis.cli.bench;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import trellis.bench.Table;
+import trellis.bench.attention.Entry;
+import trellis.bench.attention.Findings;
+import trellis.bench.attention.Lab;
+import trellis.bench.attention.Page;
+import trellis.bench.attention.Result;
+import trellis.bench.attention.Shape;
+import trellis.cli.options.DeviceOptions;
+import trellis.cli.terminal.Terminal;
+import trellis.kernels.Device;
+import trellis.nmt.pipeline.AttentionChoice;
+import trellis.text.InputException;
+
+@Command(
+    name = "attention",
+    sortOptions = false,
+    abbreviateSynopsis = true,
+    description = {
+      "Checks attention kernels against f64, then times and ranks those that pass.",
+      "Exits with 2 if any is rejected. docs/attention-lab.md has the contract."
+    },
+    footer = {
+      "",
+      "Example:",
+      "  trellis bench attention --new my.cu",
+      "  trellis bench attention --kernel my.cu --sweep BLOCK=2,4,8"
+    })
+final class BenchAttentionCommand implements Callable<Integer> {
+  @Option(
+      names = "--new",
+      paramLabel = "FILE",
+      description = "Only write an example to start from.")
+  @Nullable Path fresh;
+
+  @Option(
+      names = "--from",
+      paramLabel = "NAME",
+      description = "For --new: starter (the default), sliding-window or alibi.")
+  @Nullable String example;
+
+  @Option(
+      names = "--kernel",
+      paramLabel = "FILE|NAME",
+      description = "A kernel or a change of scores: your own, an example or a rung. Repeatable.")
+  List<String> kernels = new ArrayList<>();
+
+  @Option(
+      names = "--sweep",
+      paramLabel = "MACRO=A,B",
+      description = "Compile each --kernel with each of these values. Repeatable.")
+  List<String> sweeps = new ArrayList<>();
+
+  @Option(
+      names = "--against",
+      split = ",",
+      paramLabel = "NAME",
+      description = "Default: the ladder, unfused,tiled,tensor-core,short. Also standard, or none.")
+  @Nullable List<String> against;
+
+  @Option(
+      names = "--shapes",
+      split = ",",
+      paramLabel = "SHAPE",
+      description = "SENTENCESxLENGTHxHEADSxSIZE, or a length for 8,192 tokens in 8 heads of 64.")
+  List<String> shapes = new ArrayList<>();
+
+  @Option(names = "--causal", description = "Time with a causal mask. The checks cover both.")
+  boolean causal;
+
+  @Option(
+      names = "--merge",
+      paramLabel = "FILE",
+      description = "Rank a peer's or an earlier run's JSON lines too. Repeatable.")
+  List<Path> merges = new ArrayList<>();
+
+  @Option(names = "--page", paramLabel = "FILE", description = "Default: ${DEFAULT-VALUE}.")
+  Path page = Path.of("attention-lab.html");
+
+  @Option(
+      names = "--timeout",
+      paramLabel = "SECONDS",
+      description = "Stop a kernel after this long at one shape. Default: ${DEFAULT-VALUE}.")
+  long timeout = Lab.DEFAULT_PATIENCE.toSeconds();
+
+  @Option(names = "--format", paramLabel = "text|jsonl", description = "Default: text.")
+  Table.Format format = Table.Format.TEXT;
+
+  @Mixin DeviceOptions devices;
+
+  private final Terminal terminal;
+
+  BenchAttentionCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() {
+    if (fresh != null) {
+      Lab.writeExample(example == null ? "starter" : example, fresh);
+      terminal
+          .err()
+          .println("Wrote " + fresh + ". Next: trellis bench attention --kernel " + fresh);
+      return ExitCode.OK;
+    }
+    if (example != null || (kernels.isEmpty() && !sweeps.isEmpty())) {
+      throw new InputException(example != null ? "--from needs --new" : "--sweep needs --kernel");
+    }
+    Findings findings = measure();
+    try (Table table = new Table(format, terminal.out())) {
+      (format == Table.Format.TEXT ? findings.ranking() : findings.jsonLines()).forEach(table::add);
+    }
+    Page.write(findings, page);
+    terminal.err().println("Wrote " + page);
+    if (!findings.failures().isEmpty()) {
+      throw new InputException("rejected: " + String.join(", ", findings.failures().keySet()));
+    }
+    return ExitCode.OK;
+  }
+
+  private Findings measure() {
+    List<Entry> own = entries(kernels, sweeps);
+    List<Entry> rivals =
+        against == null
+            ? null
+            : entries(against.equals(List.of("none")) ? List.of() : against, List.of());
+    List<Shape> wanted = shapes.stream().map(Shape::parse).toList();
+    List<Result> merged = merges.stream().flatMap(file -> Result.read(file).stream()).toList();
+    Page.requireRoom(page);
+    try (Device device = devices.open(terminal)) {
+      Lab lab = new Lab(devices.choice(), device, Duration.ofSeconds(timeout), terminal.err());
+      // The user's go first, so that a mistake shows at once.
+      return lab.run(
+          Stream.concat(own.stream(), (rivals == null ? lab.ladder() : rivals).stream()).toList(),
+          wanted.isEmpty() ? lab.defaultShapes() : wanted,
+          causal,
+          merged);
+    }
+  }
+
+  private static List<Entry> entries(List<String> names, List<String> sweeps) {
+    return names.stream()
+        .flatMap(name -> Entry.sweep(AttentionChoice.find(name), sweeps).stream())
+        .toList();
+  }
+}

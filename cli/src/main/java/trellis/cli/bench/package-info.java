@@ -1,0 +1,2 @@
+/** The benchmarks' commands. */
+package trellis.cli.bench;

@@ -1,0 +1,61 @@
+package trellis.cli.options;
+
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+import trellis.cli.terminal.Terminal;
+import trellis.engine.DeviceChoice;
+import trellis.kernels.DataType;
+import trellis.kernels.Device;
+import trellis.kernels.cuda.CudaDevice;
+
+/** The options of every command that computes on a device. */
+public final class DeviceOptions {
+  enum Precision {
+    BF16,
+    F32
+  }
+
+  @Option(
+      names = "--device",
+      paramLabel = "auto|cuda[:N]|cpu",
+      description = "Default: auto, which takes a GPU if there is one.")
+  String device = "auto";
+
+  @Option(
+      names = "--precision",
+      paramLabel = "bf16|f32",
+      description = "Default: bf16 on a GPU, f32 on the CPU.")
+  @Nullable Precision precision;
+
+  @Option(names = "--threads", paramLabel = "N", description = "Default: one for each core.")
+  public int threads = Runtime.getRuntime().availableProcessors();
+
+  @Option(
+      names = "--gemm",
+      paramLabel = "cublaslt|jcublas",
+      description = "The GPU's library for matrix products. Default: cublaslt.")
+  CudaDevice.GemmLibrary gemm = CudaDevice.GemmLibrary.CUBLASLT;
+
+  @Option(
+      names = "--streams",
+      paramLabel = "N",
+      description = "With several, a GPU overlaps independent work. Default: ${DEFAULT-VALUE}.")
+  int streams = CudaDevice.Options.DEFAULT_LANES;
+
+  public DeviceChoice choice() {
+    return new DeviceChoice(
+        device,
+        precision == null ? null : DataType.valueOf(precision.name()),
+        threads,
+        gemm,
+        streams);
+  }
+
+  /** Opens the device, and says which it is and why. */
+  public Device open(Terminal terminal) {
+    Device opened = choice().open();
+    terminal.err().println(choice().explain(opened));
+    terminal.err().flush();
+    return opened;
+  }
+}

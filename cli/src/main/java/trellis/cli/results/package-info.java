@@ -1,0 +1,2 @@
+/** The commands that show how runs did. */
+package trellis.cli.results;

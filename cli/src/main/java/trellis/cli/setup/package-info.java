@@ -1,0 +1,2 @@
+/** The commands that get a machine ready. */
+package trellis.cli.setup;

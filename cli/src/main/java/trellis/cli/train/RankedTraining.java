@@ -1,0 +1,76 @@
+package trellis.cli.train;
+
+import static java.io.OutputStream.nullOutputStream;
+
+import java.time.Duration;
+import java.util.Locale;
+import java.util.concurrent.locks.LockSupport;
+import picocli.CommandLine.ExitCode;
+import trellis.cli.options.DeviceOptions;
+import trellis.cli.terminal.Failures;
+import trellis.cli.terminal.Terminal;
+import trellis.cli.terminal.TerminalMonitor;
+import trellis.engine.ranks.MpiJob;
+import trellis.kernels.Device;
+import trellis.nmt.Monitor;
+import trellis.text.InputException;
+
+/** {@code train} as one of several ranks. The writer alone speaks, unless another one fails. */
+record RankedTraining(TrainCommand command, Terminal terminal, boolean debug) {
+  /** Ranks often fail alike. Given this long, the writer says it once and ends the job. */
+  private static final Duration WRITERS_TURN = Duration.ofSeconds(4);
+
+  int run(boolean sweeps) {
+    MpiJob job = new MpiJob();
+    Terminal shown =
+        job.isWriter()
+            ? terminal
+            : Terminal.of(terminal.in(), nullOutputStream(), nullOutputStream());
+    try (TerminalMonitor monitor = new TerminalMonitor(shown)) {
+      if (sweeps || command.profile || !SystemOptions.isNeural(command.system)) {
+        throw new InputException(
+            "several ranks train one neural run: use one process for tat, phrase, --sweep and"
+                + " --profile");
+      }
+      return train(job, monitor, shown);
+    } catch (RuntimeException | Error failure) {
+      if (!job.isWriter()) {
+        LockSupport.parkNanos(WRITERS_TURN.toNanos());
+        terminal.err().print("rank " + job.index() + ": ");
+      }
+      int exitCode = Failures.report(failure, debug, terminal.err());
+      terminal.err().flush();
+      job.abort(exitCode);
+      return exitCode;
+    }
+  }
+
+  // After a failure the device stays open, since closing it might wait for the other ranks.
+  private int train(MpiJob job, Monitor monitor, Terminal shown) {
+    DeviceOptions devices = command.devices;
+    int cores = job.cores();
+    if (!command.spec.commandLine().getParseResult().hasMatchedOption("--threads")) {
+      devices.threads = cores;
+    }
+    Device device = job.open(devices.choice());
+    monitor.log(devices.choice().explain(device));
+    monitor.log(
+        String.format(
+            Locale.ROOT,
+            "Ranks: %d, summed by %s; an update takes %d batches",
+            job.count(),
+            job.transport(),
+            job.count() * command.recipe().schedule().updateFreq()));
+    int exitCode = ExitCode.OK;
+    try {
+      command.trainNeural(device, monitor, job, command.reuse, shown);
+    } catch (Monitor.Stopped stopped) {
+      monitor.log("trellis: " + stopped.getMessage());
+      exitCode = ExitCode.SOFTWARE;
+    }
+    shown.out().flush();
+    job.finish();
+    device.close();
+    return exitCode;
+  }
+}

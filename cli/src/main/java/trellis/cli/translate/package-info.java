@@ -1,0 +1,2 @@
+/** The translate command. */
+package trellis.cli.translate;
