@@ -21,12 +21,15 @@ class LossTest extends KernelCases {
             new Shape(14, 64, 64, 0.1f, false),
             new Shape(10, 131, 192, 0.1f, true),
             new Shape(4, 2500, 2560, 0.2f, false),
-            new Shape(2, 9701, 9728, 0.1f, false)),
-        List.of(new Shape(6, 2, 3, 0.1f, true), new Shape(90, 1001, 1001, 0.1f, false)),
+            new Shape(2, 9701, 9728, 0.1f, false),
+            new Shape(6, 2, 3, 0.1f, true),
+            new Shape(4, 1001, 1001, 0.1f, false)),
+        List.of(new Shape(90, 1001, 1001, 0.1f, false)),
         List.of(
             new Shape(100, 10_240, 10_240, 0.1f, false),
             new Shape(20, 40_931, 40_960, 0.1f, true),
-            new Shape(4, 250_001, 250_048, 0.1f, false)));
+            new Shape(4, 250_001, 250_048, 0.1f, false),
+            new Shape(4, 50_257, 50_257, 0.1f, false)));
   }
 
   /** The losses by their definition. Without a weight, the twins are not used. */

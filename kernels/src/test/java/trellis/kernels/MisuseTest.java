@@ -309,7 +309,7 @@ class MisuseTest extends KernelCases {
     refused(
         "cannot hold a replay",
         () -> gpu.capture(gpu.capture(() -> gpu.run(new Elementwise.Zero(x)))));
-    refused("multiples of 8", () -> gpu.run(new Softmax.Forward(x.columns(1, 8), x.columns(1, 8))));
+
     refused("must be dense", () -> gpu.readFloats(x.columns(0, 8)));
     refused("no lane 9", () -> gpu.lanes().select(9));
     Lanes.Mark mark = gpu.lanes().mark();

@@ -21,17 +21,19 @@ class ProductsTest extends KernelCases {
             new Shape(1, 8, 8, false),
             new Shape(5, 64, 128, false),
             new Shape(37, 24, 72, true),
-            new Shape(64, 136, 40, true)),
-        List.of(
+            new Shape(64, 136, 40, true),
             new Shape(1, 1, 1, false),
             new Shape(7, 13, 67, true),
+            new Shape(70, 67, 3, false)),
+        List.of(
             new Shape(301, 531, 150, true),
             new Shape(9, 130, 1100, false),
             new Shape(270, 300, 520, false)),
         List.of(
             new Shape(4096, 128, 384, false),
             new Shape(4031, 512, 512, true),
-            new Shape(160, 128, 10_240, false)));
+            new Shape(160, 128, 10_240, false),
+            new Shape(1031, 515, 1001, true)));
   }
 
   @ParameterizedTest(name = "{0}")

@@ -15,8 +15,11 @@ abstract class RowCases extends KernelCases {
             new Shape(13, 72, true),
             new Shape(9, 512, true),
             new Shape(3, 1024, false),
-            new Shape(2, 1288, true)),
-        List.of(new Shape(5, 3, true), new Shape(700, 37, false), new Shape(3, 9001, true)),
+            new Shape(2, 1288, true),
+            new Shape(5, 3, true),
+            new Shape(35, 37, false),
+            new Shape(2, 4104, false)),
+        List.of(new Shape(700, 37, false), new Shape(3, 9001, true)),
         List.of(
             new Shape(4096, 128, false), new Shape(1031, 512, true), new Shape(300, 1024, false)));
   }

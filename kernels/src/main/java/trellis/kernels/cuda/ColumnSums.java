@@ -34,7 +34,7 @@ final class ColumnSums {
     int wanted = Math.min(MAX_BLOCKS, 4 * device.card().multiprocessors()) / strips;
     int slices = Math.max(1, Math.min(wanted, x.rows() / MIN_ROWS_A_BLOCK));
     device
-        .kernel(CudaElementwise.typed("column_sums.cu", x), "column_sums")
+        .kernel(Vectors.of(x).configure(CudaElementwise.typed("column_sums.cu", x)), "column_sums")
         .launch(
             new Grid(strips, slices, THREADS, 0),
             x,

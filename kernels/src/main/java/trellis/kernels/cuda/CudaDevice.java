@@ -22,7 +22,10 @@ import trellis.kernels.checks.Dispatcher;
 import trellis.kernels.checks.Indices;
 import trellis.kernels.cuda.foreign.Driver;
 
-/** An NVIDIA GPU, Ampere or newer. Widths, strides and offsets must be multiples of 8. */
+/**
+ * An NVIDIA GPU, Ampere or newer. It is fastest where widths, strides and offsets are multiples of
+ * 8.
+ */
 public final class CudaDevice implements Device {
   /** The library that multiplies matrices. */
   public enum GemmLibrary {

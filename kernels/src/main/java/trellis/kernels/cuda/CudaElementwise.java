@@ -2,7 +2,6 @@ package trellis.kernels.cuda;
 
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
-import trellis.kernels.DataType;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 
@@ -22,16 +21,14 @@ final class CudaElementwise {
   }
 
   private static String cType(Matrix x) {
-    return x.type() == DataType.BF16 ? "bf16" : "float";
-  }
-
-  /** One thread for each vector of a matrix. */
-  static Grid vectorGrid(Matrix x) {
-    return Grid.covering(x.size(), THREADS * CudaMemory.VECTOR, THREADS);
+    return switch (x.type()) {
+      case BF16 -> "bf16";
+      case F32, I32 -> "float"; // Integers are only cleared and copied, bit for bit.
+    };
   }
 
   void zero(Matrix x) {
-    // An I32 zero has the bits of an F32 zero.
+
     Grid grid =
         Grid.covering(
             (long) x.rows() * Math.ceilDiv(x.columns(), CudaMemory.VECTOR), THREADS, THREADS);
@@ -60,12 +57,10 @@ final class CudaElementwise {
 
   /** The first argument is the output. */
   private void launch(String kernel, @Nullable Object... arguments) {
-    for (Object argument : arguments) {
-      if (argument instanceof Matrix matrix) {
-        CudaMemory.requireVectors(matrix);
-      }
-    }
+    Vectors vectors = Vectors.of(arguments);
     Matrix out = (Matrix) Objects.requireNonNull(arguments[0]);
-    device.kernel(typed("elementwise.cu", out), kernel).launch(vectorGrid(out), arguments);
+    device
+        .kernel(vectors.configure(typed("elementwise.cu", out)), kernel)
+        .launch(vectors.grid(out), arguments);
   }
 }

@@ -8,11 +8,11 @@ record CudaEmbedding(CudaDevice device) {
   private static final int BACKWARD_THREADS = 256;
 
   void forward(Embedding.Forward op) {
-    CudaMemory.requireVectors(op.table(), op.signals(), op.out());
+    Vectors vectors = Vectors.of(op.table(), op.signals(), op.out());
     device
-        .kernel(SOURCE, "embedding_forward")
+        .kernel(vectors.configure(SOURCE), "embedding_forward")
         .launch(
-            CudaElementwise.vectorGrid(op.out()),
+            vectors.grid(op.out()),
             op.table(),
             op.ids(),
             op.scale(),
@@ -23,14 +23,14 @@ record CudaEmbedding(CudaDevice device) {
   }
 
   void backward(Embedding.Backward op) {
-    CudaMemory.requireVectors(op.dOut(), op.dTable());
+    Vectors vectors = Vectors.of(op.dOut(), op.dTable());
     // A prime, so that no pattern in the ids sends them all to a few blocks.
     int owners =
         java.math.BigInteger.valueOf(4L * device.card().multiprocessors())
             .nextProbablePrime()
             .intValue();
     device
-        .kernel(SOURCE, "embedding_backward")
+        .kernel(vectors.configure(SOURCE), "embedding_backward")
         .launch(
             Grid.of(owners, BACKWARD_THREADS),
             op.dOut(),

@@ -7,18 +7,19 @@ record CudaGate(CudaDevice device) {
   private static final KernelSource SOURCE = KernelSource.builtIn("gate.cu");
 
   void forward(Gate.Forward op) {
-    CudaMemory.requireVectors(op.logit(), op.a(), op.b(), op.out());
+    Vectors vectors = Vectors.of(op.logit(), op.a(), op.b(), op.out());
     device
-        .kernel(SOURCE, "gate_forward")
-        .launch(CudaElementwise.vectorGrid(op.out()), op.logit(), op.a(), op.b(), op.out());
+        .kernel(vectors.configure(SOURCE), "gate_forward")
+        .launch(vectors.grid(op.out()), op.logit(), op.a(), op.b(), op.out());
   }
 
   void backward(Gate.Backward op) {
-    CudaMemory.requireVectors(op.logit(), op.a(), op.b(), op.dOut(), op.dLogit(), op.dA(), op.dB());
+    Vectors vectors =
+        Vectors.of(op.logit(), op.a(), op.b(), op.dOut(), op.dLogit(), op.dA(), op.dB());
     device
-        .kernel(SOURCE, "gate_backward")
+        .kernel(vectors.configure(SOURCE), "gate_backward")
         .launch(
-            CudaElementwise.vectorGrid(op.dOut()),
+            vectors.grid(op.dOut()),
             op.logit(),
             op.a(),
             op.b(),

@@ -83,7 +83,8 @@ final class CudaMemory implements AutoCloseable {
     for (Matrix matrix : matrices) {
       if (matrix != null && (matrix.offset() | matrix.columns() | matrix.stride()) % VECTOR != 0) {
         throw new IllegalArgumentException(
-            "on CUDA, widths, strides and offsets must be multiples of 8, unlike those of "
+            "for this operation on CUDA, widths, strides and offsets must be multiples of 8, unlike"
+                + " those of "
                 + matrix);
       }
     }

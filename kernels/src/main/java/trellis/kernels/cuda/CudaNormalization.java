@@ -4,24 +4,30 @@ import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 
-/** Launches norm.cu, compiled for each width. */
+/**
+ * Launches norm.cu, compiled for each width; or norm_plain.cu, for the rows that it cannot take.
+ */
 record CudaNormalization(CudaDevice device, ColumnSums columnSums) {
   private static final int MAX_WIDTH = 4096;
   private static final int BACKWARD_THREADS = 512;
   private static final int FORWARD_ROWS = 2;
   private static final int MIN_ROWS_A_BLOCK = 16;
+  private static final int PLAIN_THREADS = 128;
+  private static final KernelSource PLAIN =
+      KernelSource.builtIn("norm_plain.cu").define("THREADS", PLAIN_THREADS).define("UNALIGNED", 1);
 
   void forward(Normalization.Forward op) {
-    CudaMemory.requireVectors(op.residual(), op.gain(), op.shift(), op.sum(), op.out());
-    if (op.branch() != null) {
-      CudaMemory.requireVectors(op.branch().values(), op.branch().bias());
-    }
+    Normalization.Branch branch = op.branch();
     int width = op.out().columns();
-    int threads = forwardThreads(width);
+    boolean plain =
+        width > MAX_WIDTH
+            || !Vectors.of(op.residual(), op.gain(), op.shift(), op.sum(), op.out()).areWhole()
+            || (branch != null && !Vectors.of(branch.values(), branch.bias()).areWhole());
+    int rows = op.out().rows();
     device
-        .kernel(source(width), "norm_forward")
+        .kernel(plain ? PLAIN : source(width), "norm_forward")
         .launch(
-            Grid.covering(op.out().rows(), threads / team(width) * FORWARD_ROWS, threads),
+            plain ? Grid.of(rows, PLAIN_THREADS) : forwardGrid(rows, width),
             op.residual(),
             op.branch(),
             op.gain(),
@@ -39,12 +45,15 @@ record CudaNormalization(CudaDevice device, ColumnSums columnSums) {
   void backward(Normalization.Backward op) {
     op.partials()
         .requireShape("the partial sums", partialRows(op.sum().rows()), op.partials().columns());
-    CudaMemory.requireVectors(
-        op.dOut(), op.dSum(), op.sum(), op.gain(), op.dResidual(), op.dBranch(), op.partials());
+    int width = op.sum().columns();
+    boolean plain =
+        width > MAX_WIDTH
+            || !Vectors.of(op.dOut(), op.dSum(), op.sum(), op.gain(), op.dResidual(), op.dBranch())
+                .areWhole();
     device
-        .kernel(source(op.dOut().columns()), "norm_backward")
+        .kernel(plain ? PLAIN : source(width), "norm_backward")
         .launch(
-            Grid.of(op.partials().rows(), BACKWARD_THREADS),
+            Grid.of(op.partials().rows(), plain ? PLAIN_THREADS : BACKWARD_THREADS),
             op.dOut(),
             op.dSum(),
             op.sum(),
@@ -67,6 +76,11 @@ record CudaNormalization(CudaDevice device, ColumnSums columnSums) {
     return Integer.highestOneBit(2 * (width / CudaMemory.VECTOR) - 1);
   }
 
+  private static Grid forwardGrid(int rows, int width) {
+    int threads = forwardThreads(width);
+    return Grid.covering(rows, threads / team(width) * FORWARD_ROWS, threads);
+  }
+
   private static int forwardThreads(int width) {
     return Math.max(128, team(width));
   }
@@ -77,10 +91,6 @@ record CudaNormalization(CudaDevice device, ColumnSums columnSums) {
   }
 
   private KernelSource source(int width) {
-    if (width > MAX_WIDTH) {
-      throw new IllegalArgumentException(
-          "on CUDA, a layer norm is at most " + MAX_WIDTH + " wide, not " + width);
-    }
     return KernelSource.builtIn("norm.cu")
         .define("WIDTH", width)
         .define("TEAM", team(width))

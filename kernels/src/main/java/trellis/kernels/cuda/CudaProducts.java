@@ -80,8 +80,10 @@ final class CudaProducts {
   }
 
   private void run(Product product) {
-    CudaMemory.requireVectors(
-        product.a(), product.b(), product.out(), product.bias(), product.sumsOfA());
+    if (PlainProduct.isNeededFor(product)) {
+      new PlainProduct(device, columnSums).run(product);
+      return;
+    }
     if (product.out().size() == 0) {
       return;
     }

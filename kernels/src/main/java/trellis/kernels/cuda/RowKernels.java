@@ -7,12 +7,13 @@ record RowKernels(KernelSource source, int threads) {
   private static final int VECTORS_A_THREAD = 5;
   private static final int MAX_THREADS = 512;
 
-  static RowKernels of(String file, Matrix x) {
-    CudaMemory.requireVectors(x);
-    int vectors = x.columns() / CudaMemory.VECTOR;
+  static RowKernels of(String file, Matrix x, Matrix... others) {
+    Vectors moved = Vectors.of((Object[]) others).areWhole() ? Vectors.of(x) : new Vectors(1);
+    int vectors = x.columns() / moved.length();
     int threads = Math.clamp(32L * Math.ceilDiv(vectors, 32 * VECTORS_A_THREAD), 32, MAX_THREADS);
     return new RowKernels(
-        KernelSource.builtIn(file)
+        moved
+            .configure(KernelSource.builtIn(file))
             .define("THREADS", threads)
             .define("VECTORS", Math.ceilDiv(vectors, threads))
             .define("EXACT", vectors % threads == 0),

@@ -27,11 +27,18 @@ struct DropoutMask {
     scale = 1.f / (1.f - dropout.rate);
   }
 
+  // Masks the one element that has this index.
+  __forceinline__ float applied(float x, uint32_t index) const {
+    uint32_t bits = dropout_hash(index / 2, first, second) >> 16 * (index & 1);
+    return (bits & 0xffff) >= threshold ? x * scale : 0.f;
+  }
+
   // Masks the vector whose first element has this index.
   __forceinline__ void apply(Floats& x, uint32_t index) const {
     if (threshold == 0) return;
+    if constexpr (VECTOR == 1) x[0] = applied(x[0], index);
 #pragma unroll
-    for (int j = 0; j < VECTOR; j += 2) {
+    for (int j = 0; j + 1 < VECTOR; j += 2) {
       uint32_t bits = dropout_hash(index / 2 + j / 2, first, second);
       x[j] = (bits & 0xffff) >= threshold ? x[j] * scale : 0.f;
       x[j + 1] = (bits >> 16) >= threshold ? x[j + 1] * scale : 0.f;

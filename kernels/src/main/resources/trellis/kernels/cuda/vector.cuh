@@ -1,12 +1,35 @@
-// Eight neighbouring elements, moved 16 bytes at a time.
+// Eight neighbouring elements, moved 16 bytes at a time; or, in a source that is compiled as
+// UNALIGNED, a single element, which serves any width.
 #pragma once
 
-constexpr int VECTOR = 8;
 #define EACH_ELEMENT(j) _Pragma("unroll") for (int j = 0; j < VECTOR; j++)
 
 // As stored: bf16 stays packed, and so takes half the registers, until an element is read.
 template <class T>
 struct Vector;
+
+#ifdef UNALIGNED
+constexpr int VECTOR = 1;
+
+template <class T>
+struct Vector {
+  float value;
+  __forceinline__ float& operator[](int) { return value; }
+  __forceinline__ float operator[](int) const { return value; }
+  static __forceinline__ Vector from(const Vector<float>& x) { return {T(x.value)}; }
+};
+typedef Vector<float> Floats;
+
+template <class T>
+__forceinline__ Vector<T> load(const T* from) {
+  return {*from};
+}
+template <class T>
+__forceinline__ void store(T* to, const Floats& x) {
+  *to = x.value;
+}
+#else
+constexpr int VECTOR = 8;
 
 template <>
 struct __align__(16) Vector<float> {
@@ -46,8 +69,9 @@ __forceinline__ void store(float* to, const Floats& x) {
   reinterpret_cast<float4*>(to)[0] = make_float4(x[0], x[1], x[2], x[3]);
   reinterpret_cast<float4*>(to)[1] = make_float4(x[4], x[5], x[6], x[7]);
 }
+#endif
 
-// The vector {f(0), ..., f(7)}.
+// The vector {f(0), f(1), ...}.
 template <class F>
 __forceinline__ Floats vector_of(F f) {
   Floats x;

@@ -1,0 +1,36 @@
+package trellis.kernels.cuda;
+
+import trellis.kernels.Matrix;
+
+/** Launches product_plain.cu, for the products whose operands are not aligned for the library. */
+record PlainProduct(CudaDevice device, ColumnSums columnSums) {
+  private static final int TILE = 64;
+  private static final int THREADS = 256;
+
+  static boolean isNeededFor(Product p) {
+    return !Vectors.of(p.a(), p.b(), p.out(), p.bias(), p.sumsOfA()).areWhole();
+  }
+
+  void run(Product product) {
+    Matrix out = product.out();
+    KernelSource source =
+        CudaElementwise.typed("product_plain.cu", out)
+            .define("TILE", TILE)
+            .define("TRANSPOSE_A", product.transposeA())
+            .define("TRANSPOSE_B", product.transposeB());
+    int tiles = Math.ceilDiv(out.rows(), TILE) * Math.ceilDiv(out.columns(), TILE);
+    device
+        .kernel(source, "product_plain")
+        .launch(
+            Grid.of(tiles, THREADS),
+            product.a(),
+            product.b(),
+            out,
+            product.accumulate(),
+            product.bias(),
+            product.relu());
+    if (product.sumsOfA() != null) {
+      columnSums.sum(product.a(), product.sumsOfA(), null, null, product.accumulate());
+    }
+  }
+}
