@@ -62,10 +62,16 @@ public final class CudaDevice implements Device {
    * What the driver says of a card.
    *
    * @param capability such as 90 for sm_90
+   * @param sharedBytes the most shared memory that a block can have
    * @param driverMajor the newest CUDA release that the driver runs
    */
   public record Card(
-      String name, int capability, int multiprocessors, int cacheBytes, int driverMajor) {}
+      String name,
+      int capability,
+      int multiprocessors,
+      int cacheBytes,
+      int sharedBytes,
+      int driverMajor) {}
 
   /**
    * What the host has asked of the device so far.

@@ -9,10 +9,13 @@ import java.lang.foreign.MemorySegment;
 import java.lang.reflect.RecordComponent;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Matrix;
+import trellis.kernels.cuda.foreign.Driver;
 
 /** Lays Java values out as a kernel's C parameters, by the rules that {@link Kernel} states. */
 final class KernelArguments {
   private static final int PARAMETER_BYTES = 512;
+  private static final int MAP_BYTES = 128;
+  private static final int MAP_ALIGNMENT = 64;
 
   private static final ClassValue<RecordComponent[]> COMPONENTS =
       new ClassValue<>() {
@@ -26,15 +29,17 @@ final class KernelArguments {
         }
       };
 
+  private final Driver driver;
   private final CudaMemory memory;
   private final MemorySegment values;
   private final MemorySegment pointers;
   private long position;
   private long operandBytes;
 
-  KernelArguments(CudaMemory memory, Arena arena, @Nullable Object[] arguments) {
+  KernelArguments(Driver driver, CudaMemory memory, Arena arena, @Nullable Object[] arguments) {
+    this.driver = driver;
     this.memory = memory;
-    values = arena.allocate((long) PARAMETER_BYTES * (arguments.length + 1), 16);
+    values = arena.allocate((long) PARAMETER_BYTES * (arguments.length + 1), MAP_ALIGNMENT);
     pointers = arena.allocate(JAVA_LONG, arguments.length + 1L);
     for (int i = 0; i < arguments.length; i++) {
       position = (long) PARAMETER_BYTES * i;
@@ -68,6 +73,12 @@ final class KernelArguments {
         operandBytes += matrix.bytes();
       }
       position += 24;
+    } else if (type == TensorMap.class) {
+      // The driver refuses a matrix with no elements, from which no kernel has a box to read.
+      if (value instanceof TensorMap(Matrix matrix, int boxRows) && matrix.size() > 0) {
+        driver.encodeTensorMap(values.asSlice(position), memory.address(matrix), matrix, boxRows);
+      }
+      position += MAP_BYTES;
     } else if (type.isRecord()) {
       for (RecordComponent component : COMPONENTS.get(type)) {
         put(component.getType(), value == null ? null : get(component, value));
@@ -91,6 +102,9 @@ final class KernelArguments {
   }
 
   private static int alignment(Class<?> type) {
+    if (type == TensorMap.class) {
+      return MAP_ALIGNMENT;
+    }
     int alignment = type == Matrix.class || type == long.class || type == Long.class ? 8 : 4;
     if (alignment == 4 && type.isRecord()) {
       for (RecordComponent component : COMPONENTS.get(type)) {

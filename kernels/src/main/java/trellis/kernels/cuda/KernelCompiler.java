@@ -73,7 +73,8 @@ public final class KernelCompiler {
 
   private List<String> options(KernelSource source, int capability) {
     List<String> options = new ArrayList<>();
-    options.add("-arch=sm_" + capability);
+    // Only sm_90a has wgmma and setmaxnreg. Every card of capability 9.0 runs it.
+    options.add("-arch=sm_" + capability + (capability == 90 ? "a" : ""));
     options.add("-std=c++17");
     options.add("-default-device");
     options.add("--pre-include=" + PRELUDE);

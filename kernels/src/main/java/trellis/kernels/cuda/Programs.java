@@ -80,8 +80,9 @@ final class Programs implements AutoCloseable {
       if (grid.blocksX() == 0 || grid.blocksY() == 0) {
         return;
       }
+      gpu.bind();
       try (Arena arena = Arena.ofConfined()) {
-        KernelArguments packed = new KernelArguments(memory, arena, arguments);
+        KernelArguments packed = new KernelArguments(gpu.driver(), memory, arena, arguments);
         launcher.submit(name, packed.operandBytes(), 0, () -> issue(grid, packed));
       }
     }

@@ -6,13 +6,19 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
+import trellis.kernels.Matrix;
 import trellis.kernels.foreign.NativeLibrary;
 
 /** The driver's library, for what must be known before JCuda loads, and for what JCuda lacks. */
 public final class Driver {
+  /** The most rows that the copy engine moves at once. */
+  public static final int MAX_BOX_ROWS = 256;
+
   private static final int STUB_LIBRARY = 34;
   private static final int NO_DEVICE = 100;
   private static final int PROGRAMMATIC_STREAM_SERIALIZATION = 6;
+  private static final int SWIZZLE_128_BYTES = 3;
+  private static final int PROMOTE_128_BYTES = 2;
 
   private final NativeLibrary library;
 
@@ -37,6 +43,43 @@ public final class Driver {
       MemorySegment count = arena.allocate(JAVA_INT);
       boolean known = hasDevice() && library.status("cuDeviceGetCount", count) == 0;
       return known ? count.get(JAVA_INT, 0) : 0;
+    }
+  }
+
+  /**
+   * Describes a matrix to the copy engine, in swizzled boxes that are 128 bytes wide. Needs compute
+   * capability 9.0.
+   *
+   * <p>So that a box can be cut off at any row, and not only at the matrix's end, the rows are two
+   * dimensions: element (x, y, z) is column x of row {@code z - 256 + y}, where y is below 256.
+   * With z as the row at which to stop, the engine's own bounds check does the rest.
+   *
+   * @param map receives 128 bytes, and is aligned to 64
+   */
+  public void encodeTensorMap(MemorySegment map, long address, Matrix matrix, int boxRows) {
+    int bytes = matrix.type().bytes();
+    long pitch = (long) matrix.stride() * bytes;
+    int type = // CUtensorMapDataType
+        switch (matrix.type()) {
+          case I32 -> 3;
+          case F32 -> 7;
+          case BF16 -> 9;
+        };
+    try (Arena arena = Arena.ofConfined()) {
+      library.call(
+          "cuTensorMapEncodeTiled",
+          map,
+          type,
+          3,
+          address - MAX_BOX_ROWS * pitch,
+          arena.allocateFrom(JAVA_LONG, matrix.columns(), MAX_BOX_ROWS, matrix.rows() + 1L),
+          arena.allocateFrom(JAVA_LONG, pitch, pitch),
+          arena.allocateFrom(JAVA_INT, 128 / bytes, boxRows, 1),
+          arena.allocateFrom(JAVA_INT, 1, 1, 1),
+          0,
+          SWIZZLE_128_BYTES,
+          PROMOTE_128_BYTES,
+          0);
     }
   }
 
