@@ -36,6 +36,7 @@ public final class AdamW implements AutoCloseable {
   private final Matrix controls;
   private final Matrix counters;
   private final Matrix norm;
+  private boolean prepared;
 
   /** Its moments live as long as the parameters do. */
   public AdamW(Parameters parameters, Optimizer.Settings settings) {
@@ -70,21 +71,26 @@ public final class AdamW implements AutoCloseable {
       throw new IllegalArgumentException("a learning rate cannot be " + learningRate);
     }
     device.write(controls, new float[] {learningRate, gradientScale});
+    prepared = true;
+  }
+
+  private void requirePrepared() {
+    if (!prepared) {
+      throw new IllegalStateException(
+          "call prepare(learningRate, gradientScale) before the first step");
+    }
   }
 
   /** Updates these groups from their gradients. It can be captured. */
   public void step(List<ParameterGroup> groups) {
-    if (!parameters.isLoaded()) {
-      throw new IllegalStateException("initialize or load the parameters before the first step");
+    List<Optimizer.Group> stepped = groups.stream().map(this::stateOf).toList();
+    groups.forEach(ParameterGroup::requireValues);
+    if (!prepared) {
+      device.checkBeforeRunning(this::requirePrepared);
     }
     device.section("optimiser");
     device.run(
-        new Optimizer.Step(
-            groups.stream().map(this::stateOf).toList(),
-            settings,
-            controls,
-            counters.columns(0, HEALTH_COLUMNS),
-            norm));
+        new Optimizer.Step(stepped, settings, controls, counters.columns(0, HEALTH_COLUMNS), norm));
   }
 
   /** Waits for the device. */

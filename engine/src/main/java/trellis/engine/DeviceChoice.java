@@ -1,5 +1,6 @@
 package trellis.engine;
 
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -85,11 +86,11 @@ public record DeviceChoice(
     String reason =
         !name.equals("auto")
             ? "as asked"
-            : opened instanceof CudaDevice ? "since a GPU was found" : "since no GPU was found";
+            : opened.kind() == Device.Kind.GPU ? "since a GPU was found" : "since no GPU was found";
     return "Device: "
         + opened.name()
         + ", "
-        + (opened.precision() == DataType.BF16 ? "bf16" : "f32")
+        + opened.precision().name().toLowerCase(Locale.ROOT)
         + ", "
         + reason;
   }

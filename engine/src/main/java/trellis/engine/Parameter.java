@@ -38,14 +38,18 @@ public final class Parameter {
     return columns;
   }
 
-  /** The F32 values. */
+  /**
+   * The F32 values. After {@link Parameters#loadForInference}, only a vector is sure to have them.
+   */
   public Matrix master() {
-    return in(group.weights());
+    group.requireValues();
+    return group.masterOf(this);
   }
 
   /** The values in the device's working type. */
   public Matrix working() {
-    return in(group.working());
+    group.requireValues();
+    return group.workingOf(this);
   }
 
   /** The F32 gradient. */

@@ -2,7 +2,9 @@ package trellis.engine;
 
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
@@ -20,6 +22,14 @@ public final class ParameterGroup {
   private final Set<String> takenNames;
   private final List<Parameter> parameters = new ArrayList<>();
   private final List<Matrix> allocated = new ArrayList<>();
+  private final Runnable valuesCheck = this::refuseWithoutValues;
+
+  /** The F32 values that inference keeps, each in memory of its own. */
+  private final Map<Parameter, Matrix> inferenceMasters = new HashMap<>();
+
+  private boolean forInference;
+  private boolean hasValues;
+  private boolean dryRun;
   private int length;
   private @Nullable Matrix weights;
   private @Nullable Matrix working;
@@ -46,7 +56,7 @@ public final class ParameterGroup {
   }
 
   Parameter declare(String parameterName, int rows, int columns, Initializer initializer) {
-    if (!allocated.isEmpty()) {
+    if (hasValues || !allocated.isEmpty()) {
       throw new IllegalStateException("declare " + parameterName + " before any parameter is used");
     }
     long end = length + Math.ceilDiv((long) rows * columns, ALIGNMENT) * ALIGNMENT;
@@ -64,6 +74,65 @@ public final class ParameterGroup {
     parameters.add(parameter);
     length = (int) end;
     return parameter;
+  }
+
+  /** Work may be captured before the parameters have values, but it cannot run. */
+  void requireValues() {
+    if (!hasValues) {
+      device.checkBeforeRunning(valuesCheck);
+    }
+  }
+
+  void setDryRun(boolean dryRun) {
+    this.dryRun = dryRun;
+  }
+
+  private void refuseWithoutValues() {
+    if (!hasValues && !dryRun) {
+      throw new IllegalStateException(
+          "the parameters of the group " + name + " have no values: initialize or load them first");
+    }
+  }
+
+  /** Lays the group out with no F32 copy of a matrix beside its working one. */
+  void keepForInference() {
+    if (!forInference && !allocated.isEmpty()) {
+      throw new IllegalStateException(
+          "loadForInference must come before any other use of the group " + name);
+    }
+    forInference = true;
+    for (Parameter p : parameters) {
+      if (hasMaster(p) && !inferenceMasters.containsKey(p)) {
+        Matrix master =
+            p.rows() == 1
+                ? device.allocate(DataType.F32, 1, p.columns())
+                : device.allocateWeights(p.rows(), p.columns());
+        allocated.add(master);
+        inferenceMasters.put(p, master);
+      }
+    }
+  }
+
+  /** Norms read their vectors in F32 on any device. */
+  private boolean hasMaster(Parameter p) {
+    return !forInference || p.rows() == 1 || device.precision() == DataType.F32;
+  }
+
+  Matrix masterOf(Parameter p) {
+    Matrix master = forInference ? inferenceMasters.get(p) : p.in(weights());
+    if (master == null) {
+      throw new IllegalStateException(p.name() + " was loaded for inference, and has no F32 copy");
+    }
+    return master;
+  }
+
+  Matrix workingOf(Parameter p) {
+    return device.precision() == DataType.F32 ? masterOf(p) : p.in(working());
+  }
+
+  /** The most precise copy of a parameter. */
+  Matrix bestOf(Parameter p) {
+    return hasMaster(p) ? masterOf(p) : workingOf(p);
   }
 
   Matrix weights() {
@@ -90,6 +159,10 @@ public final class ParameterGroup {
   }
 
   void allocateGradients() {
+    if (forInference) {
+      throw new IllegalStateException(
+          "parameters that were loaded for inference cannot be trained");
+    }
     if (gradients == null) {
       gradients = zeros(DataType.F32);
     }
@@ -103,8 +176,16 @@ public final class ParameterGroup {
     return vector;
   }
 
-  void refreshWorkingCopy() {
-    if (device.precision() != DataType.F32) {
+  /** Ends a load, which has written the {@link #bestOf best copy} of each parameter. */
+  void finishLoading() {
+    hasValues = true;
+    if (device.precision() == DataType.F32) {
+      return;
+    }
+    if (forInference) {
+      inferenceMasters.forEach(
+          (p, master) -> device.run(new Elementwise.Copy(master, workingOf(p))));
+    } else {
       device.run(new Elementwise.Copy(weights(), working()));
     }
   }

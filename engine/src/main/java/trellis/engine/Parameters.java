@@ -5,6 +5,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.function.Function;
@@ -14,10 +15,12 @@ import trellis.kernels.Matrix;
 
 /** A model's parameters. Declare them all, then {@link #initialize} or {@link #load} them. */
 public final class Parameters implements AutoCloseable {
+  /** Values reach the device this many at a time, so a stored model is never in the heap. */
+  private static final int CHUNK = 1 << 18;
+
   private final Device device;
   private final List<ParameterGroup> groups = new ArrayList<>();
   private final Set<String> names = new HashSet<>();
-  private boolean loaded;
 
   public Parameters(Device device) {
     this.device = device;
@@ -59,19 +62,38 @@ public final class Parameters implements AutoCloseable {
   }
 
   /** Sets every parameter from the tensor of its name. Other tensors are passed over. */
-  public void load(Map<String, HostTensor> tensors) {
-    write(tensors, "", Parameter::master);
-    groups.forEach(ParameterGroup::refreshWorkingCopy);
-    loaded = true;
+  public void load(Map<String, ? extends TensorSource> tensors) {
+    write(tensors, "", p -> p.group().bestOf(p));
+    groups.forEach(ParameterGroup::finishLoading);
   }
 
-  boolean isLoaded() {
-    return loaded;
+  /**
+   * Like {@link #load}, for a model that only predicts: the device holds each matrix once, in its
+   * working type. It must be the parameters' first use.
+   */
+  public void loadForInference(Map<String, ? extends TensorSource> tensors) {
+    requireEach(tensors, "");
+    groups.forEach(ParameterGroup::keepForInference);
+    load(tensors);
   }
 
-  /** Copies the F32 values to the host. */
+  /**
+   * Runs work whose results are not wanted, such as to see whether it fits in memory. Parameters
+   * that have no values yet are zeros to it.
+   */
+  public void dryRun(Runnable work) {
+    groups.forEach(group -> group.setDryRun(true));
+    try {
+      work.run();
+    } finally {
+      groups.forEach(group -> group.setDryRun(false));
+    }
+  }
+
+  /** Copies the values to the host. */
   public Map<String, HostTensor> snapshot() {
-    return read("", Parameter::master);
+    groups.forEach(ParameterGroup::requireValues);
+    return read("", p -> p.group().bestOf(p));
   }
 
   /** Copies the gradients to the host. */
@@ -94,24 +116,32 @@ public final class Parameters implements AutoCloseable {
     return tensors;
   }
 
-  void write(Map<String, HostTensor> tensors, String prefix, Function<Parameter, Matrix> place) {
-    List<Runnable> writes = new ArrayList<>(); // A refusal must leave every parameter as it was.
+  void write(
+      Map<String, ? extends TensorSource> tensors,
+      String prefix,
+      Function<Parameter, Matrix> place) {
+    requireEach(tensors, prefix); // A refusal must leave every parameter as it was.
+    float[] chunk = new float[Math.clamp(count(), 1, CHUNK)];
     for (Parameter p : all()) {
-      HostTensor tensor = tensors.get(prefix + p.name());
+      TensorSource tensor = Objects.requireNonNull(tensors.get(prefix + p.name()));
+      Matrix flat = place.apply(p).reshape(1, p.rows() * p.columns());
+      for (int first = 0, count; first < flat.columns(); first += count) {
+        count = Math.min(chunk.length, flat.columns() - first);
+        tensor.read(first, count, chunk);
+        device.write(flat.columns(first, count), chunk);
+      }
+    }
+  }
+
+  private void requireEach(Map<String, ? extends TensorSource> tensors, String prefix) {
+    for (Parameter p : all()) {
+      TensorSource tensor = tensors.get(prefix + p.name());
       if (tensor == null || tensor.rows() != p.rows() || tensor.columns() != p.columns()) {
         throw new IllegalArgumentException(
-            "there is no tensor "
-                + prefix
-                + p.name()
-                + " of ["
-                + p.rows()
-                + ", "
-                + p.columns()
-                + "]");
+            "there is no tensor %s%s of [%d, %d]"
+                .formatted(prefix, p.name(), p.rows(), p.columns()));
       }
-      writes.add(() -> device.write(place.apply(p), tensor.values()));
     }
-    writes.forEach(Runnable::run);
   }
 
   @Override

@@ -18,25 +18,58 @@ import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
-/** Reads and writes F32 vectors and matrices in the safetensors format. */
+/** Vectors and matrices in the safetensors format: it reads F32, F16 and BF16, and writes F32. */
 public final class Safetensors {
   private static final int MAX_HEADER_BYTES = 16 << 20;
   private static final int CHUNK_FLOATS = 1 << 18;
   private static final String METADATA = "__metadata__";
   private static final ObjectMapper JSON = new ObjectMapper();
-  private static final ValueLayout.OfFloat FLOAT =
-      ValueLayout.JAVA_FLOAT_UNALIGNED.withOrder(LITTLE_ENDIAN);
+  private static final Map<String, StoredTensor.Type> TYPES =
+      Arrays.stream(StoredTensor.Type.values()).collect(Collectors.toMap(Enum::name, type -> type));
   private static final ValueLayout.OfLong LONG =
       ValueLayout.JAVA_LONG_UNALIGNED.withOrder(LITTLE_ENDIAN);
 
   /** A file is not one that can be read. The message is one line, and names it. */
   public static final class Damaged extends IOException {
     Damaged(Path file, String problem) {
-      super(file + " is not a safetensors file of F32 matrices: " + problem);
+      super(file + " is not a safetensors file of F32, F16 or BF16 matrices: " + problem);
+    }
+  }
+
+  /** A file whose tensors can be read until it is closed. */
+  public static final class Mapped implements AutoCloseable {
+    private final Arena arena;
+    private final Map<String, StoredTensor> tensors = new LinkedHashMap<>();
+    private final List<String> others = new ArrayList<>();
+
+    private Mapped(Arena arena) {
+      this.arena = arena;
+    }
+
+    /** The vectors and matrices of floats, in the header's order. */
+    public Map<String, StoredTensor> tensors() {
+      return Collections.unmodifiableMap(tensors);
+    }
+
+    /** The names of the tensors that have another type, or more than two dimensions. */
+    public List<String> others() {
+      return Collections.unmodifiableList(others);
+    }
+
+    @Override
+    public void close() {
+      if (arena.scope().isAlive()) {
+        arena.close();
+      }
     }
   }
 
@@ -85,30 +118,54 @@ public final class Safetensors {
     }
   }
 
-  /** Reads every tensor. It never takes more memory than the file's size, whatever that claims. */
+  /** Reads every tensor as F32. It never takes more memory than twice the file's size. */
   public static Map<String, HostTensor> read(Path file) throws IOException {
-    try (FileChannel in = FileChannel.open(file);
-        Arena arena = Arena.ofConfined()) {
-      MemorySegment bytes = in.map(FileChannel.MapMode.READ_ONLY, 0, in.size(), arena);
-      long length = bytes.byteSize() < 8 ? -1 : bytes.get(LONG, 0);
-      if (length < 2 || length > Math.min(MAX_HEADER_BYTES, bytes.byteSize() - 8)) {
-        throw new Damaged(file, "the length of its header is wrong");
+    try (Mapped mapped = open(file)) {
+      if (!mapped.others().isEmpty()) {
+        throw new Damaged(file, "a tensor has another type, or more than two dimensions");
       }
-      MemorySegment data = bytes.asSlice(8 + length);
       Map<String, HostTensor> tensors = new LinkedHashMap<>();
-      long unclaimed = data.byteSize();
-      for (var entry : header(file, bytes.asSlice(8, length)).properties()) {
-        if (!entry.getKey().equals(METADATA)) {
-          HostTensor tensor = tensor(file, entry.getValue(), data, unclaimed);
-          tensors.put(entry.getKey(), tensor);
-          unclaimed -= 4L * tensor.values().length;
-        }
-      }
-      if (unclaimed != 0) {
-        throw new Damaged(file, "its header does not account for its size");
-      }
+      mapped.tensors().forEach((name, tensor) -> tensors.put(name, tensor.toHost()));
       return tensors;
     }
+  }
+
+  /** Maps a file, and reads nothing but its header. */
+  @SuppressWarnings("MustBeClosedChecker") // The result closes the arena.
+  public static Mapped open(Path file) throws IOException {
+    Arena arena = Arena.ofShared();
+    try (FileChannel in = FileChannel.open(file)) {
+      return index(
+          file, in.map(FileChannel.MapMode.READ_ONLY, 0, in.size(), arena), new Mapped(arena));
+    } catch (IOException | RuntimeException e) {
+      arena.close();
+      throw e;
+    }
+  }
+
+  private static Mapped index(Path file, MemorySegment bytes, Mapped found) throws IOException {
+    long length = bytes.byteSize() < 8 ? -1 : bytes.get(LONG, 0);
+    if (length < 2 || length > Math.min(MAX_HEADER_BYTES, bytes.byteSize() - 8)) {
+      throw new Damaged(file, "the length of its header is wrong");
+    }
+    MemorySegment data = bytes.asSlice(8 + length);
+    long unclaimed = data.byteSize();
+    for (var entry : header(file, bytes.asSlice(8, length)).properties()) {
+      if (!entry.getKey().equals(METADATA)) {
+        MemorySegment own = bytesOf(file, entry.getValue(), data, unclaimed);
+        unclaimed -= own.byteSize();
+        StoredTensor tensor = matrix(file, entry.getValue(), own);
+        if (tensor == null) {
+          found.others.add(entry.getKey());
+        } else {
+          found.tensors.put(entry.getKey(), tensor);
+        }
+      }
+    }
+    if (unclaimed != 0) {
+      throw new Damaged(file, "its header does not account for its size");
+    }
+    return found;
   }
 
   private static JsonNode header(Path file, MemorySegment text) throws IOException {
@@ -122,27 +179,38 @@ public final class Safetensors {
     throw new Damaged(file, "its header is not a JSON object");
   }
 
-  private static HostTensor tensor(
+  /** A tensor's bytes, within the file and within what other tensors have left of it. */
+  private static MemorySegment bytesOf(
       Path file, JsonNode described, MemorySegment data, long unclaimed) throws Damaged {
+    long start = described.path("data_offsets").path(0).asLong(-1);
+    long end = described.path("data_offsets").path(1).asLong(-1);
+    if (start < 0 || end < start || end > data.byteSize() || end - start > unclaimed) {
+      throw new Damaged(file, "a tensor's offsets do not fit the file");
+    }
+    return data.asSlice(start, end - start);
+  }
+
+  /** Null for a tensor of another type, or of more than two dimensions. */
+  private static @Nullable StoredTensor matrix(Path file, JsonNode described, MemorySegment bytes)
+      throws Damaged {
     JsonNode shape = described.path("shape");
-    if (!described.path("dtype").asText().equals("F32") || !shape.isArray() || shape.size() > 2) {
-      throw new Damaged(file, "a tensor has another type, or more than two dimensions");
+    if (!shape.isArray() || !described.path("dtype").isTextual()) {
+      throw new Damaged(file, "a tensor has no shape, or no type");
+    }
+    StoredTensor.Type type = TYPES.get(described.path("dtype").asText());
+    if (type == null || shape.size() > 2) {
+      return null;
     }
     int rows = shape.size() == 2 ? dimension(shape.get(0)) : 1;
     int columns = shape.isEmpty() ? 1 : dimension(shape.get(shape.size() - 1));
     long count = (long) rows * columns;
-    long start = described.path("data_offsets").path(0).asLong(-1);
-    long end = described.path("data_offsets").path(1).asLong(-1);
     if (rows < 0
         || columns < 0
-        || count > Math.min(Integer.MAX_VALUE - 8, unclaimed / 4)
-        || start < 0
-        || end < start
-        || end > data.byteSize()
-        || end - start != 4 * count) {
-      throw new Damaged(file, "a tensor's shape and offsets do not fit the file");
+        || count > Integer.MAX_VALUE - 8
+        || bytes.byteSize() != count * type.bytes()) {
+      throw new Damaged(file, "a tensor's shape does not fit its offsets");
     }
-    return new HostTensor(rows, columns, data.asSlice(start, end - start).toArray(FLOAT));
+    return new StoredTensor(type, rows, columns, bytes);
   }
 
   private static int dimension(JsonNode size) {

@@ -45,7 +45,7 @@ public final class Workspace implements AutoCloseable {
    */
   public Workspace(Device device, boolean pooled) {
     this.device = device;
-    this.pooled = pooled || !device.isAsynchronous();
+    this.pooled = pooled || device.kind() == Device.Kind.CPU;
   }
 
   public Device device() {

@@ -69,6 +69,7 @@ class MisuseTest {
     LayerNorm norm = new LayerNorm(scope.child("norm"), 8);
     try (Tape tape = Tape.inference(workspace);
         EmbeddingTable table = new EmbeddingTable(device, scope.child("table"), 5, 8, 4)) {
+      parameters.initialize(1);
       Tensor x = row(tape);
       Tensor wide = tape.newTensor(1, 16);
       refused("9 values do not fill [1, 8]", () -> tape.variable(1, 8, new float[9]));
@@ -118,6 +119,7 @@ class MisuseTest {
 
   @Test
   void otherTapesDevicesAndThreads() throws Exception {
+    parameters.initialize(1);
     try (Device cpu = Backend.CPU.open();
         Tape other = Tape.training(new Workspace(cpu), null, false);
         Tape tape = Tape.inference(workspace);
@@ -148,6 +150,7 @@ class MisuseTest {
           () -> parameters.load(Map.of("weight", new HostTensor(8, 8, new float[64]))));
       assertArrayEquals(weights, parameters.snapshot().get("weight").values());
       refused("cannot be NaN", () -> optimizer.prepare(Float.NaN, 1));
+      optimizer.prepare(0, 1);
       refused("twice", () -> optimizer.step(List.of(scope.group(), scope.group())));
       refused("number of groups", () -> optimizer.restore(new AdamW.State(Map.of(), List.of())));
       refused(
@@ -160,6 +163,7 @@ class MisuseTest {
 
   @Test
   void aReplayAfterItsWorkspaceIsClosed() {
+    parameters.initialize(1);
     Matrix input = device.allocate(device.precision(), 1, 8);
     try (Device.Replay replay =
         device.capture(

@@ -12,6 +12,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
@@ -42,6 +43,35 @@ class SafetensorsTest {
     assertArrayEquals(new float[] {1, -0f, Float.NaN, 4}, tensor.values());
     Safetensors.write(folder.resolve("ours"), Map.of("w", tensor));
     assertEquals(-1, Files.mismatch(given, folder.resolve("ours")));
+  }
+
+  @Test
+  void readsHalfPrecisionLazilyAndPassesOverOtherTensors() throws IOException {
+    // Each float holds two values of 16 bits: 1 and -2.5, then the least subnormal and infinity.
+    Path given =
+        file(
+            """
+            {"half": {"dtype": "F16", "shape": [2, 2], "data_offsets": [0, 8]},
+             "brain": {"dtype": "BF16", "shape": [2], "data_offsets": [8, 12]},
+             "ids": {"dtype": "I32", "shape": [1], "data_offsets": [12, 16]}}
+            """,
+            Float.intBitsToFloat(0xC100_3C00),
+            Float.intBitsToFloat(0x7C00_0001),
+            Float.intBitsToFloat(0xC020_3F80),
+            0);
+    StoredTensor half;
+    try (Safetensors.Mapped mapped = Safetensors.open(given)) {
+      half = mapped.tensors().get("half");
+      assertArrayEquals(
+          new float[] {1, -2.5f, 0x1p-24f, Float.POSITIVE_INFINITY}, half.toHost().values());
+      float[] middle = new float[2];
+      half.read(1, 2, middle);
+      assertArrayEquals(new float[] {-2.5f, 0x1p-24f}, middle);
+      assertArrayEquals(new float[] {1, -2.5f}, mapped.tensors().get("brain").toHost().values());
+      assertEquals(List.of("ids"), mapped.others());
+    }
+    assertThrows(IllegalStateException.class, half::toHost);
+    assertThrows(Safetensors.Damaged.class, () -> Safetensors.read(given));
   }
 
   @Test

@@ -17,6 +17,21 @@ public interface Device extends AutoCloseable {
   /** The type of activations and of the working copy of weights: F32 or BF16. */
   DataType precision();
 
+  /** What sort of processor a device is. */
+  enum Kind {
+    CPU,
+    GPU
+  }
+
+  /** For sizing work: a GPU wants far larger blocks than a CPU, whose caches are small. */
+  Kind kind();
+
+  /**
+   * Whether the device plans work for each new shape, so that callers should use few. Such a device
+   * also takes all the memory that some work needs when it is captured.
+   */
+  boolean plansEachShape();
+
   /** Whether calls return before their work is done, so that reading back stalls the device. */
   boolean isAsynchronous();
 
@@ -30,6 +45,14 @@ public interface Device extends AutoCloseable {
   /** Allocates a dense matrix. */
   default Matrix allocate(DataType type, int rows, int columns) {
     return Matrix.of(allocate(type, (long) rows * columns), rows, columns);
+  }
+
+  /**
+   * Allocates a dense matrix of the working type, for weights that are written once and then only
+   * read. The device may keep them in whatever layout its products read fastest, and in no other.
+   */
+  default Matrix allocateWeights(int rows, int columns) {
+    return allocate(precision(), rows, columns);
   }
 
   /** What is allocated now, the most that ever was, and what more would fit, in bytes. */
@@ -64,6 +87,17 @@ public interface Device extends AutoCloseable {
    * nor read to the host, and keep whatever varies in device memory.
    */
   Replay capture(Runnable work);
+
+  /**
+   * Runs a check of the host's state that the next operations depend on: now or, in work that is
+   * being captured, before each replay.
+   */
+  default void checkBeforeRunning(Runnable check) {
+    check.run();
+  }
+
+  /** Runs work on lane 0, and returns the microseconds that the device took over it. */
+  double time(Runnable work);
 
   /**
    * One operation's cost.

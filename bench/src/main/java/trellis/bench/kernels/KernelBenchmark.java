@@ -62,7 +62,7 @@ public class KernelBenchmark {
       cold = rotation.series(Cache.COLD, isBoth());
       series.put(Cache.COLD, cold);
       series.put(Cache.WARM, rotation.series(Cache.WARM, isBoth()));
-      if (device.isAsynchronous()) {
+      if (device.kind() == Device.Kind.GPU) {
         series.put(Cache.COLD_INPUTS, rotation.series(Cache.COLD_INPUTS, isBoth()));
       }
     }
@@ -86,11 +86,11 @@ public class KernelBenchmark {
 
     @TearDown(Level.Iteration)
     public void measure(Trial trial) {
-      boolean isGpu = trial.device.isAsynchronous();
+      boolean launches = trial.device.isAsynchronous();
       trial.series.forEach(
           (cache, series) ->
-              times.put(cache, series.microseconds(isGpu && cache != Cache.COLD_INPUTS)));
-      launch = isGpu ? trial.rotation.launchMicroseconds(trial.isBoth()) : 0;
+              times.put(cache, series.microseconds(launches && cache != Cache.COLD_INPUTS)));
+      launch = launches ? trial.rotation.launchMicroseconds(trial.isBoth()) : 0;
     }
 
     public double cold() {

@@ -13,7 +13,6 @@ import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
-import trellis.kernels.cuda.CudaDevice;
 
 /** Enough sets of a workload's operands to overflow the cache, and series of calls on them. */
 public final class Rotation implements AutoCloseable {
@@ -106,7 +105,7 @@ public final class Rotation implements AutoCloseable {
       if (busy) {
         graph.run();
       }
-      return (device instanceof CudaDevice gpu ? gpu.time(graph) : onHost(graph)) / sets;
+      return device.time(graph) / sets;
     }
   }
 

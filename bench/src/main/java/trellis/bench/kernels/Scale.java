@@ -1,7 +1,6 @@
 package trellis.bench.kernels;
 
 import trellis.kernels.Device;
-import trellis.kernels.cuda.CudaDevice;
 
 /** How much work a device gets, so that a suite takes about as long on each. */
 public enum Scale {
@@ -12,7 +11,7 @@ public enum Scale {
   SIMULATOR;
 
   public static Scale of(Device device) {
-    return !(device instanceof CudaDevice)
+    return device.kind() == Device.Kind.CPU
         ? CPU
         : device.name().contains("cudasim") ? SIMULATOR : GPU;
   }

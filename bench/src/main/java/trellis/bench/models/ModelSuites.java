@@ -89,7 +89,7 @@ public record ModelSuites(DeviceChoice choice, Device device, List<String> jmh, 
 
   /** The CPU's kernels are slow until the JIT has compiled them, so they warm up for longer. */
   private List<String> options() {
-    return device.isAsynchronous() || jmh.contains("-w")
+    return device.kind() == Device.Kind.GPU || jmh.contains("-w")
         ? jmh
         : Stream.concat(Stream.of("-w", "2s"), jmh.stream()).toList();
   }

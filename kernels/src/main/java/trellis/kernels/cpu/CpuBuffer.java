@@ -3,6 +3,7 @@ package trellis.kernels.cpu;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
+import trellis.kernels.Matrix;
 
 /** An array on the Java heap. */
 final class CpuBuffer implements Buffer {
@@ -11,12 +12,23 @@ final class CpuBuffer implements Buffer {
   private final int length;
   private @Nullable Object array;
   private @Nullable PackedWeights packed;
+  private boolean keepsOneLayout;
+
+  /** Takes the place of the array. */
+  private @Nullable PanelledWeights panelled;
 
   CpuBuffer(Heap heap, DataType type, int length) {
     this.heap = heap;
     this.type = type;
     this.length = length;
-    array = type == DataType.I32 ? new int[length] : new float[length];
+    array =
+        switch (type) {
+          case I32 -> new int[length];
+          case F32 -> new float[length];
+          case BF16 ->
+              throw new IllegalArgumentException(
+                  "the CPU computes in F32, and has no BF16 buffers");
+        };
   }
 
   @Override
@@ -31,7 +43,8 @@ final class CpuBuffer implements Buffer {
 
   /** With the repacked copies. */
   long bytes() {
-    return length() * type.bytes() + (packed == null ? 0 : packed.bytes());
+    long own = panelled == null ? length() : panelled.panels().length;
+    return own * type.bytes() + (packed == null ? 0 : packed.bytes());
   }
 
   Heap heap() {
@@ -39,6 +52,13 @@ final class CpuBuffer implements Buffer {
   }
 
   Object array() {
+    if (panelled != null) { // Something needs both layouts after all.
+      long before = bytes();
+      array = panelled.rowAfterRow();
+      panelled = null;
+      keepsOneLayout = false;
+      heap.count(bytes() - before);
+    }
     if (array == null) {
       throw new IllegalStateException("a buffer was used after it, or its device, was closed");
     }
@@ -49,12 +69,32 @@ final class CpuBuffer implements Buffer {
     return buffer instanceof CpuBuffer own && own.array instanceof int[] integers ? integers : null;
   }
 
-  /** The repacked copies of the weights that lie in this buffer. */
-  PackedWeights packed() {
+  /** Lets the first product with all of this buffer replace the array by its panels. */
+  void keepOneLayout() {
+    keepsOneLayout = true;
+  }
+
+  /** The weights of which this view is the first rows, if they are held only as panels. */
+  @Nullable PanelledWeights panelled(Matrix view) {
+    return panelled != null && panelled.startsWith(view) ? panelled : null;
+  }
+
+  /** The panels of some weights in this buffer, or of their transpose. */
+  float[] panels(Matrix weights, boolean transposed, Context cpu) {
+    boolean whole = transposed && weights.size() == length;
+    if (whole && keepsOneLayout && panelled == null) {
+      long before = bytes();
+      panelled = PanelledWeights.of(cpu.input(weights), cpu.workers());
+      array = null;
+      heap.count(bytes() - before);
+    }
+    if (whole && panelled != null && panelled.startsWith(weights)) {
+      return panelled.panels();
+    }
     if (packed == null) {
       packed = new PackedWeights(heap, length);
     }
-    return packed;
+    return packed.panels(cpu.input(weights), transposed, cpu.workers());
   }
 
   void markWritten() {
@@ -65,8 +105,9 @@ final class CpuBuffer implements Buffer {
 
   @Override
   public void close() {
-    if (array != null) {
+    if (array != null || panelled != null) {
       heap.release(this);
+      panelled = null;
       array = null;
       packed = null;
     }

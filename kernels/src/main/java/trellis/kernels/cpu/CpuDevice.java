@@ -53,6 +53,16 @@ public final class CpuDevice implements Device {
   }
 
   @Override
+  public Kind kind() {
+    return Kind.CPU;
+  }
+
+  @Override
+  public boolean plansEachShape() {
+    return false;
+  }
+
+  @Override
   public boolean isAsynchronous() {
     return false;
   }
@@ -60,6 +70,13 @@ public final class CpuDevice implements Device {
   @Override
   public synchronized Buffer allocate(DataType type, long length) {
     return cpu.heap().allocate(type, length);
+  }
+
+  @Override
+  public synchronized Matrix allocateWeights(int rows, int columns) {
+    CpuBuffer buffer = cpu.heap().allocate(DataType.F32, (long) rows * columns);
+    buffer.keepOneLayout();
+    return Matrix.of(buffer, rows, columns);
   }
 
   @Override
@@ -131,6 +148,13 @@ public final class CpuDevice implements Device {
   @Override
   public synchronized List<Timing> profile(Runnable work) {
     return cpu.profiler().profile(work);
+  }
+
+  @Override
+  public double time(Runnable work) {
+    long start = System.nanoTime();
+    work.run();
+    return (System.nanoTime() - start) / 1e3;
   }
 
   @Override

@@ -4,7 +4,8 @@ import trellis.kernels.Embedding;
 
 record CpuEmbedding(Context cpu) {
   void forward(Embedding.Forward op) {
-    Floats vectors = cpu.input(op.table());
+    PanelledWeights panelled = cpu.buffer(op.table()).panelled(op.table());
+    Floats vectors = panelled == null ? cpu.input(op.table()) : cpu.output(op.out());
     Floats waves = cpu.input(op.signals());
     Ints words = cpu.ints(op.ids());
     Ints places = cpu.ints(op.positions());
@@ -20,7 +21,10 @@ record CpuEmbedding(Context cpu) {
               y.clearRows(row, row + 1);
               continue;
             }
-            int vector = vectors.at(words.get(row));
+            int vector = vectors.at(panelled == null ? words.get(row) : row);
+            if (panelled != null) { // The row is finished where it lands.
+              panelled.copyRow(words.get(row), vectors.data(), vector);
+            }
             int wave = waves.at(places.get(row));
             Spans.addScaled(
                 op.scale(), vectors.data(), vector, waves.data(), wave, y.data(), y.at(row), n);

@@ -56,8 +56,7 @@ record CpuProducts(Context cpu) {
   }
 
   private Product byWeights(Matrix left, Matrix weights, boolean transposed, Floats out) {
-    Floats w = cpu.input(weights);
-    return new Product(cpu.input(left), false, w, out)
-        .packed(cpu.buffer(weights).packed().panels(w, transposed, cpu.workers()));
+    return Product.byPanels(
+        cpu.input(left), cpu.buffer(weights).panels(weights, transposed, cpu), out);
   }
 }

@@ -21,9 +21,6 @@ final class Heap implements AutoCloseable {
     if (closed) {
       throw new IllegalStateException("the device is closed");
     }
-    if (type == DataType.BF16) {
-      throw new IllegalArgumentException("the CPU computes in F32, and has no BF16 buffers");
-    }
     Checks.requireLength(length);
     long bytes = length * type.bytes();
     if (length > LONGEST_ARRAY) {
@@ -44,6 +41,15 @@ final class Heap implements AutoCloseable {
   synchronized void count(long bytes) {
     used += bytes;
     peak = Math.max(peak, used);
+  }
+
+  /** An array that its owner counts. */
+  static float[] floats(long length) {
+    try {
+      return new float[(int) Math.min(length, Integer.MAX_VALUE)];
+    } catch (OutOfMemoryError e) {
+      throw full(length * Float.BYTES);
+    }
   }
 
   static DeviceException.OutOfMemory full(long bytes) {

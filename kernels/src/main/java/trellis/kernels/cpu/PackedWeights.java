@@ -14,8 +14,8 @@ final class PackedWeights {
     final float[] panels;
     long version = -1;
 
-    Copy(int length) {
-      panels = new float[length];
+    Copy(long length) {
+      panels = Heap.floats(length);
     }
   }
 
@@ -52,10 +52,7 @@ final class PackedWeights {
     float[] panels = copy.panels;
     if (copy.version != version) {
       if (transposed) {
-        workers.split(
-            count,
-            4L * Tile.COLUMNS * depth,
-            (first, end, scratch) -> Panels.packTransposed(weights, first, end, panels, scratch));
+        Panels.packTransposed(weights, panels, workers);
       } else {
         workers.split(
             depth, weights.columns(), (first, end, _) -> Panels.pack(weights, first, end, panels));
@@ -73,14 +70,10 @@ final class PackedWeights {
       copies.clear();
       held = 0;
     }
-    try {
-      Copy copy = new Copy((int) Math.min(length, Integer.MAX_VALUE));
-      copies.put(key, copy);
-      held += size;
-      heap.count(length * Float.BYTES);
-      return copy;
-    } catch (OutOfMemoryError e) {
-      throw Heap.full(length * Float.BYTES);
-    }
+    Copy copy = new Copy(length);
+    copies.put(key, copy);
+    held += size;
+    heap.count(length * Float.BYTES);
+    return copy;
   }
 }

@@ -27,6 +27,14 @@ final class Panels {
     }
   }
 
+  /** Packs the transpose of b, which is [columns, depth]. */
+  static void packTransposed(Floats b, float[] to, Workers workers) {
+    workers.split(
+        count(b.rows()),
+        4L * Tile.COLUMNS * b.columns(),
+        (first, end, scratch) -> packTransposed(b, first, end, to, scratch));
+  }
+
   /** Packs some panels of the transpose of b, which is [columns, depth], into their places. */
   static void packTransposed(Floats b, int firstPanel, int endPanel, float[] to, Scratch scratch) {
     int depth = b.columns();

@@ -44,10 +44,11 @@ final class Product {
     depth = transposeA ? a.rows() : a.columns();
   }
 
-  /** Takes all of B from these panels. */
-  Product packed(float[] panels) {
-    packedB = panels;
-    return this;
+  /** A product whose B is packed already. */
+  static Product byPanels(Floats a, float[] panels, Floats c) {
+    Product product = new Product(a, false, new Floats(ZEROS, 0, 0, 0, 0), c);
+    product.packedB = panels;
+    return product;
   }
 
   /** Starts from a matrix, which may be c, instead of zero. */

@@ -191,7 +191,7 @@ public final class CudaDevice implements Device {
     return programs.sources();
   }
 
-  /** Runs work on lane 0, and returns the microseconds that the device took over it. */
+  @Override
   public synchronized double time(Runnable work) {
     launcher.requireNoCapture("a timer");
     return launcher.time(work);
@@ -249,6 +249,16 @@ public final class CudaDevice implements Device {
   }
 
   @Override
+  public Kind kind() {
+    return Kind.GPU;
+  }
+
+  @Override
+  public boolean plansEachShape() {
+    return true;
+  }
+
+  @Override
   public boolean isAsynchronous() {
     return true;
   }
@@ -298,6 +308,11 @@ public final class CudaDevice implements Device {
   public synchronized Replay capture(Runnable work) {
     prepare(work);
     return preconditions.capture(work);
+  }
+
+  @Override
+  public synchronized void checkBeforeRunning(Runnable check) {
+    preconditions.require(new Preconditions.OfHost(check));
   }
 
   @Override

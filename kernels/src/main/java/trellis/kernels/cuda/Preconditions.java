@@ -21,6 +21,14 @@ import trellis.kernels.checks.Indices;
 final class Preconditions implements Indices {
   private static final int LONGEST_COPY = 1 << 26;
 
+  /** A rule that reads no indices. It is a record so that a check that recurs is made once. */
+  record OfHost(Runnable requirement) implements IndexRule {
+    @Override
+    public void check(Known known) {
+      requirement.run();
+    }
+  }
+
   private final CudaDevice device;
   private final CudaMemory memory;
   private final Launcher launcher;

@@ -20,17 +20,20 @@ record Models(Device device, ModelShape shape, int symbols, @Nullable AttentionC
         : new Transformer(device, shape, symbols, templates, attention.on(device, shape));
   }
 
-  /** A model with a run's stored weights. */
+  /** A model with a run's stored weights, which cannot be trained. */
   Transformer load(RunFolder run, String name, boolean templates) {
-    Map<String, HostTensor> weights = run.read(name, Safetensors::read);
-    Transformer model = create(templates);
-    try {
-      model.parameters().load(weights);
-      return model;
-    } catch (IllegalArgumentException mismatch) {
-      model.close();
-      throw new RunException(
-          run.path().resolve(name) + " does not fit the run's settings: " + mismatch.getMessage());
+    try (Safetensors.Mapped weights = run.read(name, Safetensors::open)) {
+      Transformer model = create(templates);
+      try {
+        model.parameters().loadForInference(weights.tensors());
+        return model;
+      } catch (IllegalArgumentException mismatch) {
+        model.close();
+        throw new RunException(
+            run.path().resolve(name)
+                + " does not fit the run's settings: "
+                + mismatch.getMessage());
+      }
     }
   }
 

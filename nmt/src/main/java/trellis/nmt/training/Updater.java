@@ -127,9 +127,9 @@ public final class Updater implements AutoCloseable {
    */
   public void reserveMemory() {
     Runnable largest = replay(Kind.FIRST_BATCH, model.takesTemplates());
-    if (!device.isAsynchronous()) { // The CPU allocates as it runs.
+    if (!device.plansEachShape()) { // The CPU allocates as it runs.
       batch.load(List.of(), 0);
-      largest.run();
+      model.parameters().dryRun(largest);
     }
   }
 
