@@ -97,7 +97,6 @@ public final class CudaDevice implements Device {
   private final Gemm gemm;
   private final Tuning tuning;
   private final ColumnSums columnSums;
-  private final CudaProducts products;
   private final CudaOps ops;
   private @Nullable Stacks stacks;
 
@@ -145,9 +144,9 @@ public final class CudaDevice implements Device {
       cleanUp.push(programs::close);
       cleanUp.push(launcher::close);
       cleanUp.push(transfers::synchronize);
-      tuning = new Tuning(gpu.card().name() + ", " + gemm.name(), cache, launcher);
+      tuning = new Tuning(this, gpu.card().name() + ", " + gemm.name(), cache, launcher);
       columnSums = new ColumnSums(this, memory, streams, transfers);
-      products = new CudaProducts(this, launcher, gemm, tuning, columnSums);
+      CudaProducts products = new CudaProducts(this, launcher, gemm, columnSums);
       ops =
           new CudaOps(
               this, products, new CudaNormalization(this, columnSums), new CudaOptimizer(this));
@@ -232,6 +231,10 @@ public final class CudaDevice implements Device {
   /** Other kernels for attention, behind the same lock and checks as the device's own. */
   Attention dispatching(Attention kernels) {
     return pass -> dispatcher.run(pass, () -> kernels.run(pass));
+  }
+
+  CudaProducts products() {
+    return ops.products();
   }
 
   void bind() {
@@ -322,7 +325,7 @@ public final class CudaDevice implements Device {
   }
 
   private void prepare(Runnable work) {
-    products.tuneFor(() -> launcher.rehearse(work));
+    tuning.tuneFor(() -> launcher.rehearse(work));
   }
 
   @Override

@@ -20,7 +20,7 @@ final class CudaElementwise {
     return KernelSource.builtIn(file).define("ELEMENT", cType(x));
   }
 
-  private static String cType(Matrix x) {
+  static String cType(Matrix x) {
     return switch (x.type()) {
       case BF16 -> "bf16";
       case F32, I32 -> "float"; // Integers are only cleared and copied, bit for bit.

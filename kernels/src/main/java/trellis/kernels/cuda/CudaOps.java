@@ -20,10 +20,7 @@ record CudaOps(
     CudaOptimizer optimizer) {
   void run(Op any) {
     switch (any) {
-      case Matmul.Forward op -> products.forward(op);
-      case Matmul.InputGradient op -> products.inputGradient(op);
-      case Matmul.InputGradientThroughRelu op -> products.inputGradientThroughRelu(op);
-      case Matmul.WeightGradient op -> products.weightGradient(op);
+      case Matmul op -> products.run(Product.of(op));
 
       case Elementwise.Zero op -> new CudaElementwise(device).zero(op.x());
       case Elementwise.Copy op -> new CudaElementwise(device).copy(op.from(), op.to());

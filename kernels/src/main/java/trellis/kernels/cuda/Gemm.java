@@ -1,7 +1,6 @@
 package trellis.kernels.cuda;
 
 import java.util.List;
-import java.util.function.Consumer;
 
 /** A library that multiplies matrices on the selected lane. */
 sealed interface Gemm extends AutoCloseable permits LtGemm, JcublasGemm {
@@ -17,7 +16,7 @@ sealed interface Gemm extends AutoCloseable permits LtGemm, JcublasGemm {
    * Ways to compute products of this one's shape, the likeliest to be fast first. There may be none
    * for a product with an epilogue.
    */
-  List<Consumer<Product>> algorithms(Product product);
+  List<Candidate<Product>> algorithms(Product product);
 
   @Override
   void close();

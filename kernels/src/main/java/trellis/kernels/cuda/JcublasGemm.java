@@ -5,7 +5,6 @@ import static jcuda.jcublas.cublasOperation.CUBLAS_OP_N;
 import static jcuda.jcublas.cublasOperation.CUBLAS_OP_T;
 
 import java.util.List;
-import java.util.function.Consumer;
 import jcuda.Pointer;
 import jcuda.jcublas.JCublas2;
 import jcuda.jcublas.cublasHandle;
@@ -45,8 +44,8 @@ final class JcublasGemm implements Gemm {
   }
 
   @Override
-  public List<Consumer<Product>> algorithms(Product product) {
-    return product.hasEpilogue() ? List.of() : List.of(this::multiply);
+  public List<Candidate<Product>> algorithms(Product product) {
+    return product.hasEpilogue() ? List.of() : List.of(new Candidate<>("cuBLAS", this::multiply));
   }
 
   private void multiply(Product p) {

@@ -1,8 +1,9 @@
 package trellis.kernels.cuda;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
-import java.util.function.Consumer;
+import java.util.Map;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
 import trellis.kernels.cuda.foreign.CublasLt;
@@ -10,18 +11,22 @@ import trellis.kernels.cuda.foreign.CublasLt;
 /** cuBLASLt. It is column-major, so it computes {@code out^T = op(b)^T op(a)^T}. */
 final class LtGemm implements Gemm {
   private static final int ALGORITHMS = 8;
+  private static final int SMALLEST_WORKSPACE = 1 << 20;
+  private static final int SUSPECT_ALGORITHM = 66;
+  private static final int BLACKWELL = 100;
+  private static final int DEPTH_OF_A_STEP_BYTES = 128;
 
   private final CublasLt library;
   private final CudaMemory memory;
   private final Streams streams;
-  private final LaneScratch workspace;
+  private final int capability;
+  private final Map<Integer, LaneScratch> workspacesBySize = new HashMap<>();
 
   LtGemm(Gpu gpu, CudaMemory memory, Streams streams) {
-    int workspaceBytes = Gemm.workspaceBytes(gpu.card());
-    this.library = new CublasLt(gpu.card().driverMajor(), workspaceBytes);
+    this.library = new CublasLt(gpu.card().driverMajor(), Gemm.workspaceBytes(gpu.card()));
     this.memory = memory;
     this.streams = streams;
-    this.workspace = new LaneScratch(memory, streams, DataType.F32, workspaceBytes / 4);
+    this.capability = gpu.card().capability();
   }
 
   @Override
@@ -30,10 +35,10 @@ final class LtGemm implements Gemm {
   }
 
   @Override
-  public List<Consumer<Product>> algorithms(Product product) {
+  public List<Candidate<Product>> algorithms(Product product) {
     // With one row, cuBLASLt may get a bias wrong before CUDA 12.8.1, and its gradient before
     // 12.3.1. A greedy search of one sentence has one row.
-    if (product.hasEpilogue() && product.a().rows() == 1) {
+    if (product.mask() != null || (product.hasEpilogue() && product.a().rows() == 1)) {
       return List.of();
     }
     int epilogue = CublasLt.PLAIN;
@@ -46,7 +51,7 @@ final class LtGemm implements Gemm {
       epilogue =
           (product.relu() ? CublasLt.RELU : 0) | (product.bias() != null ? CublasLt.BIAS : 0);
     }
-    List<Consumer<Product>> algorithms = new ArrayList<>();
+    List<Candidate<Product>> algorithms = new ArrayList<>();
     for (CublasLt.Algorithm algorithm :
         library.algorithms(
             layout(product.b(), product.transposeB()),
@@ -54,19 +59,53 @@ final class LtGemm implements Gemm {
             layout(product.out(), false),
             epilogue,
             ALGORITHMS)) {
-      algorithms.add(p -> algorithm.run(addresses(p), p.accumulate()));
+      int depthBytes = product.depth() * product.a().type().bytes();
+      if (!isBarred(algorithm, depthBytes, capability, streams.count())) {
+        algorithms.add(
+            new Candidate<>(
+                "cuBLASLt " + algorithm.name(),
+                p ->
+                    algorithm
+                        .call()
+                        .run(addresses(p, algorithm.workspaceBytes()), p.accumulate())));
+      }
     }
     return algorithms;
   }
 
-  private CublasLt.Addresses addresses(Product product) {
+  /**
+   * The cases in which NVIDIA reports wrong results from algorithm 66: beside other streams'
+   * kernels on Blackwell (bug 5807900), which no trial could find, and with a depth that is split
+   * unevenly (bug 6580689).
+   */
+  static boolean isBarred(
+      CublasLt.Algorithm algorithm, int depthBytes, int capability, int streams) {
+    int splits = algorithm.splits();
+    boolean uneven = splits > 1 && depthBytes % (splits * DEPTH_OF_A_STEP_BYTES) != 0;
+    return algorithm.id() == SUSPECT_ALGORITHM
+        && (uneven || (capability >= BLACKWELL && streams > 1));
+  }
+
+  /** Most algorithms need little or none, so a lane gets only the sizes that it uses. */
+  private long workspace(long bytes) {
+    int size = Math.max(SMALLEST_WORKSPACE, Integer.highestOneBit(2 * (int) bytes - 1));
+    return bytes == 0
+        ? 0
+        : memory.address(
+            workspacesBySize
+                .computeIfAbsent(
+                    size, _ -> new LaneScratch(memory, streams, DataType.F32, size / 4))
+                .current());
+  }
+
+  private CublasLt.Addresses addresses(Product product, long workspaceBytes) {
     Matrix vector = product.bias() != null ? product.bias() : product.sumsOfA();
     return new CublasLt.Addresses(
         memory.address(product.b()),
         memory.address(product.a()),
         memory.address(product.out()),
         vector == null ? 0 : memory.address(vector),
-        memory.address(workspace.current()),
+        workspace(workspaceBytes),
         Addresses.of(streams.current()));
   }
 

@@ -3,7 +3,7 @@ package trellis.kernels.cuda;
 import trellis.kernels.Matrix;
 
 /** Launches product_plain.cu, for the products whose operands are not aligned for the library. */
-record PlainProduct(CudaDevice device, ColumnSums columnSums) {
+record PlainProduct(CudaDevice device) {
   private static final int TILE = 64;
   private static final int THREADS = 256;
 
@@ -29,8 +29,5 @@ record PlainProduct(CudaDevice device, ColumnSums columnSums) {
             product.accumulate(),
             product.bias(),
             product.relu());
-    if (product.sumsOfA() != null) {
-      columnSums.sum(product.a(), product.sumsOfA(), null, null, product.accumulate());
-    }
   }
 }

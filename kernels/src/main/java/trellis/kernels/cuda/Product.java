@@ -1,12 +1,15 @@
 package trellis.kernels.cuda;
 
 import org.jspecify.annotations.Nullable;
+import trellis.kernels.DataType;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 
 /**
  * {@code out = op(a) op(b)} on row-major matrices, and what follows it.
  *
  * @param bias added to each row of out
+ * @param mask like out, which is cleared wherever this is not positive
  * @param sumsOfA receives the sum of a's rows
  */
 record Product(
@@ -18,31 +21,59 @@ record Product(
     boolean accumulate,
     @Nullable Matrix bias,
     boolean relu,
+    @Nullable Matrix mask,
     @Nullable Matrix sumsOfA) {
+  static Product of(Matmul any) {
+    return switch (any) {
+      case Matmul.Forward(var x, var weights, var bias, var relu, var y, var adds) ->
+          new Product(x, false, weights, true, y, adds, bias, relu, null, null);
+      case Matmul.InputGradient(var dy, var weights, var dx, var adds) ->
+          new Product(dy, false, weights, false, dx, adds, null, false, null, null);
+      case Matmul.InputGradientThroughRelu(var dy, var weights, var x, var dx) ->
+          new Product(dy, false, weights, false, dx, false, null, false, x, null);
+      case Matmul.WeightGradient(var dy, var x, var dWeights, var dBias, var adds) ->
+          new Product(dy, true, x, false, dWeights, adds, null, false, null, dBias);
+    };
+  }
+
   int depth() {
     return transposeA ? a.rows() : a.columns();
   }
 
+  long flops() {
+    return 2 * out.size() * depth();
+  }
+
+  long bytes() {
+    return a.bytes() + b.bytes() + out.bytes();
+  }
+
   boolean hasEpilogue() {
-    return bias != null || relu || sumsOfA != null;
+    return bias != null || relu || mask != null || sumsOfA != null;
   }
 
   Product withoutEpilogue() {
-    return new Product(a, transposeA, b, transposeB, out, accumulate, null, false, null);
+    return new Product(a, transposeA, b, transposeB, out, accumulate, null, false, null, null);
   }
 
-  /** The same product, writing elsewhere. */
-  Product into(Matrix otherOut, Matrix otherSums) {
+  /** The same product, on a trial's operands. */
+  Product within(Trial trial) {
     return new Product(
-        a,
+        trial.input(a),
         transposeA,
-        b,
+        trial.input(b),
         transposeB,
-        otherOut,
+        trial.output(out, accumulate),
         accumulate,
-        bias,
+        bias == null ? null : trial.input(bias),
         relu,
-        sumsOfA == null ? null : otherSums);
+        mask == null ? null : trial.input(mask),
+        sumsOfA == null ? null : trial.output(sumsOfA, accumulate));
+  }
+
+  /** Two roundings of bf16; or what another order of summing costs, on tensor cores too. */
+  double tolerance() {
+    return out.type() == DataType.BF16 ? 0x1p-6 : 0x1p-12;
   }
 
   /** For people: "product 4032x512x1024 NT+bias". */
@@ -59,6 +90,7 @@ record Product(
         + (accumulate ? "+old" : "")
         + (bias != null ? "+bias" : "")
         + (relu ? "+relu" : "")
+        + (mask != null ? "+mask" : "")
         + (sumsOfA != null ? "+sums" : "");
   }
 

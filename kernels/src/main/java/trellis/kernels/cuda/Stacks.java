@@ -71,7 +71,7 @@ final class Stacks implements AutoCloseable {
         "batched product",
         a.bytes() + b.bytes() + out.bytes(),
         2 * out.size() * (transposeA ? a.rows() / count : a.columns()),
-        () -> found.getFirst().run(addresses, false));
+        () -> found.getFirst().call().run(addresses, false));
   }
 
   private static CublasLt.Layout layout(int count, Matrix x, boolean transposed) {

@@ -2,99 +2,152 @@ package trellis.kernels.cuda;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalInt;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import trellis.kernels.Device;
+import java.util.concurrent.TimeUnit;
+import trellis.kernels.DeviceException;
 
 /**
- * Which of several equivalent routes is fastest, measured once for each card and library. Routes
- * round differently, so a run that must resume exactly stores {@link #choices} and later {@link
- * #adopt}s them.
+ * Chooses among the candidates for an operation, once for each card and library. Before work is
+ * captured, each candidate runs on random operands, any whose result differs from the reference's
+ * is dropped, and the fastest of the rest is stored by name.
+ *
+ * <p>Candidates round differently, so a run that must resume exactly stores {@link #choices} and
+ * later {@link #adopt}s them.
  */
 public final class Tuning {
-  private static final int ROUNDS = 3;
-  private static final double MICROSECONDS_A_ROUND = 300;
-  private static final int MAX_REPEATS = 16;
-
-  /** A later route must win by more than the noise, so that repeated tunings tend to agree. */
+  /** A later candidate must win by more than the noise, so that repeated tunings tend to agree. */
   private static final double MARGIN = 0.98;
 
+  /** After this long, a device takes each problem's first candidate that is right. */
+  private static final long BUDGET_NANOSECONDS = TimeUnit.SECONDS.toNanos(8);
+
+  /**
+   * How one candidate did.
+   *
+   * @param microseconds NaN unless it was timed
+   * @param fault why it was dropped, or empty
+   */
+  public record Outcome(String problem, String candidate, double microseconds, String fault) {}
+
+  private final CudaDevice device;
   private final String platform;
   private final DiskCache cache;
   private final Launcher launcher;
-  private final Map<String, Integer> choices = new HashMap<>();
+  private final Map<String, String> choices = new HashMap<>();
   private final Set<String> lookedUp = new HashSet<>();
+  private final Map<String, List<? extends Candidate<?>>> candidates = new HashMap<>();
+  private final Map<String, Runnable> pending = new LinkedHashMap<>();
+  private final List<Outcome> outcomes = new ArrayList<>();
+  private boolean exhaustive;
+  private long spentNanoseconds;
 
-  Tuning(String platform, DiskCache cache, Launcher launcher) {
+  Tuning(CudaDevice device, String platform, DiskCache cache, Launcher launcher) {
+    this.device = device;
     this.platform = platform;
     this.cache = cache;
     this.launcher = launcher;
   }
 
   /** The choices that this device has used or adopted. */
-  public Map<String, Integer> choices() {
+  public Map<String, String> choices() {
     return new TreeMap<>(choices);
   }
 
   /** Takes over earlier choices. Those made for another card or library have no effect. */
-  public void adopt(Map<String, Integer> earlier) {
+  public void adopt(Map<String, String> earlier) {
     choices.putAll(earlier);
   }
 
-  OptionalInt choice(String problem) {
+  /** From now on, tries every candidate of each new problem, whatever is cached or it takes. */
+  public void sweep() {
+    exhaustive = true;
+  }
+
+  /** Every candidate that this device has tried. */
+  public List<Outcome> outcomes() {
+    return List.copyOf(outcomes);
+  }
+
+  /** Runs the chosen candidate or, until there is one, the first. */
+  <O> void run(Tunable<O> kind, O operands) {
+    String problem = kind.problem(operands);
+    @SuppressWarnings("unchecked") // A problem's name belongs to one kind.
+    List<Candidate<O>> offered = (List<Candidate<O>>) candidates.get(problem);
+    if (offered == null) {
+      offered = kind.candidates(operands);
+      candidates.put(problem, offered);
+    }
+    List<Candidate<O>> all = offered;
+    Optional<Candidate<O>> chosen =
+        choice(problem).flatMap(name -> all.stream().filter(c -> c.name().equals(name)).findAny());
+    chosen.orElse(all.getFirst()).launch().accept(operands);
+    // Noted last, so that the problems that a candidate is made of are tuned before it.
+    if (chosen.isEmpty() && launcher.isRehearsing()) {
+      pending.putIfAbsent(problem, () -> tune(kind, operands, all));
+    }
+  }
+
+  private Optional<String> choice(String problem) {
     String key = key(problem);
-    if (!choices.containsKey(key) && lookedUp.add(key)) {
-      cache.read(key).ifPresent(text -> choices.put(key, Integer.valueOf(new String(text, UTF_8))));
+    if (!choices.containsKey(key) && !exhaustive && lookedUp.add(key)) {
+      cache.read(key).ifPresent(name -> choices.put(key, new String(name, UTF_8)));
     }
-    Integer choice = choices.get(key);
-    return choice == null ? OptionalInt.empty() : OptionalInt.of(choice);
+    return Optional.ofNullable(choices.get(key));
   }
 
-  void settleForFirst(String problem) {
-    choices.put(key(problem), 0);
-  }
-
-  /** Times the routes, and remembers the fastest of those that run. */
-  void measure(String problem, List<Runnable> routes) {
-    int best = 0;
-    double bestTime = Double.POSITIVE_INFINITY;
-    for (int i = 0; i < routes.size() && routes.size() > 1; i++) {
-      double time = microseconds(routes.get(i));
-      if (time < MARGIN * bestTime) {
-        best = i;
-        bestTime = time;
-      }
-    }
-    choices.put(key(problem), best);
-    cache.write(key(problem), Integer.toString(best).getBytes(UTF_8));
-  }
-
-  // In a graph, because launching a small product takes the host longer than it takes the GPU.
-  private double microseconds(Runnable route) {
+  /** Tunes the problems that a rehearsal meets for the first time. */
+  void tuneFor(Runnable rehearsal) {
     try {
-      route.run();
-    } catch (IllegalStateException refused) {
-      // The library offers algorithms without seeing the operands, and checks them only now.
-      return Double.POSITIVE_INFINITY;
+      rehearsal.run();
+      pending.values().forEach(Runnable::run);
+    } finally {
+      pending.clear();
     }
-    int repeats = (int) Math.clamp(MICROSECONDS_A_ROUND / launcher.time(route) * 4, 1, MAX_REPEATS);
-    try (Device.Replay graph =
-        launcher.capture(
-            () -> {
-              for (int i = 0; i < repeats; i++) {
-                route.run();
-              }
-            })) {
-      double least = Double.POSITIVE_INFINITY;
-      for (int round = 0; round < ROUNDS; round++) {
-        least = Math.min(least, launcher.time(graph));
+  }
+
+  private <O> void tune(Tunable<O> kind, O operands, List<Candidate<O>> all) {
+    String problem = kind.problem(operands);
+    long start = System.nanoTime();
+    try (Trial trial = new Trial(device, launcher)) {
+      O standIns = kind.standIns(operands, trial);
+      trial.expect(() -> kind.reference(standIns, all));
+      String best = "";
+      double bestTime = Double.POSITIVE_INFINITY;
+      for (Candidate<O> candidate : all) {
+        boolean hurried =
+            !exhaustive && spentNanoseconds + System.nanoTime() - start > BUDGET_NANOSECONDS;
+        if (hurried && !best.isEmpty()) {
+          break;
+        }
+        Runnable work = () -> candidate.launch().accept(standIns);
+        String fault = trial.faultOf(work, kind.tolerance(standIns));
+        double time = fault.isEmpty() && all.size() > 1 ? trial.microseconds(work) : Double.NaN;
+        outcomes.add(new Outcome(problem, candidate.name(), time, fault));
+        if (fault.isEmpty() && (best.isEmpty() || time < MARGIN * bestTime)) {
+          best = candidate.name();
+          bestTime = time;
+        }
       }
-      return least / repeats;
+      if (best.isEmpty()) {
+        throw new DeviceException(
+            "%s gives no right result for %s: %s"
+                .formatted(platform, problem, outcomes.getLast().fault()));
+      }
+      choices.put(key(problem), best);
+      cache.write(key(problem), best.getBytes(UTF_8));
+    } catch (DeviceException.OutOfMemory noRoomToTry) {
+      // Not cached, so that a later run with more room tries again.
+      choices.put(key(problem), all.getFirst().name());
+    } finally {
+      spentNanoseconds += System.nanoTime() - start;
     }
   }
 

@@ -78,6 +78,10 @@ public final class NativeLibrary {
     }
   }
 
+  public boolean has(String name) {
+    return symbols.find(name).isPresent();
+  }
+
   /** The address of a function or a variable. */
   public MemorySegment symbol(String name) {
     return symbols.findOrThrow(name);

@@ -8,7 +8,6 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -34,21 +33,6 @@ class GpuTest {
                 DeviceException.class,
                 () -> Gpu.requireSupported(new CudaDevice.Card("A100", 80, 108, 0, 0, 11)))
             .getMessage());
-  }
-
-  @Test
-  void tuningPassesOverARouteThatTheLibraryRefuses() {
-    try (CudaDevice device = (CudaDevice) Backend.CUDA_F32.open()) {
-      Matrix x = device.allocate(DataType.F32, 1, 8);
-      Runnable refused =
-          () -> {
-            throw new IllegalStateException("cublasLtMatmul failed with status 15");
-          };
-      device
-          .tuning()
-          .measure("refusal", List.of(refused, () -> device.run(new Elementwise.Zero(x))));
-      assertEquals(1, device.tuning().choice("refusal").orElseThrow());
-    }
   }
 
   @Test

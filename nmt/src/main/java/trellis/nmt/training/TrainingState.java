@@ -14,7 +14,7 @@ import java.util.TreeSet;
  * @param best the update of the checkpoint with the least validation loss, or 0
  * @param sinceBest how many validations came after that one
  * @param counters the optimiser's
- * @param tuning the routes that the GPU's products took, which decide their last bits
+ * @param tuning the names of the candidates that the GPU ran, which decide their last bits
  */
 record TrainingState(
     int update,
@@ -24,7 +24,7 @@ record TrainingState(
     double bestLoss,
     int sinceBest,
     List<Integer> counters,
-    Map<String, Integer> tuning) {
+    Map<String, String> tuning) {
   /** How many checkpoints are averaged. */
   static final int AVERAGED = 10;
 
@@ -47,7 +47,7 @@ record TrainingState(
             update, position, newest, best, bestLoss, sinceBest + 1, counters, tuning);
   }
 
-  TrainingState withDevice(List<Integer> newCounters, Map<String, Integer> newTuning) {
+  TrainingState withDevice(List<Integer> newCounters, Map<String, String> newTuning) {
     return new TrainingState(
         update, position, recent, best, bestLoss, sinceBest, newCounters, newTuning);
   }

@@ -3,6 +3,7 @@ package trellis.kernels.cuda.foreign;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.util.stream.Collectors.joining;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -25,7 +26,9 @@ public final class CublasLt implements AutoCloseable {
   private static final int ALIGNMENT_D = 8;
   private static final int BATCH_COUNT = 5, BATCH_STRIDE = 6;
   private static final int REDUCE_IN_COMPUTE_TYPE = 2;
-  private static final long HEURISTIC_BYTES = 96, HEURISTIC_STATE = 72;
+  private static final long HEURISTIC_BYTES = 96, HEURISTIC_WORKSPACE = 64, HEURISTIC_STATE = 72;
+  private static final String GET_SETTING = "cublasLtMatmulAlgoConfigGetAttribute";
+  private static final int ID = 0, SPLITS = 2, FIRST_SHORT_SETTING = 7, SETTINGS = 9;
 
   /** A column-major operand as it is stored. Its address must be a multiple of 16. */
   public record Layout(
@@ -39,10 +42,18 @@ public final class CublasLt implements AutoCloseable {
   /** The device addresses of one call. {@code bias} is 0 unless the epilogue has one. */
   public record Addresses(long a, long b, long d, long bias, long workspace, long stream) {}
 
-  /** One way to compute {@code d = op(a) op(b)}, plus the old d if it accumulates. */
-  public interface Algorithm {
+  /** Computes {@code d = op(a) op(b)}, plus the old d if it accumulates. */
+  public interface Call {
     void run(Addresses addresses, boolean accumulate);
   }
+
+  /**
+   * One way to multiply.
+   *
+   * @param name all its settings, such as its tile
+   * @param splits how many parts it cuts the depth into
+   */
+  public record Algorithm(String name, int id, int splits, long workspaceBytes, Call call) {}
 
   private final NativeLibrary library;
   private final long workspaceBytes;
@@ -99,7 +110,8 @@ public final class CublasLt implements AutoCloseable {
       if (heuristic.get(JAVA_INT, HEURISTIC_STATE) != 0) {
         continue;
       }
-      algorithms.add(
+      long needed = heuristic.get(JAVA_LONG, HEURISTIC_WORKSPACE);
+      Call call =
           (at, accumulate) -> {
             if (at.bias() != 0) {
               set("cublasLtMatmulDesc", operation, BIAS_POINTER, at.bias(), 8);
@@ -120,11 +132,26 @@ public final class CublasLt implements AutoCloseable {
                 layoutD,
                 heuristic,
                 at.workspace(),
-                workspaceBytes,
+                at.workspace() == 0 ? 0 : needed,
                 at.stream());
-          });
+          };
+      List<Integer> settings = library.has(GET_SETTING) ? settings(heuristic) : List.of(i, 0, 1);
+      String name = settings.stream().map(Object::toString).collect(joining("-"));
+      algorithms.add(new Algorithm(name, settings.get(ID), settings.get(SPLITS), needed, call));
     }
     return algorithms;
+  }
+
+  private List<Integer> settings(MemorySegment algorithm) {
+    List<Integer> settings = new ArrayList<>();
+    MemorySegment written = arena.allocate(JAVA_LONG);
+    for (int setting = 0; setting < SETTINGS; setting++) {
+      value.set(JAVA_LONG, 0, 0);
+      int bytes = setting < FIRST_SHORT_SETTING ? 4 : 2;
+      library.status(GET_SETTING, algorithm, setting, value, bytes, written);
+      settings.add(value.get(JAVA_INT, 0));
+    }
+    return settings;
   }
 
   private long preference(Layout d) {

@@ -1,0 +1,157 @@
+package trellis.kernels.cuda;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import trellis.kernels.Buffer;
+import trellis.kernels.DataType;
+import trellis.kernels.Device;
+import trellis.kernels.Matrix;
+
+/** The made-up operands on which {@link Tuning} checks and times one problem's candidates. */
+final class Trial implements AutoCloseable {
+  private static final int THREADS = 256;
+  private static final int POISON = 0;
+  private static final int ROUNDS = 3;
+  private static final double MICROSECONDS_A_ROUND = 400;
+  private static final int MAX_REPEATS = 16;
+
+  private record Output(Matrix actual, Matrix expected, int seed) {}
+
+  private final CudaDevice device;
+  private final Launcher launcher;
+  private final List<Buffer> buffers = new ArrayList<>();
+  private final List<Output> outputs = new ArrayList<>();
+
+  Trial(CudaDevice device, Launcher launcher) {
+    this.device = device;
+    this.launcher = launcher;
+  }
+
+  /** Random values from -1 to 1, with another matrix's type, shape and stride. */
+  Matrix input(Matrix like) {
+    Matrix input = allocate(like, like.stride());
+    fill(input, buffers.size());
+    return input;
+  }
+
+  /** A row of indices. */
+  Matrix indices(int... values) {
+    Matrix row = Matrix.of(own(DataType.I32, values.length), 1, values.length);
+    device.write(row, values);
+    return row;
+  }
+
+  /** Memory whose contents are not compared. */
+  Matrix scratch(Matrix like) {
+    return allocate(like, like.stride());
+  }
+
+  /** A result to compare. Each candidate finds NaN in it, or the same random values if it adds. */
+  Matrix output(Matrix like, boolean isRead) {
+    Matrix actual = allocate(like, like.stride());
+    outputs.add(
+        new Output(actual, allocate(like, like.columns()), isRead ? buffers.size() : POISON));
+    return actual;
+  }
+
+  /** Runs the reference, and keeps its results. */
+  void expect(Runnable reference) {
+    runAfresh(reference);
+    for (Output output : outputs) {
+      kernel(output.actual(), "keep")
+          .launch(grid(output.actual()), output.expected(), output.actual());
+    }
+  }
+
+  /** Runs a candidate, and says what is wrong with it, or nothing. */
+  String faultOf(Runnable candidate, double tolerance) {
+    try {
+      runAfresh(candidate);
+    } catch (IllegalStateException | KernelCompiler.Failure refused) {
+      // The library offers algorithms without seeing the operands, and checks them only now.
+      return "refused: " + String.valueOf(refused.getMessage()).lines().findFirst().orElse("");
+    }
+    for (Output output : outputs) {
+      double error = error(output);
+      if (!(error <= tolerance)) {
+        return String.format(Locale.ROOT, "off by %.2g of the largest element", error);
+      }
+    }
+    return "";
+  }
+
+  private double error(Output output) {
+    Grid grid = grid(output.actual());
+    try (Buffer worst = device.allocate(DataType.F32, 2L * grid.blocksX())) {
+      Matrix ofBlock = Matrix.of(worst, grid.blocksX(), 2);
+      kernel(output.actual(), "compare").launch(grid, output.actual(), output.expected(), ofBlock);
+      float[] found = device.readFloats(ofBlock);
+      double difference = 0;
+      double largest = Float.MIN_NORMAL;
+      for (int i = 0; i < found.length; i += 2) {
+        difference = Math.max(difference, found[i]);
+        largest = Math.max(largest, found[i + 1]);
+      }
+      return difference / largest;
+    }
+  }
+
+  /**
+   * Timed in a graph, since launching a small kernel takes the host longer than it takes the GPU.
+   */
+  double microseconds(Runnable candidate) {
+    double once = launcher.time(candidate);
+    if (once > ROUNDS * MICROSECONDS_A_ROUND) {
+      return once;
+    }
+    int repeats = (int) Math.clamp(MICROSECONDS_A_ROUND / once * 4, 1, MAX_REPEATS);
+    try (Device.Replay graph =
+        launcher.capture(
+            () -> {
+              for (int i = 0; i < repeats; i++) {
+                candidate.run();
+              }
+            })) {
+      double least = Double.POSITIVE_INFINITY;
+      for (int round = 0; round < ROUNDS; round++) {
+        least = Math.min(least, launcher.time(graph));
+      }
+      return least / repeats;
+    }
+  }
+
+  private void runAfresh(Runnable work) {
+    outputs.forEach(output -> fill(output.actual(), output.seed()));
+    work.run();
+  }
+
+  private void fill(Matrix x, int seed) {
+    kernel(x, "fill").launch(grid(x), x, seed);
+  }
+
+  private Kernel kernel(Matrix x, String name) {
+    return device.kernel(CudaElementwise.typed("trial.cu", x), name);
+  }
+
+  /** A warp takes a row at a time. */
+  private Grid grid(Matrix x) {
+    int wanted = Math.ceilDiv(x.rows(), THREADS / 32);
+    return Grid.of(Math.clamp(wanted, 1, 8 * device.card().multiprocessors()), THREADS);
+  }
+
+  private Matrix allocate(Matrix like, int stride) {
+    long length = Math.max(0, (like.rows() - 1L) * stride + like.columns());
+    return new Matrix(own(like.type(), length), 0, like.rows(), like.columns(), stride);
+  }
+
+  private Buffer own(DataType type, long length) {
+    buffers.add(device.allocate(type, length));
+    return buffers.getLast();
+  }
+
+  @Override
+  public void close() {
+    buffers.forEach(Buffer::close);
+  }
+}

@@ -1,0 +1,23 @@
+package trellis.kernels.cuda;
+
+import java.util.List;
+
+/** An operation that has several candidates, for {@link Tuning#run}. O holds its operands. */
+interface Tunable<O> {
+  /** Names all that the candidates depend on: everything but the operands' addresses and values. */
+  String problem(O operands);
+
+  /** At least one. The first serves outside captured work, so it should be the plainest. */
+  List<Candidate<O>> candidates(O operands);
+
+  /** Operands of the same problem, made by the trial. The real ones must not be touched. */
+  O standIns(O operands, Trial trial);
+
+  /** Computes the right result. It may leave NaN in the elements that it does not vouch for. */
+  default void reference(O standIns, List<Candidate<O>> candidates) {
+    candidates.getFirst().launch().accept(standIns);
+  }
+
+  /** How far an element may be off, as a share of its matrix's largest. */
+  double tolerance(O operands);
+}

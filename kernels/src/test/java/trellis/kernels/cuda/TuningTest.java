@@ -1,0 +1,172 @@
+package trellis.kernels.cuda;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import trellis.kernels.DataType;
+import trellis.kernels.Device;
+import trellis.kernels.DeviceException;
+import trellis.kernels.Matmul;
+import trellis.kernels.Matrix;
+import trellis.kernels.cuda.foreign.CublasLt;
+import trellis.kernels.testing.Backend;
+
+class TuningTest {
+  private static final int ROWS = 24, DEPTH = 64, COLUMNS = 32;
+
+  private CudaDevice device;
+  private Product product;
+  private final List<String> launched = new ArrayList<>();
+
+  @BeforeEach
+  void open() {
+    device = (CudaDevice) Backend.CUDA_BF16.open();
+    device.tuning().sweep();
+    Matrix y = device.allocate(DataType.BF16, ROWS, COLUMNS);
+    product =
+        Product.of(
+            new Matmul.Forward(ones(ROWS, DEPTH), ones(COLUMNS, DEPTH), null, false, y, false));
+  }
+
+  @AfterEach
+  void close() {
+    if (device != null) {
+      device.close();
+    }
+  }
+
+  private Matrix ones(int rows, int columns) {
+    float[] ones = new float[rows * columns];
+    Arrays.fill(ones, 1);
+    Matrix matrix = device.allocate(DataType.BF16, rows, columns);
+    device.write(matrix, ones);
+    return matrix;
+  }
+
+  /** A product of only some of the operands, which is faster than the right one. */
+  private Candidate<Product> candidate(String name, int rows, int depth) {
+    UnaryOperator<Matrix> shallow = x -> x.columns(0, depth);
+    return new Candidate<>(
+        name,
+        p -> {
+          launched.add(name);
+          new PlainProduct(device)
+              .run(
+                  Product.of(
+                      new Matmul.Forward(
+                          shallow.apply(p.a()).rows(0, rows),
+                          shallow.apply(p.b()),
+                          null,
+                          false,
+                          p.out().rows(0, rows),
+                          false)));
+        });
+  }
+
+  private Device.Replay capture(List<Candidate<Product>> planted) {
+    CudaProducts real = device.products();
+    Tunable<Product> kind =
+        new Tunable<>() {
+          @Override
+          public String problem(Product p) {
+            return "planted";
+          }
+
+          @Override
+          public List<Candidate<Product>> candidates(Product p) {
+            return planted;
+          }
+
+          @Override
+          public Product standIns(Product p, Trial trial) {
+            return real.standIns(p, trial);
+          }
+
+          @Override
+          public void reference(Product p, List<Candidate<Product>> candidates) {
+            real.reference(p, candidates);
+          }
+
+          @Override
+          public double tolerance(Product p) {
+            return real.tolerance(p);
+          }
+        };
+    return device.capture(() -> device.tuning().run(kind, product));
+  }
+
+  @Test
+  void wrongCandidatesAreDroppedThoughTheyComeFirstAndAreFaster() {
+    Candidate<Product> refused =
+        new Candidate<>(
+            "refused",
+            p -> {
+              if (!p.equals(product)) {
+                throw new IllegalStateException("cublasLtMatmul failed with status 15");
+              }
+            });
+    capture(
+            List.of(
+                candidate("loses the end of the depth", ROWS, DEPTH - 8),
+                candidate("skips the last row", ROWS - 1, DEPTH),
+                refused,
+                candidate("right", ROWS, DEPTH)))
+        .run();
+
+    assertEquals(List.of("right"), List.copyOf(device.tuning().choices().values()));
+    assertEquals(
+        List.of(false, false, false, true),
+        device.tuning().outcomes().stream().map(outcome -> outcome.fault().isEmpty()).toList());
+    float[] expected = new float[ROWS * COLUMNS];
+    Arrays.fill(expected, DEPTH);
+    assertArrayEquals(expected, device.readFloats(product.out()));
+  }
+
+  @Test
+  void workIsRefusedIfNoCandidateIsRight() {
+    DeviceException refusal =
+        assertThrows(DeviceException.class, () -> capture(List.of(candidate("wrong", ROWS, 8))));
+    assertTrue(refusal.getMessage().contains("no right result for planted"), refusal.getMessage());
+  }
+
+  @Test
+  void aChoiceIsFoundByItsNameWhereverItStandsAndIsNotTriedAgain() {
+    String key = device.card().name() + ", " + device.gemmName() + ": planted";
+    device.tuning().adopt(Map.of(key, "second"));
+    capture(List.of(candidate("first", ROWS, DEPTH), candidate("second", ROWS, DEPTH)));
+    assertFalse(launched.contains("first"));
+    assertEquals(List.of(), device.tuning().outcomes());
+  }
+
+  @Test
+  void aStoredNameThatNoCandidateHasIsTunedAgain() {
+    String key = device.card().name() + ", " + device.gemmName() + ": planted";
+    device.tuning().adopt(Map.of(key, "3"));
+    capture(List.of(candidate("right", ROWS, DEPTH)));
+    assertEquals(Map.of(key, "right"), device.tuning().choices());
+  }
+
+  @Test
+  void theLibrarysKnownBadCasesAreBarred() {
+    assertTrue(LtGemm.isBarred(algorithm(66, 4), 2 * 4032, 90, 1));
+    assertFalse(LtGemm.isBarred(algorithm(66, 7), 2 * 4032, 90, 4));
+    assertFalse(LtGemm.isBarred(algorithm(21, 4), 2 * 4032, 90, 4));
+    assertTrue(LtGemm.isBarred(algorithm(66, 1), 2 * 4096, 100, 4));
+    assertFalse(LtGemm.isBarred(algorithm(66, 1), 2 * 4096, 100, 1));
+  }
+
+  private static CublasLt.Algorithm algorithm(int id, int splits) {
+    return new CublasLt.Algorithm("", id, splits, 0, (_, _) -> {});
+  }
+}
