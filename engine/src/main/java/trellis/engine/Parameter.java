@@ -39,7 +39,8 @@ public final class Parameter {
   }
 
   /**
-   * The F32 values. After {@link Parameters#loadForInference}, only a vector is sure to have them.
+   * The F32 values. After {@link Parameters#loadForInference}, only a vector, or a matrix from
+   * {@link ParameterScope#declareF32}, is sure to have them.
    */
   public Matrix master() {
     group.requireValues();

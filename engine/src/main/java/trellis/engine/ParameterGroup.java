@@ -3,6 +3,7 @@ package trellis.engine;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -27,6 +28,7 @@ public final class ParameterGroup {
   /** The F32 values that inference keeps, each in memory of its own. */
   private final Map<Parameter, Matrix> inferenceMasters = new HashMap<>();
 
+  private final Set<Parameter> alwaysF32 = new HashSet<>();
   private boolean forInference;
   private boolean hasValues;
   private boolean dryRun;
@@ -76,6 +78,11 @@ public final class ParameterGroup {
     return parameter;
   }
 
+  Parameter keepF32(Parameter parameter) {
+    alwaysF32.add(parameter);
+    return parameter;
+  }
+
   /** Work may be captured before the parameters have values, but it cannot run. */
   void requireValues() {
     if (!hasValues) {
@@ -104,9 +111,9 @@ public final class ParameterGroup {
     for (Parameter p : parameters) {
       if (hasMaster(p) && !inferenceMasters.containsKey(p)) {
         Matrix master =
-            p.rows() == 1
-                ? device.allocate(DataType.F32, 1, p.columns())
-                : device.allocateWeights(p.rows(), p.columns());
+            device.precision() == DataType.F32
+                ? device.allocateWeights(p.rows(), p.columns())
+                : device.allocate(DataType.F32, p.rows(), p.columns());
         allocated.add(master);
         inferenceMasters.put(p, master);
       }
@@ -115,7 +122,10 @@ public final class ParameterGroup {
 
   /** Norms read their vectors in F32 on any device. */
   private boolean hasMaster(Parameter p) {
-    return !forInference || p.rows() == 1 || device.precision() == DataType.F32;
+    return !forInference
+        || p.rows() == 1
+        || alwaysF32.contains(p)
+        || device.precision() == DataType.F32;
   }
 
   Matrix masterOf(Parameter p) {

@@ -14,4 +14,11 @@ public record ParameterScope(ParameterGroup group, String prefix) {
   public Parameter declare(String name, int rows, int columns, Initializer initializer) {
     return group.declare(prefix + name, rows, columns, initializer);
   }
+
+  /**
+   * Declares a matrix whose {@link Parameter#master} is read, and so is kept even for inference.
+   */
+  public Parameter declareF32(String name, int rows, int columns, Initializer initializer) {
+    return group.keepF32(declare(name, rows, columns, initializer));
+  }
 }

@@ -128,7 +128,7 @@ class MisuseTest {
       refused("another tape", () -> Operations.add(x, row(other)));
       refused("another tape", () -> other.backward(x, x));
       refused(
-          device.isAsynchronous() ? "must be F32" : "another device",
+          device.precision() == DataType.BF16 ? "must be BF16" : "another device",
           () -> layer.apply(row(other)));
       refused("no backward pass", tape::backward);
       refused("no gradients", x::gradientToArray);

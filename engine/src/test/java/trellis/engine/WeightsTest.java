@@ -31,6 +31,7 @@ class WeightsTest {
     final EmbeddingTable table;
     final Linear layer;
     final LayerNorm norm;
+    final Parameter exact;
 
     Model(Device device) {
       parameters = new Parameters(device);
@@ -44,6 +45,7 @@ class WeightsTest {
               Initializer.fanIn(WIDTH),
               Initializer.fanIn(WIDTH));
       norm = new LayerNorm(scope.child("norm"), WIDTH);
+      exact = scope.declareF32("exact", 2, 3, Initializer.normal(1));
     }
 
     float[] logits() {
@@ -77,6 +79,7 @@ class WeightsTest {
       assertArrayEquals(expected, model.logits(), "once the weights have been repacked");
       double bytesAWeight = (device.memory().used() - before) / (double) model.parameters.count();
       assertEquals(device.precision().bytes(), bytesAWeight, 0.1);
+      assertArrayEquals(weights.get("exact").values(), device.readFloats(model.exact.master()));
       refused("cannot be trained", () -> new AdamW(model.parameters, SETTINGS));
 
       model.parameters.load(model.parameters.snapshot());
