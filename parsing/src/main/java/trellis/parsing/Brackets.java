@@ -101,8 +101,7 @@ final class Brackets {
     Tree tree = node(text.startsWith("(ROOT ", at) ? 0 : 1);
     if (skipSpace()) {
       throw new IllegalArgumentException(
-          "more text follows the tree's last bracket; each tree starts a line, and only LF ends"
-              + " one");
+          "more text follows the tree's last bracket; each tree starts a line");
     }
     return tree;
   }
@@ -128,7 +127,21 @@ final class Brackets {
     // A corpus has millions of nodes, and some dozens of labels.
     return children.isEmpty() || (!keepsEmptyElements && label.equals(EMPTY_ELEMENT))
         ? Tree.EMPTY
-        : new Tree(label.isEmpty() ? Tree.ROOT : Lines.normalize(label).intern(), children);
+        : new Tree(label.isEmpty() ? Tree.ROOT : category(label).intern(), children);
+  }
+
+  /** An index, as in {@code NP-SBJ-1} or {@code PP-LOC=2}, ties a node to a trace, and goes with it. */
+  private String category(String label) {
+    int end = label.length();
+    for (int i = end - 1; !keepsEmptyElements && i > 0; i--) {
+      char c = label.charAt(i);
+      if ((c == '-' || c == '=') && i + 1 < end) {
+        end = i;
+      } else if (c < '0' || c > '9') {
+        break;
+      }
+    }
+    return Lines.normalize(label.substring(0, end));
   }
 
   private Tree word() {

@@ -1,7 +1,9 @@
 package trellis.parsing;
 
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import trellis.text.InputException;
@@ -42,12 +44,17 @@ public final class TreeReader implements AutoCloseable {
     }
   }
 
+  /** Among so many short trees between blank lines, a treebank has an indented one. */
+  private static final int MAX_TREES_AHEAD = 1000;
+
+  /** A tree, or the end of the file, and the blank lines that come before it. */
+  private record Stretch(long firstLine, long blanks, @Nullable Entry tree) {}
+
   private final LineReader lines;
 
-  // What a blank line means depends on the tree after it, so that is read first.
-  private long blanksAhead;
-  private long nextBlankLine;
-  private @Nullable Entry treeAhead;
+  // What a blank line means depends on the trees after it, so those are read first.
+  private final Deque<Stretch> ahead = new ArrayDeque<>();
+  private long blanksGiven;
   private boolean gaveBlank;
   private boolean indented;
   private long count;
@@ -63,16 +70,17 @@ public final class TreeReader implements AutoCloseable {
 
   /** The next sentence's entry, or null after the last. */
   public @Nullable Entry next() {
-    if (blanksAhead == 0 && treeAhead == null) {
+    if (ahead.isEmpty()) {
       readAhead();
     }
-    Entry entry = treeAhead;
-    if (blanksAhead > 0) {
-      blanksAhead--;
+    Stretch stretch = ahead.getFirst();
+    Entry entry = stretch.tree();
+    if (!indented && blanksGiven < stretch.blanks()) {
       gaveBlank = true;
-      entry = new Entry(lines.name(), nextBlankLine++, "");
+      entry = new Entry(lines.name(), stretch.firstLine() + blanksGiven++, "");
     } else {
-      treeAhead = null;
+      ahead.removeFirst();
+      blanksGiven = 0;
     }
     count += entry == null ? 0 : 1;
     return entry;
@@ -103,16 +111,23 @@ public final class TreeReader implements AutoCloseable {
     Lines.requireSameCount(lines.name(), count, text, sentences);
   }
 
+  /** Reads a tree, and more for as long as blank lines could be mere separators. */
   private void readAhead() {
-    nextBlankLine = lines.lineNumber() + 1;
+    Stretch last;
+    do {
+      last = readStretch();
+      ahead.addLast(last);
+    } while (last.blanks() > 0 && last.tree() != null && !indented && !gaveBlank && ahead.size() < MAX_TREES_AHEAD);
+  }
+
+  private Stretch readStretch() {
+    long first = lines.lineNumber() + 1;
+    long blanks = 0;
     String line = lines.next();
     for (; line != null && Lines.isBlank(line); line = lines.next()) {
-      blanksAhead++;
+      blanks++;
     }
-    treeAhead = line == null ? null : treeFrom(line);
-    if (indented) {
-      blanksAhead = 0;
-    }
+    return new Stretch(first, blanks, line == null ? null : treeFrom(line));
   }
 
   private Entry treeFrom(String first) {

@@ -1,6 +1,7 @@
 package trellis.endtoend;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -214,13 +215,10 @@ class ReadersTest {
 
   @ParameterizedTest
   @MethodSource("readers")
-  void carriageReturnsAloneAreNamedWhereTheyMatter(Reader reader) {
-    Result result = reader.read(reader.sample().replace('\n', '\r'));
-    if (reader.name().matches("bpe (learn|apply) <|lm \\w+ <|train --lm-text")) {
-      assertEquals(reader.read(reader.sample().replace('\n', ' ')).succeeded().out(), result.out());
-    } else {
-      result.refused("LF");
-    }
+  void otherLineEndsAndEncodingsGiveTheCleanResult(Reader reader) throws IOException {
+    byte[] bytes = Habits.gzipped(reader.sample().replace('\n', '\r').getBytes(UTF_16));
+    assertEquals(
+        reader.read(reader.sample()).succeeded().out(), reader.read("sample", bytes).succeeded().out());
   }
 
   static Stream<Reader> parsers() throws IOException {
@@ -245,9 +243,12 @@ class ReadersTest {
   void indentedTreesGiveWhatSingleLinesGive() {
     Command templates = Command.of("templates");
     assertEquals(templates.run(TREES).lines(), templates.run(indented(TREES)).lines());
+    assertEquals(
+        List.of("NP-SBJ", "PP-LOC", "NP-SBJ"),
+        templates.set("--depth 2").run("\n(S (NP-SBJ-1 (N a)))\n\n(S (PP-LOC=2 (N a)))\n\n(S\n  (NP-SBJ=3-12 (N b)))\n\n").lines());
     templates
-        .run("(S (N a))\n\n(S (N a))\n(S\n  (N b))\n")
-        .refused("line 4", "unclear whether the blank lines");
+        .run("(S (N a))\n\n(S (N a))\n(S (N a))\n(S\n  (N b))\n")
+        .refused("line 5", "unclear whether the blank lines");
     templates.run("(S (N a)\n(S (N b)))\n").refused("line 1", "not closed");
     templates.run("(S\n" + " (N a)\n".repeat(200_000)).refused("line 1", "limit");
     templates
@@ -262,6 +263,39 @@ class ReadersTest {
     Result result = Command.of("parse").set("--lang en").run("\n \ncafé\n".getBytes(ISO_8859_1));
     result.refused("standard input, line 3", "UTF-8");
     assertEquals("\n\n", result.out());
+  }
+
+  @Test
+  void otherToolsLanguageModelsAreReadOrNamed() {
+    String arpa =
+        """
+        \\data\\
+        ngram 1=4
+        ngram 2=1
+        \\1-grams:
+        -1.0 <UNK> -0.1
+        -99 <s> -0.3
+        -0.5 </s>
+        -0.4 boat -0.2
+        \\2-grams:
+        -0.2 <UNK> </s>
+        \\end\\
+        """;
+    Function<String, Result> perplexity =
+        text -> Command.of("lm", "perplexity").with("--model", files.write("other", text)).run("boat gull\n");
+    // Ten to the power of (0.3 + 0.4 + 0.2 + 1.0 + 0.2) / 3.
+    String expected = "perplexity 5.0119 over 3 tokens, 1 of them unknown\n";
+    assertEquals(expected, perplexity.apply("It starts at \\data\\ below.\n" + arpa).out());
+    assertEquals(expected, perplexity.apply(arpa.replace("<UNK>", "<unk>")).out());
+    perplexity.apply("iARPA\n" + arpa).refused("line 1", "iARPA");
+    perplexity.apply("mmap lm format version 5\n").refused("KenLM's binary");
+  }
+
+  @Test
+  void possibleLinksCountAsSure() {
+    Reader links = trained("--links", "", 0, "align", "train.links");
+    assertEquals(
+        links.read("0-0 1-1\n\n0-2\n").succeeded().out(), links.read("0p0 1-1\n\n0?2\n").out());
   }
 
   @Test

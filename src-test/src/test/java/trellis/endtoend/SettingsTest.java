@@ -1,6 +1,5 @@
 package trellis.endtoend;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
@@ -104,14 +103,6 @@ class SettingsTest {
   void aFaultIsRefusedWithItsLine(String line, String problem) throws IOException {
     configured("seed = 1\n" + line + "\n", "run").run().refused("my.conf, line 2: ", problem);
     assertFalse(Files.exists(folder.resolve("run")));
-  }
-
-  @Test
-  void otherEncodingsAndLineEndsAreNamed() throws IOException {
-    Command command = configured("# comment\rseed = 2\r", "run");
-    command.run().refused("line 1", "carriage return");
-    Files.writeString(folder.resolve("my.conf"), "seed = 2\n", UTF_16);
-    command.run().refused("my.conf", "UTF-");
   }
 
   @Test

@@ -2,30 +2,22 @@ package trellis.text;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.EOFException;
-import java.io.IOException;
 import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
-import java.nio.file.AccessDeniedException;
-import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.Stream;
-import java.util.zip.GZIPInputStream;
-import java.util.zip.ZipException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads lines of strict UTF-8. Only LF ends a line, so that parallel files stay aligned. The CR of
- * a CRLF is dropped, and so is a byte-order mark at the start of any line, where {@code cat} leaves
- * it. Bad input raises {@link InputException}.
+ * Reads lines of strict UTF-8, or of UTF-16 with a byte-order mark, compressed or not. In a text
+ * that has LF, only LF ends a line, so that parallel files stay aligned; in any other, CR does. The
+ * CR of a CRLF is dropped, and so is a byte-order mark at the start of any line, where {@code cat}
+ * leaves it. Bad input, PO and XML included, raises {@link InputException}.
  */
 public final class LineReader implements AutoCloseable {
   /** The longest line that is read. */
@@ -33,44 +25,31 @@ public final class LineReader implements AutoCloseable {
 
   private static final int CHUNK = 1 << 16;
 
-  private final InputStream in;
-  private final String name;
-  private final boolean mayBlock;
+  private final TextBytes in;
   private byte[] buffer = new byte[CHUNK];
-  // The next line starts at start, and has no LF before scanned. Data ends at end.
+  // The next line starts at start, and has no ending before scanned. Data ends at end.
   private int start;
   private int scanned;
   private int end;
   private boolean exhausted;
   private long lineNumber;
+  private byte ending = '\n';
+  private boolean formatIsOpen = true;
   private boolean dropsMarks = true;
   private boolean firstLineHoldsCr;
   private @Nullable InputException postponed;
 
-  private LineReader(InputStream in, String name, boolean mayBlock) {
+  LineReader(TextBytes in) {
     this.in = in;
-    this.name = name;
-    this.mayBlock = mayBlock;
   }
 
-  /** Opens a file, and decompresses it if its name ends in {@code .gz}. */
   public static LineReader open(Path file) {
-    String name = file.toString();
-    if (Files.isDirectory(file)) {
-      throw new InputException(name + ": is a folder, not a file");
-    }
-    try {
-      InputStream in = Files.newInputStream(file);
-      boolean gzipped = name.toLowerCase(Locale.ROOT).endsWith(".gz");
-      return new LineReader(gzipped ? gunzip(in) : in, name, !Files.isRegularFile(file));
-    } catch (IOException e) {
-      throw failure(name, e);
-    }
+    return new LineReader(TextBytes.open(file));
   }
 
   /** Reads a stream, which messages call {@code name}. Closing the reader closes the stream. */
   public static LineReader of(InputStream in, String name) {
-    return new LineReader(in, name, true);
+    return new LineReader(new TextBytes(in, name, /* mayPause= */ true));
   }
 
   /** Whether a line that is about to be written can surely be read again. */
@@ -78,9 +57,10 @@ public final class LineReader implements AutoCloseable {
     return line.length() <= MAX_LINE_BYTES / 3;
   }
 
-  /** From here on, takes U+FEFF for text: in a file of tokens, one may start with it. */
+  /** From here on, takes all for text: in a file of tokens, one may start with U+FEFF. */
   public LineReader verbatim() {
     dropsMarks = false;
+    formatIsOpen = false;
     return this;
   }
 
@@ -89,8 +69,13 @@ public final class LineReader implements AutoCloseable {
     if (postponed != null) {
       throw postponed;
     }
-    while (!hasLineFeed() && !exhausted && !tooLong()) {
+    while (!hasEnding() && !exhausted && !tooLong()) {
       fill();
+    }
+    if (lineNumber == 0 && scanned == end) { // No LF is in reach.
+      ending = '\r';
+      scanned = start;
+      hasEnding();
     }
     int from = dropsMarks && startsWithByteOrderMark() ? start + 3 : start;
     if (from == end) {
@@ -99,13 +84,30 @@ public final class LineReader implements AutoCloseable {
     lineNumber++;
     int to = scanned > from && buffer[scanned - 1] == '\r' ? scanned - 1 : scanned;
     if (to - from > MAX_LINE_BYTES) {
-      throw error("longer than the limit of 1 MiB; put one sentence on each line, ended by LF");
+      throw error("longer than the limit of 1 MiB; put one sentence on each line");
+    }
+    if (formatIsOpen && OtherFormats.isUtf16(buffer, from, to)) {
+      throw error("this looks like UTF-16 with no byte-order mark; save the text as UTF-8");
     }
     start = Math.min(scanned + 1, end);
     scanned = start;
     String line = decode(from, to);
     firstLineHoldsCr = lineNumber == 1 && line.indexOf('\r') >= 0;
+    requirePlainText(line);
     return line;
+  }
+
+  private void requirePlainText(String line) {
+    if (ending == '\r' && line.indexOf('\n') >= 0) {
+      throw error("an LF follows more than 1 MiB of lines that end in CR; use one kind of ending");
+    }
+    if (formatIsOpen) {
+      formatIsOpen = OtherFormats.isPreamble(line);
+      String problem = OtherFormats.problem(line);
+      if (problem != null) {
+        throw error(problem);
+      }
+    }
   }
 
   /**
@@ -137,17 +139,13 @@ public final class LineReader implements AutoCloseable {
 
   /** Whether a whole further line can be had without blocking. False after the last line. */
   public boolean ready() {
-    try {
-      while (!hasLineFeed() && !exhausted && !tooLong()) {
-        if (mayBlock && in.available() <= 0) {
-          return false;
-        }
-        fill();
+    while (!hasEnding() && !exhausted && !tooLong()) {
+      if (in.wouldWait()) {
+        return false;
       }
-      return start < end;
-    } catch (IOException e) {
-      throw failure(name, e);
+      fill();
     }
+    return start < end;
   }
 
   /** The number of the line last returned, counted from 1; 0 before the first. */
@@ -157,29 +155,26 @@ public final class LineReader implements AutoCloseable {
 
   /** What messages call this file or stream. */
   public String name() {
-    return name;
+    return in.name();
   }
 
   /** An exception that blames the line last returned. */
   public InputException error(String problem) {
-    String clue = " (the line holds a carriage return, and only LF ends one)";
+    String clue = " (the line holds a carriage return, but the file has LF, so only that ends one)";
     return new InputException(
-        name, Math.max(1, lineNumber), firstLineHoldsCr ? problem + clue : problem);
+        name(), Math.max(1, lineNumber), firstLineHoldsCr ? problem + clue : problem);
   }
 
   @Override
   public void close() {
-    try {
-      in.close();
-    } catch (IOException e) {
-      throw failure(name, e);
-    }
+    in.close();
   }
 
-  private boolean hasLineFeed() {
+  private boolean hasEnding() {
+    byte wanted = ending;
     byte[] bytes = buffer;
     int at = scanned;
-    while (at < end && bytes[at] != '\n') {
+    while (at < end && bytes[at] != wanted) {
       at++;
     }
     scanned = at;
@@ -207,13 +202,9 @@ public final class LineReader implements AutoCloseable {
     } else if (end == buffer.length) {
       buffer = Arrays.copyOf(buffer, 2 * end);
     }
-    try {
-      int count = in.read(buffer, end, buffer.length - end);
-      exhausted = count < 0;
-      end += Math.max(count, 0);
-    } catch (IOException e) {
-      throw failure(name, e);
-    }
+    int count = in.read(buffer, end, buffer.length - end);
+    exhausted = count < 0;
+    end += Math.max(count, 0);
   }
 
   private String decode(int from, int to) {
@@ -229,24 +220,5 @@ public final class LineReader implements AutoCloseable {
       int column = bytes.position() - from + 1;
       throw error("byte " + column + " is not valid UTF-8; save the text as UTF-8");
     }
-  }
-
-  private static InputStream gunzip(InputStream in) throws IOException {
-    try {
-      return new GZIPInputStream(in, CHUNK);
-    } catch (IOException e) {
-      in.close();
-      throw e;
-    }
-  }
-
-  private static RuntimeException failure(String name, IOException cause) {
-    return switch (cause) {
-      case NoSuchFileException _ -> new InputException(name + ": no such file");
-      case AccessDeniedException _ -> new InputException(name + ": permission denied");
-      case ZipException _ -> new InputException(name + ": not a gzip file, or a damaged one");
-      case EOFException _ -> new InputException(name + ": the gzip data is cut short");
-      default -> new UncheckedIOException(name + ": " + cause.getMessage(), cause);
-    };
   }
 }

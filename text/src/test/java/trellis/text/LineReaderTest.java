@@ -1,6 +1,5 @@
 package trellis.text;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -13,6 +12,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PipedInputStream;
 import java.io.PipedOutputStream;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,7 +21,10 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
 import java.util.zip.GZIPOutputStream;
+import org.apache.commons.compress.compressors.CompressorStreamFactory;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -51,6 +54,74 @@ class LineReaderTest {
   }
 
   @Test
+  void carriageReturnsEndTheLinesOfATextWithNoLineFeed() {
+    assertEquals(List.of("one", "", "two"), read("\ufeffone\r\rtwo\r"));
+    String large = "a line\r".repeat(400_000);
+    assertEquals(read(large.replace('\r', '\n')), read(large));
+    assertTrue(refusal(() -> read(large + "end\n")).contains("one kind of ending"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
+  void aByteOrderMarkNamesTheEncoding(String name) {
+    List<String> lines = List.of("上 Größe 🚲".repeat(9000), "", "ਊ");
+    for (String ending : List.of("\n", "\r\n", "\r")) {
+      byte[] bytes = ("\ufeff" + String.join(ending, lines)).getBytes(Charset.forName(name));
+      assertEquals(lines, read(bytes));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"one\ntwo\n", "\nGröße\r\n", "a\n", "два слова\n", "no ending"})
+  void refusesUtf16WithNoMarkOrHalfACharacter(String text) {
+    for (String name : List.of("UTF-16LE", "UTF-16BE")) {
+      byte[] bytes = text.getBytes(Charset.forName(name));
+      assertTrue(refusal(() -> read(bytes)).contains("UTF-16 with no byte-order mark"));
+      byte[] marked = ("\ufeff" + text).getBytes(Charset.forName(name));
+      byte[] cut = Arrays.copyOf(marked, marked.length - 1);
+      assertTrue(refusal(() -> read(cut)).contains("not valid UTF-16"));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"gz", "bzip2", "xz", "zstd"})
+  void compressionIsKnownByContent(String format) throws IOException {
+    var packed = new ByteArrayOutputStream();
+    // Two members, as cat and parallel compressors make them.
+    for (String part : List.of("\ufeffone\r\n", "Größe\r\n")) {
+      try (var out = new CompressorStreamFactory().createCompressorOutputStream(format, packed)) {
+        out.write(part.getBytes(Charset.forName("UTF-16LE")));
+      }
+    }
+    byte[] bytes = packed.toByteArray();
+    assertEquals(List.of("one", "Größe"), read(bytes));
+    assertEquals(read(bytes), Lines.read(Files.write(folder.resolve("a.txt"), bytes)));
+    assertTrue(refusal(() -> read(Arrays.copyOf(bytes, bytes.length - 3))).contains("cut short"));
+
+    var random = new Random(2);
+    for (int i = 0; i < 200; i++) {
+      byte[] damaged = bytes.clone();
+      damaged[random.nextInt(bytes.length)] ^= (byte) (1 << random.nextInt(8));
+      try {
+        read(damaged);
+      } catch (InputException refused) {
+        assertEquals(1, refused.getMessage().lines().count());
+      }
+    }
+  }
+
+  @Test
+  void refusesOtherFormatsByName() {
+    assertTrue(refusal(() -> read("# Title\n#\n\nmsgid \"\"\nmsgstr \"\"\n")).contains("line 4: this is a gettext PO"));
+    assertTrue(refusal(() -> read("\ufeff<?xml version='1.0'?>\n<a/>")).contains("XML"));
+    assertTrue(refusal(() -> read("\n<xliff version='1.2'>\n")).contains("XLIFF"));
+    assertTrue(refusal(() -> read("PK\3\4 and so on")).contains("zip archive"));
+    for (String text : List.of("<b>Save</b>", "<TS is short>", "BZh9 is text", "x^2", "msgid is a word")) {
+      assertEquals(List.of(text, "<?xml ?>"), read(text + "\n<?xml ?>\n"));
+    }
+  }
+
+  @Test
   void keepsBlankLinesAndInventsNone() {
     assertEquals(List.of("one", "", "", "two", " ", "three"), read("one\n\n\ntwo\n \nthree"));
     assertEquals(List.of(), read(""));
@@ -65,7 +136,6 @@ class LineReaderTest {
           "in, line 2: byte 4 is not valid UTF-8; save the text as UTF-8",
           refusal(() -> read(HexFormat.of().parseHex("610a636166" + bad))));
     }
-    assertTrue(refusal(() -> read("a\n".getBytes(UTF_16))).startsWith("in, line 1"));
     assertEquals(List.of("\ufffd"), read("\ufffd"));
   }
 
@@ -85,7 +155,7 @@ class LineReaderTest {
     assertEquals(missing + ": no such file", refusal(() -> Lines.read(missing)));
     assertTrue(refusal(() -> Lines.read(folder)).contains("is a folder"));
     Path plain = Files.writeString(folder.resolve("plain.gz"), "not zipped");
-    assertTrue(refusal(() -> Lines.read(plain)).startsWith(plain + ": not a gzip file"));
+    assertEquals(List.of("not zipped"), Lines.read(plain));
     Path cut = Files.write(folder.resolve("cut.gz"), Arrays.copyOf(gzip("one\ntwo\n"), 15));
     assertTrue(refusal(() -> Lines.read(cut)).contains("cut short"));
   }

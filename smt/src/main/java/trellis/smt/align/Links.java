@@ -11,7 +11,7 @@ public final class Links {
   /** No links. */
   public static final Links NONE = new Links(new int[0]);
 
-  private static final Pattern LINK = Pattern.compile("([0-9]{1,9})-([0-9]{1,9})");
+  private static final Pattern LINK = Pattern.compile("([0-9]{1,9})[-p?]([0-9]{1,9})");
 
   private final int[] packed;
 
@@ -46,7 +46,8 @@ public final class Links {
   }
 
   /**
-   * Reads fields such as {@code 0-1}, for sentences of the given lengths.
+   * Reads fields such as {@code 0-1}, for sentences of the given lengths. A possible link, {@code 0p1}
+   * or {@code 0?1}, counts as a sure one.
    *
    * @throws IllegalArgumentException naming the field that is wrong
    */

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.StringTokenizer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import trellis.smt.storage.MappedInts;
 import trellis.smt.storage.WordIds;
 import trellis.smt.storage.Workspace;
@@ -34,8 +35,18 @@ public final class Arpa {
   /** Rounding in other tools leaves some log probabilities just above 0. */
   private static final double ROUNDING = 0.01;
 
+  /** The unknown word in a model that has no {@code <unk>}, and otherwise an ordinary word. */
+  private static final String CAPITAL_UNKNOWN = "<UNK>";
+
   private final LineReader reader;
   private final WordIds words = ModelBuilder.markers();
+
+  /** The 1-gram of {@link #CAPITAL_UNKNOWN}, which waits until the others show what it means. */
+  private @Nullable Weights capitalUnknown;
+
+  private boolean capitalIsUnknown;
+
+  private record Weights(float logProbability, float backoff) {}
 
   private Arpa(LineReader reader) {
     this.reader = reader;
@@ -49,13 +60,8 @@ public final class Arpa {
   }
 
   private LanguageModel model(long mostReserved, Workspace workspace) {
-    String line = reader.next();
-    while (line != null && !Lines.split(line).contains("\\data\\")) {
-      line = reader.next();
-    }
-    if (line == null) {
-      throw new InputException(reader.name() + " is not an ARPA model: it has no \\data\\ line");
-    }
+    skipPreamble();
+    String line;
     var counts = new LongArrayList();
     for (line = nextLine(); line.startsWith("ngram"); line = nextLine()) {
       Matcher count = COUNT.matcher(line.strip());
@@ -87,14 +93,36 @@ public final class Arpa {
                 + found);
       }
       if (length == 1) {
-        completeMarkers(model);
+        completeMarkers(model, counts.size() == 1);
       }
     }
     expect("\\end\\", line);
     return model.build();
   }
 
-  private void completeMarkers(ModelBuilder model) {
+  private void skipPreamble() {
+    for (String line = reader.next(); line != null; line = reader.next()) {
+      String text = String.join(" ", Lines.split(line));
+      if (text.equals("\\data\\")) {
+        return;
+      }
+      if (text.matches("[iq]ARPA( [0-9 ]*)?")) {
+        throw reader.error(
+            "this is IRSTLM's " + text.substring(0, 5) + ", whose numbers are not ARPA's probabilities; convert it with compile-lm --text=yes");
+      }
+      if (text.startsWith("mmap lm ")) {
+        throw reader.error("this is KenLM's binary format; give the ARPA file that it was made from");
+      }
+    }
+    throw new InputException(reader.name() + " is not an ARPA model: it has no \\data\\ line");
+  }
+
+  private void completeMarkers(ModelBuilder model, boolean top) {
+    if (capitalUnknown != null) {
+      capitalIsUnknown = !model.has(EMPTY, LanguageModel.UNKNOWN);
+      int id = capitalIsUnknown ? LanguageModel.UNKNOWN : words.add(CAPITAL_UNKNOWN);
+      add(new int[] {id}, capitalUnknown, top, model);
+    }
     if (!model.has(EMPTY, LanguageModel.END)) {
       throw reader.error("the 1-grams lack </s>");
     }
@@ -118,20 +146,34 @@ public final class Arpa {
     if (logProbability > ROUNDING) {
       throw reader.error("a log probability cannot be above 0");
     }
+    boolean waits = false;
     for (int i = 0; i < ids.length; i++) {
       String word = fields.nextToken();
-      ids[i] = ids.length == 1 ? words.add(word) : words.find(word);
+      if (word.equals(CAPITAL_UNKNOWN) && (ids.length == 1 || capitalIsUnknown)) {
+        waits = ids.length == 1;
+        ids[i] = LanguageModel.UNKNOWN;
+      } else {
+        ids[i] = ids.length == 1 ? words.add(word) : words.find(word);
+      }
       if (ids[i] == WordIds.UNKNOWN) {
         throw reader.error("'" + word + "' is not among the 1-grams");
       }
     }
-    float backoff = extra == 2 ? number(fields.nextToken()) : 0;
+    var weights = new Weights(logProbability, extra == 2 ? number(fields.nextToken()) : 0);
+    if (waits) {
+      capitalUnknown = weights;
+    } else {
+      add(ids, weights, top, model);
+    }
+  }
+
+  private static void add(int[] ids, Weights weights, boolean top, ModelBuilder model) {
     int context = model.context(ids, 0, ids.length - 1);
     // Two spellings of an accent are one word here; the first entry stands for both.
     if (!model.has(context, ids[ids.length - 1])) {
-      int state = model.add(context, ids[ids.length - 1], logProbability);
+      int state = model.add(context, ids[ids.length - 1], weights.logProbability());
       if (!top) {
-        model.setBackoff(state, backoff);
+        model.setBackoff(state, weights.backoff());
       }
     }
   }

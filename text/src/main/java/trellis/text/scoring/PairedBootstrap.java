@@ -10,8 +10,11 @@ import trellis.text.Lines;
 /**
  * Paired bootstrap resampling (Koehn, 2004): every system is scored on the same test sets, each
  * drawn with replacement from the real one. The same seed gives the same results.
+ *
+ * @param oneSided whether to use sacreBLEU's test, for comparison with published p-values. They are
+ *     about half as large, so it finds two equal systems different one time in nine at p &lt; 0.05
  */
-public record PairedBootstrap(int samples, long seed) {
+public record PairedBootstrap(int samples, long seed, boolean oneSided) {
   public static final int DEFAULT_SAMPLES = 1000;
   public static final long DEFAULT_SEED = 12345;
   private static final int MAX_SAMPLES = 1_000_000;
@@ -23,7 +26,7 @@ public record PairedBootstrap(int samples, long seed) {
    * @param mean the mean score of the samples
    * @param low the lower end of the 95% interval
    * @param high its upper end
-   * @param pValue how often chance gives so large a difference from the baseline; 1 for the
+   * @param pValue how often chance gives so large a difference from the baseline, either way; 1 for the
    *     baseline
    */
   public record Result(double value, double mean, double low, double high, double pValue) {
@@ -38,6 +41,11 @@ public record PairedBootstrap(int samples, long seed) {
       throw new InputException(
           "the bootstrap takes 1 to " + MAX_SAMPLES + " samples, not " + samples);
     }
+  }
+
+  /** The two-sided test. */
+  public PairedBootstrap(int samples, long seed) {
+    this(samples, seed, /* oneSided= */ false);
   }
 
   public PairedBootstrap() {
@@ -103,13 +111,14 @@ public record PairedBootstrap(int samples, long seed) {
   private double pValue(double[] baseline, double[] system, double observed) {
     double[] differences = new double[samples];
     for (int i = 0; i < samples; i++) {
-      differences[i] = Math.abs(system[i] - baseline[i]);
+      differences[i] = oneSided ? Math.abs(system[i] - baseline[i]) : system[i] - baseline[i];
     }
     double centre = mean(differences);
     int asLarge = 0;
     for (double difference : differences) {
+      double chance = oneSided ? difference - centre : Math.abs(difference - centre);
       // Ties count, or a system would differ significantly from itself.
-      if (difference - centre >= observed) {
+      if (chance >= observed) {
         asLarge++;
       }
     }

@@ -33,6 +33,12 @@ public enum Tokenization {
   /** Thai is the first script in Unicode that is written without spaces. */
   private static final int FIRST_UNSPACED = 0xE00;
 
+  /** Amharic and its relatives are written with either this or spaces. */
+  private static final int ETHIOPIC_WORD_SEPARATOR = 0x1361;
+
+  /** sacreBLEU warns at so many lines that end in a split-off full stop. */
+  private static final int TOKENIZED_LINES = 100;
+
   private final String label;
 
   Tokenization(String label) {
@@ -57,23 +63,35 @@ public enum Tokenization {
     long letters = 0;
     long han = 0;
     long otherUnspaced = 0;
+    long words = 0;
+    long ethiopicSeparators = 0;
     int stride = 1 + reference.size() / SAMPLED_LINES;
     for (int i = 0; i < reference.size(); i += stride) {
+      words += Lines.split(reference.get(i)).size();
       for (int c : Chrf.characters(reference.get(i))) {
         letters += Character.isLetter(c) ? 1 : 0;
+        ethiopicSeparators += c == ETHIOPIC_WORD_SEPARATOR ? 1 : 0;
         if (c >= FIRST_UNSPACED) {
           switch (Character.UnicodeScript.of(c)) {
             case HAN -> han++;
-            case HIRAGANA, KATAKANA, THAI, LAO, KHMER, MYANMAR, TIBETAN -> otherUnspaced++;
+            case HIRAGANA, KATAKANA, THAI, LAO, KHMER, MYANMAR, TIBETAN, JAVANESE, BALINESE, BATAK, BUGINESE, TAI_LE, NEW_TAI_LUE, TAI_THAM, TAI_VIET, YI, BOPOMOFO -> otherUnspaced++;
             default -> {}
           }
         }
       }
     }
+    if (ethiopicSeparators > words) {
+      return CHAR;
+    }
     if (3 * (han + otherUnspaced) <= letters) {
       return MTEVAL_13A;
     }
     return 10 * otherUnspaced < han ? ZH : CHAR;
+  }
+
+  /** Whether an output looks tokenised, which lowers its BLEU against a raw reference. */
+  public static boolean looksTokenized(List<String> output) {
+    return output.stream().filter(line -> line.stripTrailing().endsWith(" .")).count() >= TOKENIZED_LINES;
   }
 
   /** The words of a line. */

@@ -17,10 +17,9 @@ import trellis.text.Lines;
 
 /**
  * Byte-pair encoding (Sennrich, Haddow and Birch, 2016), with the codes files and the results of
- * subword-nmt. Thread-safe.
+ * subword-nmt. It also reads fastBPE's codes. Thread-safe.
  */
 public final class Bpe {
-  private static final String HEADER = "#version: 0.2";
   private static final String CONTINUES = "@@";
   private static final String SEPARATOR = CONTINUES + " ";
   private static final int NONE = -1;
@@ -47,18 +46,27 @@ public final class Bpe {
     }
 
     /** Other control characters, which {@code trim} would take, can be symbols. */
-    private static String stripBlanks(String line) {
+    static String stripBlanks(String line) {
       return line.replaceAll("^[ \t]++|(?<![ \t])[ \t]++$", "");
     }
   }
 
   private final List<Merge> merges;
+
+  /** In version 0.1 the end of a word is a symbol of its own, and not part of the last character. */
+  private final int separateEnd;
+
   private final Symbols symbols = new Symbols();
   private final Long2IntOpenHashMap ranks;
   private final int[] resultByRank;
   private final WordCache<char[]> cache = new WordCache<>(this::marked);
 
   Bpe(List<Merge> merges) {
+    this(merges, /* endIsSeparate= */ false);
+  }
+
+  Bpe(List<Merge> merges, boolean endIsSeparate) {
+    separateEnd = endIsSeparate ? symbols.number(Symbols.END_OF_WORD) : NONE;
     this.merges = List.copyOf(merges);
     ranks = new Long2IntOpenHashMap(merges.size(), 0.5f);
     ranks.defaultReturnValue(NONE);
@@ -85,18 +93,7 @@ public final class Bpe {
   /** Reads a codes file. */
   public static Bpe read(Path file) {
     try (LineReader reader = LineReader.open(file)) {
-      String header = reader.next();
-      if (header == null || !header.strip().equals(HEADER)) {
-        throw reader.error("not a BPE codes file: expected \"" + HEADER + "\"");
-      }
-      // The text is segmented in NFC, so the merges must be too.
-      return new Bpe(
-          reader
-              .verbatim()
-              .lines()
-              .filter(line -> !Lines.isBlank(line))
-              .map(line -> Merge.parse(Lines.normalize(line), reader))
-              .toList());
+      return CodesFile.read(reader);
     }
   }
 
@@ -107,7 +104,7 @@ public final class Bpe {
 
   /** The text of the codes file. */
   public String codes() {
-    StringBuilder text = new StringBuilder(HEADER).append('\n');
+    StringBuilder text = new StringBuilder(separateEnd == NONE ? CodesFile.HEADER : CodesFile.OLD_HEADER).append('\n');
     for (Merge merge : merges) {
       text.append(merge).append('\n');
     }
@@ -145,8 +142,12 @@ public final class Bpe {
    * at n log n, which matters for unsegmented text.
    */
   int[] segment(String word) {
-    int[] symbol = new int[word.length()];
+    int[] symbol = new int[word.length() + 1];
     int length = Symbols.ofWord(word, symbol, 0);
+    if (separateEnd != NONE) {
+      symbol[length - 1] = Symbols.ofCharacter(word.codePointBefore(word.length()), false);
+      symbol[length++] = separateEnd;
+    }
     int[] previous = new int[length + 1];
     int[] next = new int[length];
     int[] changed = new int[length];
@@ -190,7 +191,7 @@ public final class Bpe {
     for (int at = 0; at < length; at = next[at]) {
       symbol[count++] = symbol[at];
     }
-    return Arrays.copyOf(symbol, count);
+    return Arrays.copyOf(symbol, count > 1 && symbol[count - 1] == separateEnd ? count - 1 : count);
   }
 
   private void offer(LongHeapPriorityQueue heap, int[] rankAt, int[] symbol, int left, int right) {

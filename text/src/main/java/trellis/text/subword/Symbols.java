@@ -11,7 +11,7 @@ import java.util.Map;
  * with {@code </w>}, and differs from the same text inside a word.
  */
 final class Symbols {
-  private static final String END_OF_WORD = "</w>";
+  static final String END_OF_WORD = "</w>";
 
   /** The number of the first symbol that has several characters. */
   private static final int FIRST_MERGED = 2 * (Character.MAX_CODE_POINT + 1);

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.Collections;
 import java.util.List;
+import java.util.Random;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -38,6 +39,27 @@ class PairedBootstrapTest {
     assertEquals(results.get(2).value(), results.get(3).value());
     assertTrue(results.get(2).pValue() < 0.01);
     assertTrue(results.get(3).pValue() > 0.1);
+  }
+
+  @Test
+  void equalSystemsDifferOneTimeInTwenty() {
+    var bleu = new Bleu();
+    int[][] outcomes = bleu.corpusStatistics(half, REFERENCES);
+    var random = new Random(1);
+    int trials = 1500;
+    int[] found = new int[2];
+    for (int trial = 0; trial < trials; trial++) {
+      List<int[][]> systems =
+          IntStream.range(0, 2)
+              .mapToObj(_ -> random.ints(150, 0, 2).mapToObj(i -> outcomes[i]).toArray(int[][]::new))
+              .toList();
+      for (int test = 0; test < 2; test++) {
+        var bootstrap = new PairedBootstrap(300, trial, /* oneSided= */ test == 1);
+        found[test] += bootstrap.compare(bleu, systems).getLast().pValue() < 0.05 ? 1 : 0;
+      }
+    }
+    assertEquals(0.05, (double) found[0] / trials, 0.015);
+    assertEquals(0.11, (double) found[1] / trials, 0.025);
   }
 
   @Test

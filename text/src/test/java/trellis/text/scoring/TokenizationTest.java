@@ -55,4 +55,14 @@ class TokenizationTest {
   private static void assertWords(String expected, Tokenization tokenization, String line) {
     assertEquals(expected, String.join(" ", tokenization.words(line)));
   }
+
+  @Test
+  void ethiopicSeparatorsAndJavaneseScriptAreScoredByCharacter() {
+    for (String line : List.of("ልጁ፡ትናንት፡ዳቦ፡ገዛ።", "ꦲꦤꦕꦫꦏꦢꦠꦱꦮꦭ")) {
+      List<String> text = List.of(line);
+      var bleu = new Bleu(Tokenization.suitedTo(text), false);
+      assertEquals(100, bleu.score(text, List.of(text)).value(), 1e-9);
+    }
+    assertEquals(Tokenization.MTEVAL_13A, Tokenization.suitedTo(List.of("ልጁ ትናንት ዳቦ ገዛ።")));
+  }
 }

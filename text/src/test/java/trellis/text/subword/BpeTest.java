@@ -115,11 +115,26 @@ class BpeTest {
   void readsUntidyCodesAndRefusesWrongOnes() throws IOException {
     assertEquals("ab@@ c", read("\ufeff#version: 0.2 \r\na b \r\n\r\n").apply("abc"));
     assertTrue(
-        assertThrows(InputException.class, () -> read("a b\n")).getMessage().contains("line 1"));
+        assertThrows(InputException.class, () -> read("the 1234\n")).getMessage().contains("line 1"));
     assertTrue(
         assertThrows(InputException.class, () -> read("#version: 0.2\na b 7\n"))
             .getMessage()
             .contains("line 2"));
+  }
+
+  @Test
+  void readsTheCodesOfFastBpeAndOfVersionOne() throws IOException {
+    String text = "boat boats at";
+    assertEquals("boat bo@@ a@@ t@@ s at", read("b o 90\na t</w> 70\nbo at</w> 40\n").apply(text));
+    assertEquals("boat bo@@ a@@ t@@ s at", read("b o\na t</w>\nbo at</w>\n").apply(text));
+    Bpe old = read("b o\na t\nbo at\nboat </w>\n");
+    assertEquals("boat boat@@ s at", old.apply(text));
+    assertEquals(old.apply(text), read(old.codes()).apply(text));
+    var random = new Random(4);
+    for (int i = 0; i < 300; i++) {
+      String line = Samples.line(random, Samples.AWKWARD, 12);
+      assertEquals(String.join(" ", Lines.words(line)), old.apply(line).replace("@@ ", ""));
+    }
   }
 
   private static LineReader reader(List<String> lines) {
