@@ -10,6 +10,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import trellis.cli.terminal.Terminal;
 import trellis.text.fetch.Dataset;
+import trellis.text.fetch.Downloader;
 import trellis.text.fetch.Fetcher;
 
 /** The {@code fetch} command. */
@@ -42,7 +43,7 @@ public final class FetchCommand implements Runnable {
   @Override
   public void run() {
     Dataset dataset = Dataset.named(corpus);
-    var fetcher = new Fetcher(dataset, mirror == null ? dataset.origin() : mirror);
+    var fetcher = new Fetcher(dataset, mirror == null ? dataset.origin() : mirror, new Downloader(System.getenv()));
     try {
       int fetched = fetcher.fetchInto(folder, file -> terminal.err().println("fetched " + file));
       terminal

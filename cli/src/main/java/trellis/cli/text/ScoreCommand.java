@@ -21,6 +21,7 @@ import trellis.text.Lines;
 import trellis.text.scoring.Bleu;
 import trellis.text.scoring.Chrf;
 import trellis.text.scoring.Metric;
+import trellis.text.scoring.PairedBootstrap;
 import trellis.text.scoring.PairedBootstrap.Result;
 import trellis.text.scoring.Score;
 import trellis.text.scoring.Tokenization;
@@ -82,6 +83,11 @@ public final class ScoreCommand implements Runnable {
       description = "Another system's output, to test the difference from by paired bootstrap.")
   @Nullable Path baselineFile;
 
+  @Option(
+      names = "--one-sided",
+      description = "Use sacreBLEU's test, whose p-values are about half the two-sided ones.")
+  boolean oneSided;
+
   @Mixin BootstrapOptions resampling = new BootstrapOptions();
 
   @Option(
@@ -98,13 +104,22 @@ public final class ScoreCommand implements Runnable {
 
   @Override
   public void run() {
-    var bootstrap = resampling.bootstrap();
+    if (oneSided && baselineFile == null) {
+      throw new InputException("--one-sided needs a --baseline");
+    }
+    var bootstrap = new PairedBootstrap(resampling.samples, resampling.seed, oneSided);
     List<List<String>> references = referenceFiles.stream().map(Lines::read).toList();
     Tokenization tokenization =
         tokenize == null
             ? Tokenization.suitedTo(references.getFirst())
             : Tokenization.named(tokenize);
     List<List<String>> systems = readSystems(references);
+    if (metrics.contains(MetricName.BLEU)
+        && tokenization != Tokenization.NONE
+        && systems.stream().anyMatch(Tokenization::looksTokenized)) {
+      terminal.err().println(
+              "trellis: warning: the output looks tokenised, since many lines end in ' .'. Detokenise it or, if the reference is tokenised too, add --tokenize none");
+    }
     for (MetricName name : metrics) {
       Metric metric =
           name == MetricName.BLEU ? new Bleu(tokenization, lowercase) : new Chrf(lowercase);
@@ -155,10 +170,11 @@ public final class ScoreCommand implements Runnable {
         text.append(
             String.format(
                 Locale.ROOT,
-                "  baseline %.2f, difference %+.2f, p = %.3g\n",
+                "  baseline %.2f, difference %+.2f, p = %.3g%s\n",
                 baseline,
                 system.value() - baseline,
-                system.pValue()));
+                system.pValue(),
+ oneSided ? " (one-sided)" : ""));
       }
     }
     return text.toString();
@@ -181,6 +197,7 @@ public final class ScoreCommand implements Runnable {
       if (results.size() > 1) {
         json.writeNumberField("baseline", results.getFirst().value());
         json.writeNumberField("p", results.getLast().pValue());
+        json.writeNumberField("sides", oneSided ? 1 : 2);
       }
       json.writeEndObject();
     } catch (IOException e) {

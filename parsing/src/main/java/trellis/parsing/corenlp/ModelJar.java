@@ -7,8 +7,7 @@ enum ModelJar {
   GERMAN("models-german", 200),
   CHINESE("models-chinese", 1582);
 
-  static final String GROUP = "edu.stanford.nlp";
-  static final String ARTIFACT = "stanford-corenlp";
+  private static final String ARTIFACT = "stanford-corenlp";
 
   /** The version of CoreNLP in the root pom: models are its serialised objects. */
   static final String VERSION = "4.5.10";
@@ -19,6 +18,11 @@ enum ModelJar {
   ModelJar(String classifier, int megabytes) {
     this.classifier = classifier;
     this.megabytes = megabytes;
+  }
+
+  /** Its place in a Maven repository. */
+  String path() {
+    return String.join("/", "edu/stanford/nlp", ARTIFACT, VERSION, fileName());
   }
 
   String fileName() {

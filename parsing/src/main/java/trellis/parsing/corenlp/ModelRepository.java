@@ -1,137 +1,80 @@
 package trellis.parsing.corenlp;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
 
 import java.io.IOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
+import trellis.text.fetch.MavenRepository;
 
-/**
- * Finds model jars, and has the user's Maven fetch those that are missing, so that their mirrors,
- * proxies and local repository all apply.
- */
+/** Finds model jars in Trellis's cache or the local Maven repository, or else downloads them. */
 final class ModelRepository {
-  private final String maven;
-  private final Path usualRepository;
+  /** A process may hold a file's lock only once. */
+  private static final Object DOWNLOADS = new Object();
 
-  /** Links to jars that Maven keeps elsewhere, or jars copied to a machine with no network. */
+  private final Path home;
+  private final Map<String, String> environment;
   private final Path cache;
-
   private final Consumer<String> notices;
 
   ModelRepository(Consumer<String> notices) {
-    this("mvn", home(".m2/repository"), cacheHome().resolve("trellis/models"), notices);
+    this(Path.of(System.getProperty("user.home")), System.getenv(), notices);
   }
 
-  ModelRepository(String maven, Path usualRepository, Path cache, Consumer<String> notices) {
-    this.maven = maven;
-    this.usualRepository = usualRepository;
-    this.cache = cache;
+  ModelRepository(Path home, Map<String, String> environment, Consumer<String> notices) {
+    this.home = home;
+    this.environment = environment;
     this.notices = notices;
-  }
-
-  private static Path home(String relative) {
-    return Path.of(System.getProperty("user.home"), relative);
-  }
-
-  private static Path cacheHome() {
-    String chosen = System.getenv("XDG_CACHE_HOME");
-    return chosen == null || chosen.isEmpty() ? home(".cache") : Path.of(chosen);
+    String chosen = environment.getOrDefault("XDG_CACHE_HOME", "");
+    cache = (chosen.isEmpty() ? home.resolve(".cache") : Path.of(chosen)).resolve("trellis/models");
   }
 
   Optional<Path> find(ModelJar jar) {
-    Path versionFolder =
-        usualRepository.resolve(
-            ModelJar.GROUP.replace('.', '/'), ModelJar.ARTIFACT, ModelJar.VERSION);
-    return Stream.of(cache, versionFolder)
-        .map(folder -> folder.resolve(jar.fileName()))
+    return Optional.of(cache.resolve(jar.fileName()))
         .filter(Files::isRegularFile)
-        .findFirst();
+        .or(() -> Optional.of(maven().local(jar.path())).filter(Files::isRegularFile));
   }
 
-  synchronized Path fetch(ModelJar jar) throws IOException {
+  Path fetch(ModelJar jar) throws IOException {
     Optional<Path> found = find(jar);
     if (found.isPresent()) {
       return found.get();
     }
+    Path target = Files.createDirectories(cache).resolve(jar.fileName());
+    synchronized (DOWNLOADS) {
+      // A job's ranks all get here at once, and one of them downloads.
+      try (FileChannel lock = FileChannel.open(cache.resolve(".lock"), CREATE, WRITE)) {
+        lock.lock();
+        if (!Files.isRegularFile(target)) {
+          download(jar, target);
+        }
+      }
+    }
+    return target;
+  }
+
+  private void download(ModelJar jar, Path target) throws IOException {
     notices.accept(
         String.format(
             Locale.ROOT,
-            "Downloading CoreNLP's %s (%,d MB) through Maven. This happens once.",
+            "Downloading CoreNLP's %s (%,d MB). This happens once.",
             jar.fileName(),
             jar.megabytes));
-    Path resolved;
+    Files.deleteIfExists(target); // A link whose jar is gone.
     try {
-      resolved = resolve(jar);
+      maven().download(jar.path(), 2_000_000L * jar.megabytes, target);
     } catch (IOException e) {
-      throw new IOException(
-          "Maven could not fetch %s (%s); try again, or put a copy in %s"
-              .formatted(jar.fileName(), e.getMessage(), cache),
-          e);
-    }
-    if (find(jar).isEmpty()) {
-      Path link = Files.createDirectories(cache).resolve(jar.fileName());
-      Files.deleteIfExists(link);
-      Files.createSymbolicLink(link, resolved);
-    }
-    return resolved;
-  }
-
-  /** Asks for the class path of a project that depends on the jar alone. */
-  private Path resolve(ModelJar jar) throws IOException {
-    Path project = Files.createTempDirectory("trellis-models");
-    Path pom = project.resolve("pom.xml");
-    Path classPath = project.resolve("classpath");
-    try {
-      Files.writeString(pom, pom(jar));
-      var command =
-          new ProcessBuilder(
-              maven,
-              "--batch-mode",
-              "--quiet",
-              "--strict-checksums",
-              "--update-snapshots", // Or Maven would remember a failed download for a day.
-              "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath",
-              "-Dmdep.outputFile=" + classPath);
-      command.environment().put("JAVA_HOME", System.getProperty("java.home"));
-      Process process = command.directory(project.toFile()).redirectErrorStream(true).start();
-      String log = new String(process.getInputStream().readAllBytes(), UTF_8);
-      if (process.onExit().join().exitValue() != 0) {
-        throw new IOException(firstError(log));
-      }
-      return Path.of(Files.readString(classPath).strip());
-    } finally {
-      for (Path temporary : List.of(pom, classPath, project)) {
-        Files.deleteIfExists(temporary);
-      }
+      throw new IOException(e.getMessage() + "; try again, or put a copy in " + cache, e);
     }
   }
 
-  private static String pom(ModelJar jar) {
-    return """
-    <project>
-      <modelVersion>4.0.0</modelVersion>
-      <groupId>trellis</groupId><artifactId>parser-models</artifactId><version>1</version>
-      <dependencies><dependency>
-        <groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version>
-        <classifier>%s</classifier>
-        <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
-      </dependency></dependencies>
-    </project>
-    """
-        .formatted(ModelJar.GROUP, ModelJar.ARTIFACT, ModelJar.VERSION, jar.classifier);
-  }
-
-  private static String firstError(String log) {
-    return log.lines()
-        .filter(line -> line.contains("[ERROR]"))
-        .findFirst()
-        .orElse(log.strip())
-        .replaceAll(".*\\[ERROR] *| -> \\[Help.*", "");
+  private MavenRepository maven() {
+    return new MavenRepository(home, environment);
   }
 }

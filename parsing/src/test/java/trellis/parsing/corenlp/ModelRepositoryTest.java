@@ -9,39 +9,56 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A script stands in for Maven. */
+/** A folder stands in for Maven Central. */
 class ModelRepositoryTest {
-  @TempDir Path folder;
+  private static final ModelJar JAR = ModelJar.GERMAN;
+  private static final String SHA1_OF_ABC = "a9993e364706816aba3e25717850c26c9cd0d89d";
+
+  @TempDir Path home;
+  @TempDir Path mirror;
   private final List<String> notices = new ArrayList<>();
 
-  private ModelRepository withMaven(String script) throws IOException {
-    Path maven = Files.writeString(folder.resolve("mvn"), "#!/bin/sh\n" + script + "\n");
-    assertTrue(maven.toFile().setExecutable(true));
-    return new ModelRepository(
-        maven.toString(), folder.resolve("m2"), folder.resolve("cache"), notices::add);
+  private Path fetch() throws IOException {
+    var environment = Map.of("TRELLIS_MAVEN_MIRROR", mirror.toUri().toString());
+    return new ModelRepository(home, environment, notices::add).fetch(JAR);
+  }
+
+  private static Path publish(Path repository, String content) throws IOException {
+    Path jar = repository.resolve(JAR.path());
+    Files.createDirectories(jar.getParent());
+    Files.writeString(Path.of(jar + ".sha1"), SHA1_OF_ABC + "  a name\n");
+    return Files.writeString(jar, content);
   }
 
   @Test
-  void jarInAnUnusualRepositoryIsAnnouncedOnceAndRemembered() throws IOException {
-    Path jar = Files.writeString(folder.resolve("german.jar"), "models");
-    ModelRepository repository =
-        withMaven(
-            "grep -q models-german pom.xml && for last; do :; done && echo '%s' > \"${last#*=}\""
-                .formatted(jar));
-    assertEquals(jar, repository.fetch(ModelJar.GERMAN));
-    assertTrue(Files.isSameFile(jar, repository.fetch(ModelJar.GERMAN)));
+  void aJarIsAnnouncedAndDownloadedOnce() throws IOException {
+    publish(mirror, "abc");
+    assertEquals("abc", Files.readString(fetch()));
+    assertEquals(home.resolve(".cache/trellis/models").resolve(JAR.fileName()), fetch());
     assertEquals(1, notices.size());
     assertTrue(notices.getFirst().contains("200 MB"));
   }
 
   @Test
-  void failureGivesMavensReasonAndAWayRound() throws IOException {
-    ModelRepository repository = withMaven("echo '[ERROR] No route -> [Help 1]'; exit 1");
-    String message =
-        assertThrows(IOException.class, () -> repository.fetch(ModelJar.GERMAN)).getMessage();
-    assertTrue(message.contains("(No route)") && message.contains("put a copy in"), message);
+  void aJarThatMavenHasIsUsedWhereItLies() throws IOException {
+    assertEquals(publish(home.resolve(".m2/repository"), "abc"), fetch());
+    Files.writeString(
+        home.resolve(".m2/settings.xml"),
+        "<settings><localRepository>" + home.resolve("big") + "</localRepository></settings>");
+    assertEquals(publish(home.resolve("big"), "abc"), fetch());
+    assertEquals(List.of(), notices);
+  }
+
+  @Test
+  void aWrongJarIsNotKept() throws IOException {
+    publish(mirror, "abd");
+    for (int attempt = 0; attempt < 2; attempt++) {
+      String message = assertThrows(IOException.class, this::fetch).getMessage();
+      assertTrue(message.contains("SHA-1") && message.contains("put a copy in"), message);
+    }
   }
 }

@@ -12,7 +12,11 @@ public record Dataset(String name, URI origin, String credit, List<File> files) 
    * @param path where it goes, under the user's folder
    * @param remotePath where it lies, under the origin; gzipped if it ends in {@code .gz}
    */
-  public record File(String path, String remotePath, int size, String sha256) {}
+  public record File(String path, String remotePath, int size, String sha256) {
+    Checksum checksum() {
+      return new Checksum("SHA-256", sha256, size);
+    }
+  }
 
   /** The corpus that {@code trellis fetch} knows by this name. */
   public static Dataset named(String name) {

@@ -14,7 +14,11 @@ import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.AfterEach;
@@ -28,6 +32,7 @@ class FetcherTest {
   @TempDir Path served;
   @TempDir Path folder;
 
+  private final Downloader downloader = new Downloader(Map.of());
   private HttpServer server;
   private Dataset dataset;
 
@@ -81,8 +86,7 @@ class FetcherTest {
       assertEquals(List.of("a.de"), written());
     }
     Files.delete(served.resolve("two"));
-    assertTrue(
-        assertThrows(IOException.class, this::fetch).getMessage().endsWith("/two: not found"));
+    assertTrue(assertThrows(IOException.class, this::fetch).getMessage().endsWith(": not found"));
     Files.writeString(served.resolve("two"), "size\n");
     assertEquals(1, fetch());
   }
@@ -99,8 +103,8 @@ class FetcherTest {
 
   @Test
   void aMirrorIsAUrlOfAFolder() throws IOException {
-    assertEquals(2, new Fetcher(dataset, served.toUri()).fetchInto(folder, _ -> {}));
-    assertThrows(InputException.class, () -> new Fetcher(dataset, URI.create("some/folder")));
+    assertEquals(2, new Fetcher(dataset, served.toUri(), downloader).fetchInto(folder, _ -> {}));
+    assertThrows(InputException.class, () -> new Fetcher(dataset, URI.create("some/folder"), downloader));
   }
 
   @Test
@@ -116,7 +120,7 @@ class FetcherTest {
   }
 
   private int fetch() throws IOException {
-    return new Fetcher(dataset, dataset.origin()).fetchInto(folder, _ -> {});
+    return new Fetcher(dataset, dataset.origin(), downloader).fetchInto(folder, _ -> {});
   }
 
   private List<String> written() throws IOException {
@@ -131,6 +135,11 @@ class FetcherTest {
 
   private static Dataset.File file(String path, String remotePath, String text) {
     byte[] bytes = text.getBytes(UTF_8);
-    return new Dataset.File(path, remotePath, bytes.length, Fetcher.sha256(bytes));
+    try {
+      String sha256 = HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(bytes));
+      return new Dataset.File(path, remotePath, bytes.length, sha256);
+    } catch (NoSuchAlgorithmException e) {
+      throw new AssertionError(e);
+    }
   }
 }

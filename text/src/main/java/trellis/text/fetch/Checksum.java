@@ -1,0 +1,37 @@
+package trellis.text.fetch;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
+
+/**
+ * What a file must hold.
+ *
+ * @param algorithm such as {@code SHA-256}
+ * @param maxBytes a size past which the file is surely wrong, so that a server cannot fill the disk
+ */
+public record Checksum(String algorithm, String hex, long maxBytes) {
+  /** Copies a stream, and says whether it was the right one. */
+  boolean copy(InputStream in, OutputStream out) throws IOException {
+    MessageDigest digest;
+    try {
+      digest = MessageDigest.getInstance(algorithm);
+    } catch (NoSuchAlgorithmException e) {
+      throw new IllegalArgumentException(e);
+    }
+    byte[] buffer = new byte[1 << 16];
+    long total = 0;
+    for (int count; (count = in.read(buffer)) >= 0; ) {
+      total += count;
+      if (total > maxBytes) {
+        return false;
+      }
+      digest.update(buffer, 0, count);
+      out.write(buffer, 0, count);
+    }
+    return HexFormat.of().formatHex(digest.digest()).equalsIgnoreCase(hex);
+  }
+}

@@ -1,0 +1,182 @@
+package trellis.text.fetch;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.Authenticator;
+import java.net.HttpURLConnection;
+import java.net.InetSocketAddress;
+import java.net.PasswordAuthentication;
+import java.net.Proxy;
+import java.net.URI;
+import java.net.UnknownHostException;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Base64;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.zip.GZIPInputStream;
+import org.jspecify.annotations.Nullable;
+import trellis.text.InputException;
+
+/**
+ * Streams files to disk from {@code http}, {@code https} and {@code file} URLs, through redirects
+ * and proxies. A file appears only once it is whole and checked, and nothing is overwritten.
+ *
+ * <p>A URL's {@code USER:PASSWORD@} goes to that URL's own server alone, and into no message.
+ */
+public final class Downloader {
+  private static final int TIMEOUT_MILLIS = 30_000;
+  private static final int MAX_REDIRECTS = 10;
+  private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
+
+  private final Proxies proxies;
+
+  /** Takes its proxies from these variables, as in {@link System#getenv()}. */
+  public Downloader(Map<String, String> environment) {
+    proxies = new Proxies(environment);
+  }
+
+  /** A mirror's address, ending in a slash so that paths resolve under it. */
+  public static URI folder(String address) {
+    try {
+      URI folder = URI.create(address.endsWith("/") ? address : address + "/");
+      if (address.matches("(?i)https?://[^?#]*") ? folder.getHost() != null : address.matches("file:/[^?#]*")) {
+        return folder;
+      }
+    } catch (IllegalArgumentException malformed) {
+      // Its message would show the password.
+    }
+    throw new InputException(
+        shown(address) + ": a mirror is a folder's http://, https:// or file:// URL");
+  }
+
+  /** The start of a small text, such as a published checksum. */
+  public String text(URI source, int maxBytes) throws IOException {
+    try (InputStream in = open(source)) {
+      return new String(in.readNBytes(maxBytes), UTF_8);
+    } catch (IOException e) {
+      throw failure(source, e);
+    }
+  }
+
+  /** Saves a file. A source that ends in {@code .gz} is decompressed, unless the target does too. */
+  public void save(URI source, Checksum expected, Path target) throws IOException {
+    boolean unzips = source.getPath().endsWith(".gz") && !target.toString().endsWith(".gz");
+    Path partial = target.resolveSibling("." + UUID.randomUUID() + ".part");
+    Files.createDirectories(partial.toAbsolutePath().getParent());
+    partial.toFile().deleteOnExit(); // For Ctrl-C.
+    try (FileChannel out = FileChannel.open(partial, CREATE_NEW, WRITE)) {
+      try (InputStream body = open(source);
+          InputStream in = unzips ? new GZIPInputStream(body) : body) {
+        if (!expected.copy(in, Channels.newOutputStream(out))) {
+          throw new IOException("its " + expected.algorithm() + " is not the expected one");
+        }
+        out.force(false);
+      } catch (IOException e) {
+        throw failure(shown(source) + " to " + target, e);
+      }
+      // A rename, but unlike ATOMIC_MOVE it refuses a target that has appeared meanwhile.
+      Files.move(partial, target);
+    } finally {
+      Files.deleteIfExists(partial);
+    }
+  }
+
+  // The JDK follows no redirect from http to https, and its newer client cannot time out a body.
+  private InputStream open(URI source) throws IOException {
+    if (source.getScheme().equals("file")) {
+      return source.toURL().openStream();
+    }
+    URI address = source;
+    for (int hops = 0; hops <= MAX_REDIRECTS; hops++) {
+      HttpURLConnection connection = connect(address, source);
+      int status = connection.getResponseCode();
+      if (status == HttpURLConnection.HTTP_OK) {
+        return connection.getInputStream();
+      }
+      String location = connection.getHeaderField("Location");
+      connection.disconnect();
+      if (!REDIRECTS.contains(status) || location == null) {
+        throw new IOException(status == 404 ? "not found" : "the server answered HTTP " + status);
+      }
+      address = redirected(address, location);
+    }
+    throw new IOException("too many redirects");
+  }
+
+  static URI redirected(URI from, String location) throws IOException {
+    URI to;
+    try {
+      to = from.resolve(location);
+    } catch (IllegalArgumentException e) {
+      throw new IOException("a redirect is malformed", e);
+    }
+    boolean safe = "https".equalsIgnoreCase(to.getScheme()) || from.getScheme().equalsIgnoreCase(to.getScheme());
+    if (!safe || to.getHost() == null) {
+      throw new IOException("a redirect leads to the less safe " + shown(to));
+    }
+    return to;
+  }
+
+  private HttpURLConnection connect(URI address, URI source) throws IOException {
+    Optional<URI> proxy = proxies.of(address);
+    var url = URI.create(shown(address)).toURL();
+    var connection =
+        (HttpURLConnection)
+            (proxy.isEmpty() ? url.openConnection() : url.openConnection(through(proxy.get())));
+    connection.setInstanceFollowRedirects(false);
+    connection.setConnectTimeout(TIMEOUT_MILLIS);
+    connection.setReadTimeout(TIMEOUT_MILLIS);
+    proxy.map(URI::getUserInfo).ifPresent(login -> connection.setAuthenticator(forProxy(login)));
+    boolean sameServer = source.getHost().equals(address.getHost()) && source.getPort() == address.getPort();
+    if (source.getUserInfo() != null && sameServer) {
+      String login = Base64.getEncoder().encodeToString(source.getUserInfo().getBytes(UTF_8));
+      connection.setRequestProperty("Authorization", "Basic " + login);
+    }
+    return connection;
+  }
+
+  private static Proxy through(URI proxy) {
+    int port = proxy.getPort() < 0 ? 80 : proxy.getPort();
+    return new Proxy(Proxy.Type.HTTP, InetSocketAddress.createUnresolved(proxy.getHost(), port));
+  }
+
+  private static Authenticator forProxy(String login) {
+    String[] parts = login.split(":", 2);
+    return new Authenticator() {
+      private boolean tried;
+
+      @Override
+      protected @Nullable PasswordAuthentication getPasswordAuthentication() {
+        if (tried || getRequestorType() != RequestorType.PROXY) {
+          return null;
+        }
+        tried = true; // Repeating a wrong password could lock the account.
+        return new PasswordAuthentication(parts[0], (parts.length > 1 ? parts[1] : "").toCharArray());
+      }
+    };
+  }
+
+  private static IOException failure(Object what, IOException cause) {
+    String reason =
+        switch (cause) {
+          case FileNotFoundException _ -> "not found";
+          case UnknownHostException _ -> "unknown host; check the network, or use a mirror";
+          default -> cause.getMessage() == null ? "the data is cut short" : cause.getMessage();
+        };
+    return new IOException("cannot download " + shown(what) + ": " + reason, cause);
+  }
+
+  private static String shown(Object address) {
+    return address.toString().replaceFirst("^(\\w+://)[^/]*@", "$1");
+  }
+}
