@@ -72,21 +72,26 @@ public final class Main {
 
   private Main() {}
 
-  public static void main(String[] args) throws ReflectiveOperationException {
+  public static void main(String[] args) {
     addVectorModule();
     System.exit(run(Terminal.system(), args));
   }
 
   /**
    * Does what {@code --add-modules} does, the way that the JDK adds its own agents. The flag would
-   * print a warning that nothing turns off. The jar's manifest grants the access.
+   * print a warning that nothing turns off. The jar's manifest grants the access. The launcher
+   * gives the flag to newer JDKs, which may lack this call.
    */
-  private static void addVectorModule() throws ReflectiveOperationException {
+  private static void addVectorModule() {
     String module = "jdk.incubator.vector";
     if (ModuleLayer.boot().findModule(module).isEmpty()) {
-      Class.forName("jdk.internal.module.Modules")
-          .getMethod("loadModule", String.class)
-          .invoke(null, module);
+      try {
+        Class.forName("jdk.internal.module.Modules")
+            .getMethod("loadModule", String.class)
+            .invoke(null, module);
+      } catch (ReflectiveOperationException barred) {
+        // Only the CPU's kernels need the module, and they name the flag.
+      }
     }
   }
 

@@ -55,6 +55,17 @@ class TextCommandsTest {
   }
 
   @Test
+  void warnsOfTokenisedOutputAndOffersTheOneSidedTest() throws IOException {
+    String output = "The boat sank .\n".repeat(100);
+    String reference = file("ref", output.replace(" .", "."));
+    assertTrue(run(output, "score", "--ref", reference).err().contains("looks tokenised"));
+    assertEquals("", run(output, "score", "--ref", reference, "--tokenize", "none").err());
+    Outcome outcome =
+        run(output, "score", "--ref", reference, "--baseline", reference, "--one-sided");
+    assertTrue(outcome.out().endsWith("p = 1.00 (one-sided)\n"), outcome.out());
+  }
+
+  @Test
   void refusesOutputOfAnotherLength() throws IOException {
     String reference = file("ref", "a\nb\n");
     Outcome outcome = run("a\n", "score", "--ref", reference);

@@ -130,7 +130,9 @@ final class Brackets {
         : new Tree(label.isEmpty() ? Tree.ROOT : category(label).intern(), children);
   }
 
-  /** An index, as in {@code NP-SBJ-1} or {@code PP-LOC=2}, ties a node to a trace, and goes with it. */
+  /**
+   * An index, as in {@code NP-SBJ-1} or {@code PP-LOC=2}, ties a node to a trace, and goes with it.
+   */
   private String category(String label) {
     int end = label.length();
     for (int i = end - 1; !keepsEmptyElements && i > 0; i--) {

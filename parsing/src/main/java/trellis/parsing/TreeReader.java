@@ -117,7 +117,11 @@ public final class TreeReader implements AutoCloseable {
     do {
       last = readStretch();
       ahead.addLast(last);
-    } while (last.blanks() > 0 && last.tree() != null && !indented && !gaveBlank && ahead.size() < MAX_TREES_AHEAD);
+    } while (last.blanks() > 0
+        && last.tree() != null
+        && !indented
+        && !gaveBlank
+        && ahead.size() < MAX_TREES_AHEAD);
   }
 
   private Stretch readStretch() {

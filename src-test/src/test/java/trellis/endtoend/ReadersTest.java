@@ -218,7 +218,8 @@ class ReadersTest {
   void otherLineEndsAndEncodingsGiveTheCleanResult(Reader reader) throws IOException {
     byte[] bytes = Habits.gzipped(reader.sample().replace('\n', '\r').getBytes(UTF_16));
     assertEquals(
-        reader.read(reader.sample()).succeeded().out(), reader.read("sample", bytes).succeeded().out());
+        reader.read(reader.sample()).succeeded().out(),
+        reader.read("sample", bytes).succeeded().out());
   }
 
   static Stream<Reader> parsers() throws IOException {
@@ -245,7 +246,10 @@ class ReadersTest {
     assertEquals(templates.run(TREES).lines(), templates.run(indented(TREES)).lines());
     assertEquals(
         List.of("NP-SBJ", "PP-LOC", "NP-SBJ"),
-        templates.set("--depth 2").run("\n(S (NP-SBJ-1 (N a)))\n\n(S (PP-LOC=2 (N a)))\n\n(S\n  (NP-SBJ=3-12 (N b)))\n\n").lines());
+        templates
+            .set("--depth 2")
+            .run("\n(S (NP-SBJ-1 (N a)))\n\n(S (PP-LOC=2 (N a)))\n\n(S\n  (NP-SBJ=3-12 (N b)))\n\n")
+            .lines());
     templates
         .run("(S (N a))\n\n(S (N a))\n(S (N a))\n(S\n  (N b))\n")
         .refused("line 5", "unclear whether the blank lines");
@@ -282,7 +286,10 @@ class ReadersTest {
         \\end\\
         """;
     Function<String, Result> perplexity =
-        text -> Command.of("lm", "perplexity").with("--model", files.write("other", text)).run("boat gull\n");
+        text ->
+            Command.of("lm", "perplexity")
+                .with("--model", files.write("other", text))
+                .run("boat gull\n");
     // Ten to the power of (0.3 + 0.4 + 0.2 + 1.0 + 0.2) / 3.
     String expected = "perplexity 5.0119 over 3 tokens, 1 of them unknown\n";
     assertEquals(expected, perplexity.apply("It starts at \\data\\ below.\n" + arpa).out());

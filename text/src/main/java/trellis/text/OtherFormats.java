@@ -34,7 +34,9 @@ final class OtherFormats {
     return startsXml(line) ? "this is XML, such as TMX or XLIFF" + REMEDY : null;
   }
 
-  /** Whether a line's bytes are UTF-16 of either order, where most high bytes are NUL or near it. */
+  /**
+   * Whether a line's bytes are UTF-16 of either order, where most high bytes are NUL or near it.
+   */
   static boolean isUtf16(byte[] bytes, int from, int to) {
     int[] units = new int[2];
     boolean hasNul = false;

@@ -135,7 +135,8 @@ final class TextBytes implements AutoCloseable {
 
   /** The first bytes, in hexadecimal. They end with a line, so that a typed one is not held up. */
   private String peek() throws IOException {
-    var start = new PushbackInputStream(in, SIGNATURE_BYTES) {
+    var start =
+        new PushbackInputStream(in, SIGNATURE_BYTES) {
           @Override
           public int read(byte[] into, int offset, int length) throws IOException {
             // What was pushed back comes alone, since a read for more could wait.

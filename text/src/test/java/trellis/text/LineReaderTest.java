@@ -23,10 +23,10 @@ import java.util.Random;
 import java.util.zip.GZIPOutputStream;
 import org.apache.commons.compress.compressors.CompressorStreamFactory;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class LineReaderTest {
   @TempDir Path folder;
@@ -112,11 +112,14 @@ class LineReaderTest {
 
   @Test
   void refusesOtherFormatsByName() {
-    assertTrue(refusal(() -> read("# Title\n#\n\nmsgid \"\"\nmsgstr \"\"\n")).contains("line 4: this is a gettext PO"));
+    assertTrue(
+        refusal(() -> read("# Title\n#\n\nmsgid \"\"\nmsgstr \"\"\n"))
+            .contains("line 4: this is a gettext PO"));
     assertTrue(refusal(() -> read("\ufeff<?xml version='1.0'?>\n<a/>")).contains("XML"));
     assertTrue(refusal(() -> read("\n<xliff version='1.2'>\n")).contains("XLIFF"));
     assertTrue(refusal(() -> read("PK\3\4 and so on")).contains("zip archive"));
-    for (String text : List.of("<b>Save</b>", "<TS is short>", "BZh9 is text", "x^2", "msgid is a word")) {
+    for (String text :
+        List.of("<b>Save</b>", "<TS is short>", "BZh9 is text", "x^2", "msgid is a word")) {
       assertEquals(List.of(text, "<?xml ?>"), read(text + "\n<?xml ?>\n"));
     }
   }

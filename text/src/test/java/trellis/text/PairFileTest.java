@@ -19,7 +19,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class PairFileTest {
-  private static final List<String> PAIRS = List.of("Tür, rot|red door", "\"Ja\", sagt er|<b>Yes</b>");
+  private static final List<String> PAIRS =
+      List.of("Tür, rot|red door", "\"Ja\", sagt er|<b>Yes</b>");
   private static final String TSV = "Tür, rot\tred door\n\"Ja\", sagt er\t<b>Yes</b>\n";
   private static final String SPREADSHEET =
       "\"Tür, rot\"\t\"red\ndoor\"\t\n\t\t\n\"\"\"Ja\"\", sagt er\"\t<b>Yes</b>\t\n";
@@ -60,7 +61,8 @@ class PairFileTest {
   @Test
   void aCorpusKeepsItsQuotationMarks() throws IOException {
     assertEquals(
-        List.of("\"Ja\"|\"Yes\"", "\"Nein|\"No", "|only"), read("\"Ja\"\t\"Yes\"\n\"Nein\t\"No\n\tonly\n"));
+        List.of("\"Ja\"|\"Yes\"", "\"Nein|\"No", "|only"),
+        read("\"Ja\"\t\"Yes\"\n\"Nein\t\"No\n\tonly\n"));
   }
 
   @Test

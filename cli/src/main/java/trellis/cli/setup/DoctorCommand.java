@@ -1,15 +1,19 @@
 package trellis.cli.setup;
 
-import java.io.File;
+import java.util.Arrays;
 import java.util.Locale;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import jdk.incubator.vector.FloatVector;
 import picocli.CommandLine.Command;
 import trellis.cli.terminal.Terminal;
 import trellis.engine.ranks.MpiJob;
 import trellis.kernels.DataType;
+import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
+import trellis.kernels.Elementwise;
+import trellis.kernels.Matmul;
+import trellis.kernels.Matrix;
+import trellis.kernels.cpu.CpuDevice;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.CudaDevice.GemmLibrary;
 import trellis.parsing.Parsers;
@@ -20,6 +24,8 @@ import trellis.parsing.Parsers;
     description = "Say what this machine offers Trellis, and how to get what it lacks.",
     footer = {"", "Example:", "  trellis doctor"})
 public final class DoctorCommand implements Runnable {
+  private static final int SIDE = 16;
+
   private final Terminal terminal;
 
   DoctorCommand(Terminal terminal) {
@@ -32,13 +38,7 @@ public final class DoctorCommand implements Runnable {
     line(
         "Java",
         () -> Runtime.version() + ", with a heap of up to " + (runtime.maxMemory() >> 20) + " MB");
-    line(
-        "CPU",
-        () ->
-            runtime.availableProcessors()
-                + " cores, "
-                + FloatVector.SPECIES_PREFERRED.vectorBitSize()
-                + "-bit vectors");
+    line("CPU", DoctorCommand::describeCpu);
     if (CudaDevice.isPresent()) {
       line("GPU", () -> describeGpu(GemmLibrary.CUBLASLT));
       line("JCublas", () -> describeGpu(GemmLibrary.JCUBLAS));
@@ -50,37 +50,47 @@ public final class DoctorCommand implements Runnable {
                   + " NVIDIA's driver for CUDA 12 or 13");
     }
     line("Open MPI", MpiJob::findLibrary);
-    line("Maven", DoctorCommand::findMaven);
     for (String language : Parsers.LANGUAGES) {
       line(
           "Parser " + language,
           () ->
               Parsers.isDownloaded(language)
                   ? "ready"
-                  : "Maven downloads up to "
-                      + Parsers.downloadMegabytes(language)
-                      + " MB on first use");
+                  : "downloads up to " + Parsers.downloadMegabytes(language) + " MB on first use");
     }
   }
 
-  private static String findMaven() {
-    return Stream.of(System.getenv().getOrDefault("PATH", "").split(File.pathSeparator))
-        .map(folder -> new File(folder, "mvn"))
-        .filter(File::canExecute)
-        .map(File::getPath)
-        .findFirst()
-        .orElse(
-            "mvn is not on the PATH: parsers are downloaded through it. Install it"
-                + " (https://maven.apache.org)");
+  private static String describeCpu() {
+    int cores = Runtime.getRuntime().availableProcessors();
+    try (Device cpu = new CpuDevice(1)) {
+      compute(cpu);
+      return cores + " cores, " + FloatVector.SPECIES_PREFERRED.vectorBitSize() + "-bit vectors";
+    }
+  }
+
+  /** Runs a kernel, which a GPU must first compile, and a matrix product. */
+  private static void compute(Device device) {
+    Matrix x = device.allocate(device.precision(), SIDE, SIDE);
+    Matrix y = device.allocate(device.precision(), SIDE, SIDE);
+    float[] values = new float[SIDE * SIDE];
+    Arrays.fill(values, 2);
+    device.write(x, values);
+    device.run(new Matmul.Forward(x, x, null, false, y, false));
+    device.run(new Elementwise.Combine(1, x, 1, y, y));
+    Arrays.fill(values, 2 + 4 * SIDE);
+    if (!Arrays.equals(values, device.readFloats(y))) {
+      throw new DeviceException(device.name() + " computed a wrong result");
+    }
   }
 
   private static String describeGpu(GemmLibrary gemm) {
     try (CudaDevice gpu = CudaDevice.open(new CudaDevice.Options(0, DataType.BF16, gemm, 1))) {
+      compute(gpu);
       return gemm == GemmLibrary.JCUBLAS
           ? gpu.gemmName()
           : String.format(
               Locale.ROOT,
-              "%s, sm_%d, %,d MB free; driver for CUDA %d, %s, NVRTC %s",
+              "%s, sm_%d, %,d MB free; driver for CUDA %d, %s, NVRTC %s; a kernel ran",
               gpu.card().name(),
               gpu.card().capability(),
               gpu.memory().available() >> 20,
@@ -94,8 +104,8 @@ public final class DoctorCommand implements Runnable {
     String found;
     try {
       found = finding.get();
-    } catch (DeviceException missing) {
-      found = "unusable: " + missing.getMessage();
+    } catch (RuntimeException failure) {
+      found = "unusable: " + String.valueOf(failure.getMessage()).replaceAll("\\s+", " ");
     }
     terminal.out().format("%-10s %s\n", part, found);
   }

@@ -43,7 +43,9 @@ public final class FetchCommand implements Runnable {
   @Override
   public void run() {
     Dataset dataset = Dataset.named(corpus);
-    var fetcher = new Fetcher(dataset, mirror == null ? dataset.origin() : mirror, new Downloader(System.getenv()));
+    var fetcher =
+        new Fetcher(
+            dataset, mirror == null ? dataset.origin() : mirror, new Downloader(System.getenv()));
     try {
       int fetched = fetcher.fetchInto(folder, file -> terminal.err().println("fetched " + file));
       terminal

@@ -117,8 +117,11 @@ public final class ScoreCommand implements Runnable {
     if (metrics.contains(MetricName.BLEU)
         && tokenization != Tokenization.NONE
         && systems.stream().anyMatch(Tokenization::looksTokenized)) {
-      terminal.err().println(
-              "trellis: warning: the output looks tokenised, since many lines end in ' .'. Detokenise it or, if the reference is tokenised too, add --tokenize none");
+      terminal
+          .err()
+          .println(
+              "trellis: warning: the output looks tokenised, since many lines end in ' .'."
+                  + " Detokenise it or, if the reference is tokenised too, add --tokenize none");
     }
     for (MetricName name : metrics) {
       Metric metric =
@@ -174,7 +177,7 @@ public final class ScoreCommand implements Runnable {
                 baseline,
                 system.value() - baseline,
                 system.pValue(),
- oneSided ? " (one-sided)" : ""));
+                oneSided ? " (one-sided)" : ""));
       }
     }
     return text.toString();

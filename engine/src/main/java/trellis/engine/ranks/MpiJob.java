@@ -32,11 +32,26 @@ public final class MpiJob implements Ranks {
   private @Nullable AllReduce allReduce;
   private String transport = "MPI";
 
-  /** How many ranks were started with this process, by its environment. It loads no library. */
+  /**
+   * How many ranks were started with this process, by its environment. It loads no library.
+   *
+   * @throws DeviceException if MPICH's launcher started several, which would each train alone
+   */
   public static int launched(Map<String, String> environment) {
+    String ofOpenMpi = environment.get("OMPI_COMM_WORLD_SIZE");
+    if (ofOpenMpi != null) {
+      return Integer.parseInt(ofOpenMpi);
+    }
     // Slurm sets SLURM_NTASKS for a batch script too, but this one only for what srun starts.
     String ofSlurm = environment.getOrDefault("SLURM_STEP_NUM_TASKS", "1");
-    return Integer.parseInt(environment.getOrDefault("OMPI_COMM_WORLD_SIZE", ofSlurm));
+    // srun may set PMI_SIZE too, but not MPI_LOCALNRANKS.
+    String ofPmi = environment.getOrDefault("PMI_SIZE", "1");
+    boolean mpich = environment.containsKey("MPI_LOCALNRANKS") || !ofPmi.equals(ofSlurm);
+    if (mpich && !ofPmi.equals("1")) {
+      throw new DeviceException(
+          "the mpirun of MPICH or Intel MPI started these ranks, but Trellis needs Open MPI's");
+    }
+    return Integer.parseInt(ofSlurm);
   }
 
   /**
@@ -111,6 +126,7 @@ public final class MpiJob implements Ranks {
   private AllReduce connect(CudaDevice gpu) {
     NcclAllReduce nccl = gpu.joinRanks(index(), count(), this::fromWriter);
     transport = nccl.name();
+    nccl.onFailure(this::endAfterLinkFailure);
     float[] ones = new float[TRIAL_VALUES];
     Arrays.fill(ones, 1);
     Matrix trial = gpu.allocate(DataType.F32, 1, TRIAL_VALUES);
@@ -123,6 +139,16 @@ public final class MpiJob implements Ranks {
     }
     trial.buffer().close();
     return nccl;
+  }
+
+  /**
+   * The launcher ends the other ranks once this one is gone. Aborting the communicator alone would
+   * let the waiting thread go on, and perhaps save, with sums that were never finished.
+   */
+  private void endAfterLinkFailure(String reason) {
+    System.err.println(
+        "trellis: rank " + index() + " lost its link to the others: " + reason.strip());
+    Runtime.getRuntime().halt(1);
   }
 
   /** What sums the gradients, such as "NCCL 2.28.9". */

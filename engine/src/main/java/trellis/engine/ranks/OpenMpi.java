@@ -21,7 +21,6 @@ import trellis.kernels.foreign.NativeLibrary;
  * failed call ends the job, which is MPI's default. Only the thread that made this may use it.
  */
 final class OpenMpi {
-  private static final String SONAME = "libmpi.so.40";
   private static final long IN_PLACE = 1;
   private static final int THREAD_FUNNELED = 1;
   private static final int MAX_PROCESSOR_NAME = 256;
@@ -69,7 +68,7 @@ final class OpenMpi {
       LEAVE_SIGNALS_ALONE.forEach(
           (name, value) ->
               libc.call("setenv", arena.allocateFrom(name), arena.allocateFrom(value), 1));
-      return load(SONAME);
+      return load(MpiInstallation.library());
     }
   }
 

@@ -26,18 +26,13 @@ public final class CpuDevice implements Device {
   /**
    * Opens a device that computes on this many threads, the caller's among them.
    *
-   * @throws DeviceException if the JVM lacks the Vector API
+   * @throws DeviceException if the JVM lacks the Vector API, or the processor fused multiply-add
    */
   public CpuDevice(int threads) {
     if (threads < 1) {
       throw new IllegalArgumentException("a CPU device needs at least 1 thread, not " + threads);
     }
-    try {
-      Class.forName("jdk.incubator.vector.FloatVector", false, CpuDevice.class.getClassLoader());
-    } catch (ClassNotFoundException e) {
-      throw new DeviceException(
-          "the CPU needs Java's Vector API: start java with --add-modules=jdk.incubator.vector");
-    }
+    Processor.requireSupported();
     cpu = new Context(new Heap(), new Workers(threads), new Profiler());
   }
 

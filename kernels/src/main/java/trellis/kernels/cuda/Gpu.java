@@ -17,11 +17,14 @@ import trellis.kernels.cuda.foreign.Driver;
 /** One card and its context. */
 final class Gpu implements AutoCloseable {
   private static final int AMPERE = 80;
+  private static final int HOPPER = 90;
+  private static final int CUDA_12_3 = 12_030;
 
   private final Driver driver;
   private final CUdevice device = new CUdevice();
   private final CUcontext context = new CUcontext();
   private final CudaDevice.Card card;
+  private final int driverVersion;
   private boolean closed;
 
   static Gpu open(int ordinal) {
@@ -57,6 +60,9 @@ final class Gpu implements AutoCloseable {
               + " GPU(s), counted from 0");
     }
     JCudaDriver.cuDeviceGet(device, ordinal);
+    int[] version = {0};
+    JCudaDriver.cuDriverGetVersion(version);
+    driverVersion = version[0];
     card = describe();
     requireSupported(card);
     JCudaDriver.cuDevicePrimaryCtxRetain(context, device);
@@ -77,8 +83,6 @@ final class Gpu implements AutoCloseable {
   private CudaDevice.Card describe() {
     byte[] name = new byte[256];
     JCudaDriver.cuDeviceGetName(name, name.length, device);
-    int[] version = {0};
-    JCudaDriver.cuDriverGetVersion(version);
     return new CudaDevice.Card(
         new String(name, UTF_8).trim(),
         10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
@@ -86,7 +90,7 @@ final class Gpu implements AutoCloseable {
         attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
         attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
         attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-        version[0] / 1000);
+        driverVersion / 1000);
   }
 
   private int attribute(int which) {
@@ -97,6 +101,16 @@ final class Gpu implements AutoCloseable {
 
   CudaDevice.Card card() {
     return card;
+  }
+
+  /** Whether a kernel may be launched while the one before it ends. */
+  boolean launchesEarly() {
+    return launchesEarly(card.capability(), driverVersion);
+  }
+
+  /** An older driver's graphs have no edge for such a launch. */
+  static boolean launchesEarly(int capability, int driverVersion) {
+    return capability >= HOPPER && driverVersion >= CUDA_12_3;
   }
 
   Driver driver() {

@@ -3,7 +3,9 @@ package trellis.kernels.cuda;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import trellis.kernels.DeviceException;
 
@@ -23,12 +25,7 @@ final class JcudaLibraries {
       return;
     }
     String shared = System.getProperty(FOLDER_PROPERTY);
-    File own;
-    try {
-      own = Files.createTempDirectory("trellis").toFile();
-    } catch (IOException e) {
-      throw new DeviceException("JCuda needs a temporary folder, but cannot make one: " + e);
-    }
+    File own = privateFolder(List.of(Path.of(shared), DiskCache.defaultFolder())).toFile();
     // The JDK's own temporary files keep to the value from start-up.
     System.setProperty(FOLDER_PROPERTY, own.getPath());
     try {
@@ -42,5 +39,26 @@ final class JcudaLibraries {
       }
       own.delete();
     }
+  }
+
+  /** A new folder in the first place that can run programs. Clusters often mount /tmp noexec. */
+  static Path privateFolder(List<Path> places) {
+    for (Path place : places) {
+      try {
+        Path own = Files.createTempDirectory(Files.createDirectories(place), "trellis");
+        Path probe = Files.createFile(own.resolve("probe"));
+        boolean runs = probe.toFile().setExecutable(true) && Files.isExecutable(probe);
+        Files.delete(probe);
+        if (runs) {
+          return own;
+        }
+        Files.delete(own);
+      } catch (IOException unwritable) {
+        // The next may do.
+      }
+    }
+    throw new DeviceException(
+        "JCuda must unpack a library, but each of %s is unwritable or mounted noexec: set TMPDIR to another folder"
+            .formatted(places));
   }
 }

@@ -28,7 +28,7 @@ public final class KernelCompiler {
   private final DiskCache cache;
 
   KernelCompiler(CudaDevice.Card card, DataType precision, DiskCache cache) {
-    this.nvrtc = new Nvrtc(card.driverMajor());
+    this.nvrtc = new Nvrtc(card.driverMajor(), card.capability());
     this.card = card;
     this.precision = precision;
     this.cache = cache;

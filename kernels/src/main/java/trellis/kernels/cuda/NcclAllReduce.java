@@ -1,6 +1,9 @@
 package trellis.kernels.cuda;
 
+import java.time.Duration;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.AllReduce;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
@@ -14,6 +17,7 @@ public final class NcclAllReduce implements AllReduce {
   private final Launcher launcher;
   private final Nccl nccl;
   private final long communicator;
+  private @Nullable LinkWatch watch;
   private boolean closed;
 
   NcclAllReduce(
@@ -39,6 +43,18 @@ public final class NcclAllReduce implements AllReduce {
     return "NCCL " + nccl.version();
   }
 
+  /** From now on, tells another thread's {@code action} if a link to the other ranks fails. */
+  public void onFailure(Consumer<String> action) {
+    stopWatching();
+    watch = new LinkWatch(() -> nccl.failure(communicator), Duration.ofSeconds(1), action);
+  }
+
+  private void stopWatching() {
+    if (watch != null) {
+      watch.close();
+    }
+  }
+
   @Override
   public void sum(Matrix values) {
     if (closed) {
@@ -59,6 +75,7 @@ public final class NcclAllReduce implements AllReduce {
   public void close() {
     if (!closed) {
       closed = true;
+      stopWatching();
       gpu.bind();
       nccl.leave(communicator);
     }

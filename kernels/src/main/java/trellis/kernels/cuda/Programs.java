@@ -15,8 +15,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The modules that a device has loaded, and their kernels. */
 final class Programs implements AutoCloseable {
-  private static final int HOPPER = 90;
-
   private record Name(KernelSource source, String function) {}
 
   private final Gpu gpu;
@@ -63,8 +61,7 @@ final class Programs implements AutoCloseable {
 
     Function(Name which) {
       name = which.function();
-      startsEarly =
-          which.source().awaitsInputs() && gpu.card().capability() >= HOPPER && streams.count() > 1;
+      startsEarly = which.source().awaitsInputs() && gpu.launchesEarly() && streams.count() > 1;
       gpu.bind();
       CUmodule module = modules.computeIfAbsent(which.source(), Programs.this::load);
       try {

@@ -13,6 +13,7 @@ import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
 import java.util.Collections;
 import java.util.Optional;
+import trellis.kernels.DeviceException;
 
 /** A C library whose functions take integers and pointers, and return a status. */
 public final class NativeLibrary {
@@ -84,7 +85,12 @@ public final class NativeLibrary {
 
   /** The address of a function or a variable. */
   public MemorySegment symbol(String name) {
-    return symbols.findOrThrow(name);
+    return symbols
+        .find(name)
+        .orElseThrow(
+            () ->
+                new DeviceException(
+                    location + " has no " + name + ": put a newer one first on LD_LIBRARY_PATH"));
   }
 
   /** Calls a function that must succeed. */

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -107,6 +108,8 @@ class SummedUpdatesTest {
     try (CudaDevice gpu = (CudaDevice) Backend.CUDA_BF16.open()) {
       assumeTrue(Backend.isGpu(gpu), "NCCL needs a real GPU");
       try (NcclAllReduce nccl = joinAlone(gpu)) {
+        var failure = new CompletableFuture<String>();
+        nccl.onFailure(failure::complete);
         int[] sums = {0};
         AllReduce counted =
             values -> {
@@ -116,6 +119,7 @@ class SummedUpdatesTest {
         assertPlainBits(gpu, counted, 1);
         assertPlainBits(gpu, counted, 2);
         assertTrue(sums[0] > 20);
+        assertTrue(!failure.isDone(), failure.getNow(""));
         System.out.println(nccl.name() + " ran with one rank on " + gpu.name());
       }
     }

@@ -46,8 +46,8 @@ public final class Links {
   }
 
   /**
-   * Reads fields such as {@code 0-1}, for sentences of the given lengths. A possible link, {@code 0p1}
-   * or {@code 0?1}, counts as a sure one.
+   * Reads fields such as {@code 0-1}, for sentences of the given lengths. A possible link, {@code
+   * 0p1} or {@code 0?1}, counts as a sure one.
    *
    * @throws IllegalArgumentException naming the field that is wrong
    */

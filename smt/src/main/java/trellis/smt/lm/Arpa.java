@@ -108,10 +108,14 @@ public final class Arpa {
       }
       if (text.matches("[iq]ARPA( [0-9 ]*)?")) {
         throw reader.error(
-            "this is IRSTLM's " + text.substring(0, 5) + ", whose numbers are not ARPA's probabilities; convert it with compile-lm --text=yes");
+            "this is IRSTLM's "
+                + text.substring(0, 5)
+                + ", whose numbers are not ARPA's probabilities; convert it with compile-lm"
+                + " --text=yes");
       }
       if (text.startsWith("mmap lm ")) {
-        throw reader.error("this is KenLM's binary format; give the ARPA file that it was made from");
+        throw reader.error(
+            "this is KenLM's binary format; give the ARPA file that it was made from");
       }
     }
     throw new InputException(reader.name() + " is not an ARPA model: it has no \\data\\ line");

@@ -49,7 +49,9 @@ public final class Downloader {
   public static URI folder(String address) {
     try {
       URI folder = URI.create(address.endsWith("/") ? address : address + "/");
-      if (address.matches("(?i)https?://[^?#]*") ? folder.getHost() != null : address.matches("file:/[^?#]*")) {
+      if (address.matches("(?i)https?://[^?#]*")
+          ? folder.getHost() != null
+          : address.matches("file:/[^?#]*")) {
         return folder;
       }
     } catch (IllegalArgumentException malformed) {
@@ -68,24 +70,28 @@ public final class Downloader {
     }
   }
 
-  /** Saves a file. A source that ends in {@code .gz} is decompressed, unless the target does too. */
+  /**
+   * Saves a file. A source that ends in {@code .gz} is decompressed, unless the target does too.
+   */
   public void save(URI source, Checksum expected, Path target) throws IOException {
     boolean unzips = source.getPath().endsWith(".gz") && !target.toString().endsWith(".gz");
     Path partial = target.resolveSibling("." + UUID.randomUUID() + ".part");
-    Files.createDirectories(partial.toAbsolutePath().getParent());
     partial.toFile().deleteOnExit(); // For Ctrl-C.
-    try (FileChannel out = FileChannel.open(partial, CREATE_NEW, WRITE)) {
-      try (InputStream body = open(source);
-          InputStream in = unzips ? new GZIPInputStream(body) : body) {
+    String what = source.toString();
+    try (InputStream body = open(source);
+        InputStream in = unzips ? new GZIPInputStream(body) : body) {
+      what += " to " + target; // From here on, the disk may be at fault.
+      Files.createDirectories(partial.toAbsolutePath().getParent());
+      try (FileChannel out = FileChannel.open(partial, CREATE_NEW, WRITE)) {
         if (!expected.copy(in, Channels.newOutputStream(out))) {
           throw new IOException("its " + expected.algorithm() + " is not the expected one");
         }
         out.force(false);
-      } catch (IOException e) {
-        throw failure(shown(source) + " to " + target, e);
       }
       // A rename, but unlike ATOMIC_MOVE it refuses a target that has appeared meanwhile.
       Files.move(partial, target);
+    } catch (IOException e) {
+      throw failure(what, e);
     } finally {
       Files.deleteIfExists(partial);
     }
@@ -120,7 +126,9 @@ public final class Downloader {
     } catch (IllegalArgumentException e) {
       throw new IOException("a redirect is malformed", e);
     }
-    boolean safe = "https".equalsIgnoreCase(to.getScheme()) || from.getScheme().equalsIgnoreCase(to.getScheme());
+    boolean safe =
+        "https".equalsIgnoreCase(to.getScheme())
+            || from.getScheme().equalsIgnoreCase(to.getScheme());
     if (!safe || to.getHost() == null) {
       throw new IOException("a redirect leads to the less safe " + shown(to));
     }
@@ -137,7 +145,8 @@ public final class Downloader {
     connection.setConnectTimeout(TIMEOUT_MILLIS);
     connection.setReadTimeout(TIMEOUT_MILLIS);
     proxy.map(URI::getUserInfo).ifPresent(login -> connection.setAuthenticator(forProxy(login)));
-    boolean sameServer = source.getHost().equals(address.getHost()) && source.getPort() == address.getPort();
+    boolean sameServer =
+        source.getHost().equals(address.getHost()) && source.getPort() == address.getPort();
     if (source.getUserInfo() != null && sameServer) {
       String login = Base64.getEncoder().encodeToString(source.getUserInfo().getBytes(UTF_8));
       connection.setRequestProperty("Authorization", "Basic " + login);
@@ -161,7 +170,8 @@ public final class Downloader {
           return null;
         }
         tried = true; // Repeating a wrong password could lock the account.
-        return new PasswordAuthentication(parts[0], (parts.length > 1 ? parts[1] : "").toCharArray());
+        return new PasswordAuthentication(
+            parts[0], (parts.length > 1 ? parts[1] : "").toCharArray());
       }
     };
   }

@@ -89,7 +89,8 @@ public final class MavenRepository {
   /** The environment, with the first active proxy of the settings if it names none itself. */
   private Map<String, String> withProxies() {
     var variables = new HashMap<>(environment);
-    if (environment.keySet().stream().noneMatch(name -> name.toLowerCase(Locale.ROOT).matches("https?_proxy"))) {
+    if (environment.keySet().stream()
+        .noneMatch(name -> name.toLowerCase(Locale.ROOT).matches("https?_proxy"))) {
       for (Element proxy : entries("proxies").reversed()) {
         if (!text(proxy, "active").equals("false")) {
           String port = text(proxy, "port").isEmpty() ? "8080" : text(proxy, "port");
@@ -140,7 +141,9 @@ public final class MavenRepository {
 
   private static List<Element> children(@Nullable Element parent) {
     List<Element> children = new ArrayList<>();
-    for (Node node = parent == null ? null : parent.getFirstChild(); node != null; node = node.getNextSibling()) {
+    for (Node node = parent == null ? null : parent.getFirstChild();
+        node != null;
+        node = node.getNextSibling()) {
       if (node instanceof Element child) {
         children.add(child);
       }

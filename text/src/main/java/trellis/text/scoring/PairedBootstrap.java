@@ -26,8 +26,8 @@ public record PairedBootstrap(int samples, long seed, boolean oneSided) {
    * @param mean the mean score of the samples
    * @param low the lower end of the 95% interval
    * @param high its upper end
-   * @param pValue how often chance gives so large a difference from the baseline, either way; 1 for the
-   *     baseline
+   * @param pValue how often chance gives so large a difference from the baseline, either way; 1 for
+   *     the baseline
    */
   public record Result(double value, double mean, double low, double high, double pValue) {
     /** Half the interval's width, which sacreBLEU prints after ±. */

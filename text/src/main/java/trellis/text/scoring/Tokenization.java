@@ -74,7 +74,24 @@ public enum Tokenization {
         if (c >= FIRST_UNSPACED) {
           switch (Character.UnicodeScript.of(c)) {
             case HAN -> han++;
-            case HIRAGANA, KATAKANA, THAI, LAO, KHMER, MYANMAR, TIBETAN, JAVANESE, BALINESE, BATAK, BUGINESE, TAI_LE, NEW_TAI_LUE, TAI_THAM, TAI_VIET, YI, BOPOMOFO -> otherUnspaced++;
+            case HIRAGANA,
+                KATAKANA,
+                THAI,
+                LAO,
+                KHMER,
+                MYANMAR,
+                TIBETAN,
+                JAVANESE,
+                BALINESE,
+                BATAK,
+                BUGINESE,
+                TAI_LE,
+                NEW_TAI_LUE,
+                TAI_THAM,
+                TAI_VIET,
+                YI,
+                BOPOMOFO ->
+                otherUnspaced++;
             default -> {}
           }
         }
@@ -91,7 +108,8 @@ public enum Tokenization {
 
   /** Whether an output looks tokenised, which lowers its BLEU against a raw reference. */
   public static boolean looksTokenized(List<String> output) {
-    return output.stream().filter(line -> line.stripTrailing().endsWith(" .")).count() >= TOKENIZED_LINES;
+    return output.stream().filter(line -> line.stripTrailing().endsWith(" .")).count()
+        >= TOKENIZED_LINES;
   }
 
   /** The words of a line. */

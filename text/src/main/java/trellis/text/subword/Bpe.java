@@ -53,7 +53,9 @@ public final class Bpe {
 
   private final List<Merge> merges;
 
-  /** In version 0.1 the end of a word is a symbol of its own, and not part of the last character. */
+  /**
+   * In version 0.1 the end of a word is a symbol of its own, and not part of the last character.
+   */
   private final int separateEnd;
 
   private final Symbols symbols = new Symbols();
@@ -104,7 +106,9 @@ public final class Bpe {
 
   /** The text of the codes file. */
   public String codes() {
-    StringBuilder text = new StringBuilder(separateEnd == NONE ? CodesFile.HEADER : CodesFile.OLD_HEADER).append('\n');
+    StringBuilder text =
+        new StringBuilder(separateEnd == NONE ? CodesFile.HEADER : CodesFile.OLD_HEADER)
+            .append('\n');
     for (Merge merge : merges) {
       text.append(merge).append('\n');
     }

@@ -104,7 +104,8 @@ class FetcherTest {
   @Test
   void aMirrorIsAUrlOfAFolder() throws IOException {
     assertEquals(2, new Fetcher(dataset, served.toUri(), downloader).fetchInto(folder, _ -> {}));
-    assertThrows(InputException.class, () -> new Fetcher(dataset, URI.create("some/folder"), downloader));
+    assertThrows(
+        InputException.class, () -> new Fetcher(dataset, URI.create("some/folder"), downloader));
   }
 
   @Test

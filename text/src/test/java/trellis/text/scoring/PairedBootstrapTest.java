@@ -51,7 +51,8 @@ class PairedBootstrapTest {
     for (int trial = 0; trial < trials; trial++) {
       List<int[][]> systems =
           IntStream.range(0, 2)
-              .mapToObj(_ -> random.ints(150, 0, 2).mapToObj(i -> outcomes[i]).toArray(int[][]::new))
+              .mapToObj(
+                  _ -> random.ints(150, 0, 2).mapToObj(i -> outcomes[i]).toArray(int[][]::new))
               .toList();
       for (int test = 0; test < 2; test++) {
         var bootstrap = new PairedBootstrap(300, trial, /* oneSided= */ test == 1);

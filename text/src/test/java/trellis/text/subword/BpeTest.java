@@ -115,7 +115,9 @@ class BpeTest {
   void readsUntidyCodesAndRefusesWrongOnes() throws IOException {
     assertEquals("ab@@ c", read("\ufeff#version: 0.2 \r\na b \r\n\r\n").apply("abc"));
     assertTrue(
-        assertThrows(InputException.class, () -> read("the 1234\n")).getMessage().contains("line 1"));
+        assertThrows(InputException.class, () -> read("the 1234\n"))
+            .getMessage()
+            .contains("line 1"));
     assertTrue(
         assertThrows(InputException.class, () -> read("#version: 0.2\na b 7\n"))
             .getMessage()

@@ -9,6 +9,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 import trellis.kernels.DeviceException;
 import trellis.kernels.foreign.NativeLibrary;
 
@@ -18,6 +19,7 @@ public final class Nccl {
       MemoryLayout.structLayout(MemoryLayout.sequenceLayout(128, JAVA_BYTE));
   private static final int FLOAT32 = 7;
   private static final int SUM = 0;
+  private static final int IN_PROGRESS = 7;
 
   private final NativeLibrary library;
 
@@ -62,6 +64,16 @@ public final class Nccl {
     call("ncclAllReduce", address, address, count, FLOAT32, SUM, communicator, stream);
   }
 
+  /** What has gone wrong with queued work, such as a link that failed. Any thread may ask. */
+  public Optional<String> failure(long communicator) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment state = arena.allocate(JAVA_INT);
+      int status = library.status("ncclCommGetAsyncError", communicator, state);
+      int code = status != 0 ? status : state.get(JAVA_INT, 0);
+      return code == 0 || code == IN_PROGRESS ? Optional.empty() : Optional.of(describe(code));
+    }
+  }
+
   /** It waits until every graph that holds one of the communicator's sums is destroyed. */
   public void leave(long communicator) {
     call("ncclCommDestroy", communicator);
@@ -73,13 +85,14 @@ public final class Nccl {
 
   private void check(String function, int status) {
     if (status != 0) {
-      throw new DeviceException(
-          "%s failed: %s. %s"
-              .formatted(
-                  function,
-                  text("ncclGetErrorString", JAVA_INT, status),
-                  text("ncclGetLastError", ADDRESS, MemorySegment.NULL)));
+      throw new DeviceException(function + " failed: " + describe(status));
     }
+  }
+
+  private String describe(int status) {
+    return text("ncclGetErrorString", JAVA_INT, status)
+        + ". "
+        + text("ncclGetLastError", ADDRESS, MemorySegment.NULL);
   }
 
   private String text(String function, MemoryLayout parameter, Object argument) {

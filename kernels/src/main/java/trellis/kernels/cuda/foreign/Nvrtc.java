@@ -7,9 +7,11 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import trellis.kernels.DeviceException;
 import trellis.kernels.foreign.NativeLibrary;
 
 /** NVIDIA's run-time compiler. Any thread may call it. */
@@ -20,8 +22,25 @@ public final class Nvrtc {
 
   private final NativeLibrary library;
 
-  public Nvrtc(int driverMajor) {
-    library = Toolkit.load("nvrtc", "nvidia-cuda-nvrtc", driverMajor);
+  /** Finds a compiler that the driver can run, and that knows a card of this capability. */
+  public Nvrtc(int driverMajor, int capability) {
+    library =
+        Toolkit.load("nvrtc", "nvidia-cuda-nvrtc", driverMajor, copy -> knows(copy, capability))
+            .orElseThrow(
+                () ->
+                    new DeviceException(
+                        "every NVRTC that was found is too old for this sm_%s card: install a newer CUDA toolkit, and point CUDA_HOME at it"
+                            .formatted(capability)));
+  }
+
+  private static boolean knows(NativeLibrary library, int capability) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment count = arena.allocate(JAVA_INT);
+      library.call("nvrtcGetNumSupportedArchs", count);
+      MemorySegment known = arena.allocate(JAVA_INT, count.get(JAVA_INT, 0));
+      library.call("nvrtcGetSupportedArchs", known);
+      return Arrays.stream(known.toArray(JAVA_INT)).anyMatch(arch -> arch == capability);
+    }
   }
 
   /** Such as "13.0". */

@@ -6,8 +6,11 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import trellis.kernels.DeviceException;
 import trellis.kernels.foreign.NativeLibrary;
 
@@ -24,13 +27,28 @@ final class Toolkit {
    * @param wheel the name of the pip package that holds it
    */
   static NativeLibrary load(String name, String wheel, int driverMajor) {
+    return load(name, wheel, driverMajor, _ -> true).orElseThrow();
+  }
+
+  /**
+   * Loads the first copy of a library that suits, since an old one may come before a new one.
+   *
+   * @return nothing if there are copies, but none suits
+   */
+  static Optional<NativeLibrary> load(
+      String name, String wheel, int driverMajor, Predicate<NativeLibrary> suits) {
     int newest = Math.min(NEWEST, driverMajor);
+    boolean found = false;
     for (int major = newest; major >= OLDEST; major--) {
-      String soname = "lib" + name + ".so." + major;
-      Optional<NativeLibrary> found = NativeLibrary.load(soname).or(() -> search(soname));
-      if (found.isPresent()) {
-        return found.get();
+      for (var copies = copies("lib" + name + ".so." + major); copies.hasNext(); found = true) {
+        NativeLibrary copy = copies.next();
+        if (suits.test(copy)) {
+          return Optional.of(copy);
+        }
       }
+    }
+    if (found) {
+      return Optional.empty();
     }
     throw missing(
         "lib" + name + ".so." + newest,
@@ -41,10 +59,11 @@ final class Toolkit {
   /** NCCL has one soname for every CUDA release. */
   static NativeLibrary loadNccl(int driverMajor) {
     String soname = "libnccl.so.2";
-    return NativeLibrary.load(soname)
-        .or(() -> search(soname))
-        .orElseThrow(
-            () -> missing(soname, "NCCL", "nvidia-nccl-cu" + Math.min(NEWEST, driverMajor)));
+    Iterator<NativeLibrary> copies = copies(soname);
+    if (!copies.hasNext()) {
+      throw missing(soname, "NCCL", "nvidia-nccl-cu" + Math.min(NEWEST, driverMajor));
+    }
+    return copies.next();
   }
 
   private static DeviceException missing(String soname, String product, String wheel) {
@@ -54,15 +73,21 @@ final class Toolkit {
             .formatted(soname, product, wheel));
   }
 
-  private static Optional<NativeLibrary> search(String soname) {
-    for (Path folder : folders()) {
-      if (Files.exists(folder.resolve(soname))) {
-        // NVRTC opens this one by its bare name, which only works if it is loaded already.
-        children(folder, "libnvrtc-builtins.so.*").forEach(f -> NativeLibrary.load(f.toString()));
-        return NativeLibrary.load(folder.resolve(soname).toString());
-      }
-    }
-    return Optional.empty();
+  /** The loader's own copy and then the others, each loaded only when it is asked for. */
+  private static Iterator<NativeLibrary> copies(String soname) {
+    Stream<Path> files =
+        folders().stream().map(folder -> folder.resolve(soname)).filter(Files::exists);
+    return Stream.concat(
+            NativeLibrary.load(soname).stream(),
+            files.map(Toolkit::loadFile).flatMap(Optional::stream))
+        .iterator();
+  }
+
+  private static Optional<NativeLibrary> loadFile(Path file) {
+    // NVRTC opens this one by its bare name, which only works if it is loaded already.
+    children(file.resolveSibling("."), "libnvrtc-builtins.so.*")
+        .forEach(f -> NativeLibrary.load(f.toString()));
+    return NativeLibrary.load(file.toString());
   }
 
   private static List<Path> folders() {
@@ -71,6 +96,7 @@ final class Toolkit {
       Optional.ofNullable(System.getenv(variable)).map(Path::of).ifPresent(roots::add);
     }
     roots.add(Path.of("/usr/local/cuda"));
+    roots.addAll(children(Path.of("/usr/local"), "cuda-*").reversed());
     roots.add(Path.of(System.getProperty("user.home"), ".local"));
     roots.add(Path.of("/usr/local"));
     List<Path> folders = new ArrayList<>();
