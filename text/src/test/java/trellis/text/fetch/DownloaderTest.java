@@ -139,24 +139,25 @@ class DownloaderTest {
   void mavensSettingsGiveTheMirrorItsLoginAndTheProxy() throws IOException {
     String mirror = serve("mirror", DownloaderTest::answer);
     String proxy = serve("proxy", DownloaderTest::answer);
-    String settings =
-        """
-        <settings xmlns="http://maven.apache.org/SETTINGS/1.0.0">
-          <mirrors>
-            <mirror><id>a</id><mirrorOf>*,!central</mirrorOf><url>file:/none</url></mirror>
-            <mirror><id>b</id><mirrorOf>*</mirrorOf><url>http://%s/maven</url></mirror>
-          </mirrors>
-          <servers>
-            <server><id>b</id><username>me</username><password>${env.WORD}</password></server>
-          </servers>
-          <proxies>
-            <proxy><active>%s</active><host>127.0.0.1</host><port>%s</port></proxy>
-          </proxies>
-        </settings>
-        """;
     Path file = Files.createDirectory(folder.resolve(".m2")).resolve("settings.xml");
     for (boolean proxied : List.of(false, true)) {
-      Files.writeString(file, settings.formatted(mirror, proxied, proxy.replaceFirst(".*:", "")));
+      Files.writeString(
+          file,
+          """
+          <settings xmlns="http://maven.apache.org/SETTINGS/1.0.0">
+            <mirrors>
+              <mirror><id>a</id><mirrorOf>*,!central</mirrorOf><url>file:/none</url></mirror>
+              <mirror><id>b</id><mirrorOf>*</mirrorOf><url>http://%s/maven</url></mirror>
+            </mirrors>
+            <servers>
+              <server><id>b</id><username>me</username><password>${env.WORD}</password></server>
+            </servers>
+            <proxies>
+              <proxy><active>%s</active><host>127.0.0.1</host><port>%s</port></proxy>
+            </proxies>
+          </settings>
+          """
+              .formatted(mirror, proxied, proxy.replaceFirst(".*:", "")));
       requests.clear();
       Path target = folder.resolve("jar" + proxied);
       new MavenRepository(folder, Map.of("WORD", "p@ss w")).download("a/b.jar", 3, target);
