@@ -100,6 +100,14 @@ public interface Device extends AutoCloseable {
   double time(Runnable work);
 
   /**
+   * Like {@link #capture}, for work that changes no weights, biases or gains. A device may then
+   * read those early, and fuse neighbouring operations.
+   */
+  default Replay captureInference(Runnable work) {
+    return capture(work);
+  }
+
+  /**
    * One operation's cost.
    *
    * @param section what {@link #section} was last given

@@ -80,24 +80,4 @@ final class IndexRules {
       }
     }
   }
-
-  /** A search's jobs fit its state, and their forced tokens exist. */
-  record Jobs(Beams.Queue queue, int maxLength, int classes) implements IndexRule {
-    @Override
-    public void check(Known known) {
-      KnownInts jobs = KnownInts.of(known, queue.jobs());
-      KnownInts forced = KnownInts.of(known, queue.forced());
-      for (int job = 0; jobs != null && job < queue.jobs().rows(); job++) {
-        int length = jobs.get(job, Beams.MAX_LENGTH);
-        KnownInts.requireIndex("MAX_LENGTH", length, job, maxLength + 1);
-        for (int i = 0; i < Math.min(jobs.get(job, Beams.FORCED_LENGTH), length - 1); i++) {
-          int at = jobs.get(job, Beams.FORCED_START) + i;
-          KnownInts.requireIndex("place of a forced token", at, job, queue.forced().columns());
-          if (forced != null) {
-            KnownInts.requireIndex("forced token", forced.get(at), job, classes);
-          }
-        }
-      }
-    }
-  }
 }

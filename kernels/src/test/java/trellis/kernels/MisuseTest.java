@@ -37,7 +37,7 @@ class MisuseTest extends KernelCases {
   void everyOperandOfEveryOperationIsChecked() {
     var one = Sequences.packed(ints(0, 2), 2);
     var layout = new Attention.Layout(one, one, 1, false);
-    var rules = new Beams.Rules(2, 0, 1, 16, 2, 16, 1);
+    var rules = new Beams.Settings(2, 0, 1, 16, 2, 16, 1, Beams.Draw.NONE);
     eachOperand("A A", m -> device.run(new Elementwise.Copy(m[0], m[1])));
     eachOperand("A A A", m -> device.run(new Elementwise.Combine(1, m[0], 1, m[1], m[2])));
     eachOperand("A A A", m -> device.run(new Elementwise.Multiply(m[0], m[1], m[2])));
@@ -113,13 +113,15 @@ class MisuseTest extends KernelCases {
                 new Attention.Step(
                     three(m, 0), 1, new Attention.Cache(m[3], m[4], m[5], m[6]), m[7])));
     eachOperand(
-        "i1x8 i7x1 i1x2 i1x2 f1x2 i2x4 i2x4 i2x4 f2x3 i2x3 i2x4 i1x2 f1x2 f2x16",
+        "i1x14 i1x16 i8x1 i1x2 i1x2 f1x2 i2x4 i2x4 i2x32 i2x36 f2x35 i2x35 i2x35 f2x8 i2x4 i1x2"
+            + " f1x2 f2x16",
         m -> {
-          var queue = new Beams.Queue(m[0], ints(0));
-          var state = new Beams.State(m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8], m[9]);
-          var results = new Beams.Results(m[10], m[11], m[12]);
+          var queue = new Beams.Queue(m[0], ints(0), m[1]);
+          var scratch = new Beams.Scratch(m[9], m[10], m[11], m[12], m[13]);
+          var state = new Beams.State(m[2], m[3], m[4], m[5], m[6], m[7], m[8], scratch);
+          var results = new Beams.Results(m[14], m[15], m[16]);
           device.run(new Beams.Start(rules, queue, state, results));
-          device.run(new Beams.Advance(rules, queue, state, results, m[13]));
+          device.run(new Beams.Advance(rules, queue, state, results, m[17]));
         });
   }
 
@@ -207,9 +209,12 @@ class MisuseTest extends KernelCases {
         () -> device.run(new Matmul.Forward(x, zeros("w16x16"), null, false, x, false)));
     refused("position of row 1 is 2", () -> step(x, y, ints(0, 2), ints(0, 0, 0, 0)));
     refused("ancestor of row 1 is 2", () -> step(x, y, ints(0, 1), ints(0, 0, 2, 0)));
-    refused("MAX_LENGTH of row 0 is 5", () -> search(ints(0, 0, 0, 0, 0, 5, 0, 0), ints(0)));
-    refused("place of a forced token", () -> search(ints(0, 0, 0, 0, 0, 4, 0, 2), ints(2)));
-    refused("forced token of row 0 is 16", () -> search(ints(0, 0, 0, 0, 0, 4, 0, 1), ints(16)));
+    refused("MAX_LENGTH of row 0 is 5", () -> search(JobTable.MAX_LENGTH, 5, 0));
+    refused("place of a rule", () -> search(JobTable.PREFIX_LENGTH, 2, 2));
+    refused("forced token of row 0 is 16", () -> search(JobTable.PREFIX_LENGTH, 1, 16));
+    refused("required token of row 0 is 16", () -> search(JobTable.CHAINS, 1, 1, 16, 0, 1, 1));
+    refused("fallback of row 0", () -> search(JobTable.CHAINS, 1, 1, 3, 1, 1, 1));
+    refused("start of a barred phrase", () -> search(JobTable.BARRED, 1, 1, 1));
   }
 
   private void attend(Matrix x, Matrix out, int maxLength, int... offsets) {
@@ -228,17 +233,17 @@ class MisuseTest extends KernelCases {
     device.run(new Attention.Step(new Attention.Operands(x, x, x), 1, cache, out));
   }
 
-  private void search(Matrix job, Matrix forced) {
-    Matrix[] m =
-        Stream.of("i7x1 i1x1 i1x1 f1x1 i1x4 i1x4 i1x4 f1x2 i1x2 i1x4 i1x1 f1x1".split(" "))
-            .map(this::zeros)
-            .toArray(Matrix[]::new);
+  /** Starts a job whose columns are 0 but for one. */
+  private void search(int column, int value, int... rules) {
+    int[] job = new int[JobTable.COLUMNS];
+    job[column] = value;
+    var settings = new Beams.Settings(1, 0, 1, 16, 2, 16, 1, Beams.Draw.NONE);
     device.run(
         new Beams.Start(
-            new Beams.Rules(1, 0, 1, 16, 2, 16, 1),
-            new Beams.Queue(job, forced),
-            new Beams.State(m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8]),
-            new Beams.Results(m[9], m[10], m[11])));
+            settings,
+            new Beams.Queue(ints(job), ints(rules), zeros("i1x16")),
+            Beams.State.of(settings, 1, 4, device::allocate),
+            Beams.Results.of(settings, 1, 4, device::allocate)));
   }
 
   @Test
@@ -278,8 +283,8 @@ class MisuseTest extends KernelCases {
     refused("dropout key", () -> new Dropout(0.5f, ints(1), 0));
     refused("starts and ends", () -> new Sequences(ints(0, 1), ints(1), 1));
     refused("betas", () -> new Optimizer.Settings(1, 0.9f, 1e-8f, 0, 0));
-    refused("beam", () -> new Beams.Rules(257, 0, 1, 16, 2, 16, 1));
-    refused("16 classes", () -> new Beams.Rules(1, 0, 1, 16, 2, 17, 1));
+    refused("beam", () -> new Beams.Settings(257, 0, 1, 16, 2, 16, 1, Beams.Draw.NONE));
+    refused("16 classes", () -> new Beams.Settings(1, 0, 1, 16, 2, 17, 1, Beams.Draw.NONE));
   }
 
   @Test

@@ -17,6 +17,7 @@ import trellis.kernels.Device;
 import trellis.kernels.Dropout;
 import trellis.kernels.Embedding;
 import trellis.kernels.Gate;
+import trellis.kernels.JobTable;
 import trellis.kernels.Loss;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
@@ -266,10 +267,10 @@ final class Workloads {
   private Workload topK(int slots) {
     int live = slots * BEAM;
     int jobs = slots * JOBS_PER_SLOT;
-    int[] table = new int[jobs * Beams.JOB_COLUMNS];
-    for (int at = 0; at < table.length; at += Beams.JOB_COLUMNS) {
-      table[at + Beams.MIN_LENGTH] = SEARCH_LENGTH;
-      table[at + Beams.MAX_LENGTH] = SEARCH_LENGTH;
+    int[] table = new int[jobs * JobTable.COLUMNS];
+    for (int at = 0; at < table.length; at += JobTable.COLUMNS) {
+      table[at + JobTable.MIN_LENGTH] = SEARCH_LENGTH;
+      table[at + JobTable.MAX_LENGTH] = SEARCH_LENGTH;
     }
     return new Workload(
         "top-k",
@@ -278,26 +279,14 @@ final class Workloads {
         null,
         supply -> {
           Matrix logits = supply.input(F32, live, vocabulary);
-          var rules = new Beams.Rules(BEAM, 0, 1, vocabulary, 2, vocabulary, 1);
+          var rules = new Beams.Settings(BEAM, 0, 1, vocabulary, 2, vocabulary, 1, Beams.Draw.NONE);
           var queue =
               new Beams.Queue(
-                  supply.constant(table).reshape(jobs, Beams.JOB_COLUMNS), supply.constant(0));
-          var state =
-              new Beams.State(
-                  supply.shared(I32, Beams.SLOT_ROWS, slots),
-                  supply.shared(I32, 1, live),
-                  supply.shared(I32, 1, live),
-                  supply.shared(F32, 1, live),
-                  supply.shared(I32, live, SEARCH_LENGTH),
-                  supply.shared(I32, live, SEARCH_LENGTH),
-                  supply.shared(I32, live, SEARCH_LENGTH),
-                  supply.shared(F32, live, BEAM + 1),
-                  supply.shared(I32, live, BEAM + 1));
-          var results =
-              new Beams.Results(
-                  supply.shared(I32, jobs * BEAM, SEARCH_LENGTH),
-                  supply.shared(I32, 1, jobs * BEAM),
-                  supply.shared(F32, 1, jobs * BEAM));
+                  supply.constant(table).reshape(jobs, JobTable.COLUMNS),
+                  supply.constant(0),
+                  supply.shared(I32, 1, vocabulary));
+          var state = Beams.State.of(rules, slots, SEARCH_LENGTH, supply::shared);
+          var results = Beams.Results.of(rules, jobs, SEARCH_LENGTH, supply::shared);
           Runnable advance =
               () -> supply.device().run(new Beams.Advance(rules, queue, state, results, logits));
           Runnable fillBeams =

@@ -48,11 +48,8 @@ public class TranslateBenchmark {
         workload.randomExamples(sentences).stream()
             .map(
                 e ->
-                    Request.of(
-                            e.source(),
-                            workload.hasTemplates() ? e.template() : null,
-                            new int[0],
-                            1)
+                    Request.of(e.source(), 1)
+                        .withTemplate(workload.hasTemplates() ? e.template() : null)
                         .exactly(workload.length()))
             .toList();
   }

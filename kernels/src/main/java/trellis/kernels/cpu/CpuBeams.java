@@ -5,18 +5,18 @@ import trellis.kernels.Beams;
 record CpuBeams(Context cpu) {
   void start(Beams.Start op) {
     new CpuElementwise(cpu).zero(op.results().lengths());
-    BeamSearch search = new BeamSearch(cpu, op.rules(), op.queue(), op.state(), op.results());
+    BeamSlots search = new BeamSlots(cpu, op.settings(), op.queue(), op.state(), op.results());
     for (int slot = 0; slot < op.state().slots().columns(); slot++) {
       search.startJob(slot, slot);
     }
   }
 
   void advance(Beams.Advance op) {
-    BeamSearch search = new BeamSearch(cpu, op.rules(), op.queue(), op.state(), op.results());
+    BeamSlots search = new BeamSlots(cpu, op.settings(), op.queue(), op.state(), op.results());
     Floats x = cpu.input(op.logits());
     cpu.split(
         op.state().tokens().columns(),
-        3L * op.rules().classes(),
+        3L * op.settings().classes(),
         (first, end, scratch) -> {
           for (int row = first; row < end; row++) {
             search.propose(row, x, scratch);
@@ -24,7 +24,7 @@ record CpuBeams(Context cpu) {
         });
     cpu.split(
         op.state().slots().columns(),
-        64L * op.rules().beam() * op.rules().beam(),
+        64L * op.settings().beam() * op.settings().beam(),
         (first, end, _) -> {
           for (int slot = first; slot < end; slot++) {
             search.advance(slot);

@@ -1,39 +1,59 @@
 package trellis.kernels.cuda;
 
 import trellis.kernels.Beams;
+import trellis.kernels.Beams.Settings;
+import trellis.kernels.Beams.State;
+import trellis.kernels.Matrix;
+import trellis.kernels.TokenRules;
 
 /** Launches beams.cu. */
 record CudaBeams(CudaDevice device) {
-  private static final int SLOT_THREADS = 128;
+  private static final int SCAN_THREADS = 256;
+  private static final int SCAN_COLUMNS = 16 * SCAN_THREADS;
+  private static final int MOST_WARPS = 8;
 
   void start(Beams.Start op) {
     device
-        .kernel(source(SLOT_THREADS), "beams_start")
-        .launch(slotGrid(op.state()), op.rules(), op.queue(), op.state(), op.results());
+        .kernel(source(op.settings()), "beams_start")
+        .launch(
+            slotGrid(op.settings(), op.state()),
+            op.settings(),
+            op.queue(),
+            op.state(),
+            op.results());
   }
 
   void advance(Beams.Advance op) {
-    CudaMemory.requireVectors(op.logits());
-    // A lone row is read fastest by many threads, and many rows by small blocks.
-    int most = op.logits().rows() < 2 * device.card().multiprocessors() ? 1024 : 256;
-    int threads = Math.clamp(Integer.highestOneBit(op.rules().classes() / 16), 32, most);
+    Settings settings = op.settings();
+    State state = op.state();
+    Matrix logits = op.logits();
+    CudaMemory.requireVectors(logits, state.scratch().segments());
+    KernelSource source = source(settings);
+    int parts = Math.ceilDiv(settings.classes(), SCAN_COLUMNS);
     device
-        .kernel(source(threads), "beams_candidates")
-        .launch(
-            Grid.of(op.logits().rows(), threads), op.rules(), op.queue(), op.state(), op.logits());
+        .kernel(source, "beams_scan")
+        .launch(Grid.of(logits.rows() * parts, SCAN_THREADS), settings, op.queue(), state, logits);
     device
-        .kernel(source(threads), "beams_advance")
-        .launch(slotGrid(op.state()), op.rules(), op.queue(), op.state(), op.results());
+        .kernel(source, "beams_advance")
+        .launch(slotGrid(settings, state), settings, op.queue(), state, op.results(), logits);
   }
 
-  private static Grid slotGrid(Beams.State state) {
-    return Grid.of(state.slots().columns(), SLOT_THREADS);
+  /** A block for each slot, with a warp for each row if they are few. */
+  private static Grid slotGrid(Settings settings, State state) {
+    return Grid.of(state.slots().columns(), 32 * Math.min(settings.beam(), MOST_WARPS));
   }
 
-  static KernelSource source(int rowThreads) {
+  static KernelSource source(Settings settings) {
+    // A lane keeps a bound for each of its segments in a register, so large rows get longer ones.
+    int segment = Beams.SEGMENT * Math.clamp(Integer.highestOneBit(settings.classes() >> 15), 1, 4);
+    boolean noisy = settings.draw().isRandom() && settings.draw().topK() == 0;
     return KernelSource.builtIn("beams.cu")
-        .define("ROW_THREADS", rowThreads)
-        .define("SLOT_THREADS", SLOT_THREADS)
-        .define("MAX_BEAM", Beams.MAX_BEAM);
+        .define("SCAN_THREADS", SCAN_THREADS)
+        .define("MOST_WARPS", MOST_WARPS)
+        .define("SEGMENT", segment)
+        .define("SEGMENTS_OF_LANE", Math.ceilDiv(settings.classes(), 32 * segment))
+        .define("NOISY_CHOICES", noisy ? 1 : 0)
+        .define("MAX_BEAM", Beams.MAX_BEAM)
+        .define("REPEATABLE_TIMES", TokenRules.REPEATABLE_TIMES);
   }
 }

@@ -77,10 +77,16 @@ public final class CudaDevice implements Device {
    * What the host has asked of the device so far.
    *
    * @param launches kernels and products issued outside graphs
+   * @param capturedLaunches those put into graphs
    * @param waits times that the host waited for all earlier work
    */
   public record Activity(
-      long launches, long graphLaunches, long allocations, long waits, long bytesRead) {}
+      long launches,
+      long capturedLaunches,
+      long graphLaunches,
+      long allocations,
+      long waits,
+      long bytesRead) {}
 
   private final Options options;
   private final Gpu gpu;
@@ -98,6 +104,7 @@ public final class CudaDevice implements Device {
   private final Tuning tuning;
   private final ColumnSums columnSums;
   private final CudaOps ops;
+  private final FewRows fewRows;
   private @Nullable Stacks stacks;
 
   /** Whether this machine has an NVIDIA GPU that is not hidden from it, usable or not. */
@@ -150,6 +157,7 @@ public final class CudaDevice implements Device {
       ops =
           new CudaOps(
               this, products, new CudaNormalization(this, columnSums), new CudaOptimizer(this));
+      fewRows = new FewRows(this, launcher, ops);
     } catch (RuntimeException e) {
       close();
       throw e;
@@ -209,6 +217,7 @@ public final class CudaDevice implements Device {
   public Activity activity() {
     return new Activity(
         launcher.launches(),
+        launcher.capturedLaunches(),
         launcher.replays(),
         memory.allocations(),
         transfers.waits(),
@@ -319,6 +328,11 @@ public final class CudaDevice implements Device {
   }
 
   @Override
+  public Replay captureInference(Runnable work) {
+    return capture(() -> fewRows.during(work));
+  }
+
+  @Override
   public synchronized List<Timing> profile(Runnable work) {
     prepare(work);
     return launcher.profile(work);
@@ -340,7 +354,13 @@ public final class CudaDevice implements Device {
 
   @Override
   public void run(Op op) {
-    dispatcher.run(op, () -> ops.run(op));
+    dispatcher.run(
+        op,
+        () -> {
+          if (!fewRows.takes(op)) {
+            ops.run(op);
+          }
+        });
   }
 
   @Override

@@ -30,9 +30,11 @@ final class Launcher implements AutoCloseable {
   private final List<Device.Timing> profiled = new ArrayList<>();
   private final List<CUevent> stamps = new ArrayList<>();
   private Mode mode = Mode.RUN;
+  private Runnable beforeEach = () -> {};
   private boolean capturing;
   private String section = "";
   private long launches;
+  private long capturedLaunches;
   private long replays;
 
   Launcher(Gpu gpu, Streams streams) {
@@ -42,15 +44,32 @@ final class Launcher implements AutoCloseable {
 
   /** Issues one operation on the selected lane. */
   void submit(String name, long bytes, long flops, Runnable operation) {
+    beforeEach.run();
     if (mode == Mode.REHEARSE) {
       return;
     }
     gpu.bind();
     operation.run();
     launches += capturing ? 0 : 1;
+    capturedLaunches += capturing ? 1 : 0;
     if (mode == Mode.PROFILE) {
       profiled.add(new Device.Timing(name, section, 0, bytes, flops));
       stamp();
+    }
+  }
+
+  /**
+   * Runs work on one lane. {@code release} issues what is held back: before each launch, and last.
+   */
+  void onOneLane(Runnable work, Runnable release) {
+    beforeEach = release;
+    streams.merge(true);
+    try {
+      work.run();
+      release.run();
+    } finally {
+      beforeEach = () -> {};
+      streams.merge(mode != Mode.RUN);
     }
   }
 
@@ -182,6 +201,10 @@ final class Launcher implements AutoCloseable {
 
   long launches() {
     return launches;
+  }
+
+  long capturedLaunches() {
+    return capturedLaunches;
   }
 
   long replays() {

@@ -49,12 +49,20 @@ struct Matrix {
 };
 
 // From sm_90, a built-in kernel is launched while its predecessor still runs, which hides the gap
-// between them. This waits for the predecessor's results, and lets the successor be launched.
-__forceinline__ void await_inputs() {
+// between them. It must wait for the predecessor's results, and may let its successor be launched.
+__forceinline__ void await_predecessor() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+__forceinline__ void admit_successor() {
+#if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
+}
+__forceinline__ void await_inputs() {
+  await_predecessor();
+  admit_successor();
 }
 
 // 2^x in one instruction.

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import trellis.kernels.Attention;
+import trellis.kernels.Beams;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Gate;
 import trellis.kernels.Loss;
@@ -90,8 +91,9 @@ class SpillTest {
     device.kernel(KernelSource.builtIn("embedding.cu"), "embedding_backward");
     device.kernel(KernelSource.builtIn("adamw.cu"), "adamw_update");
     device.kernel(KernelSource.builtIn("column_sums.cu").define("ELEMENT", "bf16"), "column_sums");
-    for (int threads : List.of(256, 1024)) {
-      device.kernel(CudaBeams.source(threads), "beams_advance");
+    for (int classes : List.of(10_240, 65_000, 256_000)) {
+      var settings = new Beams.Settings(5, 0, 1, classes, 2, classes, 1, Beams.Draw.NONE);
+      device.kernel(CudaBeams.source(settings), "beams_advance");
     }
   }
 }

@@ -35,8 +35,7 @@ final class TemplatePredictor implements AutoCloseable {
   List<List<Hypothesis>> predict(List<int[]> sources) {
     List<Request> requests =
         sources.stream()
-            .map(
-                source -> Request.of(source, null, new int[0], lengthRatio).atMost(lengthLimit + 1))
+            .map(source -> Request.of(source, lengthRatio).atMost(lengthLimit + 1))
             .toList();
     return search.search(requests).stream().map(found -> found.isEmpty() ? EMPTY : found).toList();
   }

@@ -199,9 +199,11 @@ public final class Translator implements AutoCloseable {
 
   private Request request(Attempt attempt) {
     Sentence of = attempt.sentence();
-    return of.complete()
-        ? new Request(attempt.source(), attempt.template(), of.prefix(), 1, of.prefix().length + 1)
-        : Request.of(attempt.source(), attempt.template(), of.prefix(), facts.lengthRatio());
+    Request request =
+        Request.of(attempt.source(), facts.lengthRatio())
+            .withTemplate(attempt.template())
+            .withPrefix(of.prefix());
+    return of.complete() ? request.withLengths(1, of.prefix().length + 1) : request;
   }
 
   /** For each part of each sentence, the searches to make. */

@@ -33,11 +33,8 @@ record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
           sample.stream()
               .map(
                   e ->
-                      Request.of(
-                          e.source(),
-                          model.takesTemplates() ? e.template() : null,
-                          new int[0],
-                          facts.lengthRatio()))
+                      Request.of(e.source(), facts.lengthRatio())
+                          .withTemplate(model.takesTemplates() ? e.template() : null))
               .toList();
       for (List<Hypothesis> found : search.search(requests)) {
         outputs.add(found.isEmpty() ? "" : codec.decode(found.getFirst().ids()));

@@ -3,7 +3,6 @@ package trellis.nmt.search;
 import static trellis.text.subword.Vocabulary.BOS;
 import static trellis.text.subword.Vocabulary.EOS;
 
-import it.unimi.dsi.fastutil.ints.IntArrayList;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -11,15 +10,18 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Objects;
 import java.util.SequencedMap;
+import java.util.function.IntPredicate;
+import java.util.stream.Gatherers;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import trellis.engine.Workspace;
 import trellis.kernels.Beams;
 import trellis.kernels.Device;
-import trellis.nmt.data.Staging;
+import trellis.kernels.JobTable;
 import trellis.nmt.model.Transformer;
 
 /**
- * Beam search with one model or an ensemble, for one thread at a time.
+ * Beam search or sampling with one model or an ensemble, for one thread at a time.
  *
  * <p>Requests are taken longest first, in windows. A window is encoded at once, and then streams
  * through a number of {@link Slots}, where a finished sentence is replaced on the device.
@@ -35,7 +37,7 @@ public final class BeamSearch implements AutoCloseable {
     static Limits of(Device device, long activationsOfToken) {
       long share = device.memory().available() / 6;
       long tokens = Long.highestOneBit(share / device.precision().bytes() / activationsOfToken);
-      return device.isAsynchronous()
+      return device.kind() == Device.Kind.GPU
           ? new Limits(
               2560,
               Math.clamp(tokens, Transformer.MAX_POSITIONS, 16_384),
@@ -45,44 +47,82 @@ public final class BeamSearch implements AutoCloseable {
   }
 
   private final Device device;
-  private final List<Member> members;
-  private final Beams.Rules rules;
+  private final List<EnsembleMember> members;
+  private final Beams.Settings settings;
   private final int nbest;
+  private final @Nullable Sampling sampling;
+  private final RuleMemory rules;
   private final Limits limits;
   private final long tokensInBudget;
   private final Workspace workspace;
-  private final Staging staging;
+  private final SentenceEncoder encoder;
   private final SequencedMap<Slots.Shape, Slots> kept = new LinkedHashMap<>(16, 0.75f, true);
+
+  /** A search in which no token counts as repeatable. */
+  public BeamSearch(List<Transformer> models, int choiceLimit, SearchSettings wanted) {
+    this(models, choiceLimit, wanted, _ -> false);
+  }
 
   /**
    * The models must share a device and a vocabulary.
    *
    * @param choiceLimit outputs are made of the ids below this one, control ids aside
+   * @param repeatable the ids, such as digits, whose runs {@link Request#withoutLoops} lets be long
    */
-  public BeamSearch(List<Transformer> models, int choiceLimit, SearchSettings settings) {
+  public BeamSearch(
+      List<Transformer> models, int choiceLimit, SearchSettings wanted, IntPredicate repeatable) {
     device = models.getFirst().device();
-    members = models.stream().map(Member::of).toList();
+    members = models.stream().map(EnsembleMember::of).toList();
     int classes = models.getFirst().embedding().symbols();
-    rules =
-        new Beams.Rules(
-            settings.beam(), BOS, EOS, classes, EOS + 1, choiceLimit, settings.lengthPenalty());
-    nbest = settings.nbest();
-    limits = Limits.of(device, models.stream().mapToLong(Member::encoderActivations).sum());
+    nbest = wanted.nbest();
+    sampling = wanted.sampling();
+    settings =
+        new Beams.Settings(
+            sampling == null ? wanted.beam() : 1,
+            BOS,
+            EOS,
+            classes,
+            EOS + 1,
+            choiceLimit,
+            wanted.lengthPenalty(),
+            sampling == null
+                ? Beams.Draw.NONE
+                : new Beams.Draw(sampling.topK(), sampling.temperature()));
+    rules = new RuleMemory(device, classes, repeatable);
+    limits = Limits.of(device, models.stream().mapToLong(EnsembleMember::encoderActivations).sum());
     tokensInBudget =
         limits.bytes()
             / device.precision().bytes()
-            / models.stream().mapToLong(Member::keysAndValues).sum();
+            / models.stream().mapToLong(EnsembleMember::keysAndValues).sum();
     workspace = new Workspace(device);
-    staging = new Staging(device, Chunks.stagingLength(limits.chunkRows()));
+    encoder = new SentenceEncoder(workspace, limits.chunkRows());
   }
 
   /** How many requests at a time keep the device busy. */
   public int batchSize() {
-    return Math.max(1, limits.rows() / rules.beam()) * Slots.ROUNDS * 2;
+    return Math.max(1, limits.rows() / settings.beam()) * Slots.ROUNDS * 2;
   }
 
-  /** Each request's best hypotheses, best first. */
+  /** Each request's best hypotheses, or its samples, best first. */
   public List<List<Hypothesis>> search(List<Request> requests) {
+    if (sampling == null) {
+      return searchEach(requests);
+    }
+    List<Request> draws = new ArrayList<>();
+    for (Request request : requests) {
+      for (int sample = 0; sample < nbest; sample++) {
+        draws.add(request.withSeed(sampling.seedOf(request, sample)));
+      }
+    }
+    return searchEach(draws).stream()
+        .gather(Gatherers.windowFixed(nbest))
+        .map(
+            samples ->
+                samples.stream().flatMap(List::stream).sorted(Hypothesis.BEST_FIRST).toList())
+        .toList();
+  }
+
+  private List<List<Hypothesis>> searchEach(List<Request> requests) {
     List<Integer> order =
         IntStream.range(0, requests.size())
             .boxed()
@@ -107,40 +147,38 @@ public final class BeamSearch implements AutoCloseable {
   /** Searches as many of the first requests as make a window. */
   private List<List<Hypothesis>> searchWindow(List<Request> remaining) {
     int maxLength = bucket(remaining.getFirst().maxLength());
-    long logitBytes = (long) Float.BYTES * rules.classes();
+    long logitBytes = (long) Float.BYTES * settings.classes();
     long mostRows = Math.min(tokensInBudget / maxLength, limits.bytes() / logitBytes);
     int mostSlots =
-        Math.clamp(mostRows / rules.beam(), 1, Math.max(1, limits.rows() / rules.beam()));
+        Math.clamp(mostRows / settings.beam(), 1, Math.max(1, limits.rows() / settings.beam()));
     List<Request> window = window(remaining, mostSlots);
     int slotCount = slotsFor(window, mostSlots);
     window = window.subList(0, Math.min(window.size(), slotCount * Slots.ROUNDS));
 
     boolean templated = window.getFirst().template() != null;
-    Chunks sources = new Chunks(window.stream().map(Request::source).toList(), limits.chunkRows());
-    Chunks templates =
-        new Chunks(
+    Sentences sources = new Sentences(window.stream().map(Request::source).toList());
+    Sentences templates =
+        new Sentences(
             templated
                 ? window.stream().map(r -> Objects.requireNonNull(r.template())).toList()
-                : List.of(),
-            limits.chunkRows());
-    encode(sources, templates, slotCount * rules.beam() * maxLength);
+                : List.of());
+    encode(sources, templates, slotCount * settings.beam() * maxLength);
 
-    int[] jobs = new int[slotCount * Slots.ROUNDS * Beams.JOB_COLUMNS];
-    IntArrayList forced = new IntArrayList();
+    JobTable jobs = new JobTable(slotCount * Slots.ROUNDS);
     for (int i = 0; i < window.size(); i++) {
       Request request = window.get(i);
-      int[] job = {
-        sources.start(i),
-        sources.start(i + 1),
-        templated ? templates.start(i) : 0,
-        templated ? templates.start(i + 1) : 0,
-        request.minLength(),
-        request.maxLength(),
-        forced.size(),
-        request.forced().length
-      };
-      System.arraycopy(job, 0, jobs, jobOf(i, slotCount) * Beams.JOB_COLUMNS, job.length);
-      forced.addElements(forced.size(), request.forced());
+      jobs.set(
+          jobOf(i, slotCount),
+          new JobTable.Job(
+              sources.rowsOf(i),
+              templated ? templates.rowsOf(i) : JobTable.Rows.NONE,
+              request.minLength(),
+              request.maxLength(),
+              Long.hashCode(request.seed()),
+              request.rules()));
+    }
+    if (rules.ensure(jobs.rulesLength())) {
+      forget(0);
     }
     Slots slots =
         slots(
@@ -148,10 +186,9 @@ public final class BeamSearch implements AutoCloseable {
                 slotCount,
                 maxLength,
                 bucket(sources.longest()),
-                templated ? bucket(templates.longest()) : 0,
-                !forced.isEmpty()));
-    slots.run(jobs, forced.toIntArray());
-    Finished finished = slots.finished(Math.ceilDiv(window.size(), slotCount) * slotCount);
+                templated ? bucket(templates.longest()) : 0));
+    slots.run(jobs);
+    FinishedJobs finished = slots.finished(Math.ceilDiv(window.size(), slotCount) * slotCount);
     return IntStream.range(0, window.size())
         .mapToObj(i -> finished.of(jobOf(i, slotCount), nbest))
         .toList();
@@ -180,7 +217,7 @@ public final class BeamSearch implements AutoCloseable {
     long work = window.stream().mapToLong(Request::maxLength).sum();
     int wanted = Math.clamp(Math.ceilDiv(work, window.getFirst().maxLength()), 1, mostSlots);
     // A GPU captures each shape anew, so it is given few.
-    return device.isAsynchronous()
+    return device.plansEachShape()
         ? Math.min(Integer.highestOneBit(2 * wanted - 1), Integer.highestOneBit(mostSlots))
         : wanted;
   }
@@ -191,26 +228,27 @@ public final class BeamSearch implements AutoCloseable {
     return round * slots + (round % 2 == 0 ? request % slots : slots - 1 - request % slots);
   }
 
-  private static int bucket(int length) {
+  /** Rounds a length up to one of a few. */
+  static int bucket(int length) {
     return Math.max(16, Integer.highestOneBit(2 * length - 1));
   }
 
-  private void encode(Chunks sources, Chunks templates, int cacheEntries) {
-    for (Member member : members) {
-      if (member.ensure(sources.rows(), templates.rows(), cacheEntries)) {
+  private void encode(Sentences sources, Sentences templates, int cacheEntries) {
+    for (EnsembleMember member : members) {
+      if (member.ensure(encoder.room(sources), encoder.room(templates), cacheEntries)) {
         forget(0);
+        encoder.forget();
       }
-      sources.encode(member.model().sourceEncoder(), member.source().all(), workspace, staging);
+      encoder.encode(sources, member.model().sourceEncoder(), member.source().all());
       if (member.model().takesTemplates()) {
-        templates.encode(
-            member.model().templateEncoder(), member.template().all(), workspace, staging);
+        encoder.encode(templates, member.model().templateEncoder(), member.template().all());
       }
     }
   }
 
   private Slots slots(Slots.Shape shape) {
     forget(KEPT_SHAPES);
-    return kept.computeIfAbsent(shape, _ -> new Slots(shape, rules, members, workspace));
+    return kept.computeIfAbsent(shape, _ -> new Slots(shape, settings, rules, members, workspace));
   }
 
   private void forget(int allBut) {
@@ -222,8 +260,9 @@ public final class BeamSearch implements AutoCloseable {
   @Override
   public void close() {
     forget(0);
-    members.forEach(Member::close);
+    encoder.close();
+    members.forEach(EnsembleMember::close);
     workspace.close();
-    staging.close();
+    rules.close();
   }
 }

@@ -1,5 +1,7 @@
 package trellis.nmt.search;
 
+import java.util.Comparator;
+
 /**
  * A finished output.
  *
@@ -8,4 +10,7 @@ package trellis.nmt.search;
  * @param score that, divided by a power of the length: what hypotheses are ranked by
  */
 @SuppressWarnings("ArrayRecordComponent")
-public record Hypothesis(int[] ids, double logProbability, double score) {}
+public record Hypothesis(int[] ids, double logProbability, double score) {
+  static final Comparator<Hypothesis> BEST_FIRST =
+      Comparator.comparingDouble(Hypothesis::score).reversed();
+}

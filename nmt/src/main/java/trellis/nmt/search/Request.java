@@ -1,48 +1,139 @@
 package trellis.nmt.search;
 
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import trellis.kernels.TokenRules;
 import trellis.nmt.model.Transformer;
 
 /**
- * A sentence to translate, as ids with no end token.
+ * A sentence to translate, as ids with no end token. Start from {@link #of}, and give each other
+ * part by name. Its rules hold in every hypothesis and every sample.
  *
  * @param template null to translate from the source alone
- * @param forced the output's first ids
  * @param minLength the fewest tokens of the output, counting its end token
  * @param maxLength the most
+ * @param seed tells the samples of equal requests apart
  */
 @SuppressWarnings("ArrayRecordComponent")
 public record Request(
-    int[] source, int @Nullable [] template, int[] forced, int minLength, int maxLength) {
+    int[] source,
+    int @Nullable [] template,
+    TokenRules rules,
+    int minLength,
+    int maxLength,
+    long seed) {
+  /** Further chains of required phrases are joined to the last, and so keep their order. */
+  public static final int MAX_CHAINS = TokenRules.MAX_CHAINS;
+
   public Request {
     int longest =
         Math.max(Math.max(source.length, template == null ? 0 : template.length) + 1, maxLength);
-    if (longest > Transformer.MAX_POSITIONS
-        || minLength > maxLength
-        || forced.length >= maxLength) {
+    if (longest > Transformer.MAX_POSITIONS || Math.max(minLength, rules.room()) > maxLength) {
       throw new IllegalArgumentException(
           "lengths must be at most "
               + Transformer.MAX_POSITIONS
-              + ", and the limit must leave room for the minimum and the forced ids");
+              + ", and the limit must leave room for the minimum, the prefix and what is required");
     }
   }
 
   /**
    * A request whose output is not empty, and at most {@code 2 * ratio} times the source, plus 10.
    */
-  public static Request of(int[] source, int @Nullable [] template, int[] forced, double ratio) {
-    long limit = forced.length + Math.round(2 * Math.max(1, ratio) * source.length) + 10;
-    return new Request(
-        source, template, forced, 2, (int) Math.min(Transformer.MAX_POSITIONS, limit));
+  public static Request of(int[] source, double ratio) {
+    int limit = capped(Math.round(2 * Math.max(1, ratio) * source.length) + 10);
+    return new Request(source, null, TokenRules.NONE, 2, limit, 0);
   }
 
-  /** This request, for outputs of one length, which counts the end token. */
+  private static int capped(long length) {
+    return (int) Math.min(Transformer.MAX_POSITIONS, length);
+  }
+
+  public Request withTemplate(int @Nullable [] ids) {
+    return new Request(source, ids, rules, minLength, maxLength, seed);
+  }
+
+  public Request withSeed(long value) {
+    return new Request(source, template, rules, minLength, maxLength, value);
+  }
+
+  /** Lengths count the end token. */
+  public Request withLengths(int min, int max) {
+    return new Request(source, template, rules, min, max, seed);
+  }
+
+  /** This request, for outputs of one length. */
   public Request exactly(int tokens) {
-    return new Request(source, template, forced, tokens, tokens);
+    return withLengths(tokens, tokens);
   }
 
   /** This request, with a limit that is no higher than {@code tokens}. */
   public Request atMost(int tokens) {
-    return new Request(source, template, forced, minLength, Math.min(maxLength, tokens));
+    return withLengths(minLength, Math.min(maxLength, tokens));
+  }
+
+  /** The output starts with these ids. The limit grows by as many. */
+  public Request withPrefix(int[] ids) {
+    return with(new TokenRules(ids, rules.chains(), rules.barred(), rules.mostRepeats()));
+  }
+
+  /** The output holds a phrase at least so many more times. The limit grows to match. */
+  public Request requiring(int[] phrase, int times) {
+    int chain = 0;
+    while (chain < rules.chains().size()
+        && !rules.chains().get(chain).stream().allMatch(other -> Arrays.equals(other, phrase))) {
+      chain++;
+    }
+    return extending(chain, Collections.nCopies(times, phrase));
+  }
+
+  /**
+   * The output holds these phrases in this order. The limit grows to match. What separate calls
+   * require is matched separately, and so may overlap.
+   */
+  public Request requiringInOrder(List<int[]> phrases) {
+    return extending(rules.chains().size(), phrases);
+  }
+
+  private Request extending(int chain, List<int[]> phrases) {
+    List<List<int[]>> chains = new ArrayList<>(rules.chains());
+    int index = Math.min(chain, MAX_CHAINS - 1);
+    if (index == chains.size()) {
+      chains.add(phrases);
+    } else {
+      chains.set(index, Stream.concat(chains.get(index).stream(), phrases.stream()).toList());
+    }
+    return with(new TokenRules(rules.prefix(), chains, rules.barred(), rules.mostRepeats()));
+  }
+
+  /**
+   * The output holds a phrase only where it is required, or in the prefix. So to require it twice,
+   * and bar it, is to have it exactly twice.
+   */
+  public Request barring(int[] phrase) {
+    List<int[]> barred = Stream.concat(rules.barred().stream(), Stream.of(phrase)).toList();
+    return with(new TokenRules(rules.prefix(), rules.chains(), barred, rules.mostRepeats()));
+  }
+
+  /**
+   * No run of tokens stands more than twice in a row, or more often than one of the source does.
+   */
+  public Request withoutLoops() {
+    int most = 2;
+    for (int unit = 1; unit <= TokenRules.LONGEST_UNIT; unit++) {
+      for (int i = unit, run = 0; i < source.length; i++) {
+        run = source[i] == source[i - unit] ? run + 1 : 0;
+        most = Math.max(most, 1 + run / unit);
+      }
+    }
+    return with(new TokenRules(rules.prefix(), rules.chains(), rules.barred(), most));
+  }
+
+  private Request with(TokenRules changed) {
+    int limit = capped(maxLength + Math.max(0, changed.room() - rules.room()));
+    return new Request(source, template, changed, minLength, limit, seed);
   }
 }

@@ -13,6 +13,7 @@ import trellis.engine.Workspace;
 import trellis.kernels.Beams;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.JobTable;
 import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
 import trellis.nmt.model.Decoding;
@@ -29,11 +30,11 @@ final class Slots implements AutoCloseable {
    *
    * @param longestTemplate 0 to search without templates
    */
-  record Shape(int slots, int maxLength, int longestSource, int longestTemplate, boolean forces) {}
+  record Shape(int slots, int maxLength, int longestSource, int longestTemplate) {}
 
   private final Device device;
   private final Shape shape;
-  private final Beams.Rules rules;
+  private final Beams.Settings settings;
   private final List<Matrix> allocated = new ArrayList<>();
   private final Beams.Queue queue;
   private final Beams.State state;
@@ -41,38 +42,24 @@ final class Slots implements AutoCloseable {
   private final Sequences rowsOfSlots;
   private final Device.Replay step;
 
-  Slots(Shape shape, Beams.Rules rules, List<Member> members, Workspace workspace) {
+  Slots(
+      Shape shape,
+      Beams.Settings settings,
+      RuleMemory rules,
+      List<EnsembleMember> members,
+      Workspace workspace) {
     this.device = workspace.device();
     this.shape = shape;
-    this.rules = rules;
-    int rows = shape.slots() * rules.beam();
+    this.settings = settings;
     int jobs = shape.slots() * ROUNDS;
-    int length = shape.maxLength();
-    queue =
-        new Beams.Queue(
-            allocate(I32, jobs, Beams.JOB_COLUMNS),
-            allocate(I32, 1, shape.forces() ? jobs * length : 1));
-    state =
-        new Beams.State(
-            allocate(I32, Beams.SLOT_ROWS, shape.slots()),
-            allocate(I32, 1, rows),
-            allocate(I32, 1, rows),
-            allocate(F32, 1, rows),
-            allocate(I32, rows, length),
-            allocate(I32, rows, length),
-            allocate(I32, rows, length),
-            allocate(F32, rows, rules.beam() + 1),
-            allocate(I32, rows, rules.beam() + 1));
-    results =
-        new Beams.Results(
-            allocate(I32, rows * ROUNDS, length),
-            allocate(I32, 1, rows * ROUNDS),
-            allocate(F32, 1, rows * ROUNDS));
+    queue = rules.queue(allocate(I32, jobs, JobTable.COLUMNS));
+    state = Beams.State.of(settings, shape.slots(), shape.maxLength(), this::allocate);
+    results = Beams.Results.of(settings, jobs, shape.maxLength(), this::allocate);
     Matrix offsets = allocate(I32, 1, shape.slots() + 1);
     device.write(
-        offsets, IntStream.rangeClosed(0, shape.slots()).map(s -> s * rules.beam()).toArray());
-    rowsOfSlots = Sequences.packed(offsets, rules.beam());
-    step = device.capture(() -> step(members, workspace));
+        offsets, IntStream.rangeClosed(0, shape.slots()).map(s -> s * settings.beam()).toArray());
+    rowsOfSlots = Sequences.packed(offsets, settings.beam());
+    step = device.captureInference(() -> step(members, workspace));
   }
 
   private Matrix allocate(DataType type, int rows, int columns) {
@@ -81,7 +68,7 @@ final class Slots implements AutoCloseable {
   }
 
   // An ensemble's logits are the mean of its members', so its distribution is their geometric mean.
-  private void step(List<Member> members, Workspace workspace) {
+  private void step(List<EnsembleMember> members, Workspace workspace) {
     try (Tape tape = Tape.inference(workspace)) {
       Tokens newest = new Tokens(state.tokens(), state.positions(), rowsOfSlots);
       Matrix logits =
@@ -90,11 +77,11 @@ final class Slots implements AutoCloseable {
               /* rows= */ state.tokens().columns(),
               /* columns= */ members.getFirst().model().embedding().weight().rows());
       for (int i = 0; i < members.size(); i++) {
-        Member member = members.get(i);
-        Memory source = memory(tape, member.source(), Beams.FIRST_START, shape.longestSource());
+        EnsembleMember member = members.get(i);
+        Memory source = memory(tape, member.source(), JobTable.FIRST_START, shape.longestSource());
         Memory template =
             shape.longestTemplate() > 0 && member.model().takesTemplates()
-                ? memory(tape, member.template(), Beams.SECOND_START, shape.longestTemplate())
+                ? memory(tape, member.template(), JobTable.SECOND_START, shape.longestTemplate())
                 : null;
         Tensor states =
             member
@@ -106,11 +93,11 @@ final class Slots implements AutoCloseable {
         member.model().embedding().score(states, logits, i > 0);
       }
       device.section("beams");
-      device.run(new Beams.Advance(rules, queue, state, results, logits));
+      device.run(new Beams.Advance(settings, queue, state, results, logits));
     }
   }
 
-  private Memory memory(Tape tape, Growing rows, int startRow, int longest) {
+  private Memory memory(Tape tape, GrowingMatrix rows, int startRow, int longest) {
     return new Memory(
         tape.view(rows.all()),
         new Sequences(
@@ -120,18 +107,15 @@ final class Slots implements AutoCloseable {
   /**
    * Searches until every job is over.
    *
-   * @param jobs rows of {@link Beams#JOB_COLUMNS}, for all {@link #ROUNDS} of the slots
+   * @param jobs one for each of the {@link #ROUNDS} of each slot
    */
-  void run(int[] jobs, int[] forced) {
-    device.write(queue.jobs(), jobs);
-    if (forced.length > 0) {
-      device.write(queue.forced().columns(0, forced.length), forced);
-    }
-    device.run(new Beams.Start(rules, queue, state, results));
+  void run(JobTable jobs) {
+    jobs.writeTo(queue, device);
+    device.run(new Beams.Start(settings, queue, state, results));
     // Asking a GPU whether it is done idles it for longer than a wasted step takes.
     int stepsBetweenLooks = device.isAsynchronous() ? 3 : 1;
-    int most = steps(jobs, Beams.MAX_LENGTH);
-    for (int taken = 0, look = steps(jobs, Beams.MIN_LENGTH); taken < most; ) {
+    int most = steps(jobs, JobTable.MAX_LENGTH);
+    for (int taken = 0, look = steps(jobs, JobTable.MIN_LENGTH); taken < most; ) {
       step.run();
       if (++taken >= look && taken < most) {
         if (IntStream.of(device.readInts(state.slots().rows(Beams.JOB, 1)))
@@ -144,19 +128,19 @@ final class Slots implements AutoCloseable {
   }
 
   /** The steps that the busiest slot would take, if each job took as many as one of its columns. */
-  private int steps(int[] jobs, int column) {
+  private int steps(JobTable jobs, int column) {
     int[] ofSlot = new int[shape.slots()];
-    for (int job = 0; job < jobs.length / Beams.JOB_COLUMNS; job++) {
-      ofSlot[job % ofSlot.length] += jobs[job * Beams.JOB_COLUMNS + column];
+    for (int job = 0; job < jobs.count(); job++) {
+      ofSlot[job % ofSlot.length] += jobs.get(job, column);
     }
     return IntStream.of(ofSlot).max().orElse(0);
   }
 
   /** Reads back the results of the first jobs. */
-  Finished finished(int jobs) {
-    int rows = jobs * rules.beam();
-    return new Finished(
-        rules,
+  FinishedJobs finished(int jobs) {
+    int rows = jobs * settings.beam();
+    return new FinishedJobs(
+        settings,
         shape.maxLength(),
         device.readInts(results.tokens().rows(0, rows)),
         device.readInts(results.lengths().columns(0, rows)),

@@ -17,6 +17,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import trellis.engine.HostTensor;
 import trellis.kernels.Device;
 import trellis.kernels.cuda.AttentionVariant;
@@ -25,6 +26,7 @@ import trellis.kernels.testing.Backend;
 import trellis.nmt.Toys;
 import trellis.nmt.data.Example;
 import trellis.nmt.model.AttentionSites;
+import trellis.nmt.model.ModelShape;
 import trellis.nmt.model.Transformer;
 import trellis.text.subword.Vocabulary;
 
@@ -37,6 +39,10 @@ class BeamSearchTest {
             List.of(model), model.embedding().symbols(), new SearchSettings(beam, beam, 1))) {
       return search.search(List.of(requests));
     }
+  }
+
+  private static Request request(int[] source, int[] template, int[] prefix, int min, int max) {
+    return Request.of(source, 1).withTemplate(template).withPrefix(prefix).withLengths(min, max);
   }
 
   private static void assertSame(List<Hypothesis> expected, List<Hypothesis> found) {
@@ -74,12 +80,11 @@ class BeamSearchTest {
               .sorted(Comparator.comparingDouble(Hypothesis::score).reversed())
               .toList();
       assertEquals(85, exhaustive.size());
-      assertSame(
-          exhaustive, search(model, 100, new Request(source, template, NONE, 1, 4)).getFirst());
+      assertSame(exhaustive, search(model, 100, request(source, template, NONE, 1, 4)).getFirst());
       int[] given = exhaustive.get(9).ids();
       assertSame(
           exhaustive.subList(9, 10),
-          search(model, 3, new Request(source, template, given, 1, given.length + 1)).getFirst());
+          search(model, 3, request(source, template, given, 1, given.length + 1)).getFirst());
     }
   }
 
@@ -89,7 +94,7 @@ class BeamSearchTest {
     long left = 2 << 20;
     SplittableRandom random = new SplittableRandom(1);
     Request[] requests = new Request[48];
-    Arrays.setAll(requests, _ -> new Request(Toys.sentence(random, 2, symbols), null, NONE, 1, 1));
+    Arrays.setAll(requests, _ -> request(Toys.sentence(random, 2, symbols), null, NONE, 1, 1));
     try (Device gpu = Backend.CUDA_BF16.open()) {
       Device nearlyFull =
           (Device)
@@ -129,8 +134,7 @@ class BeamSearchTest {
                 false,
                 AttentionSites.all(variant.on(device, 16, Map.of())))) {
       model.parameters().initialize(1);
-      Hypothesis found =
-          search(model, 2, new Request(source, null, NONE, 5, 5)).getFirst().getFirst();
+      Hypothesis found = search(model, 2, request(source, null, NONE, 5, 5)).getFirst().getFirst();
       List<Example> pair = List.of(new Example(source, NONE, found.ids()));
       assertEquals(
           PairScorer.score(model, pair, false).getFirst().logProbability(),
@@ -148,11 +152,11 @@ class BeamSearchTest {
   void aLineGivesTheSameListAloneAndAmongOthers(Backend backend) {
     SplittableRandom random = new SplittableRandom(2);
     List<Request> requests = new ArrayList<>();
-    requests.add(new Request(Toys.sentence(random, 60, 40), new int[] {9}, NONE, 1, 24));
+    requests.add(request(Toys.sentence(random, 60, 40), new int[] {9}, NONE, 1, 24));
     for (int i = 0; i < 7; i++) { // More than the slots, so that finished ones are replaced.
       int[] template = i % 4 == 3 ? null : Toys.sentence(random, i % 4, 40);
       requests.add(
-          new Request(
+          request(
               Toys.sentence(random, 2 + i, 40),
               template,
               Toys.sentence(random, i % 2, 40),
@@ -164,7 +168,7 @@ class BeamSearchTest {
       List<List<Hypothesis>> together = search(model, 3, requests.toArray(Request[]::new));
       for (int i = 1; i < requests.size(); i++) {
         assertSame(search(model, 3, requests.get(i)).getFirst(), together.get(i));
-        int[] forced = requests.get(i).forced();
+        int[] forced = requests.get(i).rules().prefix();
         assertArrayEquals(forced, Arrays.copyOf(together.get(i).getFirst().ids(), forced.length));
       }
     }
@@ -184,7 +188,7 @@ class BeamSearchTest {
           -3);
       model.parameters().load(weights);
       List<Hypothesis> found =
-          search(model, 8, new Request(new int[] {3}, NONE, NONE, 1, 7)).getFirst();
+          search(model, 8, request(new int[] {3}, NONE, NONE, 1, 7)).getFirst();
       assertFalse(found.isEmpty());
       assertEquals(6, found.getFirst().ids().length);
       for (Hypothesis hypothesis : found) {
@@ -197,7 +201,7 @@ class BeamSearchTest {
   @ParameterizedTest
   @EnumSource(names = {"CPU", "CUDA_F32"})
   void anEnsembleOfOneModelTwiceIsThatModel(Backend backend) {
-    Request request = new Request(new int[] {4, 9, 7}, null, NONE, 1, 5);
+    Request request = request(new int[] {4, 9, 7}, null, NONE, 1, 5);
     try (Device device = backend.open();
         Transformer model = Toys.model(device, 20, false, 0, 3);
         Transformer other = Toys.model(device, 20, false, 0, 4);
@@ -213,10 +217,32 @@ class BeamSearchTest {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aStepOfOneSentenceTakes52LaunchesAndScoresAsTheUnfusedModelDoes(boolean preNorm) {
+    int[] source = {4, 9, 7};
+    try (CudaDevice device = (CudaDevice) Backend.CUDA_BF16.open();
+        var model = new Transformer(device, new ModelShape(6, 32, 64, 2, 0, preNorm), 64, false);
+        var search = new BeamSearch(List.of(model), 64, SearchSettings.DEFAULT)) {
+      model.parameters().initialize(1);
+      // The first search captures the encoder too. The second needs only a step of its own.
+      search.search(List.of(Request.of(source, 1).withLengths(2, 17)));
+      long before = device.activity().capturedLaunches();
+      Hypothesis found =
+          search.search(List.of(Request.of(source, 1).exactly(4))).getFirst().getFirst();
+      assertEquals(52, device.activity().capturedLaunches() - before);
+      List<Example> pair = List.of(new Example(source, NONE, found.ids()));
+      assertEquals(
+          PairScorer.score(model, pair, false).getFirst().logProbability(),
+          found.logProbability(),
+          0.1);
+    }
+  }
+
   @Test
   void aStepIsOneGraphAndCopiesNoLogitsToTheHost() {
     int symbols = 2048;
-    List<Request> request = List.of(new Request(new int[] {4, 9, 7}, null, NONE, 10, 10));
+    List<Request> request = List.of(request(new int[] {4, 9, 7}, null, NONE, 10, 10));
     try (CudaDevice device = (CudaDevice) Backend.CUDA_BF16.open();
         Transformer model = Toys.model(device, symbols, false, 0, 3);
         var search = new BeamSearch(List.of(model), symbols, SearchSettings.DEFAULT)) {
@@ -224,7 +250,8 @@ class BeamSearchTest {
       CudaDevice.Activity before = device.activity();
       assertEquals(9, search.search(request).getFirst().getFirst().ids().length);
       CudaDevice.Activity after = device.activity();
-      assertEquals(10, after.graphLaunches() - before.graphLaunches());
+      assertEquals(1, after.launches() - before.launches(), "only the start is not captured");
+      assertEquals(1 + 10, after.graphLaunches() - before.graphLaunches());
       assertTrue(
           after.bytesRead() - before.bytesRead() < symbols / 4,
           "all steps together read less than a row of logits");

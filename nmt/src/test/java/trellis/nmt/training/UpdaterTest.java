@@ -108,6 +108,7 @@ class UpdaterTest {
       assertEquals(
           new CudaDevice.Activity(
               before.launches(),
+              before.capturedLaunches(),
               before.graphLaunches() + 4,
               before.allocations(),
               before.waits(),

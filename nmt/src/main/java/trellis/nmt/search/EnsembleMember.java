@@ -8,15 +8,16 @@ import trellis.kernels.Matrix;
 import trellis.nmt.model.Transformer;
 
 /** One model of an ensemble, with its encoders' memories and its decoder's cache. */
-record Member(Transformer model, Growing source, Growing template, Growing cache)
+record EnsembleMember(
+    Transformer model, GrowingMatrix source, GrowingMatrix template, GrowingMatrix cache)
     implements AutoCloseable {
-  static Member of(Transformer model) {
+  static EnsembleMember of(Transformer model) {
     int width = model.shape().width();
-    return new Member(
+    return new EnsembleMember(
         model,
-        new Growing(model.device(), keysAndValues(model)),
-        new Growing(model.device(), keysAndValues(model)),
-        new Growing(model.device(), width));
+        new GrowingMatrix(model.device(), keysAndValues(model)),
+        new GrowingMatrix(model.device(), keysAndValues(model)),
+        new GrowingMatrix(model.device(), width));
   }
 
   /** The elements that one token's keys and values take, over all layers. */

@@ -6,12 +6,12 @@ import trellis.kernels.Device;
 import trellis.kernels.Matrix;
 
 /** Activations that searches of every size share. They move only when they have to grow. */
-final class Growing implements AutoCloseable {
+final class GrowingMatrix implements AutoCloseable {
   private final Device device;
   private final int columns;
   private @Nullable Buffer buffer;
 
-  Growing(Device device, int columns) {
+  GrowingMatrix(Device device, int columns) {
     this.device = device;
     this.columns = columns;
   }

@@ -1,0 +1,120 @@
+// A warp lists one row's candidates: the end token in place 0, then its best choices in order, then
+// each chain's next token. It reads the summaries of the row's segments, and of the logits only
+// the few segments that can hold a winner.
+#pragma once
+#include "beam_rules.cuh"
+
+#define EACH_SEGMENT(i) _Pragma("unroll") for (int i = 0; i < SEGMENTS_OF_LANE; i++)
+
+// A row's choices, best first. Segment 32 i + lane holds none above `bounds[i]` that is not drawn.
+struct Choices {
+  const Settings& settings;
+  const float* logits;
+  Gumbel noise;
+  float bounds[SEGMENTS_OF_LANE];
+  float maximum = -INFINITY, log_sum;
+  Best last = {INFINITY, -1};
+
+  __forceinline__ Choices(const Settings& settings, const float* logits, const float* summaries,
+                          Gumbel noise)
+      : settings(settings), logits(logits), noise(noise) {
+    Summary of[SEGMENTS_OF_LANE];
+    EACH_SEGMENT(i) {
+      int segment = 32 * i + lane();
+      of[i] = {-INFINITY, 0, -INFINITY};
+      if (segment * SEGMENT < settings.classes) {
+        of[i] = reinterpret_cast<const Summary*>(summaries)[segment];
+      }
+    }
+    EACH_SEGMENT(i) bounds[i] = of[i].bound, maximum = fmaxf(maximum, of[i].maximum);
+    maximum = Best{maximum}.of_warp().score;
+    float sum = 0;
+    EACH_SEGMENT(i) sum += of[i].sum * fast_exp2((of[i].maximum - maximum) * LOG2_E);
+    log_sum = logf(warp_sum(sum));
+  }
+
+  __forceinline__ float log_probability(float logit) const { return logit - maximum - log_sum; }
+
+  __forceinline__ Best next() {
+    while (true) {
+      Best segment, first, second;
+      EACH_SEGMENT(i) segment.offer({bounds[i], 32 * i + lane()});
+      segment = segment.of_warp();
+      if (!segment.exists()) return {};
+#pragma unroll
+      for (int part = 0; part < SEGMENT; part += 128) {
+        int column = segment.index * SEGMENT + part + 4 * lane();
+        if (column >= settings.choice_limit) continue;
+        float4 four = *reinterpret_cast<const float4*>(logits + column);
+        float x[4] = {four.x, four.y, four.z, four.w};
+#pragma unroll
+        for (int j = 0; j < 4; j++) {
+          Best choice = {noise.rank(x[j], column + j, settings), column + j};
+          if (choice.index >= settings.first_choice && choice.index < settings.choice_limit &&
+              last.beats(choice)) {
+            second.offer(choice.beats(first) ? first : choice);
+            first.offer(choice);
+          }
+        }
+      }
+      Best found = first.of_warp();
+      // A bound may have come from a logit that is no choice. Then another segment may be better.
+      bool wins = found.score >= segment.score;
+      float bound = wins ? (first.index == found.index ? second : first).of_warp().score
+                         : found.score;
+      EACH_SEGMENT(i) bounds[i] = 32 * i + lane() == segment.index ? bound : bounds[i];
+      if (wins) return last = found;
+    }
+  }
+};
+
+// The slot's row `k` is `row` of all. `limit` is the length at which it must end.
+__forceinline__ void propose(const Settings& settings, const Queue& queue, const State& state,
+                             const Matrix<float>& logits, const int* job, int row, int limit,
+                             const Candidates& out, int k) {
+  int position = state.positions[row], width = out.scores.columns;
+  float so_far = state.scores[row];
+  const float* x = logits.row(row);
+  for (int place = lane(); place < width; place += 32) {
+    out.scores(k, place) = -INFINITY, out.tokens(k, place) = -1, out.owed(k, place) = 0;
+  }
+  if (position < 0) return;
+  Choices choices(settings, x, state.segments.row(row), Gumbel(job[SEED], position));
+  RowRules rules(queue, state, job, row, position);
+  __syncwarp();
+
+  auto list = [&](int place, int token) {
+    int owed = job[CHAINS] == 0 ? 0 : place == 0 ? rules.owed() : rules.owed_after(token);
+    if (lane() == 0) out.tokens(k, place) = token, out.owed(k, place) = owed;
+  };
+  int forced = position + 1 >= limit           ? settings.end
+               : position < job[PREFIX_LENGTH] ? queue.rules[job[PREFIX_START] + position]
+                                               : -1;
+  if (forced >= 0) {
+    list(forced == settings.end ? 0 : 1, forced);
+  } else {
+    if (position + 1 >= job[MIN_LENGTH]) list(0, settings.end);
+    int due = rules.due();
+    for (int place = 1; place <= settings.choices();) {
+      Best choice = choices.next();
+      if (!choice.exists()) break;
+      if (rules.bars(choice.index)) continue;
+      list(place++, choice.index);
+      if (due == choice.index) due = -1;
+    }
+    for (int chain = 0; chain < job[CHAINS]; chain++) {
+      int token = __shfl_sync(ALL_LANES, due, chain);
+      if (token < 0) continue;
+      list(1 + settings.choices() + chain, token);
+      if (due == token) due = -1;
+    }
+  }
+  __syncwarp();
+  for (int place = lane(); place < width; place += 32) {
+    int token = out.tokens(k, place);
+    if (token < 0) continue;
+    float score = so_far + choices.log_probability(x[token]);
+    bool fits = place == 0 || position + 2 + out.owed(k, place) <= limit;
+    out.scores(k, place) = fits && score < INFINITY ? score : -INFINITY;
+  }
+}

@@ -1,0 +1,152 @@
+// y = x weights^T for a few rows of bf16, and perhaps the layer norm that makes x. Such a product
+// costs only latency, so nothing is staged: a block owns 8 * TILES outputs of 8 * HALVES rows, each
+// warp takes a slice of the depth, and its operands go from memory straight into mma's registers.
+// The weights are fetched while earlier kernels still run. Every block repeats the norm, which is
+// cheaper than a launch, and the first one stores it.
+#include "vector.cuh"
+
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+
+constexpr int STEPS = DEPTH / (32 * WARPS), ROWS = 8 * HALVES, OUTPUTS = 8 * TILES;
+
+struct Norm {
+  Matrix<bf16> residual, branch;
+  Matrix<float> bias, gain, shift;
+  Matrix<bf16> sum;
+  Matrix<float> statistics;
+  float epsilon;
+};
+
+struct Product {
+  Matrix<bf16> x, weights;
+  Matrix<OUTPUT> bias;
+  int relu;
+  Matrix<OUTPUT> y;
+  int accumulate;
+};
+
+// The compiler keeps this load where it is written, ahead of the wait.
+__forceinline__ Vector<bf16> fetch_weights(const bf16* from) {
+  Vector<bf16> w;
+  asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(w.pairs[0]), "=r"(w.pairs[1]), "=r"(w.pairs[2]), "=r"(w.pairs[3])
+               : "l"(from));
+  return w;
+}
+
+// mma wants a lane's elements apart, but any order serves that both operands share. So a lane
+// supplies eight neighbours of its row of x, and of its row of weights, to two instructions.
+__forceinline__ void multiply(float (&sums)[4], const Vector<bf16>& upper,
+                              const Vector<bf16>& lower, const Vector<bf16>& w) {
+  EACH(i, 2) {
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(upper.pairs[2 * i]), "r"(lower.pairs[2 * i]), "r"(upper.pairs[2 * i + 1]),
+          "r"(lower.pairs[2 * i + 1]), "r"(w.pairs[2 * i]), "r"(w.pairs[2 * i + 1]));
+  }
+}
+
+// The four lanes of a quad share a row: of x in each half, and of the weights in each tile.
+__forceinline__ int warp() { return threadIdx.x / 32; }
+__forceinline__ int quad() { return threadIdx.x % 32 / 4; }
+__forceinline__ int row_of(int half) { return blockIdx.y * ROWS + 8 * half + quad(); }
+__forceinline__ int column_of(int step) {
+  return 32 * (warp() * STEPS + step) + threadIdx.x % 4 * VECTOR;
+}
+
+// Waits for the inputs, and computes this thread's share of x as norm.cu would.
+__forceinline__ void normalize(const Norm& norm, const Matrix<bf16>& out,
+                               Vector<bf16> (&x)[2][STEPS]) {
+  __shared__ __align__(16) float2 moments[ROWS][WARPS + 2];
+  Floats bias[STEPS] = {}, gain[STEPS], shift[STEPS];
+  EACH(s, STEPS) {
+    gain[s] = load(&norm.gain[column_of(s)]), shift[s] = load(&norm.shift[column_of(s)]);
+    if (norm.bias) bias[s] = load(&norm.bias[column_of(s)]);
+  }
+  await_predecessor();
+  Vector<bf16> added[HALVES][STEPS] = {};
+  EACH(h, HALVES) EACH(s, STEPS) if (row_of(h) < out.rows) {
+    x[h][s] = load(&norm.residual(row_of(h), column_of(s)));
+    if (norm.branch) added[h][s] = load(&norm.branch(row_of(h), column_of(s)));
+  }
+  // Each warp's own mean and squares about it are merged, so one barrier is enough.
+  EACH(h, HALVES) {
+    float mean = 0, squares = 0;
+    EACH(s, STEPS) {
+      Floats sum = vector_of([&](int j) { return added[h][s][j] + bias[s][j] + x[h][s][j]; });
+      if (norm.sum && blockIdx.x == 0 && row_of(h) < out.rows) {
+        store(&norm.sum(row_of(h), column_of(s)), sum);
+      }
+      x[h][s] = Vector<bf16>::from(sum);
+      EACH_ELEMENT(j) mean += x[h][s][j];
+    }
+    mean = warp_sum<4>(mean) * (1.f / (32 * STEPS));
+    EACH(s, STEPS) EACH_ELEMENT(j) squares += (x[h][s][j] - mean) * (x[h][s][j] - mean);
+    squares = warp_sum<4>(squares);
+    if (threadIdx.x % 4 == 0) moments[8 * h + quad()][warp()] = {mean, squares};
+  }
+  __syncthreads();
+  EACH(h, HALVES) {
+    float mean = 0, squares = 0;
+    EACH(w, WARPS) mean += moments[8 * h + quad()][w].x * (1.f / WARPS);
+    EACH(w, WARPS) {
+      float2 part = moments[8 * h + quad()][w];
+      squares += part.y + 32 * STEPS * (part.x - mean) * (part.x - mean);
+    }
+    float inverse = rsqrtf(squares * (1.f / DEPTH) + norm.epsilon);
+    bool stores = blockIdx.x == 0 && row_of(h) < out.rows;
+    EACH(s, STEPS) {
+      Floats normal = vector_of(
+          [&](int j) { return (x[h][s][j] - mean) * inverse * gain[s][j] + shift[s][j]; });
+      if (stores) store(&out(row_of(h), column_of(s)), normal);
+      x[h][s] = Vector<bf16>::from(normal);
+    }
+    if (stores && column_of(0) == 0) {
+      norm.statistics(row_of(h), 0) = mean, norm.statistics(row_of(h), 1) = inverse;
+    }
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(32 * WARPS) few_rows(Product p, Norm norm) {
+  constexpr int ROUNDS = (ROWS * OUTPUTS + 32 * WARPS - 1) / (32 * WARPS);
+  __shared__ __align__(8) float partial[WARPS][ROWS * OUTPUTS];
+  if (EARLY) admit_successor();
+  int first = blockIdx.x * OUTPUTS;
+  Vector<bf16> w[TILES][STEPS];
+  EACH(t, TILES) EACH(s, STEPS) {
+    int output = min(first + 8 * t + quad(), p.weights.rows - 1);
+    w[t][s] = fetch_weights(&p.weights(output, column_of(s)));
+  }
+  int output = first + threadIdx.x % OUTPUTS;
+  float bias = p.bias && output < p.y.columns ? float(p.bias[output]) : 0.f;
+
+  Vector<bf16> x[2][STEPS] = {};
+  if constexpr (NORMALIZES) {
+    normalize(norm, p.x, x);
+  } else {
+    await_predecessor();
+    EACH(h, HALVES) EACH(s, STEPS) {
+      if (row_of(h) < p.x.rows) x[h][s] = load(&p.x(row_of(h), column_of(s)));
+    }
+  }
+  if (!EARLY) admit_successor();
+
+  EACH(t, TILES) {
+    float sums[4] = {};
+    EACH(s, STEPS) multiply(sums, x[0][s], x[1][s], w[t][s]);
+    EACH(h, HALVES) {
+      int at = (8 * h + quad()) * OUTPUTS + 8 * (t ^ quad() % TILES) + threadIdx.x % 4 * 2;
+      *reinterpret_cast<float2*>(&partial[warp()][at]) = {sums[2 * h], sums[2 * h + 1]};
+    }
+  }
+  __syncthreads();
+  EACH(round, ROUNDS) {
+    int i = round * 32 * WARPS + threadIdx.x, row = blockIdx.y * ROWS + i / OUTPUTS;
+    if (i >= ROWS * OUTPUTS || row >= p.y.rows || output >= p.y.columns) continue;
+    float sum = p.accumulate ? bias + float(p.y(row, output)) : bias;
+    // Each row has its tiles in an order of its own, to spread the stores over the banks.
+    EACH(from, WARPS) sum += partial[from][i ^ 8 * (i / OUTPUTS % TILES)];
+    p.y(row, output) = p.relu && sum < 0 ? 0.f : sum;
+  }
+}
