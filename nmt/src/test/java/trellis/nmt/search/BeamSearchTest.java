@@ -106,7 +106,8 @@ class BeamSearchTest {
                           ? new Device.Memory(0, 0, left)
                           : method.invoke(gpu, arguments));
       Transformer model = Toys.model(nearlyFull, symbols, false, 0, 1);
-      search(model, 5, requests[0]); // The library takes its scratch.
+      // Too many rows for our own products, so that the library takes its scratch.
+      search(model, 1, request(Toys.sentence(random, 90, symbols), null, NONE, 1, 1));
       long before = gpu.memory().used();
       assertTrue(search(model, 5, requests).stream().noneMatch(List::isEmpty));
       long taken = gpu.memory().peak() - before;
