@@ -1,6 +1,7 @@
 package trellis.parsing;
 
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 
@@ -14,6 +15,11 @@ record ContractionParser(Parser parser) implements Parser {
   @Override
   public List<ScoredTree> kBest(List<String> words, int k) {
     return ScoredTree.map(parser.kBest(expand(words), k), tree -> fold(tree, words));
+  }
+
+  @Override
+  public BitSet wordStarts(String text) {
+    return parser.wordStarts(text);
   }
 
   private static List<String> expand(List<String> words) {

@@ -84,10 +84,8 @@ public final class CorpusParser {
     if (words.isEmpty() || words.size() > MAX_WORDS) {
       return Tree.flat(words);
     }
-    return parser()
-        .parse(surfaces(words))
-        .map(tree -> respell(tree, words))
-        .orElseGet(() -> Tree.flat(words));
+    ParserWords seen = forParser(words);
+    return parser().parse(seen.words()).map(seen::restore).orElseGet(() -> Tree.flat(words));
   }
 
   /**
@@ -97,13 +95,14 @@ public final class CorpusParser {
    */
   public List<ScoredTree> kBest(List<String> tokens, int k) {
     List<String> words = segment(tokens);
-    List<ScoredTree> parses =
-        words.isEmpty() || words.size() > MAX_K_BEST_WORDS
-            ? List.of()
-            : parser().kBest(surfaces(words), k);
-    return parses.isEmpty()
-        ? List.of(new ScoredTree(parseWords(words), 0))
-        : ScoredTree.map(parses, tree -> respell(tree, words));
+    if (!words.isEmpty() && words.size() <= MAX_K_BEST_WORDS) {
+      ParserWords seen = forParser(words);
+      List<ScoredTree> parses = parser().kBest(seen.words(), k);
+      if (!parses.isEmpty()) {
+        return ScoredTree.map(parses, seen::restore);
+      }
+    }
+    return List.of(new ScoredTree(parseWords(words), 0));
   }
 
   /** The leaves that the sentence's tree will have. Only raw Chinese needs a model for this. */
@@ -130,12 +129,8 @@ public final class CorpusParser {
     return token.codePoints().anyMatch(Character::isIdeographic);
   }
 
-  private List<String> surfaces(List<String> tokens) {
-    return tokens.stream().map(tokenizer::surface).toList();
-  }
-
-  private static Tree respell(Tree tree, List<String> tokens) {
-    return tree.replaceLeaves(tokens.stream().map(List::of).toList()).rooted();
+  private ParserWords forParser(List<String> tokens) {
+    return isRaw() ? ParserWords.ofRawText(tokens, tokenizer, parser()) : ParserWords.asGiven(tokens, tokenizer);
   }
 
   private synchronized Parser parser() {

@@ -1,5 +1,6 @@
 package trellis.parsing;
 
+import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 
@@ -13,6 +14,11 @@ public interface Parser {
 
   /** Up to {@code k} trees, best first, in time cubic in the length; none on failure. */
   List<ScoredTree> kBest(List<String> words, int k);
+
+  /** Where the parser's treebank would start words in raw text; nowhere, to take our tokens. */
+  default BitSet wordStarts(String text) {
+    return new BitSet();
+  }
 
   /** Cuts text that is written without spaces into words. */
   default List<String> segment(String text) {

@@ -1,10 +1,16 @@
 package trellis.parsing.corenlp;
 
+import edu.stanford.nlp.international.german.process.GermanTokenizerPostProcessor;
+import edu.stanford.nlp.ling.CoreLabel;
 import edu.stanford.nlp.ling.Word;
 import edu.stanford.nlp.parser.common.ParserGrammar;
 import edu.stanford.nlp.parser.common.ParserQuery;
+import edu.stanford.nlp.process.CoreLabelTokenFactory;
+import edu.stanford.nlp.process.PTBTokenizer;
 import edu.stanford.nlp.tagger.maxent.MaxentTagger;
+import java.io.StringReader;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -19,6 +25,8 @@ import trellis.text.Lines;
 public final class CoreNlpParser implements Parser {
   /** The tagger's patterns and the segmenter's search are not made for a page without a space. */
   private static final int MAX_WORD_LENGTH = 1000;
+
+  private static final int MAX_TOKENIZED_LENGTH = 5000;
 
   private final Models language;
   private final ModelLoader loader;
@@ -59,6 +67,22 @@ public final class CoreNlpParser implements Parser {
     } catch (RuntimeException e) {
       return List.of(); // As in parse.
     }
+  }
+
+  /** CoreNLP's tokeniser knows the abbreviations, and German's ordinal numbers. */
+  @Override
+  public BitSet wordStarts(String text) {
+    var starts = new BitSet();
+    if (language == Models.CHINESE || text.length() > MAX_TOKENIZED_LENGTH) {
+      return starts;
+    }
+    String options = "invertible,untokenizable=noneKeep,splitAssimilations=" + (language != Models.GERMAN);
+    List<CoreLabel> words = new PTBTokenizer<>(new StringReader(text), new CoreLabelTokenFactory(), options).tokenize();
+    if (language == Models.GERMAN) {
+      words = new GermanTokenizerPostProcessor().process(words);
+    }
+    words.forEach(word -> starts.set(word.beginPosition()));
+    return starts;
   }
 
   @Override
