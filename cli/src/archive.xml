@@ -19,12 +19,25 @@
       <outputDirectory>lib</outputDirectory>
     </fileSet>
     <fileSet>
+      <directory>src/licenses</directory>
+      <outputDirectory>licenses</outputDirectory>
+    </fileSet>
+    <fileSet>
+      <directory>target/licenses</directory>
+      <outputDirectory>licenses</outputDirectory>
+      <includes>
+        <include>**/*LICENSE*</include>
+        <include>**/*NOTICE*</include>
+      </includes>
+    </fileSet>
+    <fileSet>
       <directory>..</directory>
       <outputDirectory>.</outputDirectory>
       <includes>
         <include>README.md</include>
         <include>CHANGELOG.md</include>
         <include>examples/*/src/main/**</include>
+        <include>bench/peers/*</include>
         <include>docs/**</include>
         <include>recipes/**</include>
       </includes>

@@ -51,6 +51,21 @@ class InstallationTest {
   }
 
   @Test
+  void everyLibraryHasItsLicence() throws Exception {
+    assertEquals(
+        "",
+        shell(
+            """
+            cd l*dernier
+            test -s licenses/jmh-core*/LICENSE
+            test -s licenses/commons-io*/META-INF/NOTICE.txt
+            grep -oE '^[a-z][a-z0-9-]+  ' licenses/README.txt | sed 's/^/^/; s/ *$/-/' > ../listed
+            ls lib | grep -v ^trellis- | grep -vf ../listed || true
+            """))
+;
+  }
+
+  @Test
   void aClosedPipeEndsACommandQuietly() throws Exception {
     assertEquals(
         "boat\n0\n",
