@@ -130,7 +130,9 @@ public final class CorpusParser {
   }
 
   private ParserWords forParser(List<String> tokens) {
-    return isRaw() ? ParserWords.ofRawText(tokens, tokenizer, parser()) : ParserWords.asGiven(tokens, tokenizer);
+    return isRaw()
+        ? ParserWords.ofRawText(tokens, tokenizer, parser())
+        : ParserWords.asGiven(tokens, tokenizer);
   }
 
   private synchronized Parser parser() {

@@ -36,7 +36,8 @@ record ParserWords(List<String> words, List<List<String>> tokensOfEachWord) {
       }
       boolean inWord = i > 0 && start == end && !starts.get(start) && !owners.getLast().isEmpty();
       // The last full stop also ends the sentence, so it stays a word.
-      boolean atStop = surface.equals(".") ? i + 1 < tokens.size() : i > 0 && words.getLast().endsWith(".");
+      boolean atStop =
+          surface.equals(".") ? i + 1 < tokens.size() : i > 0 && words.getLast().endsWith(".");
       end = start + surface.length();
       if (inWord && atStop) {
         words.add(words.removeLast() + surface);

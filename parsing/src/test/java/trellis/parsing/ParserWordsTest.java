@@ -22,7 +22,8 @@ class ParserWordsTest {
   @Test
   void anAbbreviationIsOneWordAndASentencesEndIsNot() {
     assertEquals("Dr. Li left the U.S. in May .", seen("en", "Dr. Li left the U.S. in May."));
-    assertEquals("Stop . We can not go , e.g. here .", seen("en", "Stop. We cannot go, e.g. here."));
+    assertEquals(
+        "Stop . We can not go , e.g. here .", seen("en", "Stop. We cannot go, e.g. here."));
     assertEquals(
         "Dr. Li kommt z. B. am 5. Mai bzw. heute . Gut .",
         seen("de", "Dr. Li kommt z. B. am 5. Mai bzw. heute. Gut."));
@@ -31,7 +32,9 @@ class ParserWordsTest {
   @Test
   void theTreeAlwaysGetsItsTokensBack() {
     var random = new Random(1);
-    String[] parts = "Mr|U|S|.|.|...| | |cannot|gonna|5|Mai|'s|n't|-|￭|\u200b|\u00ad|🚲|\"|(|书|\0|&amp;|<b>".split("\\|", -1);
+    String[] parts =
+        "Mr|U|S|.|.|...| | |cannot|gonna|5|Mai|'s|n't|-|￭|\u200b|\u00ad|🚲|\"|(|书|\0|&amp;|<b>"
+            .split("\\|", -1);
     for (int i = 0; i < 2000; i++) {
       var line = new StringBuilder("a");
       random.ints(random.nextInt(12), 0, parts.length).forEach(at -> line.append(parts[at]));

@@ -61,8 +61,7 @@ class InstallationTest {
             test -s licenses/commons-io*/META-INF/NOTICE.txt
             grep -oE '^[a-z][a-z0-9-]+  ' licenses/README.txt | sed 's/^/^/; s/ *$/-/' > ../listed
             ls lib | grep -v ^trellis- | grep -vf ../listed || true
-            """))
-;
+            """));
   }
 
   @Test

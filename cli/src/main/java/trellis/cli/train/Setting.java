@@ -1,7 +1,5 @@
 package trellis.cli.train;
 
-import static org.junit.jupiter.params.provider.Arguments.arguments;
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;

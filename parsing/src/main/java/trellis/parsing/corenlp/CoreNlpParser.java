@@ -76,8 +76,10 @@ public final class CoreNlpParser implements Parser {
     if (language == Models.CHINESE || text.length() > MAX_TOKENIZED_LENGTH) {
       return starts;
     }
-    String options = "invertible,untokenizable=noneKeep,splitAssimilations=" + (language != Models.GERMAN);
-    List<CoreLabel> words = new PTBTokenizer<>(new StringReader(text), new CoreLabelTokenFactory(), options).tokenize();
+    String options =
+        "invertible,untokenizable=noneKeep,splitAssimilations=" + (language != Models.GERMAN);
+    List<CoreLabel> words =
+        new PTBTokenizer<>(new StringReader(text), new CoreLabelTokenFactory(), options).tokenize();
     if (language == Models.GERMAN) {
       words = new GermanTokenizerPostProcessor().process(words);
     }

@@ -57,8 +57,13 @@ class CoreNlpParserTest {
     assertEquals("There are NP VP", Template.of(trees.get(0), 4).toString());
     assertEquals("there are NP VP", Template.of(trees.get(1), 4).toString());
 
-    List<Tree> abbreviated = parseAll(parser, "Mr. Brown moved to the U.S. in May.", "We cannot board.");
-    assertTrue(abbreviated.getFirst().toString().contains("(NP (DT the) (NNP U) (NNP ￭.￭) (NNP S) (NNP ￭.))"));
+    List<Tree> abbreviated =
+        parseAll(parser, "Mr. Brown moved to the U.S. in May.", "We cannot board.");
+    assertTrue(
+        abbreviated
+            .getFirst()
+            .toString()
+            .contains("(NP (DT the) (NNP U) (NNP ￭.￭) (NNP S) (NNP ￭.))"));
     assertEquals("PRP MD VP ￭.", Template.of(abbreviated.getLast(), 3).toString());
 
     List<String> ambiguous = RAW.tokenize("She saw the man with a telescope.");
