@@ -3,7 +3,7 @@ package trellis.engine;
 import trellis.kernels.Matrix;
 
 /** A named matrix that training changes: a slice of its {@link ParameterGroup}'s flat buffers. */
-public final class Parameter {
+public final class Parameter implements Argument {
   private final ParameterGroup group;
   private final String name;
   private final int offset;
@@ -44,13 +44,13 @@ public final class Parameter {
    */
   public Matrix master() {
     group.requireValues();
-    return group.masterOf(this);
+    return ParameterViews.handOut(group.masterOf(this), group);
   }
 
   /** The values in the device's working type. */
   public Matrix working() {
     group.requireValues();
-    return group.workingOf(this);
+    return ParameterViews.handOut(group.workingOf(this), group);
   }
 
   /** The F32 gradient. */

@@ -15,6 +15,7 @@ import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Dropout;
 import trellis.kernels.Elementwise;
+import trellis.kernels.Evaluate;
 import trellis.kernels.Matrix;
 
 /**
@@ -85,13 +86,34 @@ public final class Tape implements AutoCloseable {
     return training;
   }
 
-  /** A tensor that views memory of the caller's, in the working type. */
+  /**
+   * A tensor that views memory of the caller's, in the working type. If that holds a parameter, or
+   * part of one, the parameter gets the gradient.
+   */
   public Tensor view(Matrix values) {
     if (values.type() != device().precision()) {
       throw new IllegalArgumentException(
           "a tensor on " + device().name() + " is " + device().precision() + ", unlike " + values);
     }
-    return new Tensor(this, values, lane);
+    return view(values, values.type());
+  }
+
+  /** A parameter as a tensor. */
+  public Tensor parameter(Parameter parameter) {
+    return view(parameter.working());
+  }
+
+  /** The same for a formula, which takes any type: a vector and every gradient stay F32. */
+  Tensor exactly(Parameter parameter) {
+    return view(parameter.rows() == 1 ? parameter.master() : parameter.working(), DataType.F32);
+  }
+
+  private Tensor view(Matrix values, DataType gradientType) {
+    Tensor view = new Tensor(this, values, gradientType, lane);
+    if (training) {
+      ParameterViews.connect(view);
+    }
+    return view;
   }
 
   /**
@@ -113,8 +135,13 @@ public final class Tape implements AutoCloseable {
     return own(type, rows, columns).value();
   }
 
-  private Tensor own(DataType type, int rows, int columns) {
-    Tensor tensor = new Tensor(this, borrow(type, rows, columns), lane);
+  /** A [1, 1] output in F32, such as a loss, with an undefined value. */
+  public Tensor newScalar() {
+    return own(DataType.F32, 1, 1);
+  }
+
+  Tensor own(DataType type, int rows, int columns) {
+    Tensor tensor = new Tensor(this, borrow(type, rows, columns), type, lane);
     owned.add(tensor);
     return tensor;
   }
@@ -319,6 +346,10 @@ public final class Tape implements AutoCloseable {
 
   void giveBack(Matrix matrix) {
     workspace.release(matrix, lane);
+  }
+
+  void copy(Matrix from, Matrix to, boolean accumulate) {
+    device().run(Evaluate.copy(new Evaluate.Values(from), to, accumulate));
   }
 
   float[] read(Matrix matrix) {

@@ -1,16 +1,20 @@
 package trellis.engine;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import trellis.kernels.DataType;
 import trellis.kernels.Elementwise;
+import trellis.kernels.Evaluate;
 import trellis.kernels.Matrix;
 
 /**
  * A matrix [rows, columns] in a {@link Tape}'s computation. It lives until its scope or tape ends.
+ * It has the device's working type, except that a scalar which comes of a sum is F32.
  */
-public final class Tensor {
+public final class Tensor implements Argument {
   /** Writes an operation's share of a gradient. */
   public interface GradientWriter {
     void write(Matrix gradient, boolean accumulate);
@@ -18,6 +22,7 @@ public final class Tensor {
 
   private final Tape tape;
   private final Matrix value;
+  private final DataType gradientType;
   private final int lane;
   private final @Nullable Tensor whole;
   private final int firstColumn;
@@ -27,13 +32,20 @@ public final class Tensor {
   private boolean gradientReleased;
   private boolean released;
 
-  Tensor(Tape tape, Matrix value, int lane) {
-    this(tape, value, lane, null, 0);
+  Tensor(Tape tape, Matrix value, DataType gradientType, int lane) {
+    this(tape, value, gradientType, lane, null, 0);
   }
 
-  private Tensor(Tape tape, Matrix value, int lane, @Nullable Tensor whole, int firstColumn) {
+  private Tensor(
+      Tape tape,
+      Matrix value,
+      DataType gradientType,
+      int lane,
+      @Nullable Tensor whole,
+      int firstColumn) {
     this.tape = tape;
     this.value = value;
+    this.gradientType = gradientType;
     this.lane = lane;
     this.whole = whole;
     this.firstColumn = firstColumn;
@@ -76,14 +88,56 @@ public final class Tensor {
     return tape.read(gradient());
   }
 
+  /** The one value of a [1, 1] tensor, such as a loss. It waits for the device. */
+  public float toFloat() {
+    value().requireShape("a scalar", 1, 1);
+    return toArray()[0];
+  }
+
+  /** Differentiates this [1, 1] tensor. See {@link Tape#backward()}. */
+  public void backward() {
+    value().requireShape("a loss, such as a sum or a mean,", 1, 1);
+    var one = new Evaluate.Scalar(1);
+    addGradient((to, accumulate) -> tape.device().run(Evaluate.copy(one, to, accumulate)));
+    tape.backward();
+  }
+
+  /** How many heads of this size the columns hold. */
+  public int heads(int headSize) {
+    if (headSize < 1 || columns() % headSize != 0) {
+      throw new IllegalArgumentException(this + " is not made of heads of " + headSize);
+    }
+    return columns() / headSize;
+  }
+
   /** Equal slices of the columns, which share this tensor's memory. */
   public List<Tensor> split(int count) {
-    if (count < 1 || columns() % count != 0 || !(parts.isEmpty() || parts.size() == count)) {
+    if (count < 1 || columns() % count != 0) {
       throw new IllegalArgumentException("cannot split " + this + " into " + count);
     }
-    int width = columns() / count;
-    for (int i = parts.size(); i < count; i++) {
-      parts.add(new Tensor(tape, value.columns(i * width, width), lane, this, i * width));
+    int[] widths = new int[count];
+    Arrays.fill(widths, columns() / count);
+    return splitWidths(widths);
+  }
+
+  /** Slices with these widths, which share this tensor's memory. A tensor has only one split. */
+  public List<Tensor> splitWidths(int... widths) {
+    boolean fits = parts.isEmpty() || parts.size() == widths.length;
+    long total = 0;
+    for (int i = 0; fits && i < widths.length; i++) {
+      fits = widths[i] >= 0 && (parts.isEmpty() || parts.get(i).columns() == widths[i]);
+      total += widths[i];
+    }
+    if (!fits || total != columns()) {
+      throw new IllegalArgumentException(
+          "cannot split "
+              + this
+              + " into "
+              + Arrays.toString(widths)
+              + (parts.isEmpty() ? "" : " as well"));
+    }
+    for (int i = parts.size(), first = 0; i < widths.length; first += widths[i++]) {
+      parts.add(new Tensor(tape, value.columns(first, widths[i]), gradientType, lane, this, first));
     }
     return List.copyOf(parts);
   }
@@ -118,10 +172,10 @@ public final class Tensor {
   public void addGradientBy(Consumer<Matrix> writer) {
     addGradient(
         (target, accumulate) -> {
-          Matrix share = accumulate ? tape.borrow(value.type(), rows(), columns()) : target;
+          Matrix share = accumulate ? tape.borrow(gradientType, rows(), columns()) : target;
           writer.accept(share);
           if (accumulate) {
-            tape.device().run(new Elementwise.Combine(1, target, 1, share, target));
+            tape.copy(share, target, true);
             tape.giveBack(share);
           }
         });
@@ -163,7 +217,7 @@ public final class Tensor {
               + ": only variables keep theirs");
     }
     if (gradient == null) {
-      gradient = tape.borrow(value.type(), rows(), columns());
+      gradient = tape.borrow(gradientType, rows(), columns());
     }
     return gradient;
   }

@@ -75,7 +75,7 @@ class MisuseTest {
       refused("9 values do not fill [1, 8]", () -> tape.variable(1, 8, new float[9]));
       refused("no shape [-1, -8]", () -> tape.newTensor(-1, -8));
       refused("unlike I32", () -> tape.view(ints(1)));
-      refused("must be [1, 8]", () -> Operations.add(x, wide));
+      refused("must be [1, 16]", () -> Operations.add(x, wide));
       refused("input of weight must be [1, 8]", () -> layer.apply(wide));
       refused("each activation of a norm", () -> norm.apply(x, new Branch(wide), 0));
       refused("cannot split", () -> x.split(3));

@@ -17,6 +17,7 @@ public sealed interface Op
         Beams,
         Elementwise,
         Embedding,
+        Evaluate,
         Gate,
         Loss,
         Matmul,

@@ -1,12 +1,18 @@
 package trellis.engine.layers;
 
+import static trellis.kernels.formula.Functions.constant;
+import static trellis.kernels.formula.Functions.maximum;
+
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import trellis.engine.Argument;
+import trellis.engine.Formula;
 import trellis.engine.Parameter;
 import trellis.engine.Tape;
 import trellis.engine.Tensor;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.Evaluate;
 import trellis.kernels.Loss;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
@@ -21,6 +27,17 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
   private static final long GPU_BLOCK_BYTES = 256L << 20;
   private static final int CPU_BLOCK_ROWS = 512;
 
+  private static final Formula WEIGHTED = Formula.of((x, weight) -> x.times(weight)).named("weigh");
+  private static final Formula COUNTED =
+      Formula.of((_, target) -> target.atLeast(0)).named("count");
+  private static final Formula MEAN =
+      Formula.of((sum, count) -> sum.dividedBy(maximum(count, constant(1)))).named("mean loss");
+
+  /** Uses the gradient of a block's logits, which is gone once the next block starts. */
+  private interface BlockGradient {
+    void use(int firstRow, Matrix x, Matrix dLogits);
+  }
+
   /**
    * Asks for agreement between two dropout passes over each token (R-Drop).
    *
@@ -29,21 +46,100 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
   public record Consistency(Matrix twins, float weight) {}
 
   /**
-   * Computes the loss and, on a training tape, makes it what {@link Tape#backward()} starts from.
+   * The loss summed over rows, as a scalar tensor that can be weighted and added to others.
+   *
+   * @param targets I32 [1, rows]; a row whose target is negative does not count
+   */
+  public Tensor sum(Tensor hidden, Matrix targets) {
+    Tape tape = hidden.tape();
+    Device device = tape.device();
+    Matrix losses = newLosses(hidden, targets);
+    Tensor sum = tape.newScalar();
+    if (tape.isTraining() && hidden.rows() > 0) {
+      // The loss's weight is not yet known, so both gradients wait here to be scaled by it.
+      Matrix dHidden = tape.newMatrix(device.precision(), hidden.rows(), hidden.columns());
+      Matrix dOutput = tape.newMatrix(DataType.F32, output.rows(), output.columns());
+      eachBlock(
+          hidden,
+          targets,
+          null,
+          losses,
+          (first, x, d) -> {
+            inputGradient(device, d, dHidden.rows(first, x.rows()));
+            device.run(new Matmul.WeightGradient(d, x, dOutput, null, first > 0));
+          });
+      tape.record(
+          List.of(sum),
+          List.of(dHidden, dOutput),
+          () -> {
+            Matrix weight = sum.gradient();
+            hidden.addGradient((to, adds) -> device.run(weighted(dHidden, weight, to, adds)));
+            tape.addGradients(
+                List.of(output),
+                List.of(dOutput, weight),
+                adds -> device.run(weighted(dOutput, weight, output.gradient(), adds)));
+          });
+    } else {
+      eachBlock(hidden, targets, null, losses, null);
+    }
+    device.run(Evaluate.copy(new Evaluate.Values(losses.columns(0, 1)), sum.value(), false));
+    return sum;
+  }
+
+  /** The same, divided by the number of rows that count. It is 0 if none does. */
+  public Tensor mean(Tensor hidden, Matrix targets) {
+    Tensor sum = sum(hidden, targets);
+    return MEAN.apply(sum, COUNTED.applyAndSumRows(sum, Argument.perRow(targets)));
+  }
+
+  private static Evaluate weighted(Matrix x, Matrix weight, Matrix to, boolean accumulate) {
+    return new Evaluate(
+        WEIGHTED.forward(),
+        new Evaluate.Frame(x.rows(), 1, x.columns()),
+        List.of(new Evaluate.Values(x), new Evaluate.Values(weight)),
+        List.of(new Evaluate.Output(to, accumulate)));
+  }
+
+  /**
+   * Computes each row's loss and, on a training tape, makes their sum what {@link Tape#backward()}
+   * starts from. Its weight is 1, which spares it the second copy of each gradient that {@link
+   * #sum} needs.
    *
    * @param targets I32 [1, rows]; a row whose target is negative does not count
    * @return F32 [rows, 2]: each row's loss, and its target's negative log-probability
    */
   public Matrix apply(Tensor hidden, Matrix targets, @Nullable Consistency consistency) {
-    Tape tape = hidden.tape();
-    hidden.value().requireShape("the hidden states", targets.columns(), output.columns());
-    Matrix losses = tape.newMatrix(DataType.F32, hidden.rows(), 2);
-    if (tape.isTraining()) {
-      hidden.addGradientBy(dHidden -> eachBlock(hidden, targets, consistency, losses, dHidden));
+    Matrix losses = newLosses(hidden, targets);
+    if (hidden.tape().isTraining()) {
+      hidden.addGradientBy(
+          dHidden -> eachBlock(hidden, targets, consistency, losses, atOnce(hidden, dHidden)));
     } else {
       eachBlock(hidden, targets, null, losses, null);
     }
     return losses;
+  }
+
+  private BlockGradient atOnce(Tensor hidden, Matrix dHidden) {
+    Tape tape = hidden.tape();
+    return (first, x, d) -> {
+      inputGradient(tape.device(), d, dHidden.rows(first, x.rows()));
+      Tape.ParameterWriter writer =
+          adds -> tape.device().run(new Matmul.WeightGradient(d, x, output.gradient(), null, adds));
+      if (first + x.rows() == hidden.rows()) {
+        tape.addGradients(List.of(output), List.of(d, x), writer);
+      } else { // The next block overwrites these logits.
+        tape.addGradientsNow(List.of(output), writer);
+      }
+    };
+  }
+
+  private Matrix newLosses(Tensor hidden, Matrix targets) {
+    hidden.value().requireShape("the hidden states", targets.columns(), output.columns());
+    return hidden.tape().newMatrix(DataType.F32, hidden.rows(), 2);
+  }
+
+  private void inputGradient(Device device, Matrix dLogits, Matrix dHidden) {
+    device.run(new Matmul.InputGradient(dLogits, output.working(), dHidden, false));
   }
 
   private void eachBlock(
@@ -51,7 +147,7 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
       Matrix targets,
       @Nullable Consistency consistency,
       Matrix losses,
-      @Nullable Matrix dHidden) {
+      @Nullable BlockGradient gradient) {
     Tape tape = hidden.tape();
     Device device = tape.device();
     // Twins may lie anywhere in the batch, so they take one block.
@@ -82,22 +178,10 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
                       classes,
                       smoothing,
                       losses.rows(first, rows),
-                      dHidden != null));
+                      gradient != null));
             }
-            if (dHidden != null) {
-              device.run(
-                  new Matmul.InputGradient(
-                      logits, output.working(), dHidden.rows(first, rows), false));
-              Tape.ParameterWriter writer =
-                  accumulate ->
-                      device.run(
-                          new Matmul.WeightGradient(
-                              logits, x, output.gradient(), null, accumulate));
-              if (first + rows == hidden.rows()) {
-                tape.addGradients(List.of(output), List.of(logits, x), writer);
-              } else { // The next block overwrites these logits.
-                tape.addGradientsNow(List.of(output), writer);
-              }
+            if (gradient != null) {
+              gradient.use(first, x, logits);
             }
           }
         });

@@ -4,6 +4,7 @@ import trellis.kernels.Attention;
 import trellis.kernels.Beams;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Embedding;
+import trellis.kernels.Evaluate;
 import trellis.kernels.Gate;
 import trellis.kernels.Loss;
 import trellis.kernels.Matmul;
@@ -22,6 +23,7 @@ record CpuOps(Context cpu) {
       case Matmul.InputGradientThroughRelu op -> new CpuProducts(cpu).inputGradientThroughRelu(op);
       case Matmul.WeightGradient op -> new CpuProducts(cpu).weightGradient(op);
 
+      case Evaluate op -> CpuFormula.run(cpu, op);
       case Elementwise.Zero op -> new CpuElementwise(cpu).zero(op.x());
       case Elementwise.Copy op -> new CpuElementwise(cpu).copy(op.from(), op.to());
       case Elementwise.Combine op -> new CpuElementwise(cpu).combine(op);

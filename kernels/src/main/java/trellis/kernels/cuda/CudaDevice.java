@@ -156,7 +156,11 @@ public final class CudaDevice implements Device {
       CudaProducts products = new CudaProducts(this, launcher, gemm, columnSums);
       ops =
           new CudaOps(
-              this, products, new CudaNormalization(this, columnSums), new CudaOptimizer(this));
+              this,
+              new CudaFormulas(this, memory, streams),
+              products,
+              new CudaNormalization(this, columnSums),
+              new CudaOptimizer(this));
       fewRows = new FewRows(this, launcher, ops);
     } catch (RuntimeException e) {
       close();

@@ -4,6 +4,7 @@ import trellis.kernels.Attention;
 import trellis.kernels.Beams;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Embedding;
+import trellis.kernels.Evaluate;
 import trellis.kernels.Gate;
 import trellis.kernels.Loss;
 import trellis.kernels.Matmul;
@@ -15,6 +16,7 @@ import trellis.kernels.Softmax;
 /** Which code serves each operation on a GPU. */
 record CudaOps(
     CudaDevice device,
+    CudaFormulas formulas,
     CudaProducts products,
     CudaNormalization normalization,
     CudaOptimizer optimizer) {
@@ -22,6 +24,7 @@ record CudaOps(
     switch (any) {
       case Matmul op -> products.run(Product.of(op));
 
+      case Evaluate op -> formulas.run(op);
       case Elementwise.Zero op -> new CudaElementwise(device).zero(op.x());
       case Elementwise.Copy op -> new CudaElementwise(device).copy(op.from(), op.to());
       case Elementwise.Combine op -> new CudaElementwise(device).combine(op);
