@@ -1,6 +1,9 @@
 package trellis.kernels;
 
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
 
 /**
  * A processor, its memory and its kernels.
@@ -139,6 +142,26 @@ public interface Device extends AutoCloseable {
 
   /** How many rows of partial sums a {@link Normalization.Backward} writes for so many of input. */
   int normPartialRows(int rows);
+
+  /** The fastest kernel for each problem, by their names, as far as this device has timed them. */
+  default Map<String, String> tunedChoices() {
+    return Map.of();
+  }
+
+  /** Takes over {@link #tunedChoices}, since kernels round differently and a run should repeat. */
+  default void adoptChoices(Map<String, String> earlier) {}
+
+  /**
+   * Connects this device to those of other processes, which all make this call.
+   *
+   * @param fromFirstRank gives every rank the bytes that rank 0 gave it
+   * @return nothing if the device has no link of its own, so that sums must pass through the host
+   * @throws DeviceException if the link's library is missing, or fails
+   */
+  default Optional<AllReduce.Link> joinRanks(
+      int rank, int ranks, UnaryOperator<byte[]> fromFirstRank) {
+    return Optional.empty();
+  }
 
   /** Frees everything that the device holds. */
   @Override

@@ -18,8 +18,6 @@ import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
 import trellis.kernels.Matrix;
-import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.NcclAllReduce;
 
 /**
  * The ranks that {@code mpirun} or {@code srun} started. MPI carries their messages and the CPU's
@@ -104,7 +102,8 @@ public final class MpiJob implements Ranks {
     List<String> hosts = exchange(mpi.host());
     Device device = choice.open(Collections.frequency(hosts.subList(0, index()), mpi.host()));
     List<String> kinds =
-        exchange((device instanceof CudaDevice ? "a GPU in " : "the CPU in ") + device.precision());
+        exchange(
+            (device.kind() == Device.Kind.GPU ? "a GPU in " : "the CPU in ") + device.precision());
     for (int other = 1; other < count(); other++) {
       if (!kinds.get(other).equals(kinds.getFirst())) {
         throw new DeviceException(
@@ -112,7 +111,11 @@ public final class MpiJob implements Ranks {
                 .formatted(kinds.getFirst(), other, hosts.get(other), kinds.get(other)));
       }
     }
-    allReduce = device instanceof CudaDevice gpu ? connect(gpu) : values -> sumOn(device, values);
+    allReduce =
+        device
+            .joinRanks(index(), count(), this::fromWriter)
+            .map(link -> tryOut(link, device))
+            .orElse(values -> sumOn(device, values));
     return device;
   }
 
@@ -123,22 +126,21 @@ public final class MpiJob implements Ranks {
   }
 
   // NCCL connects at its first sum, and a fault in the network should show before hours of parsing.
-  private AllReduce connect(CudaDevice gpu) {
-    NcclAllReduce nccl = gpu.joinRanks(index(), count(), this::fromWriter);
-    transport = nccl.name();
-    nccl.onFailure(this::endAfterLinkFailure);
+  private AllReduce tryOut(AllReduce.Link link, Device gpu) {
+    transport = link.name();
+    link.onFailure(this::endAfterLinkFailure);
     float[] ones = new float[TRIAL_VALUES];
     Arrays.fill(ones, 1);
     Matrix trial = gpu.allocate(DataType.F32, 1, TRIAL_VALUES);
     gpu.write(trial, ones);
-    nccl.sum(trial);
+    link.sum(trial);
     for (float sum : gpu.readFloats(trial)) {
       if (sum != (float) count()) {
         throw new DeviceException(transport + " summed " + count() + " ones to " + sum);
       }
     }
     trial.buffer().close();
-    return nccl;
+    return link;
   }
 
   /**

@@ -7,10 +7,12 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import jcuda.CudaException;
 import org.jspecify.annotations.Nullable;
+import trellis.kernels.AllReduce;
 import trellis.kernels.Attention;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
@@ -208,14 +210,21 @@ public final class CudaDevice implements Device {
     return launcher.time(work);
   }
 
-  /**
-   * Connects this GPU to those of other processes, which all make this call.
-   *
-   * @param fromFirstRank gives every rank the bytes that rank 0 gave it
-   * @throws trellis.kernels.DeviceException if NCCL is missing, or fails
-   */
-  public NcclAllReduce joinRanks(int rank, int ranks, UnaryOperator<byte[]> fromFirstRank) {
-    return new NcclAllReduce(gpu, memory, streams, launcher, rank, ranks, fromFirstRank);
+  @Override
+  public Optional<AllReduce.Link> joinRanks(
+      int rank, int ranks, UnaryOperator<byte[]> fromFirstRank) {
+    return Optional.of(
+        new NcclAllReduce(gpu, memory, streams, launcher, rank, ranks, fromFirstRank));
+  }
+
+  @Override
+  public Map<String, String> tunedChoices() {
+    return tuning.choices();
+  }
+
+  @Override
+  public void adoptChoices(Map<String, String> earlier) {
+    tuning.adopt(earlier);
   }
 
   public Activity activity() {

@@ -10,7 +10,7 @@ import trellis.kernels.Matrix;
 import trellis.kernels.cuda.foreign.Nccl;
 
 /** One GPU's end of an NCCL communicator. */
-public final class NcclAllReduce implements AllReduce {
+final class NcclAllReduce implements AllReduce.Link {
   private final Gpu gpu;
   private final CudaMemory memory;
   private final Streams streams;
@@ -39,11 +39,13 @@ public final class NcclAllReduce implements AllReduce {
   }
 
   /** Such as "NCCL 2.28.9". */
+  @Override
   public String name() {
     return "NCCL " + nccl.version();
   }
 
   /** From now on, tells another thread's {@code action} if a link to the other ranks fails. */
+  @Override
   public void onFailure(Consumer<String> action) {
     stopWatching();
     watch = new LinkWatch(() -> nccl.failure(communicator), Duration.ofSeconds(1), action);

@@ -9,7 +9,6 @@ import java.util.Map;
 import trellis.engine.AdamW;
 import trellis.engine.HostTensor;
 import trellis.engine.ranks.Ranks;
-import trellis.kernels.cuda.CudaDevice;
 import trellis.nmt.Monitor;
 import trellis.nmt.data.Batcher;
 import trellis.nmt.data.Seeds;
@@ -64,9 +63,7 @@ public final class Trainer implements AutoCloseable {
     this.ranks = ranks;
     checkpoints = new Checkpoints(run, job.phase());
     state = checkpoints.saved();
-    if (model.device() instanceof CudaDevice gpu) {
-      gpu.tuning().adopt(state.tuning());
-    }
+    model.device().adoptChoices(state.tuning());
     optimizer = Updater.optimizerFor(model, schedule);
     updater =
         MemoryCheck.updaterThatFits(model, optimizer, schedule, List.of(job.train(), job.valid()));
@@ -243,10 +240,7 @@ public final class Trainer implements AutoCloseable {
     AdamW.State adam = optimizer.state();
     Map<String, HostTensor> tensors = model.parameters().snapshot();
     tensors.putAll(adam.moments());
-    state =
-        state.withDevice(
-            adam.counters(),
-            model.device() instanceof CudaDevice gpu ? gpu.tuning().choices() : Map.of());
+    state = state.withDevice(adam.counters(), model.device().tunedChoices());
     checkpoints.save(state, tensors);
   }
 

@@ -23,7 +23,6 @@ import trellis.kernels.DeviceException;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.NcclAllReduce;
 import trellis.kernels.testing.Backend;
 import trellis.nmt.Toys;
 import trellis.nmt.data.Batcher;
@@ -107,7 +106,7 @@ class SummedUpdatesTest {
   void capturedUpdatesThroughOneRankOfNcclGiveTheBitsOfPlainOnes() {
     try (CudaDevice gpu = (CudaDevice) Backend.CUDA_BF16.open()) {
       assumeTrue(Backend.isGpu(gpu), "NCCL needs a real GPU");
-      try (NcclAllReduce nccl = joinAlone(gpu)) {
+      try (AllReduce.Link nccl = joinAlone(gpu)) {
         var failure = new CompletableFuture<String>();
         nccl.onFailure(failure::complete);
         int[] sums = {0};
@@ -125,9 +124,9 @@ class SummedUpdatesTest {
     }
   }
 
-  private static NcclAllReduce joinAlone(CudaDevice gpu) {
+  private static AllReduce.Link joinAlone(CudaDevice gpu) {
     try {
-      return gpu.joinRanks(0, 1, id -> id);
+      return gpu.joinRanks(0, 1, id -> id).orElseThrow();
     } catch (DeviceException e) {
       if (!String.valueOf(e.getMessage()).contains("was not found")) {
         throw e;
