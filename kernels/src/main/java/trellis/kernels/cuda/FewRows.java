@@ -17,7 +17,7 @@ final class FewRows {
   private static final int WIDEST_NORM = 1024;
 
   /** How many vectors of weights a thread may hold. */
-  private static final int MOST_VECTORS = 16;
+  private static final int MOST_VECTORS = 8;
 
   /** A norm, as few_rows.cu takes it. Its output is the product's x. */
   private record Prologue(
@@ -84,11 +84,12 @@ final class FewRows {
   }
 
   private static boolean suits(Matrix x) {
-    return x.rows() <= Integer.getInteger("few.rows", 32)
+    return x.rows() > 0
+        && x.rows() <= Integer.getInteger("few.rows", 32)
         && x.columns() % 32 == 0
         && x.columns() > 0
         && x.columns() <= DEEPEST
-        && steps(x.columns()) <= MOST_VECTORS / 2;
+        && steps(x.columns()) <= MOST_VECTORS;
   }
 
   private static boolean suits(Matmul.Forward product) {
@@ -99,7 +100,7 @@ final class FewRows {
     Normalization.Branch branch = norm.branch();
     return suits(norm.out())
         && norm.out().columns() <= WIDEST_NORM
-        && steps(norm.out().columns()) <= 4
+        && steps(norm.out().columns()) <= Integer.getInteger("few.steps", 2)
         && areVectors(norm.residual(), norm.gain(), norm.shift(), norm.sum())
         && (branch == null
             || (branch.dropout() == null && areVectors(branch.values(), branch.bias())));
@@ -141,16 +142,18 @@ final class FewRows {
     int warps = warps(depth);
     int halves = op.x().rows() > 8 ? 2 : 1;
     int groups = Math.ceilDiv(op.x().rows(), 8 * halves);
-    // About a block for each multiprocessor, while its sums fit in shared memory.
+    // About a block for each multiprocessor, or as many as it holds at once.
+    int multiprocessors = device.card().multiprocessors();
     int wanted =
-        Math.ceilDiv(
-            outputs / 8 * groups,
-            Integer.getInteger("few.blocks", device.card().multiprocessors()));
-    int most = Math.min(MOST_VECTORS / steps(depth), 128 / (warps * halves));
-    int tiles =
-        Integer.highestOneBit(
-            Math.clamp(2L * wanted - 1, 1, Math.min(Integer.getInteger("few.tiles", 8), most)));
-    tiles = Math.min(tiles, 4 * Integer.lowestOneBit(warps));
+        Math.ceilDiv(outputs / 8 * groups, Integer.getInteger("few.blocks", multiprocessors));
+    int most = Math.clamp(MOST_VECTORS / (steps(depth) * halves), 1, 4);
+    int tiles = Integer.highestOneBit(Math.clamp(2L * wanted - 1, 1, most));
+    int turns = Math.ceilDiv(outputs, 8 * tiles);
+    int blocks =
+        Math.min(
+            turns,
+            Math.ceilDiv(
+                multiprocessors * Integer.getInteger("few.resident", warps > 8 ? 1 : 2), groups));
     KernelSource source =
         KernelSource.builtIn("few_rows.cu")
             .define("DEPTH", depth)
@@ -158,12 +161,13 @@ final class FewRows {
             .define("HALVES", halves)
             .define("TILES", tiles)
             .define("NORMALIZES", prologue == null ? 0 : 1)
+            .define("TAKES_TURNS", blocks < turns ? 1 : 0)
             .define("EARLY", Integer.getInteger("few.early", 1))
             .define("OUTPUT", op.y().type() == DataType.F32 ? "float" : "bf16");
     device
         .kernel(source, "few_rows")
         .launch(
-            new Grid(Math.ceilDiv(outputs, 8 * tiles), groups, 32 * warps, 0),
+            new Grid(blocks, groups, 32 * warps, 0),
             new Product(op.x(), op.weights(), op.bias(), op.relu(), op.y(), op.accumulate()),
             prologue);
   }

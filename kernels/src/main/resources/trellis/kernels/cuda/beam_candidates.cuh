@@ -60,8 +60,8 @@ struct Choices {
       Best found = first.of_warp();
       // A bound may have come from a logit that is no choice. Then another segment may be better.
       bool wins = found.score >= segment.score;
-      float bound = wins ? (first.index == found.index ? second : first).of_warp().score
-                         : found.score;
+      float bound = found.score;
+      if (wins) bound = Best{first.index == found.index ? second.score : first.score}.of_warp().score;
       EACH_SEGMENT(i) bounds[i] = 32 * i + lane() == segment.index ? bound : bounds[i];
       if (wins) return last = found;
     }
@@ -75,7 +75,7 @@ __forceinline__ void propose(const Settings& settings, const Queue& queue, const
   int position = state.positions[row], width = out.scores.columns;
   float so_far = state.scores[row];
   const float* x = logits.row(row);
-  for (int place = lane(); place < width; place += 32) {
+  ROLLED for (int place = lane(); place < width; place += 32) {
     out.scores(k, place) = -INFINITY, out.tokens(k, place) = -1, out.owed(k, place) = 0;
   }
   if (position < 0) return;
@@ -95,14 +95,14 @@ __forceinline__ void propose(const Settings& settings, const Queue& queue, const
   } else {
     if (position + 1 >= job[MIN_LENGTH]) list(0, settings.end);
     int due = rules.due();
-    for (int place = 1; place <= settings.choices();) {
+    ROLLED for (int place = 1; place <= settings.choices();) {
       Best choice = choices.next();
       if (!choice.exists()) break;
       if (rules.bars(choice.index)) continue;
       list(place++, choice.index);
       if (due == choice.index) due = -1;
     }
-    for (int chain = 0; chain < job[CHAINS]; chain++) {
+    ROLLED for (int chain = 0; chain < job[CHAINS]; chain++) {
       int token = __shfl_sync(ALL_LANES, due, chain);
       if (token < 0) continue;
       list(1 + settings.choices() + chain, token);
@@ -110,7 +110,7 @@ __forceinline__ void propose(const Settings& settings, const Queue& queue, const
     }
   }
   __syncwarp();
-  for (int place = lane(); place < width; place += 32) {
+  ROLLED for (int place = lane(); place < width; place += 32) {
     int token = out.tokens(k, place);
     if (token < 0) continue;
     float score = so_far + choices.log_probability(x[token]);

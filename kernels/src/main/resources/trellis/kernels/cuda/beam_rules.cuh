@@ -22,7 +22,7 @@ struct RowRules {
       : rules(queue.rules), job(job), output(state.moved.row(row)), length(length) {
     if (lane() < job[CHAINS]) link = state.links(row, lane());
     if (!can_bar()) return;
-    for (int position = lane() + 1; position <= length; position += 32) {
+    ROLLED for (int position = lane() + 1; position <= length; position += 32) {
       output[position - 1] =
           state.history(position == length ? row : state.ancestors(row, position), position);
     }
@@ -30,7 +30,7 @@ struct RowRules {
     int unit = lane() + 1;
     if (job[MOST_REPEATS] == 0 || !lacks_one_token_of(unit, job[MOST_REPEATS] + 1)) return;
     bool repeatable = true;
-    for (int i = length - unit; i < length; i++) repeatable &= queue.repeatable[output[i]] != 0;
+    ROLLED for (int i = length - unit; i < length; i++) repeatable &= queue.repeatable[output[i]] != 0;
     if (!repeatable || lacks_one_token_of(unit, REPEATABLE_TIMES + 1)) {
       loop_token = output[length - unit];
     }
@@ -40,7 +40,7 @@ struct RowRules {
 
   __forceinline__ bool lacks_one_token_of(int unit, int repeats) const {
     if (repeats > (length + 1) / unit) return false;
-    for (int i = length - 1; i > length - (repeats - 1) * unit; i--) {
+    ROLLED for (int i = length - 1; i > length - (repeats - 1) * unit; i--) {
       if (output[i] != output[i - unit]) return false;
     }
     return true;
@@ -50,10 +50,10 @@ struct RowRules {
   __forceinline__ bool bars(int token) const {
     if (!can_bar()) return false;
     bool found = token == loop_token;
-    for (int i = lane(); i < job[BARRED]; i += 32) {
+    ROLLED for (int i = lane(); i < job[BARRED]; i += 32) {
       int first = rules[job[BARRED_START] + i], last = rules[job[BARRED_START] + i + 1] - 1;
       bool matches = rules[last] == token && last - first <= length;
-      for (int back = 1; matches && back <= last - first; back++) {
+      ROLLED for (int back = 1; matches && back <= last - first; back++) {
         matches = rules[last - back] == output[length - back];
       }
       found |= matches;

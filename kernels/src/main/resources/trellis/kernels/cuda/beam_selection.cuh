@@ -34,10 +34,10 @@ struct Selector {
 
   // With nothing required, each row's choices are in order, and so only need merging.
   __forceinline__ void keep_likeliest() {
-    for (int row = lane(); row < settings.beam; row += 32) out.next_place[row] = 1;
+    ROLLED for (int row = lane(); row < settings.beam; row += 32) out.next_place[row] = 1;
     while (live < settings.beam) {
       Best best;
-      for (int row = lane(); row < settings.beam; row += 32) {
+      ROLLED for (int row = lane(); row < settings.beam; row += 32) {
         int place = out.next_place[row];
         if (place < width) best.offer({all.scores(row, place), row * width + place});
       }
@@ -52,7 +52,7 @@ struct Selector {
   __forceinline__ Best find(int above, int below, bool owing_least) const {
     Best best;
     int least = 0x7fffffff;
-    for (int index = lane(); index < settings.beam * width; index += 32) {
+    ROLLED for (int index = lane(); index < settings.beam * width; index += 32) {
       int row = index / width, place = index % width, owed = all.owed(row, place);
       Best candidate = {all.scores(row, place), index};
       if (place == 0 || !candidate.exists() || owed <= above || owed >= below) continue;
@@ -63,10 +63,10 @@ struct Selector {
   }
 
   __forceinline__ void keep_by_turns() {
-    for (int before = -1; before < live && live < settings.beam;) {
+    ROLLED for (int before = -1; before < live && live < settings.beam;) {
       before = live;
       int above = -1, below = 0x7fffffff;
-      for (bool likeliest = true; live < settings.beam; likeliest = !likeliest) {
+      ROLLED for (bool likeliest = true; live < settings.beam; likeliest = !likeliest) {
         Best pick = find(above, below, !likeliest);
         if (!pick.exists()) break;
         int owed = keep(pick);
@@ -78,11 +78,11 @@ struct Selector {
   // A lone hypothesis's likeliest candidate, or a random one.
   __forceinline__ Best draw(Gumbel noise) const {
     Best best;
-    for (int place = lane(); place < width; place += 32) {
+    ROLLED for (int place = lane(); place < width; place += 32) {
       Best candidate = {all.scores(0, place), place};
       if (!candidate.exists()) continue;
       int better = 0;
-      for (int other = 0; settings.top_k > 0 && other < width; other++) {
+      ROLLED for (int other = 0; settings.top_k > 0 && other < width; other++) {
         better += Best{all.scores(0, other), other}.beats(candidate);
       }
       if (settings.temperature == 0) {
@@ -108,15 +108,15 @@ struct Selector {
     } else {
       job[CHAINS] == 0 ? keep_likeliest() : keep_by_turns();
       Best last = {INFINITY, -1};
-      for (int ended = 0;; ended++) {
+      ROLLED for (int ended = 0;; ended++) {
         Best end;
-        for (int row = lane(); row < settings.beam; row += 32) {
+        ROLLED for (int row = lane(); row < settings.beam; row += 32) {
           Best candidate = {all.scores(row, 0), row * width};
           if (all.owed(row, 0) == 0 && last.beats(candidate)) end.offer(candidate);
         }
         last = end.of_warp();
         int better = 0;
-        for (int i = lane(); i < live; i += 32) {
+        ROLLED for (int i = lane(); i < live; i += 32) {
           better += out.owed[i] == 0 && Best{out.score[i], out.index[i]}.beats(last);
         }
         if (!last.exists() || ended + __reduce_add_sync(ALL_LANES, better) >= settings.beam) break;

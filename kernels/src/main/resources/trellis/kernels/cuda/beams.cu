@@ -64,7 +64,7 @@ __forceinline__ void begin_job(const Settings& settings, const Queue& queue, con
   if (real_job && int(threadIdx.x) < queue.jobs(job, CHAINS)) {
     state.links(first_row, threadIdx.x) = queue.rules[queue.jobs(job, CHAINS_START) + threadIdx.x];
   }
-  for (int k = threadIdx.x; k < settings.beam; k += blockDim.x) {
+  ROLLED for (int k = threadIdx.x; k < settings.beam; k += blockDim.x) {
     int row = first_row + k;
     bool live = real_job && k == 0;
     state.tokens[row] = state.history(row, 0) = live ? settings.begin : -1;
@@ -76,7 +76,7 @@ __forceinline__ void begin_job(const Settings& settings, const Queue& queue, con
 extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS)
     beams_start(Settings settings, Queue queue, State state, Results results) {
   await_inputs();
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < results.lengths.columns;
+  ROLLED for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < results.lengths.columns;
        i += gridDim.x * blockDim.x) {
     results.lengths[i] = 0;
   }
@@ -97,7 +97,7 @@ __forceinline__ void decide(const Settings& settings, const Candidates& candidat
                             int finished, Selection& selection, Ledger& ledger) {
   int beam = settings.beam, length = step + 1;
   float penalty = powf(length, -settings.length_penalty);
-  for (int i = lane(); i < beam; i += 32) {
+  ROLLED for (int i = lane(); i < beam; i += 32) {
     int result = first_result + i;
     ledger.row[i] = -1;
     ledger.merit[i] = i < finished ? results.scores[result] *
@@ -106,7 +106,7 @@ __forceinline__ void decide(const Settings& settings, const Candidates& candidat
   }
   auto extreme = [&](float sign) {
     Best found;
-    for (int i = lane(); i < beam; i += 32) found.offer({sign * ledger.merit[i], i});
+    ROLLED for (int i = lane(); i < beam; i += 32) found.offer({sign * ledger.merit[i], i});
     return found.of_warp();
   };
   Selector selector = {settings, candidates, selection};
@@ -150,7 +150,7 @@ extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS)
   Candidates candidates = {table(near_scores, state.candidates.scores),
                            table(near_tokens, state.candidates.tokens),
                            table(near_owed, state.candidates.owed)};
-  for (int k = threadIdx.x / 32; k < beam; k += blockDim.x / 32) {
+  ROLLED for (int k = threadIdx.x / 32; k < beam; k += blockDim.x / 32) {
     propose(settings, queue, state, logits, job, first_row + k, limit, candidates, k);
   }
   __syncthreads();
@@ -164,7 +164,7 @@ extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS)
     return position == step ? first_row + k : state.ancestors(first_row + k, position);
   };
   int moving = length + chains;
-  for (int i = threadIdx.x; i < beam * moving; i += blockDim.x) {
+  ROLLED for (int i = threadIdx.x; i < beam * moving; i += blockDim.x) {
     int k = i / moving, at = i % moving;
     if (ledger.row[k] >= 0 && at > 0 && at < length) {
       results.tokens(job_index * beam + k, at - 1) = state.history(ancestor(ledger.row[k], at), at);
@@ -179,11 +179,11 @@ extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS)
   __syncthreads();
   if (ledger.over) return begin_job(settings, queue, state, job_index + gridDim.x);
 
-  for (int i = threadIdx.x; i < selection.live * moving; i += blockDim.x) {
+  ROLLED for (int i = threadIdx.x; i < selection.live * moving; i += blockDim.x) {
     int row = first_row + i / moving, at = i % moving;
     (at < length ? state.ancestors(row, at) : state.links(row, at - length)) = state.moved(row, at);
   }
-  for (int k = threadIdx.x; k < beam; k += blockDim.x) {
+  ROLLED for (int k = threadIdx.x; k < beam; k += blockDim.x) {
     int row = first_row + k;
     bool live = k < selection.live;
     state.tokens[row] = state.history(row, length) = live ? selection.token[k] : -1;

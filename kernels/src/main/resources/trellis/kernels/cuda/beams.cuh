@@ -44,6 +44,9 @@ struct Results {
   Matrix<float> scores;
 };
 
+// Most loops run once or twice, and unrolled they would only crowd the instruction cache.
+#define ROLLED _Pragma("unroll 1")
+
 __forceinline__ int lane() { return threadIdx.x % 32; }
 
 // A score and where it came from. Of equal scores, the lower index is the better.

@@ -25,15 +25,6 @@ struct Product {
   int accumulate;
 };
 
-// The compiler keeps this load where it is written, ahead of the wait.
-__forceinline__ Vector<bf16> fetch_weights(const bf16* from) {
-  Vector<bf16> w;
-  asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(w.pairs[0]), "=r"(w.pairs[1]), "=r"(w.pairs[2]), "=r"(w.pairs[3])
-               : "l"(from));
-  return w;
-}
-
 // mma wants a lane's elements apart, but any order serves that both operands share. So a lane
 // supplies eight neighbours of its row of x, and of its row of weights, to two instructions.
 __forceinline__ void multiply(float (&sums)[4], const Vector<bf16>& upper,
@@ -66,18 +57,16 @@ __forceinline__ void normalize(const Norm& norm, const Matrix<bf16>& out,
   }
   await_predecessor();
   Vector<bf16> added[HALVES][STEPS] = {};
-  EACH(h, HALVES) EACH(s, STEPS) if (row_of(h) < out.rows) {
-    x[h][s] = load(&norm.residual(row_of(h), column_of(s)));
-    if (norm.branch) added[h][s] = load(&norm.branch(row_of(h), column_of(s)));
+  EACH(h, HALVES) EACH(s, STEPS) {
+    int row = min(row_of(h), out.rows - 1);
+    x[h][s] = load(&norm.residual(row, column_of(s)));
+    if (norm.branch) added[h][s] = load(&norm.branch(row, column_of(s)));
   }
   // Each warp's own mean and squares about it are merged, so one barrier is enough.
   EACH(h, HALVES) {
     float mean = 0, squares = 0;
     EACH(s, STEPS) {
       Floats sum = vector_of([&](int j) { return added[h][s][j] + bias[s][j] + x[h][s][j]; });
-      if (norm.sum && blockIdx.x == 0 && row_of(h) < out.rows) {
-        store(&norm.sum(row_of(h), column_of(s)), sum);
-      }
       x[h][s] = Vector<bf16>::from(sum);
       EACH_ELEMENT(j) mean += x[h][s][j];
     }
@@ -95,58 +84,72 @@ __forceinline__ void normalize(const Norm& norm, const Matrix<bf16>& out,
       squares += part.y + 32 * STEPS * (part.x - mean) * (part.x - mean);
     }
     float inverse = rsqrtf(squares * (1.f / DEPTH) + norm.epsilon);
-    bool stores = blockIdx.x == 0 && row_of(h) < out.rows;
+    Vector<bf16> sum[STEPS];
     EACH(s, STEPS) {
-      Floats normal = vector_of(
-          [&](int j) { return (x[h][s][j] - mean) * inverse * gain[s][j] + shift[s][j]; });
-      if (stores) store(&out(row_of(h), column_of(s)), normal);
-      x[h][s] = Vector<bf16>::from(normal);
+      sum[s] = x[h][s];
+      x[h][s] = Vector<bf16>::from(vector_of(
+          [&](int j) { return (sum[s][j] - mean) * inverse * gain[s][j] + shift[s][j]; }));
     }
-    if (stores && column_of(0) == 0) {
+    if (blockIdx.x > 0 || row_of(h) >= out.rows) continue;
+    EACH(s, STEPS) {
+      *reinterpret_cast<Vector<bf16>*>(&out(row_of(h), column_of(s))) = x[h][s];
+      if (norm.sum) *reinterpret_cast<Vector<bf16>*>(&norm.sum(row_of(h), column_of(s))) = sum[s];
+    }
+    if (column_of(0) == 0) {
       norm.statistics(row_of(h), 0) = mean, norm.statistics(row_of(h), 1) = inverse;
     }
   }
 }
 
-extern "C" __global__ void __launch_bounds__(32 * WARPS) few_rows(Product p, Norm norm) {
+// These are plain loads, since ptxas moves read-only ones (ld.global.nc) down past the wait.
+__forceinline__ void fetch(const Product& p, int first, Vector<bf16> (&w)[TILES][STEPS],
+                           float& bias) {
+  EACH(t, TILES) EACH(s, STEPS) {
+    w[t][s] = load(&p.weights(min(first + 8 * t + quad(), p.weights.rows - 1), column_of(s)));
+  }
+  if (p.bias) bias = p.bias[min(first + int(threadIdx.x) % OUTPUTS, p.weights.rows - 1)];
+}
+
+// Where outputs are many, a block takes further ones in turn, and fetches them a turn ahead.
+extern "C" __global__ void __launch_bounds__(32 * WARPS, WARPS > 8 ? 1 : 2)
+    few_rows(Product p, Norm norm) {
   constexpr int ROUNDS = (ROWS * OUTPUTS + 32 * WARPS - 1) / (32 * WARPS);
   __shared__ __align__(8) float partial[WARPS][ROWS * OUTPUTS];
   if (EARLY) admit_successor();
-  int first = blockIdx.x * OUTPUTS;
-  Vector<bf16> w[TILES][STEPS];
-  EACH(t, TILES) EACH(s, STEPS) {
-    int output = min(first + 8 * t + quad(), p.weights.rows - 1);
-    w[t][s] = fetch_weights(&p.weights(output, column_of(s)));
-  }
-  int output = first + threadIdx.x % OUTPUTS;
-  float bias = p.bias && output < p.y.columns ? float(p.bias[output]) : 0.f;
-
-  Vector<bf16> x[2][STEPS] = {};
+  Vector<bf16> w[TILES][STEPS], x[2][STEPS] = {};
+  float next_bias = 0;
+  fetch(p, blockIdx.x * OUTPUTS, w, next_bias);
   if constexpr (NORMALIZES) {
     normalize(norm, p.x, x);
   } else {
     await_predecessor();
-    EACH(h, HALVES) EACH(s, STEPS) {
-      if (row_of(h) < p.x.rows) x[h][s] = load(&p.x(row_of(h), column_of(s)));
-    }
+    EACH(h, HALVES) EACH(s, STEPS) x[h][s] = load(&p.x(min(row_of(h), p.x.rows - 1), column_of(s)));
   }
   if (!EARLY) admit_successor();
 
-  EACH(t, TILES) {
-    float sums[4] = {};
-    EACH(s, STEPS) multiply(sums, x[0][s], x[1][s], w[t][s]);
-    EACH(h, HALVES) {
-      int at = (8 * h + quad()) * OUTPUTS + 8 * (t ^ quad() % TILES) + threadIdx.x % 4 * 2;
-      *reinterpret_cast<float2*>(&partial[warp()][at]) = {sums[2 * h], sums[2 * h + 1]};
-    }
-  }
-  __syncthreads();
-  EACH(round, ROUNDS) {
-    int i = round * 32 * WARPS + threadIdx.x, row = blockIdx.y * ROWS + i / OUTPUTS;
-    if (i >= ROWS * OUTPUTS || row >= p.y.rows || output >= p.y.columns) continue;
-    float sum = p.accumulate ? bias + float(p.y(row, output)) : bias;
+  for (int first = blockIdx.x * OUTPUTS;; first += gridDim.x * OUTPUTS) {
     // Each row has its tiles in an order of its own, to spread the stores over the banks.
-    EACH(from, WARPS) sum += partial[from][i ^ 8 * (i / OUTPUTS % TILES)];
-    p.y(row, output) = p.relu && sum < 0 ? 0.f : sum;
+    EACH(t, TILES) {
+      float sums[4] = {};
+      EACH(s, STEPS) multiply(sums, x[0][s], x[1][s], w[t][s]);
+      EACH(h, HALVES) {
+        int at = (8 * h + quad()) * OUTPUTS + 8 * (t ^ quad() % TILES) + threadIdx.x % 4 * 2;
+        *reinterpret_cast<float2*>(&partial[warp()][at]) = {sums[2 * h], sums[2 * h + 1]};
+      }
+    }
+    int output = first + threadIdx.x % OUTPUTS, next = first + gridDim.x * OUTPUTS;
+    float bias = next_bias;
+    bool more = TAKES_TURNS && next < p.y.columns;
+    if (more) fetch(p, next, w, next_bias);
+    __syncthreads();
+    EACH(round, ROUNDS) {
+      int i = round * 32 * WARPS + threadIdx.x, row = blockIdx.y * ROWS + i / OUTPUTS;
+      if (i >= ROWS * OUTPUTS || row >= p.y.rows || output >= p.y.columns) continue;
+      float sum = p.accumulate ? bias + float(p.y(row, output)) : bias;
+      EACH(from, WARPS) sum += partial[from][i ^ 8 * (i / OUTPUTS % TILES)];
+      p.y(row, output) = p.relu && sum < 0 ? 0.f : sum;
+    }
+    if (!more) return;
+    __syncthreads();
   }
 }

@@ -13,6 +13,7 @@ import trellis.kernels.Beams;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Gate;
 import trellis.kernels.Loss;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 import trellis.kernels.Sequences;
@@ -28,6 +29,7 @@ class SpillTest {
     try (CudaDevice device = (CudaDevice) Backend.CUDA_BF16.open()) {
       loadKernels(device);
       loadAttention(device);
+      loadFewRows(device);
       device.loadedSources().parallelStream()
           .forEach(
               source -> {
@@ -38,6 +40,27 @@ class SpillTest {
                       SPILL.matcher(report).find(), source.name() + source.defines() + report);
                 }
               });
+    }
+  }
+
+  // An output layer after a norm holds the most in registers.
+  private static void loadFewRows(CudaDevice device) {
+    for (int width : List.of(512, 1024)) {
+      for (int rows : List.of(5, 16)) {
+        Matrix x = device.allocate(device.precision(), rows, width);
+        Matrix out = device.allocate(device.precision(), rows, width);
+        Matrix gain = device.allocate(F32, 1, width);
+        int outputs = 72 * device.card().multiprocessors();
+        Matrix weights = device.allocate(device.precision(), outputs, width);
+        Matrix logits = device.allocate(F32, rows, outputs);
+        Matrix statistics = device.allocate(F32, rows, 2);
+        Runnable work =
+            () -> {
+              device.run(new Normalization.Forward(x, null, gain, gain, null, out, statistics));
+              device.run(new Matmul.Forward(out, weights, null, false, logits, false));
+            };
+        device.captureInference(work).close();
+      }
     }
   }
 
