@@ -1,6 +1,7 @@
 package trellis.engine;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.Dropout;
@@ -319,10 +320,25 @@ public final class Operations {
     return out;
   }
 
-  /** Multi-head attention of queries [query rows, width] to keys and values [key rows, width]. */
+  /**
+   * Multi-head attention of queries [query rows, width] to keys and values [key rows, key width].
+   * Narrower keys have fewer heads, each shared by a group of query heads.
+   */
   public static Tensor attend(
       Attention kernels, Attention.Layout layout, Tensor q, Tensor k, Tensor v) {
+    return attend(kernels, null, layout, q, k, v);
+  }
+
+  /** The same, for a variant that may have learned parameters [heads, any]. */
+  public static Tensor attend(
+      Attention kernels,
+      @Nullable Parameter learned,
+      Attention.Layout sequences,
+      Tensor q,
+      Tensor k,
+      Tensor v) {
     Tape tape = q.tape();
+    Attention.Layout layout = sequences.with(extras(tape, kernels, learned));
     var in = operands(q, k, v);
     Tensor out = like(q);
     Matrix result = out.value();
@@ -331,31 +347,62 @@ public final class Operations {
     tape.record(
         List.of(out),
         List.of(in.q(), in.k(), in.v(), result, statistics),
-        () ->
-            Tensor.addGradientsBy(
-                List.of(q, k, v),
-                d ->
+        () -> {
+          Matrix dOut = out.gradient();
+          Matrix scratch = tape.newMatrix(DataType.F32, q.rows(), layout.heads());
+          Tensor.addGradientsBy(
+              List.of(q, k, v),
+              d -> {
+                var gradients = new Attention.Operands(d.get(0), d.get(1), d.get(2));
+                kernels.run(
+                    new Attention.Backward(
+                        layout, in, result, statistics, dOut, gradients, scratch));
+              });
+          if (learned != null) {
+            tape.addGradients(
+                List.of(learned),
+                List.of(in.q(), in.k(), in.v(), dOut),
+                adds ->
                     kernels.run(
-                        new Attention.Backward(
-                            layout,
-                            in,
-                            result,
-                            statistics,
-                            out.gradient(),
-                            new Attention.Operands(d.get(0), d.get(1), d.get(2)),
-                            tape.newMatrix(DataType.F32, q.rows(), layout.heads())))));
+                        new Attention.ParameterGradient(
+                            layout, in, dOut, learned.gradient(), adds)));
+          }
+        });
     return out;
   }
 
   /** One step of causal self-attention, which also extends the cache. It has no backward pass. */
   public static Tensor attendStep(
       Attention kernels, Attention.Cache cache, int heads, Tensor q, Tensor k, Tensor v) {
+    return attendStep(kernels, null, cache, heads, q, k, v);
+  }
+
+  /** The same, for a variant that may have learned parameters. */
+  public static Tensor attendStep(
+      Attention kernels,
+      @Nullable Parameter learned,
+      Attention.Cache cache,
+      int heads,
+      Tensor q,
+      Tensor k,
+      Tensor v) {
     if (q.tape().isTraining()) {
       throw new IllegalStateException("cached attention has no backward pass");
     }
-    Tensor out = like(q, k);
-    kernels.run(new Attention.Step(operands(q, k, v), heads, cache, out.value()));
+    Tensor out = like(q);
+    Attention.Extras extras = extras(q.tape(), kernels, learned);
+    kernels.run(new Attention.Step(operands(q, k, v), heads, cache, out.value(), extras));
     return out;
+  }
+
+  private static Attention.Extras extras(
+      Tape tape, Attention kernels, @Nullable Parameter learned) {
+    // Only the mask's key and site are used, so any rate will do.
+    Dropout mask = kernels.needs().random() ? tape.dropout(0.5f) : null;
+    return new Attention.Extras(
+        learned == null ? null : learned.master(),
+        mask == null ? null : mask.key(),
+        mask == null ? 0 : mask.site());
   }
 
   private static Attention.Operands operands(Tensor q, Tensor k, Tensor v) {

@@ -28,9 +28,10 @@ record AttentionOracle(int[][] visible, int heads) {
     double[][] out = new double[q.length][q[0].length];
     for (int row = 0; row < q.length; row++) {
       for (int from = 0; from < heads * size; from += size) {
+        int keyFrom = keyColumn(from, size, q[row], k);
         double[] p = Grid.softmax(dots(q[row], k, visible[row], from, size, 1 / Math.sqrt(size)));
         for (int j = 0; j < p.length; j++) {
-          addScaled(p[j], v[visible[row][j]], out[row], from, size);
+          addScaled(p[j], v[visible[row][j]], keyFrom, out[row], from, size);
         }
       }
     }
@@ -42,18 +43,21 @@ record AttentionOracle(int[][] visible, int heads) {
     int size = width / heads;
     var d =
         new Gradients(
-            new double[q.length][width], new double[k.length][width], new double[k.length][width]);
+            new double[q.length][width],
+            new double[k.length][k[0].length],
+            new double[k.length][k[0].length]);
     for (int row = 0; row < q.length; row++) {
       for (int from = 0; from < width; from += size) {
+        int keyFrom = keyColumn(from, size, q[row], k);
         double[] p = Grid.softmax(dots(q[row], k, visible[row], from, size, 1 / Math.sqrt(size)));
         double[] dP = dots(dOut[row], v, visible[row], from, size, 1);
         double mean = Grid.dot(p, dP);
         for (int j = 0; j < p.length; j++) {
           int key = visible[row][j];
           double dScore = p[j] * (dP[j] - mean) / Math.sqrt(size);
-          addScaled(dScore, k[key], d.q[row], from, size);
-          addScaled(dScore, q[row], d.k[key], from, size);
-          addScaled(p[j], dOut[row], d.v[key], from, size);
+          addScaled(dScore, k[key], keyFrom, d.q[row], from, size);
+          addScaled(dScore, q[row], from, d.k[key], keyFrom, size);
+          addScaled(p[j], dOut[row], from, d.v[key], keyFrom, size);
         }
       }
     }
@@ -62,18 +66,25 @@ record AttentionOracle(int[][] visible, int heads) {
 
   private static double[] dots(
       double[] x, double[][] others, int[] rows, int from, int size, double scale) {
+    int keyFrom = keyColumn(from, size, x, others);
     double[] dots = new double[rows.length];
     for (int j = 0; j < rows.length; j++) {
-      for (int c = from; c < from + size; c++) {
-        dots[j] += scale * x[c] * others[rows[j]][c];
+      for (int c = 0; c < size; c++) {
+        dots[j] += scale * x[from + c] * others[rows[j]][keyFrom + c];
       }
     }
     return dots;
   }
 
-  private static void addScaled(double factor, double[] x, double[] sum, int from, int size) {
-    for (int c = from; c < from + size; c++) {
-      sum[c] += factor * x[c];
+  /** Where the keys of the query head at some column start. */
+  private static int keyColumn(int from, int size, double[] query, double[][] keys) {
+    return from / size / (query.length / keys[0].length) * size;
+  }
+
+  private static void addScaled(
+      double factor, double[] x, int from, double[] sum, int to, int size) {
+    for (int c = 0; c < size; c++) {
+      sum[to + c] += factor * x[from + c];
     }
   }
 }

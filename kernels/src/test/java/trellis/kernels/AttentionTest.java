@@ -23,7 +23,19 @@ class AttentionTest extends KernelCases {
   /** Rows of filler, which hold NaN, follow the queries and the keys. */
   @SuppressWarnings("ArrayRecordComponent")
   record Case(
-      String name, int heads, int size, boolean causal, int[] queries, int[] keys, int filler) {
+      String name,
+      int heads,
+      int keyHeads,
+      int size,
+      boolean causal,
+      int[] queries,
+      int[] keys,
+      int filler) {
+    Case sharing(int fewer) {
+      return new Case(
+          name + ", " + fewer + " of keys", heads, fewer, size, causal, queries, keys, filler);
+    }
+
     @Override
     public String toString() {
       return name + (causal ? ", causal, " : ", ") + heads + " heads of " + size;
@@ -31,16 +43,16 @@ class AttentionTest extends KernelCases {
   }
 
   private static Case self(String name, int heads, int size, int filler, int... lengths) {
-    return new Case(name, heads, size, false, lengths, lengths, filler);
+    return new Case(name, heads, heads, size, false, lengths, lengths, filler);
   }
 
   private static Case causal(String name, int heads, int size, int filler, int... lengths) {
-    return new Case(name, heads, size, true, lengths, lengths, filler);
+    return new Case(name, heads, heads, size, true, lengths, lengths, filler);
   }
 
   private static Case cross(
       String name, int heads, int size, int filler, int[] queries, int... keys) {
-    return new Case(name, heads, size, false, queries, keys, filler);
+    return new Case(name, heads, heads, size, false, queries, keys, filler);
   }
 
   private static int[] lengths(int count, int shortest, int longest) {
@@ -77,6 +89,12 @@ class AttentionTest extends KernelCases {
             causal("wide", 1, 96, 1, 18, 4),
             self("wide", 1, 112, 1, 20),
             self("wide", 2, 128, 0, 24, 7),
+            causal("grouped", 4, 16, 3, 1, 17, 0, 40, 3).sharing(2),
+            cross("grouped", 3, 16, 1, new int[] {0, 2, 20}, 3, 0, 9).sharing(1),
+            causal("grouped and long", 4, 16, 1, 140).sharing(2),
+            self("widest", 2, 256, 1, 5, 34).sharing(1),
+            self("widest", 1, 160, 0, 20, 3),
+            causal("widest and long", 1, 256, 1, 131),
             causal("wide and long", 1, 128, 1, 70, 33)),
         List.of(causal("many", 4, 32, 9, lengths(40, 0, 40))),
         List.of(
@@ -163,7 +181,11 @@ class AttentionTest extends KernelCases {
 
   /** The rows of a slot share a position, and have each other as ancestors. */
   @SuppressWarnings("ArrayRecordComponent")
-  record Step(int heads, int size, int beam, int maxLength, int... positions) {
+  record Step(int heads, int size, int beam, int maxLength, int[] positions, int keyHeads) {
+    Step(int heads, int size, int beam, int maxLength, int... positions) {
+      this(heads, size, beam, maxLength, positions, heads);
+    }
+
     @Override
     public String toString() {
       return heads + " heads of " + size + ", beam " + beam + ", up to " + maxLength;
@@ -177,6 +199,8 @@ class AttentionTest extends KernelCases {
             new Step(4, 32, 3, 20, 0, 19, -1, 7),
             new Step(3, 48, 2, 34, 31, 32, 33),
             new Step(2, 64, 2, 140, 139, 1),
+            new Step(6, 16, 3, 20, new int[] {0, 19, -1}, 2),
+            new Step(2, 256, 2, 9, new int[] {8}, 1),
             new Step(1, 80, 2, 5, 4),
             new Step(1, 112, 2, 5, 3),
             new Step(2, 128, 5, 18, 16, -1)),
@@ -209,8 +233,9 @@ class AttentionTest extends KernelCases {
     }
     var oracle = new AttentionOracle(visible, step.heads());
     double[][] q = normal(rows, width);
-    double[][] keys = onlyWhereSeen(oracle, normal(rows * step.maxLength(), width));
-    double[][] values = onlyWhereSeen(oracle, normal(rows * step.maxLength(), width));
+    int keyWidth = step.keyHeads() * step.size();
+    double[][] keys = onlyWhereSeen(oracle, normal(rows * step.maxLength(), keyWidth));
+    double[][] values = onlyWhereSeen(oracle, normal(rows * step.maxLength(), keyWidth));
     Cache cache =
         new Cache(
             put(past(keys, positions)),
@@ -286,8 +311,9 @@ class AttentionTest extends KernelCases {
               batch.heads(),
               batch.causal());
       q = normal(rows, width, queryDeviation);
-      k = normal(keyRows + batch.filler(), width);
-      v = normal(k.length, width);
+      int keyWidth = batch.keyHeads() * batch.size();
+      k = normal(keyRows + batch.filler(), keyWidth);
+      v = normal(k.length, keyWidth);
       dOut = normal(rows, width);
       layout =
           new Layout(
@@ -297,7 +323,8 @@ class AttentionTest extends KernelCases {
               batch.causal());
       in = new Operands(withFiller(q, queryRows), withFiller(k, keyRows), withFiller(v, keyRows));
       gradients =
-          new Operands(poisoned(rows, width), poisoned(k.length, width), poisoned(k.length, width));
+          new Operands(
+              poisoned(rows, width), poisoned(k.length, keyWidth), poisoned(k.length, keyWidth));
       out = poisoned(rows, width);
       statistics = poisonedF32(rows, batch.heads());
       dOutOnDevice = withFiller(dOut, queryRows);

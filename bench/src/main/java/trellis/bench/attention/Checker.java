@@ -1,213 +1,214 @@
 package trellis.bench.attention;
 
-import static trellis.bench.Table.rounded;
-import static trellis.bench.kernels.AttentionShape.total;
-
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.SplittableRandom;
-import java.util.stream.Stream;
+import java.util.Objects;
+import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import trellis.bench.kernels.AttentionShape;
 import trellis.kernels.Attention;
+import trellis.kernels.Attention.Extras;
 import trellis.kernels.DataType;
-import trellis.kernels.cuda.AttentionVariant;
-import trellis.kernels.cuda.AttentionVariant.Kind;
+import trellis.kernels.Matrix;
+import trellis.kernels.cuda.AttentionCode;
+import trellis.kernels.cuda.AttentionHooks;
 import trellis.kernels.cuda.CudaDevice;
 
-/** Holds variants to the f64 oracle, on inputs that are fresh in every process. */
+/** Holds variants to the f64 oracle, on batches that are small enough to judge in full. */
 final class Checker {
-  private static final int FILLER = 3;
-
   /** A batch's stated limit is usually far above its lengths. */
   private static final int LOOSE_LIMIT = 80;
 
-  /** The most error allowed over a whole result, and in one element, in unfused attention's. */
-  private static final double NORM_FACTOR = 2, ELEMENT_FACTOR = 4;
+  /** Longer sentences are judged by samples, in {@link FullSize}. */
+  private static final int LONGEST = 1056;
 
-  /** Relative error in the norm, and the largest error of an element. */
-  record Deviation(double norm, double largest) {}
+  private static final double NUDGE = 1.0 / 64;
 
-  private record Question(AttentionShape batch, AttentionVariant function) {}
+  /** What a shape's check found: the largest relative error, and unfused attention's. */
+  record Errors(double own, double unfused) {}
 
-  private record Answer(List<double[][]> inputs, List<double[][]> exact, List<Deviation> unfused) {}
+  private enum Setting {
+    TRAINING,
+    HARD_INPUTS,
+    SEARCH
+  }
+
+  private record Question(AttentionShape batch, @Nullable AttentionHooks hooks, Setting setting) {}
+
+  private record Answer(
+      List<double[][]> inputs, Extras extras, List<double[][]> exact, List<double[][]> unfused) {}
 
   private final CudaDevice device;
-  private final SplittableRandom random = new SplittableRandom();
+  private final RandomGenerator random;
+  private final Inputs inputs;
+  private final Staging lasting;
   private final Map<Question, Answer> answers = new HashMap<>();
 
-  Checker(CudaDevice device) {
+  /** What it keeps on the device stays until that closes. */
+  Checker(CudaDevice device, RandomGenerator random) {
     this.device = device;
+    this.random = random;
+    inputs = new Inputs(device.precision(), random);
+    lasting = new Staging(device);
   }
 
-  /** Checks awkward and empty lengths in self, causal and cross attention, and then search. */
-  void checkAwkward(Entry entry, Attention attention, int heads, int headSize) {
+  /** Checks awkward lengths in self, causal and cross attention, hard inputs, and then search. */
+  void checkAwkward(Candidate candidate, int heads, int keyHeads) {
+    var like = new AttentionShape(List.of(), List.of(), heads, keyHeads, candidate.headSize, false);
     List<Integer> lengths = List.of(1, 15, 17, 0, 63, 65);
-    List<Integer> one = List.of(19);
+    check(candidate, like.with(lengths, lengths, false), LOOSE_LIMIT);
+    check(candidate, like.with(lengths, lengths, true), LOOSE_LIMIT);
+    check(
+        candidate,
+        like.with(List.of(0, 2, 1, 33, 5), List.of(3, 0, 1, 16, 70), false),
+        LOOSE_LIMIT);
+    List<Integer> hard = List.of(70, 20, 12, 20);
+    List<Integer> one = List.of(37);
+    AttentionCode code = candidate.entry.variant().contents();
     for (boolean causal : new boolean[] {false, true}) {
-      check(
-          entry,
-          attention,
-          new AttentionShape(lengths, lengths, heads, headSize, causal),
-          LOOSE_LIMIT);
-    }
-    var cross =
-        new AttentionShape(
-            List.of(0, 2, 1, 33, 5), List.of(3, 0, 1, 16, 70), heads, headSize, false);
-    check(entry, attention, cross, LOOSE_LIMIT);
-    if (entry.variant().kind() != Kind.SCORES) {
-      return;
-    }
-    for (boolean causal : new boolean[] {false, true}) {
-      var batch = new AttentionShape(one, one, heads, headSize, causal);
-      Answer answer = answer(entry, batch, LOOSE_LIMIT);
-      try (Trial trial = new Trial(device, batch, LOOSE_LIMIT, answer.inputs())) {
-        judge("out in search", trial.runAsSearch(attention), answer, 0, batch);
+      checkHard(candidate, like.with(hard, hard, causal), LOOSE_LIMIT);
+      if (candidate.hooks != null || (causal && code.hasStep())) {
+        checkSearch(candidate, like.with(one, one, causal));
+      }
+      if (candidate.attention.needs().parameters() > 0) {
+        checkParameters(candidate, like.with(List.of(5, 37), List.of(5, 37), causal));
       }
     }
   }
 
-  /**
-   * Checks a few sentences of a shape, which is enough to run the code that is then timed.
-   *
-   * @return the largest of the results' relative errors
-   */
-  double checkShape(Entry entry, Attention attention, Shape shape, boolean causal) {
-    int length = shape.length();
+  /** Checks a few sentences of a shape, which is enough to run the code that is then timed. */
+  Errors checkShape(Candidate candidate, Shape shape, boolean causal) {
+    int length = Math.min(shape.length(), LONGEST);
     int sentences = Math.min(shape.sentences(), Math.clamp(128 / length, length > 512 ? 1 : 2, 16));
-    int heads = length > 128 ? Math.min(shape.heads(), length > 512 ? 1 : 2) : shape.heads();
-    return check(
-        entry,
-        attention,
-        AttentionShape.equal(sentences, length, heads, shape.headSize(), causal),
-        length);
+    int keyHeads =
+        length > 128 ? Math.min(shape.keyHeads(), length > 512 ? 1 : 2) : shape.keyHeads();
+    List<Integer> lengths = Collections.nCopies(sentences, length);
+    int heads = keyHeads * (shape.heads() / shape.keyHeads());
+    var batch = new AttentionShape(lengths, lengths, heads, keyHeads, shape.headSize(), causal);
+    Errors errors = check(candidate, batch, length);
+    if (length > LOOSE_LIMIT) {
+      checkHard(candidate, batch.with(List.of(length), List.of(length), causal), length);
+    }
+    return errors;
   }
 
-  private double check(Entry entry, Attention attention, AttentionShape batch, int maxLength) {
-    Answer answer = answer(entry, batch, maxLength);
-    Trial trial = new Trial(device, batch, maxLength, answer.inputs());
-    try (trial) {
-      List<float[]> results = trial.run(attention);
-      double worst = 0;
+  private Errors check(Candidate candidate, AttentionShape batch, int maxLength) {
+    Answer answer = answer(candidate, batch, maxLength, Setting.TRAINING);
+    try (Trial trial = trial(batch, maxLength, answer)) {
+      List<double[][]> results = trial.run(candidate.attention);
+      double own = 0;
+      double unfused = 0;
       for (int i = 0; i < results.size(); i++) {
-        double error = judge(trial.nameOf(i), results.get(i), answer, i, batch);
-        worst = i == 0 || entry.hasBackward() ? Math.max(worst, error) : worst;
+        double error = judge(candidate, Judge.NAMES.get(i), i, batch, results.get(i), answer);
+        own = i == 0 || candidate.entry.hasBackward() ? Math.max(own, error) : own;
+        unfused = Math.max(unfused, unfusedError(answer, i));
       }
-      trial.requireRepeats(attention, results);
-      return worst;
+      // The yardstick takes the same slopes, which the oracle takes from differences.
+      if (candidate.entry.variant().contents().changesRows()
+          && unfused > 0.05 + 5 * unfusedError(answer, 0)) {
+        throw new Rejection(
+            "the slope of query() or key() is not its derivative: compute with each Score, not"
+                + " with its value");
+      }
+      trial.requireRepeats(candidate.attention, results);
+      return new Errors(own, unfused);
     } catch (Rejection fault) {
-      throw new Rejection(fault.getMessage() + " (" + describe(batch) + ")");
+      throw within(batch, fault);
     }
   }
 
-  private Answer answer(Entry entry, AttentionShape batch, int maxLength) {
-    boolean standard = entry.variant().kind() != Kind.SCORES;
-    AttentionVariant function =
-        standard ? AttentionVariant.STANDARD : entry.variant().with(entry.settings());
+  private static double unfusedError(Answer answer, int result) {
+    return Deviation.of(answer.unfused().get(result), answer.exact().get(result), 0).norm();
+  }
+
+  private static double judge(
+      Candidate candidate, String name, int i, AttentionShape batch, double[][] found, Answer to) {
+    return candidate.judge.require(name, i, batch, found, to.exact().get(i), to.unfused().get(i));
+  }
+
+  private void checkHard(Candidate candidate, AttentionShape batch, int maxLength) {
+    Answer answer = answer(candidate, batch, maxLength, Setting.HARD_INPUTS);
+    try (Trial trial = trial(batch, maxLength, answer)) {
+      List<double[][]> results = trial.run(candidate.attention);
+      for (int i = 0; i < results.size(); i++) {
+        candidate.judge.requireRobust(
+            i, batch, results.get(i), answer.exact().get(i), answer.unfused().get(i));
+      }
+    } catch (Rejection fault) {
+      throw within(batch, fault);
+    }
+  }
+
+  private void checkSearch(Candidate candidate, AttentionShape batch) {
+    Answer answer = answer(candidate, batch, LOOSE_LIMIT, Setting.SEARCH);
+    try (Trial trial = trial(batch, LOOSE_LIMIT, answer)) {
+      judge(candidate, "out in search", 0, batch, trial.runAsSearch(candidate.attention), answer);
+    }
+  }
+
+  /** Compares the parameters' gradient with the oracle's differences along a random direction. */
+  private void checkParameters(Candidate candidate, AttentionShape batch) {
+    Answer answer = answer(candidate, batch, LOOSE_LIMIT, Setting.TRAINING);
+    try (Trial trial = trial(batch, LOOSE_LIMIT, answer);
+        Staging staging = new Staging(device)) {
+      double[][] gradient = trial.parameterGradient(candidate.attention);
+      double[][] values = staging.read(Objects.requireNonNull(answer.extras().parameters()));
+      double[][] direction = inputs.normal(values.length, values[0].length);
+      double difference = 0;
+      for (int sign : new int[] {-1, 1}) {
+        double[][] moved = new double[values.length][values[0].length];
+        for (int h = 0; h < moved.length; h++) {
+          for (int p = 0; p < moved[h].length; p++) {
+            moved[h][p] = values[h][p] + sign * NUDGE * direction[h][p];
+          }
+        }
+        var extras = new Extras(staging.put(DataType.F32, moved), answer.extras().key(), 0);
+        double[][] out =
+            candidate.oracle(batch.causal(), extras).solve(batch, answer.inputs()).getFirst();
+        difference += sign * dot(out, answer.inputs().getLast()) / (2 * NUDGE);
+      }
+      double claimed = dot(gradient, direction);
+      if (!(Math.abs(claimed - difference) <= 0.02 + 0.03 * Math.sqrt(dot(gradient, gradient)))) {
+        throw new Rejection(
+            "the parameters' gradient gives the slope %s, but differences give %s: compute with each Score, not with its value"
+                .formatted((float) claimed, (float) difference));
+      }
+    }
+  }
+
+  private static double dot(double[][] x, double[][] y) {
+    return IntStream.range(0, x.length).mapToDouble(row -> Oracle.dot(x[row], y[row])).sum();
+  }
+
+  private Trial trial(AttentionShape batch, int maxLength, Answer answer) {
+    return new Trial(device, batch, maxLength, answer.inputs(), answer.extras());
+  }
+
+  private Answer answer(Candidate candidate, AttentionShape batch, int maxLength, Setting setting) {
     return answers.computeIfAbsent(
-        new Question(batch, function),
+        new Question(batch, candidate.hooks, setting),
         _ -> {
-          List<double[][]> inputs =
-              Stream.of(batch.queries(), batch.keys(), batch.keys(), batch.queries())
-                  .map(lengths -> normal(total(lengths) + FILLER, batch.width()))
-                  .toList();
-          List<double[][]> exact =
-              Oracle.of(
-                  batch,
-                  inputs,
-                  standard ? Oracle.Change.NONE : new ScoreProbe(device, function, batch.heads()));
-          try (Trial trial = new Trial(device, batch, maxLength, inputs)) {
-            List<float[]> results = trial.run(function.unfused(device));
-            return new Answer(
-                inputs,
-                exact,
-                Stream.of(0, 1, 2, 3).map(i -> deviation(results.get(i), exact.get(i))).toList());
+          List<double[][]> values = inputs.of(batch, setting == Setting.HARD_INPUTS);
+          Extras extras = extras(candidate.attention, batch.heads(), setting != Setting.SEARCH);
+          List<double[][]> exact = candidate.oracle(batch.causal(), extras).solve(batch, values);
+          try (Trial trial = new Trial(device, batch, maxLength, values, extras)) {
+            return new Answer(values, extras, exact, trial.run(candidate.unfused));
           }
         });
   }
 
-  /** Normal values that the device holds exactly. */
-  private double[][] normal(int rows, int columns) {
-    int kept = device.precision() == DataType.BF16 ? 0xFFFF0000 : -1;
-    double[][] values = new double[rows][columns];
-    for (double[] row : values) {
-      for (int c = 0; c < columns; c++) {
-        row[c] = Float.intBitsToFloat(Float.floatToIntBits((float) random.nextGaussian()) & kept);
-      }
-    }
-    return values;
+  /** Random parameters, since zeros would hide a wrong index, and in training a random key. */
+  Extras extras(Attention attention, int heads, boolean training) {
+    int count = attention.needs().parameters();
+    Matrix parameters = count == 0 ? null : lasting.put(DataType.F32, inputs.normal(heads, count));
+    Matrix key = training ? lasting.ints(random.nextInt(), random.nextInt()) : null;
+    return new Extras(parameters, key, 0);
   }
 
-  private double judge(
-      String name, float[] actual, Answer answer, int result, AttentionShape batch) {
-    double[][] exact = answer.exact().get(result);
-    List<Integer> lengths = result < 2 ? batch.queries() : batch.keys();
-    int width = batch.width();
-    int worst = 0;
-    for (int n = 0; n < actual.length; n++) {
-      if (!Float.isFinite(actual[n])) {
-        throw new Rejection(
-            name
-                + " is "
-                + actual[n]
-                + " at "
-                + place(lengths, n, batch)
-                + ": it was never written, or comes from outside the sequence");
-      }
-      worst = miss(actual, exact, n) > miss(actual, exact, worst) ? n : worst;
-    }
-    Deviation found = deviation(actual, exact);
-    Deviation unfused = answer.unfused().get(result);
-    // Where unfused attention happens to be exact, as with one key, one rounding stands in for it.
-    double rounding = device.precision() == DataType.BF16 ? 0x1p-9 : 0x1p-22;
-    if (!(found.norm() <= NORM_FACTOR * Math.max(unfused.norm(), rounding)
-        && found.largest() <= ELEMENT_FACTOR * Math.max(unfused.largest(), 4 * rounding))) {
-      throw new Rejection(
-          "%s is wrong: its relative error is %s, where unfused attention's is %s. At %s it is %s, not %s"
-              .formatted(
-                  name,
-                  rounded(found.norm(), 2),
-                  rounded(unfused.norm(), 2),
-                  place(lengths, worst, batch),
-                  rounded(actual[worst], 4),
-                  rounded(exact[worst / width][worst % width], 4)));
-    }
-    return found.norm();
-  }
-
-  private static double miss(float[] actual, double[][] exact, int n) {
-    return Math.abs(actual[n] - exact[n / exact[0].length][n % exact[0].length]);
-  }
-
-  private static Deviation deviation(float[] actual, double[][] exact) {
-    double errors = 0;
-    double squares = 0;
-    double largest = 0;
-    for (int n = 0; n < actual.length; n++) {
-      double miss = miss(actual, exact, n);
-      errors += miss * miss;
-      squares += Math.pow(exact[n / exact[0].length][n % exact[0].length], 2);
-      largest = Math.max(largest, miss);
-    }
-    // With one key the gradients of Q and K are zeros, and the error is then taken as absolute.
-    return new Deviation(Math.sqrt(errors / (squares > 1e-20 ? squares : actual.length)), largest);
-  }
-
-  private static String place(List<Integer> lengths, int index, AttentionShape batch) {
-    int row = index / batch.width();
-    int column = index % batch.width();
-    String within = ", head " + column / batch.headSize() + ", column " + column % batch.headSize();
-    for (int length : lengths) {
-      if (row < length) {
-        return "position " + row + " of " + length + within;
-      }
-      row -= length;
-    }
-    return "row " + row + " after the last sequence" + within;
-  }
-
-  private static String describe(AttentionShape batch) {
+  private static Rejection within(AttentionShape batch, Rejection fault) {
     List<Integer> queries = batch.queries();
     String lengths =
         Collections.frequency(queries, queries.getFirst()) == queries.size()
@@ -215,6 +216,13 @@ final class Checker {
             : queries.equals(batch.keys())
                 ? "lengths " + queries
                 : "queries " + queries + ", keys " + batch.keys();
-    return (batch.causal() ? "causal, " : "") + lengths + ", heads of " + batch.headSize();
+    return new Rejection(
+        "%s (%s%s, heads of %s%s)"
+            .formatted(
+                fault.getMessage(),
+                batch.causal() ? "causal, " : "",
+                lengths,
+                batch.headSize(),
+                batch.headsPerKey() > 1 ? " in groups of " + batch.headsPerKey() : ""));
   }
 }

@@ -73,6 +73,13 @@ public record Entry(AttentionVariant variant, Map<String, Integer> settings) {
     return Pattern.compile(pattern).matcher(code).find();
   }
 
+  /** This entry, allowed some relative error if it is a whole kernel. */
+  public Entry withTolerance(double tolerance) {
+    return variant.kind() == Kind.KERNEL
+        ? new Entry(variant.withTolerance(tolerance), settings)
+        : this;
+  }
+
   /** Such as {@code my.cu BLOCK=32}. */
   String label() {
     return variant.name()
@@ -80,6 +87,6 @@ public record Entry(AttentionVariant variant, Map<String, Integer> settings) {
   }
 
   boolean hasBackward() {
-    return variant.kind() != Kind.KERNEL || variant.defines("backward");
+    return variant.kind() != Kind.KERNEL || variant.contents().hasBackward();
   }
 }

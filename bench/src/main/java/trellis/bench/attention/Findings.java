@@ -8,9 +8,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.SequencedMap;
+import java.util.function.IntBinaryOperator;
+import java.util.function.ToIntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.Table;
+import trellis.bench.attention.Result.Timing;
 import trellis.bench.kernels.Ceilings;
+import trellis.kernels.cuda.KernelUsage;
 
 /**
  * What a run of the lab found.
@@ -32,7 +38,7 @@ public record Findings(
                     .thenComparing(r -> r.shape().toString())
                     .thenComparing(Result::causal)
                     .thenComparing(Result::simulated)
-                    .thenComparingDouble(Result::forward))
+                    .thenComparingDouble(r -> r.forward().median()))
             .toList();
   }
 
@@ -60,7 +66,9 @@ public record Findings(
         String pass = both ? "both" : "forward";
         Double time = result.microseconds(both);
         boolean comparable = time != null && !result.simulated();
+        Timing timing = result.timing(both);
         row.put(pass + " us", orBlank(time));
+        row.put(pass + " spread", timing == null ? "" : timing.spread());
         if (results.stream().anyMatch(other -> !other.simulated())) {
           row.put(
               pass + " / best",
@@ -68,17 +76,38 @@ public record Findings(
         }
         if (!simulated) {
           row.put(
+              pass + " TFLOP/s",
+              timing != null && comparable ? result.teraflops(both, timing) : "");
+          row.put(
               pass + " % of limit",
               comparable ? ceilings.percent(result.cost(both), Objects.requireNonNull(time)) : "");
         }
       }
       row.put("error", orBlank(result.error()));
+      if (results.stream().anyMatch(other -> other.tolerance() > 0)) {
+        row.put("tolerance", result.tolerance() > 0 ? result.tolerance() : "");
+      }
+      row.put("registers", eachWay(result, KernelUsage::registers, Math::max));
+      row.put("spills", eachWay(result, KernelUsage::spillBytes, Math::max));
+      row.put("shared KB", eachWay(result, k -> Math.ceilDiv(k.sharedBytes(), 1024), Math::max));
+      row.put("occupancy %", eachWay(result, KernelUsage::occupancy, Math::min));
+      row.put("device", result.device());
       if (results.stream().anyMatch(Result::simulated)) {
         row.put("times", result.simulated() ? "meaningless" : "");
       }
       rows.add(row);
     }
     return rows;
+  }
+
+  /** Such as "168/232": the worst among the forward pass's kernels, and the backward pass's. */
+  private static String eachWay(
+      Result result, ToIntFunction<KernelUsage> figure, IntBinaryOperator worse) {
+    return Stream.of(result.forward(), result.both())
+        .filter(Objects::nonNull)
+        .flatMapToInt(timing -> timing.kernels().stream().mapToInt(figure).reduce(worse).stream())
+        .mapToObj(String::valueOf)
+        .collect(Collectors.joining("/"));
   }
 
   private static Object orBlank(@Nullable Double value) {

@@ -59,10 +59,6 @@ final class Guarded implements AutoCloseable {
     reset();
   }
 
-  String name() {
-    return name;
-  }
-
   Matrix matrix() {
     return matrix;
   }
@@ -75,8 +71,8 @@ final class Guarded implements AutoCloseable {
     return (ROWS + row) * whole.columns() + column;
   }
 
-  /** The values, row after row, provided that the guards are intact. */
-  float[] read() {
+  /** The values, provided that the guards are intact. */
+  double[][] read() {
     float[] all = device.readFloats(whole);
     float[] values = new float[(int) matrix.size()];
     for (int row = 0, columns = matrix.columns(); row < matrix.rows(); row++) {
@@ -84,7 +80,7 @@ final class Guarded implements AutoCloseable {
       System.arraycopy(initial, index(row, 0), all, index(row, 0), columns);
     }
     requireInitial(all, "it wrote outside ");
-    return values;
+    return Staging.rowsOf(values, matrix.columns());
   }
 
   void requireUnchanged() {

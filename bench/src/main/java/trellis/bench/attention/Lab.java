@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import trellis.bench.attention.Worker.Plan;
 import trellis.bench.kernels.AttentionWorkloads;
 import trellis.bench.kernels.Ceilings;
@@ -82,9 +83,27 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
     return Scale.of(device) == Scale.SIMULATOR;
   }
 
-  /** Checks and times the entries, and ranks them together with results from elsewhere. */
+  /** Times the peers at whatever the entries compute, as far as they can compute it. */
+  public List<Result> time(Peers peers, List<Entry> entries, List<Shape> shapes, boolean causal) {
+    if (isSimulated() || device.precision() != DataType.BF16) {
+      throw new InputException("--peers needs a real GPU, and bf16");
+    }
+    int ordinal =
+        choice.name().startsWith("cuda:") ? Integer.parseInt(choice.name().substring(5)) : 0;
+    return peers.run(peers.command(entries, shapes, causal, ordinal), log);
+  }
+
+  /**
+   * Checks and times the entries, and ranks them together with results from elsewhere.
+   *
+   * @param emitted a folder for the PTX of each kernel that is timed
+   */
   public Findings run(
-      List<Entry> entries, List<Shape> shapes, boolean causal, List<Result> merged) {
+      List<Entry> entries,
+      List<Shape> shapes,
+      boolean causal,
+      List<Result> merged,
+      @Nullable Path emitted) {
     List<Entry> distinct = entries.stream().distinct().toList();
     if (distinct.stream().map(Entry::label).distinct().count() < distinct.size()) {
       throw new InputException("two kernels' files have the same name, so their results would too");
@@ -94,7 +113,14 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
       log.flush();
     }
     Ceilings ceilings = Ceilings.measure(device);
-    var plan = new Plan(choice, distinct, shapes.stream().distinct().toList(), causal, true);
+    var plan =
+        new Plan(
+            choice,
+            distinct,
+            shapes.stream().distinct().toList(),
+            causal,
+            true,
+            emitted == null ? null : emitted.toString());
     var run = new Supervisor(plan, patience, log);
     return new Findings(
         device.name(),
@@ -114,7 +140,7 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
     int headSize = model.width() / heads;
     List<Shape> shapes = new ArrayList<>(List.of(new Shape(2, 24, heads, headSize)));
     shapes.add(new Shape(1, isSimulated() ? Math.min(maxLength, 130) : maxLength + 1, 1, headSize));
-    var plan = new Plan(choice, List.of(new Entry(variant, Map.of())), shapes, false, false);
+    var plan = new Plan(choice, List.of(new Entry(variant, Map.of())), shapes, false, false, null);
     if (!new Supervisor(plan, patience, log).failures().isEmpty()) {
       throw new InputException(variant.name() + " failed its check, so nothing was trained");
     }

@@ -1,117 +1,135 @@
 package trellis.bench.attention;
 
+import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
+import trellis.bench.attention.Definition.Rows;
+import trellis.bench.attention.Definition.Scores;
 import trellis.bench.kernels.AttentionShape;
 
-/** Attention and its gradients by their definitions, in f64. Matrices are [rows, width]. */
-final class Oracle {
-  /** What a variant does to one head's [queries, keys] scores, and to their slopes, in place. */
-  interface Change {
-    Change NONE = (_, _, _) -> {};
-
-    void apply(int head, double[][] scores, double[][] slopes);
-  }
-
-  private final AttentionShape batch;
-  private final List<double[][]> inputs;
-  private final List<double[][]> results;
-  private final Change change;
-
+/** Attention and its gradients by their definitions, in f64. */
+record Oracle(Definition definition, boolean causal) {
   /** Given Q, K, V and the output's gradient: the output, and the gradients of Q, K and V. */
-  static List<double[][]> of(AttentionShape batch, List<double[][]> inputs, Change change) {
-    Oracle oracle = new Oracle(batch, inputs, change);
-    int[] queries = AttentionShape.offsets(batch.queries());
-    int[] keys = AttentionShape.offsets(batch.keys());
+  List<double[][]> solve(AttentionShape batch, List<double[][]> inputs) {
+    List<double[][]> results =
+        IntStream.of(0, 0, 1, 2)
+            .mapToObj(inputs::get)
+            .map(like -> new double[like.length][like[0].length])
+            .toList();
+    int size = batch.headSize();
+    int[] queryStarts = AttentionShape.offsets(batch.queries());
+    int[] keyStarts = AttentionShape.offsets(batch.keys());
     for (int s = 0; s < batch.queries().size(); s++) {
-      for (int head = 0; head < batch.heads() && keys[s] < keys[s + 1]; head++) {
-        oracle.solve(head, queries[s], batch.queries().get(s), keys[s], batch.keys().get(s));
+      int[] queries = IntStream.range(0, batch.queries().get(s)).toArray();
+      int[] keys = IntStream.range(0, batch.keys().get(s)).toArray();
+      for (int head = 0; head < batch.heads() && queries.length * keys.length > 0; head++) {
+        int shared = head / batch.headsPerKey();
+        Patch own = new Patch(queryStarts[s], queries.length, head * size, size);
+        Patch other = new Patch(keyStarts[s], keys.length, shared * size, size);
+        List<double[][]> found =
+            solve(
+                new Rows(head, batch.heads(), own.row(), queries, own.of(inputs.get(0))),
+                new Rows(shared, batch.keyHeads(), other.row(), keys, other.of(inputs.get(1))),
+                other.of(inputs.get(2)),
+                own.of(inputs.get(3)));
+        for (int i = 0; i < results.size(); i++) {
+          (i < 2 ? own : other).add(found.get(i), results.get(i));
+        }
       }
     }
-    return oracle.results;
+    return results;
   }
 
-  private Oracle(AttentionShape batch, List<double[][]> inputs, Change change) {
-    this.batch = batch;
-    this.inputs = inputs;
-    this.change = change;
-    results =
-        IntStream.of(0, 0, 1, 2)
-            .mapToObj(like -> new double[inputs.get(like).length][batch.width()])
-            .toList();
-  }
-
-  private void solve(int head, int firstQuery, int queries, int firstKey, int keys) {
-    double[][] q = inputs.get(0);
-    double[][] k = inputs.get(1);
-    double[][] v = inputs.get(2);
-    double[][] dOut = inputs.get(3);
-    double scale = 1 / Math.sqrt(batch.headSize());
-    double[][] weights = new double[queries][keys];
-    double[][] d = new double[queries][keys];
-    IntStream.range(0, queries)
-        .parallel()
-        .forEach(
-            i -> {
-              for (int j = 0; j < keys; j++) {
-                weights[i][j] = scale * dot(head, q[firstQuery + i], k[firstKey + j]);
-                d[i][j] = 1;
-              }
-            });
-    change.apply(head, weights, d);
-    IntStream.range(0, queries)
-        .parallel()
-        .forEach(
-            i -> {
-              int row = firstQuery + i;
-              softmax(weights[i], batch.causal() ? i + 1 : keys);
-              for (int j = 0; j < keys; j++) {
-                add(head, weights[i][j], v[firstKey + j], results.get(0)[row]);
-              }
-              double mean = dot(head, dOut[row], results.get(0)[row]);
-              for (int j = 0; j < keys; j++) {
-                double dWeight = dot(head, dOut[row], v[firstKey + j]);
-                d[i][j] =
-                    weights[i][j] == 0 ? 0 : d[i][j] * scale * weights[i][j] * (dWeight - mean);
-                add(head, d[i][j], k[firstKey + j], results.get(1)[row]);
-              }
-            });
-    IntStream.range(0, keys)
-        .parallel()
-        .forEach(
-            j -> {
-              for (int i = 0; i < queries; i++) {
-                add(head, d[i][j], q[firstQuery + i], results.get(2)[firstKey + j]);
-                add(head, weights[i][j], dOut[firstQuery + i], results.get(3)[firstKey + j]);
-              }
-            });
-  }
-
-  private static void softmax(double[] scores, int seen) {
-    double top = Double.NEGATIVE_INFINITY;
-    for (int j = 0; j < Math.min(seen, scores.length); j++) {
-      top = Math.max(top, scores[j]);
+  /** A rectangle within a matrix. */
+  record Patch(int row, int rows, int column, int columns) {
+    double[][] of(double[][] matrix) {
+      return Arrays.stream(matrix, row, row + rows)
+          .map(values -> Arrays.copyOfRange(values, column, column + columns))
+          .toArray(double[][]::new);
     }
+
+    void add(double[][] values, double[][] matrix) {
+      for (int r = 0; r < rows; r++) {
+        for (int c = 0; c < columns; c++) {
+          matrix[row + r][column + c] += values[r][c];
+        }
+      }
+    }
+  }
+
+  /** The same for some of one head's queries, and all its keys. */
+  List<double[][]> solve(Rows queries, Rows keys, double[][] v, double[][] dOut) {
+    double[][] q = definition.changed(false, queries);
+    double[][] k = definition.changed(true, keys);
+    int size = q[0].length;
+    double scale = 1 / Math.sqrt(size);
+    int[] seen =
+        IntStream.of(queries.positions())
+            .map(i -> causal ? Math.min(i + 1, k.length) : k.length)
+            .toArray();
+    double[][] dots = new double[q.length][k.length + 1];
+    inParallel(
+        q.length, i -> Arrays.setAll(dots[i], j -> j < seen[i] ? scale * dot(q[i], k[j]) : 0));
+    Scores scores = definition.scores(queries, seen, dots);
+    double[][] weights = scores.values();
+    double[][] d = new double[q.length][k.length];
+    double[][] out = new double[q.length][size];
+    double[][] dQ = new double[q.length][size];
+    inParallel(
+        q.length,
+        i -> {
+          weigh(weights[i]);
+          for (int j = 0; j < seen[i]; j++) {
+            add(weights[i][j] * scores.kept()[i][j], v[j], out[i]);
+          }
+          double mean = dot(dOut[i], out[i]);
+          for (int j = 0; j < seen[i]; j++) {
+            double dWeight = dot(dOut[i], v[j]) * scores.kept()[i][j];
+            double dScore = definition.normalizes() ? weights[i][j] * (dWeight - mean) : dWeight;
+            d[i][j] = dScore * scores.slopes()[i][j] * scale;
+            add(d[i][j], k[j], dQ[i]);
+          }
+        });
+    double[][] dK = new double[k.length][size];
+    double[][] dV = new double[k.length][size];
+    inParallel(
+        k.length,
+        j -> {
+          for (int i = 0; i < q.length; i++) {
+            add(d[i][j], q[i], dK[j]);
+            add(weights[i][j] * scores.kept()[i][j], dOut[i], dV[j]);
+          }
+        });
+    return List.of(
+        out, definition.pulledBack(false, queries, dQ), definition.pulledBack(true, keys, dK), dV);
+  }
+
+  private static void inParallel(int count, IntConsumer work) {
+    IntStream.range(0, count).parallel().forEach(work);
+  }
+
+  private void weigh(double[] scores) {
+    double top = Arrays.stream(scores).max().orElseThrow();
+    if (!definition.normalizes() || top == Double.NEGATIVE_INFINITY) {
+      Arrays.setAll(scores, j -> scores[j] == Double.NEGATIVE_INFINITY ? 0 : scores[j]);
+      return;
+    }
+    Arrays.setAll(scores, j -> Math.exp(scores[j] - top));
+    double sum = Arrays.stream(scores).sum();
+    Arrays.setAll(scores, j -> scores[j] / sum);
+  }
+
+  static double dot(double[] x, double[] y) {
     double sum = 0;
-    for (int j = 0; j < scores.length; j++) {
-      scores[j] = j >= seen || top == Double.NEGATIVE_INFINITY ? 0 : Math.exp(scores[j] - top);
-      sum += scores[j];
-    }
-    for (int j = 0; j < scores.length && sum != 0; j++) {
-      scores[j] /= sum;
-    }
-  }
-
-  private double dot(int head, double[] x, double[] y) {
-    double sum = 0;
-    for (int c = head * batch.headSize(), end = c + batch.headSize(); c < end; c++) {
+    for (int c = 0; c < x.length; c++) {
       sum += x[c] * y[c];
     }
     return sum;
   }
 
-  private void add(int head, double weight, double[] x, double[] sum) {
-    for (int c = head * batch.headSize(), end = c + batch.headSize(); c < end; c++) {
+  private static void add(double weight, double[] x, double[] sum) {
+    for (int c = 0; weight != 0 && c < x.length; c++) {
       sum[c] += weight * x[c];
     }
   }

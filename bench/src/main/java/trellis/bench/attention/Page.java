@@ -158,7 +158,8 @@ public final class Page {
   private void table() {
     List<SequencedMap<String, Object>> rows = findings.ranking();
     html.append(
-        "<p>A shape is sentences × length × heads × head size. The error is relative to f64.\n");
+        "<p>A shape is sentences × length × heads × head size. The error is relative to f64."
+            + " A kernel's resources are given forward/backward.\n");
     html.append("<div class=table><table><tr>");
     rows.getFirst()
         .keySet()

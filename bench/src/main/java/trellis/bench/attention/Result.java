@@ -2,93 +2,128 @@ package trellis.bench.attention;
 
 import static trellis.bench.Table.rounded;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import trellis.bench.JsonLines;
 import trellis.bench.Table;
-import trellis.bench.kernels.Scale;
 import trellis.bench.kernels.Workload.Cost;
 import trellis.kernels.DataType;
-import trellis.kernels.Device;
+import trellis.kernels.cuda.KernelUsage;
 import trellis.text.InputException;
-import trellis.text.LineReader;
 
 /**
- * One variant's microseconds at one shape.
+ * One variant's times at one shape.
  *
  * @param both forward and backward, unless it has no backward pass
  * @param error relative to f64, if the lab checked it
+ * @param tolerance the error that it asked to be allowed, or 0
+ * @param visibleShare how many of the scores its hooks leave, and so count as arithmetic
  */
 public record Result(
     String variant,
     Shape shape,
     boolean causal,
     DataType precision,
+    String device,
     boolean simulated,
-    double forward,
-    @Nullable Double both,
-    @Nullable Double error) {
+    Timing forward,
+    @Nullable Timing both,
+    @Nullable Double error,
+    double tolerance,
+    double visibleShare) {
   private static final String OP = "attention";
 
   /** {@code bench kernels} has these at the same shapes, but they are other work. */
   private static final Pattern OTHER_WORK =
       Pattern.compile("attention/(causal|ragged|cross|search-cross|step)");
 
-  static Result measured(
-      String variant,
-      Shape shape,
-      boolean causal,
-      Device device,
-      double forward,
-      @Nullable Double both,
-      double error) {
-    return new Result(
-        variant,
-        shape,
-        causal,
-        device.precision(),
-        Scale.of(device) == Scale.SIMULATOR,
-        rounded(forward, 4),
-        both == null ? null : Double.valueOf(rounded(both, 4)),
-        rounded(error, 2));
+  /**
+   * A median and an interquartile range, in microseconds.
+   *
+   * @param kernels those of the forward pass, or those that the backward pass adds
+   */
+  public record Timing(double median, double spread, List<KernelUsage> kernels) {}
+
+  @Nullable Timing timing(boolean bothPasses) {
+    return bothPasses ? both : forward;
   }
 
   @Nullable Double microseconds(boolean bothPasses) {
-    return bothPasses ? both : Double.valueOf(forward);
+    Timing timing = timing(bothPasses);
+    return timing == null ? null : Double.valueOf(timing.median());
   }
 
   Cost cost(boolean bothPasses) {
-    return bothPasses
-        ? shape.batch(causal).both(precision)
-        : shape.batch(causal).forward(precision);
+    Cost all =
+        bothPasses ? shape.batch(causal).both(precision) : shape.batch(causal).forward(precision);
+    return new Cost(all.bytes(), all.flops() * visibleShare);
+  }
+
+  double teraflops(boolean bothPasses, Timing timing) {
+    return rounded(cost(bothPasses).flops() / Math.max(1e-3, timing.median()) / 1e6, 3);
   }
 
   /** With the keys that {@link #read} takes. */
   SequencedMap<String, Object> toJson() {
-    SequencedMap<String, Object> row =
-        Table.row("op", OP + "/" + variant, "shape", shape.sizes(), "forward_us", forward);
-    if (both != null) {
-      row.put("both_us", both);
+    SequencedMap<String, Object> row = Table.row("op", OP + "/" + variant, "shape", shape.sizes());
+    if (shape.keyHeads() != shape.heads()) {
+      row.put("key_heads", shape.keyHeads());
+    }
+    if (shape.shortest() != shape.length()) {
+      row.put("shortest", shape.shortest());
+    }
+    for (boolean bothPasses : new boolean[] {false, true}) {
+      String pass = bothPasses ? "both" : "forward";
+      Timing timing = timing(bothPasses);
+      if (timing != null) {
+        row.put(pass + "_us", timing.median());
+        row.put(pass + "_spread_us", timing.spread());
+        row.put(pass + "_tflops", teraflops(bothPasses, timing));
+        row.put(
+            bothPasses ? "backward_kernels" : "forward_kernels",
+            timing.kernels().stream().map(Result::toJson).toList());
+      }
     }
     if (error != null) {
       row.put("relative_error", error);
     }
     row.putAll(
         Table.row(
+            "tolerance",
+            tolerance,
+            "visible_share",
+            visibleShare,
             "causal",
             causal,
             "precision",
             precision.name().toLowerCase(Locale.ROOT),
+            "device",
+            device,
             "simulated",
             simulated));
     return row;
+  }
+
+  private static SequencedMap<String, Object> toJson(KernelUsage usage) {
+    return Table.row(
+        "name",
+        usage.function(),
+        "registers",
+        usage.registers(),
+        "spill_bytes",
+        usage.spillBytes(),
+        "shared_bytes",
+        usage.sharedBytes(),
+        "occupancy_percent",
+        usage.occupancy());
   }
 
   /**
@@ -96,56 +131,61 @@ public record Result(
    * gains the file's.
    */
   public static List<Result> read(Path file) {
-    JsonMapper json = new JsonMapper();
     List<Result> results = new ArrayList<>();
-    try (LineReader lines = LineReader.open(file)) {
-      for (String line = lines.next(); line != null; line = lines.next()) {
-        try {
-          JsonNode row = json.readTree(line);
-          String op = row.path("op").asText();
-          if ((op.equals(OP) || op.startsWith(OP + "/"))
-              && !OTHER_WORK.matcher(op).matches()
-              && !row.has("error")) {
-            String name = op.equals(OP) ? "standard" : op.substring(OP.length() + 1);
-            results.add(parse(name + " (" + file.getFileName() + ")", row));
-          }
-        } catch (JsonProcessingException e) {
-          throw lines.error("this is not a line of JSON");
-        } catch (InputException e) {
-          throw lines.error(String.valueOf(e.getMessage()));
-        }
-      }
-    }
+    JsonLines.read(
+        file, row -> parse(row, " (" + file.getFileName() + ")").ifPresent(results::add));
     if (results.isEmpty()) {
       throw new InputException(file + " has no times of attention");
     }
     return results;
   }
 
-  private static Result parse(String name, JsonNode row) {
+  /** A line's times, if it has any of attention. {@code suffix} follows the variant's name. */
+  static Optional<Result> parse(JsonNode row, String suffix) {
+    String op = row.path("op").asText();
+    if (!(op.equals(OP) || op.startsWith(OP + "/"))
+        || OTHER_WORK.matcher(op).matches()
+        || row.has("error")) {
+      return Optional.empty();
+    }
     JsonNode sizes = row.path("shape");
-    if (!sizes.isArray() || sizes.size() != 4 || !sizes.valueStream().allMatch(JsonNode::isInt)) {
+    if (!sizes.isArray()
+        || sizes.size() != 4
+        || !IntStream.range(0, 4).allMatch(i -> sizes.get(i).isInt())) {
       throw new InputException(
           "\"shape\" must be four integers: sentences, length, heads and head size");
     }
-    return new Result(
-        name,
-        Shape.of(sizes.valueStream().map(JsonNode::intValue).toList()),
-        row.path("causal").asBoolean(),
-        row.path("precision").asText().equals("f32") ? DataType.F32 : DataType.BF16,
-        row.path("simulated").asBoolean(),
-        time(row, "forward_us"),
-        row.hasNonNull("both_us") ? Double.valueOf(time(row, "both_us")) : null,
-        row.hasNonNull("relative_error")
-            ? Double.valueOf(row.path("relative_error").doubleValue())
-            : null);
+    int length = sizes.get(1).intValue();
+    int heads = sizes.get(2).intValue();
+    double share = row.path("visible_share").asDouble(1);
+    return Optional.of(
+        new Result(
+            (op.equals(OP) ? "standard" : op.substring(OP.length() + 1)) + suffix,
+            new Shape(
+                sizes.get(0).intValue(),
+                length,
+                heads,
+                sizes.get(3).intValue(),
+                row.path("key_heads").asInt(heads),
+                row.path("shortest").asInt(length)),
+            row.path("causal").asBoolean(),
+            row.path("precision").asText().equals("f32") ? DataType.F32 : DataType.BF16,
+            row.path("device").asText(),
+            row.path("simulated").asBoolean(),
+            timing(row, "forward"),
+            row.hasNonNull("both_us") ? timing(row, "both") : null,
+            row.hasNonNull("relative_error")
+                ? Double.valueOf(row.path("relative_error").doubleValue())
+                : null,
+            row.path("tolerance").doubleValue(),
+            share > 0 && share <= 1 ? share : 1));
   }
 
-  private static double time(JsonNode row, String key) {
-    double time = row.path(key).doubleValue();
+  private static Timing timing(JsonNode row, String pass) {
+    double time = row.path(pass + "_us").doubleValue();
     if (!(time >= 1e-3 && time <= 1e12)) {
-      throw new InputException("\"" + key + "\" must be a positive number of microseconds");
+      throw new InputException("\"" + pass + "_us\" must be a positive number of microseconds");
     }
-    return time;
+    return new Timing(time, row.path(pass + "_spread_us").doubleValue(), List.of());
   }
 }

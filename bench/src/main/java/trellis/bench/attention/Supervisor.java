@@ -74,7 +74,7 @@ final class Supervisor {
       BlockingQueue<Optional<String>> lines = new LinkedBlockingQueue<>();
       Thread.ofPlatform().daemon().start(() -> pump(process.inputReader(UTF_8), lines));
       List<Entry> rest = plan.entries().subList(next, plan.entries().size());
-      var part = new Plan(plan.device(), rest, plan.shapes(), plan.causal(), plan.timed());
+      var part = plan.with(rest);
       process.getOutputStream().write((json.writeValueAsString(part) + "\n").getBytes(UTF_8));
       process.getOutputStream().flush();
       while (next < plan.entries().size()) {

@@ -30,17 +30,22 @@ final class Trial implements AutoCloseable {
   private final Layout layout;
 
   /** {@code values} are Q, K, V and the output's gradient, each with some rows of filler. */
-  Trial(Device device, AttentionShape batch, int maxLength, List<double[][]> values) {
+  Trial(
+      Device device,
+      AttentionShape batch,
+      int maxLength,
+      List<double[][]> values,
+      Attention.Extras extras) {
     this.device = device;
     this.batch = batch;
     List<String> inputNames = List.of("in.q", "in.k", "in.v", "d_out");
-    List<String> outputNames = List.of("out", "gradients.q", "gradients.k", "gradients.v");
     // Every operand has a stride of its own.
     for (int i = 0; i < values.size(); i++) {
       int live = total(i == 1 || i == 2 ? batch.keys() : batch.queries());
       inputs.add(own(Guarded.input(device, inputNames.get(i), values.get(i), live, 8 + 8 * i)));
-      int rows = values.get(Math.max(0, i - 1)).length;
-      outputs.add(output(outputNames.get(i), device.precision(), rows, batch.width(), 40 + 8 * i));
+      double[][] like = values.get(Math.max(0, i - 1));
+      outputs.add(
+          output(Judge.NAMES.get(i), device.precision(), like.length, like[0].length, 40 + 8 * i));
     }
     int rows = values.getFirst().length;
     statistics = output("statistics", DataType.F32, rows, batch.heads(), 0);
@@ -50,7 +55,9 @@ final class Trial implements AutoCloseable {
             Sequences.packed(ints(offsets(batch.queries())), maxLength),
             Sequences.packed(ints(offsets(batch.keys())), maxLength),
             batch.heads(),
-            batch.causal());
+            batch.causal(),
+            null,
+            extras);
   }
 
   private Guarded output(String name, DataType type, int rows, int columns, int gap) {
@@ -69,18 +76,14 @@ final class Trial implements AutoCloseable {
     return matrix;
   }
 
-  String nameOf(int result) {
-    return outputs.get(result).name();
-  }
-
   /** The output and the three gradients. */
-  List<float[]> run(Attention attention) {
+  List<double[][]> run(Attention attention) {
     outputs.forEach(Guarded::reset);
     statistics.reset();
     scratch.reset();
     Matrix out = outputs.getFirst().matrix();
     attention.run(new Attention.Forward(layout, operands(inputs, 0), out, statistics.matrix()));
-    float[] forward = outputs.getFirst().read();
+    double[][] forward = outputs.getFirst().read();
     attention.run(
         new Attention.Backward(
             layout,
@@ -90,24 +93,24 @@ final class Trial implements AutoCloseable {
             inputs.getLast().matrix(),
             operands(outputs, 1),
             scratch.matrix()));
-    List<float[]> results = outputs.stream().map(Guarded::read).toList();
+    List<double[][]> results = outputs.stream().map(Guarded::read).toList();
     statistics.read();
     scratch.read();
     inputs.forEach(Guarded::requireUnchanged);
-    if (!Arrays.equals(forward, results.getFirst())) {
+    if (!Arrays.deepEquals(forward, results.getFirst())) {
       throw new Rejection("its backward pass changed out");
     }
     return results;
   }
 
-  void requireRepeats(Attention attention, List<float[]> first) {
+  void requireRepeats(Attention attention, List<double[][]> first) {
     for (int repeat = 0; repeat < REPEATS; repeat++) {
-      List<float[]> again = run(attention);
+      List<double[][]> again = run(attention);
       for (int i = 0; i < first.size(); i++) {
-        if (!Arrays.equals(first.get(i), again.get(i))) {
+        if (!Arrays.deepEquals(first.get(i), again.get(i))) {
           throw new Rejection(
               "a repeat gave other bits in "
-                  + nameOf(i)
+                  + Judge.NAMES.get(i)
                   + ", so it has a race or adds floats atomically");
         }
       }
@@ -118,7 +121,7 @@ final class Trial implements AutoCloseable {
    * The output for a batch of one sentence, as search computes it: by the cached step if the batch
    * is causal, and otherwise with each query alone in a sequence, and told its position.
    */
-  float[] runAsSearch(Attention attention) {
+  double[][] runAsSearch(Attention attention) {
     int length = batch.queries().getFirst();
     int rows = inputs.getFirst().matrix().rows();
     Guarded out = outputs.getFirst();
@@ -128,13 +131,17 @@ final class Trial implements AutoCloseable {
       // Row t adds position t, so a second step finds the whole sentence in the cache.
       var cache =
           new Attention.Cache(
-              output("the cache", device.precision(), rows * length, batch.width(), 0).matrix(),
-              output("the cache", device.precision(), rows * length, batch.width(), 0).matrix(),
+              output("the cache", device.precision(), rows * length, batch.keyWidth(), 0).matrix(),
+              output("the cache", device.precision(), rows * length, batch.keyWidth(), 0).matrix(),
               positions,
               ints(IntStream.range(0, rows * length).map(n -> n % length).toArray())
                   .reshape(rows, length));
-      attention.run(new Attention.Step(operands(inputs, 0), batch.heads(), cache, out.matrix()));
-      attention.run(new Attention.Step(operands(inputs, 0), batch.heads(), cache, out.matrix()));
+      var step =
+          new Attention.Step(
+              operands(inputs, 0), batch.heads(), cache, out.matrix(), layout.extras());
+      attention.run(step);
+      out.reset();
+      attention.run(step);
     } else {
       int keys = batch.keys().getFirst();
       Matrix ends = ints(IntStream.range(0, length).map(_ -> keys).toArray());
@@ -144,11 +151,23 @@ final class Trial implements AutoCloseable {
               new Sequences(ints(new int[length]), ends, keys),
               batch.heads(),
               false,
-              positions);
+              positions,
+              layout.extras());
       attention.run(
           new Attention.Forward(alone, operands(inputs, 0), out.matrix(), statistics.matrix()));
     }
+    inputs.forEach(Guarded::requireUnchanged);
     return out.read();
+  }
+
+  /** The gradient of the learned parameters. */
+  double[][] parameterGradient(Attention attention) {
+    int count = attention.needs().parameters();
+    Guarded gradient = output("the parameters' gradient", DataType.F32, batch.heads(), count, 0);
+    attention.run(
+        new Attention.ParameterGradient(
+            layout, operands(inputs, 0), inputs.getLast().matrix(), gradient.matrix(), false));
+    return gradient.read();
   }
 
   private static Operands operands(List<Guarded> all, int first) {

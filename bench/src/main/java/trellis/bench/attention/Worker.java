@@ -8,15 +8,16 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.io.Writer;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import org.apache.commons.math3.stat.StatUtils;
+import java.util.Set;
+import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
-import trellis.bench.kernels.Rotation;
 import trellis.engine.DeviceChoice;
-import trellis.kernels.Attention;
 import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.KernelCompiler;
@@ -29,16 +30,18 @@ final class Worker {
   /** Tells events from whatever a kernel prints. */
   static final String MARK = "\u001Etrellis:";
 
-  private static final int SAMPLES = 9;
-  private static final long NANOS_A_SERIES = 200_000_000;
-
-  /** What to do. Unless {@code timed}, entries are only checked. */
+  /** What to do. Unless {@code timed}, entries are only checked. PTX goes to {@code emitted}. */
   record Plan(
       DeviceChoice device,
       List<Entry> entries,
       List<Shape> shapes,
       boolean causal,
-      boolean timed) {}
+      boolean timed,
+      @Nullable String emitted) {
+    Plan with(List<Entry> others) {
+      return new Plan(device, others, shapes, causal, timed, emitted);
+    }
+  }
 
   /** Exactly one field is set. */
   record Event(@Nullable String doing, @Nullable Result result, @Nullable Verdict verdict) {}
@@ -51,12 +54,17 @@ final class Worker {
   private final Plan plan;
   private final CudaDevice device;
   private final Checker checker;
+  private final Stopwatch stopwatch;
 
   private Worker(JsonMapper json, Plan plan, CudaDevice device) {
     this.json = json;
     this.plan = plan;
     this.device = device;
-    checker = new Checker(device);
+    // Inputs are fresh in every process, so that no kernel can be fitted to them.
+    SplittableRandom random = new SplittableRandom();
+    checker = new Checker(device, random);
+    Path emitted = plan.emitted() == null ? null : Path.of(plan.emitted());
+    stopwatch = new Stopwatch(device, checker, random, emitted);
   }
 
   public static void main(String[] args) throws IOException {
@@ -99,55 +107,35 @@ final class Worker {
   }
 
   private void run(Entry entry) {
-    Map<Integer, Attention> bySize = new HashMap<>();
+    Map<Integer, Candidate> bySize = new HashMap<>();
+    Set<List<Integer>> headsSeen = new HashSet<>();
     List<Runnable> timings = new ArrayList<>();
     for (Shape shape : plan.shapes()) {
-      Attention attention =
-          bySize.computeIfAbsent(
-              shape.headSize(),
-              size -> {
-                doing("checking awkward lengths with heads of " + size);
-                Attention prepared = entry.variant().on(device, size, entry.settings());
-                int heads = entry.settings().getOrDefault("TEAMS", 2);
-                checker.checkAwkward(entry, prepared, Math.max(2, heads), size);
-                return prepared;
-              });
+      doing("checking awkward lengths with heads of " + shape.headSize());
+      Candidate candidate =
+          bySize.computeIfAbsent(shape.headSize(), size -> new Candidate(device, entry, size));
+      int headsPerKey = shape.heads() / shape.keyHeads();
+      if (headsSeen.add(List.of(shape.headSize(), headsPerKey))) {
+        int keyHeads = Math.max(2, entry.settings().getOrDefault("TEAMS", 2));
+        checker.checkAwkward(candidate, keyHeads * headsPerKey, keyHeads);
+      }
       doing("checking " + shape);
-      double error = checker.checkShape(entry, attention, shape, plan.causal());
-      timings.add(() -> time(entry, attention, shape, error));
+      Checker.Errors errors = checker.checkShape(candidate, shape, plan.causal());
+      timings.add(() -> time(candidate, shape, errors));
     }
     if (plan.timed()) {
       timings.forEach(Runnable::run);
     }
   }
 
-  private void time(Entry entry, Attention attention, Shape shape, double error) {
+  private void time(Candidate candidate, Shape shape, Checker.Errors errors) {
     doing("timing " + shape);
-    try (Rotation rotation =
-        new Rotation(device, supply -> shape.batch(plan.causal()).calls(attention, supply))) {
-      Double forward = median(rotation, false);
-      Double both = entry.hasBackward() ? Double.valueOf(median(rotation, true)) : null;
-      send(
-          new Event(
-              null,
-              Result.measured(entry.label(), shape, plan.causal(), device, forward, both, error),
-              null));
+    try {
+      send(new Event(null, stopwatch.time(candidate, shape, plan.causal(), errors), null));
     } catch (DeviceException tooLarge) {
-      out.println(entry.label() + " is not timed at " + shape + ": " + tooLarge.getMessage());
+      out.println(
+          candidate.entry.label() + " is not timed at " + shape + ": " + tooLarge.getMessage());
     }
-  }
-
-  private double median(Rotation rotation, boolean both) {
-    Rotation.Series series = rotation.series(Rotation.Cache.COLD_INPUTS, both);
-    series.run();
-    double[] times = new double[SAMPLES];
-    int count = 0;
-    for (long start = System.nanoTime();
-        count < SAMPLES && (count == 0 || System.nanoTime() - start < NANOS_A_SERIES);
-        count++) {
-      times[count] = series.microseconds(false);
-    }
-    return StatUtils.percentile(times, 0, count, 50);
   }
 
   private void doing(String what) {

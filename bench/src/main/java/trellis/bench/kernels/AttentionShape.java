@@ -5,6 +5,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import trellis.bench.kernels.Workload.Calls;
 import trellis.bench.kernels.Workload.Cost;
 import trellis.kernels.Attention;
@@ -16,7 +17,21 @@ import trellis.kernels.Sequences;
 
 /** A batch for attention: the length of each sequence of queries, and of keys. */
 public record AttentionShape(
-    List<Integer> queries, List<Integer> keys, int heads, int headSize, boolean causal) {
+    List<Integer> queries,
+    List<Integer> keys,
+    int heads,
+    int keyHeads,
+    int headSize,
+    boolean causal) {
+  /** Where lengths differ, training states a corpus's limit, far above what a batch holds. */
+  private static final int CORPUS_LIMIT = 250;
+
+  /** With a head of keys for each head. */
+  public AttentionShape(
+      List<Integer> queries, List<Integer> keys, int heads, int headSize, boolean causal) {
+    this(queries, keys, heads, heads, headSize, causal);
+  }
+
   /** Self-attention over sentences of one length. */
   public static AttentionShape equal(
       int sentences, int length, int heads, int headSize, boolean causal) {
@@ -32,11 +47,24 @@ public record AttentionShape(
     List<Integer> lengths =
         Stream.concat(
                 Stream.generate(() -> median * Math.exp(deviation * random.nextGaussian()))
-                    .map(length -> Math.clamp(Math.round(length), 1, 250))
+                    .map(length -> Math.clamp(Math.round(length), 1, CORPUS_LIMIT))
                     .limit(sentences),
                 Collections.nCopies(sentences / 10, 0).stream())
             .toList();
     return new AttentionShape(lengths, lengths, heads, headSize, false);
+  }
+
+  /** The same heads, for other sequences. */
+  public AttentionShape with(List<Integer> newQueries, List<Integer> newKeys, boolean isCausal) {
+    return new AttentionShape(newQueries, newKeys, heads, keyHeads, headSize, isCausal);
+  }
+
+  public int headsPerKey() {
+    return heads / keyHeads;
+  }
+
+  public int keyWidth() {
+    return keyHeads * headSize;
   }
 
   public int width() {
@@ -56,13 +84,16 @@ public record AttentionShape(
 
   /** Forward: reads Q, K and V, and writes the output. Two products. */
   public Cost forward(DataType type) {
-    return new Cost(2.0 * (total(queries) + total(keys)) * width() * type.bytes(), 2 * product());
+    return new Cost(
+        (2.0 * total(queries) * width() + 2.0 * total(keys) * keyWidth()) * type.bytes(),
+        2 * product());
   }
 
   /** Backward adds: reads those three and one gradient, and writes three. Five products. */
   public Cost both(DataType type) {
     return new Cost(
-        (5.0 * total(queries) + 6.0 * total(keys)) * width() * type.bytes(), 7 * product());
+        (5.0 * total(queries) * width() + 6.0 * total(keys) * keyWidth()) * type.bytes(),
+        7 * product());
   }
 
   private double product() {
@@ -75,13 +106,33 @@ public record AttentionShape(
 
   /** Both passes of some attention on this batch. */
   public Calls calls(Attention attention, Supply supply) {
+    Attention.Backward backward = operands(supply, CORPUS_LIMIT, null);
+    return Calls.of(() -> attention.run(forwardOf(backward)), () -> attention.run(backward));
+  }
+
+  /** The forward pass that comes before a backward one. */
+  public static Attention.Forward forwardOf(Attention.Backward op) {
+    return new Attention.Forward(op.layout(), op.in(), op.out(), op.statistics());
+  }
+
+  /** The backward pass, which holds the operands of both. Ragged sides state at least a limit. */
+  public Attention.Backward operands(Supply supply, int limit, Attention.@Nullable Extras extras) {
     int rows = total(queries);
     int keyRows = total(keys);
     int width = width();
-    Layout layout = new Layout(sequences(supply, queries), sequences(supply, keys), heads, causal);
+    Layout layout =
+        new Layout(
+            sequences(supply, queries, limit),
+            sequences(supply, keys, limit),
+            heads,
+            causal,
+            null,
+            extras);
     Operands in =
         new Operands(
-            supply.input(rows, width), supply.input(keyRows, width), supply.input(keyRows, width));
+            supply.input(rows, width),
+            supply.input(keyRows, keyWidth()),
+            supply.input(keyRows, keyWidth()));
     Matrix dOut = supply.upstream(rows, width);
     Matrix out = supply.output(rows, width);
     Matrix statistics = supply.output(DataType.F32, rows, heads);
@@ -89,20 +140,15 @@ public record AttentionShape(
     Operands gradients =
         new Operands(
             supply.output(rows, width),
-            supply.output(keyRows, width),
-            supply.output(keyRows, width));
-    return Calls.of(
-        () -> attention.run(new Attention.Forward(layout, in, out, statistics)),
-        () ->
-            attention.run(
-                new Attention.Backward(layout, in, out, statistics, dOut, gradients, scratch)));
+            supply.output(keyRows, keyWidth()),
+            supply.output(keyRows, keyWidth()));
+    return new Attention.Backward(layout, in, out, statistics, dOut, gradients, scratch);
   }
 
-  // Where lengths differ, the stated limit is a corpus's, far above what a batch holds.
-  private static Sequences sequences(Supply supply, List<Integer> lengths) {
+  private static Sequences sequences(Supply supply, List<Integer> lengths, int limit) {
     int longest = Collections.max(lengths);
     return Sequences.packed(
         supply.constant(offsets(lengths)),
-        longest == Collections.min(lengths) ? longest : Math.max(longest, 250));
+        longest == Collections.min(lengths) ? longest : Math.max(longest, limit));
   }
 }

@@ -1,68 +1,43 @@
 package trellis.bench.attention;
 
-import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.SplittableRandom;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import trellis.kernels.Attention;
 import trellis.kernels.cuda.AttentionVariant;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.KernelCompiler;
+import trellis.kernels.cuda.KernelUsage;
 import trellis.kernels.testing.Backend;
 
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class CheckerTest {
-  private static final String STARTER = named("starter").code();
-  private static final String WRITE = "out.write(head.query(a.out, i), sum > 0 ? 1 / sum : 0);";
-
-  private CudaDevice device;
-  private Checker checker;
-
-  @BeforeEach
-  void open() {
-    if (device == null) {
-      device = (CudaDevice) Backend.CUDA_BF16.open();
-      checker = new Checker(device);
-    }
-  }
-
-  @AfterAll
-  void close() {
-    if (device != null) {
-      device.close();
-    }
-  }
-
-  private static AttentionVariant named(String name) {
-    return AttentionVariant.named(name).orElseThrow();
-  }
-
-  static String forwardOnlyStarter() {
-    return STARTER.substring(0, STARTER.indexOf("void backward"));
-  }
-
-  private void check(AttentionVariant variant) {
-    checker.checkAwkward(new Entry(variant, Map.of()), variant.on(device, 16, Map.of()), 2, 16);
-  }
+/** What is right passes, and each planted fault is rejected for its own reason. */
+class CheckerTest extends LabCases {
+  private static final String QUERY = "if (i >= head.queries.length) return;";
+  private static final String RESCALE = "out.mix(kept, weight,";
 
   @ParameterizedTest
-  @ValueSource(strings = {"tiled", "tensor-core", "short", "starter", "sliding-window", "alibi"})
-  void whatShipsPasses(String name) {
-    check(named(name));
+  @ValueSource(strings = {"tiled", "tensor-core", "short", "starter"})
+  void whatShipsPassesWithGroupedHeads(String name) {
+    checker.checkAwkward(candidate(named(name)), 2, 1);
+  }
+
+  @Test
+  void aTimedRowSaysWhatItsKernelsTake() {
+    Result result = time(named("short"), "3x5-20x4:2x16", true);
+    KernelUsage usage = result.forward().kernels().getFirst();
+    assertEquals("attention_short_forward", usage.function());
+    assertEquals(0, usage.spillBytes());
+    assertTrue(usage.registers() > 16 && usage.sharedBytes() > 0 && usage.occupancy() > 0);
   }
 
   Stream<Arguments> faults() {
@@ -102,73 +77,105 @@ class CheckerTest {
             WRITE,
             WRITE + " q.write(head.query(a.in.q, i), 2);",
             "it changed its input in.q"),
-        arguments("a forgotten mask", "a.layout.causal ? mine : 0", "0", "gradients.k is wrong"));
+        arguments("a forgotten mask", "a.layout.causal ? mine : 0", "0", "gradients.k is wrong"),
+        arguments("no maximum", "fmaxf(top, s)", "0.f", "out is wrong with scores that rise"),
+        arguments("clamped scores", SCORE, "fminf(8, " + SCORE + ")", "with scores that rise"),
+        arguments("a maximum that starts at 0", "top = -INFINITY", "top = 0", "all very negative"),
+        arguments("a floor under scores", SCORE, "fmaxf(-100, " + SCORE + ")", "all very negative"),
+        arguments(
+            "a maximum from the first keys alone",
+            "fmaxf(top, s)",
+            "(j < 16 ? fmaxf(top, s) : top)",
+            "with scores that rise"),
+        arguments(
+            "no rescaling after a leap",
+            RESCALE,
+            "out.mix(kept < 1e-9f ? 1 : kept, weight,",
+            "with scores that rise"),
+        arguments(
+            "values that saturate",
+            RESCALE + " Row(head.key(a.in.v, j)));",
+            "Row v(head.key(a.in.v, j)); v.x[0] = fminf(v.x[0], 16); " + RESCALE + " v);",
+            "out is wrong with outliers"),
+        arguments(
+            "an overflow in the backward pass alone",
+            "expf(SCALE * q.dot(k) - head.statistic(a.statistics, i))",
+            "expf(SCALE * q.dot(k)) / expf(head.statistic(a.statistics, i))",
+            "gradients.q is wrong with scores that rise"));
   }
 
   @ParameterizedTest(name = "{0}")
   @MethodSource("faults")
   void plantedFaultsAreRejected(String name, String right, String wrong, String message) {
-    assertTrue(STARTER.contains(right), name);
-    var planted = new AttentionVariant("my.cu", STARTER.replace(right, wrong));
-    String reason = assertThrows(Rejection.class, () -> check(planted)).getMessage();
-    assertTrue(reason.contains(message), reason);
+    assertRejected(message, () -> check(changed(STARTER, right, wrong)));
+  }
+
+  Stream<Arguments> shortcuts() {
+    String late = "head.queries.start >= 256";
+    return Stream.of(
+        arguments("skipping later sentences", QUERY, QUERY + "if (" + late + ") return;", "NaN"),
+        arguments(
+            "zeros for one sentence in the middle",
+            "sum > 0 ? 1 / sum : 0",
+            "sum > 0 && head.queries.start != 288 ? 1 / sum : 0",
+            "in rows 288"),
+        arguments(
+            "half the keys in a large batch",
+            "i + 1) : head.keys.length;",
+            "i + 1) : head.keys.length / (layout.keys.count() > 16 ? 2 : 1);",
+            "out is wrong"),
+        arguments(
+            "keeping an output that is already there",
+            QUERY,
+            QUERY + "float old = *head.query(a.out, i); if (old == old) return;",
+            "at the timed size"),
+        arguments(
+            "stopping after two calls",
+            QUERY,
+            QUERY
+                + "static __device__ int calls[4096]; int turn = calls[blockIdx.x];"
+                + " __syncthreads();if (a.out.rows > 256 && (calls[blockIdx.x] = turn + 1) > 2)"
+                + " return;",
+            "at the timed size"),
+        arguments(
+            "no gradients for the last keys",
+            "dk.write(head.key(a.gradients.k, mine), SCALE);",
+            "dk.write(head.key(a.gradients.k, mine), " + late + " ? 0 : SCALE);",
+            "gradients.k is wrong"));
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @MethodSource("shortcuts")
+  void shortcutsAtTheTimedSizeAreRejected(String name, String right, String wrong, String message) {
+    AttentionVariant planted = changed(STARTER, right, wrong);
+    assertRejected(message, () -> time(planted, "40x8x1x16", false));
+  }
+
+  @Test
+  void sharedKeysMustGetEveryHeadsGradient() {
+    AttentionVariant planted = changed(STARTER, "n < HEADS_PER_KEY", "n < 1");
+    assertRejected("gradients.k is wrong", () -> checker.checkAwkward(candidate(planted), 2, 1));
   }
 
   @Test
   void compilerErrorsPointAtTheUsersLineEvenInASweep() {
     var variant =
         new AttentionVariant("my kernel.cu", "\n\nbool visible(Pair at) { return N < oops; }");
-    Attention attention = variant.on(device, 16, Map.of("N", 1));
+    Candidate candidate = new Candidate(device, new Entry(variant, Map.of("N", 1)), 16);
     var failure =
-        assertThrows(
-            KernelCompiler.Failure.class,
-            () -> checker.checkAwkward(new Entry(variant, Map.of("N", 1)), attention, 2, 16));
+        assertThrows(KernelCompiler.Failure.class, () -> checker.checkAwkward(candidate, 2, 2));
     assertTrue(failure.getMessage().startsWith("my kernel.cu(3): error"), failure::getMessage);
-  }
-
-  @Test
-  void aNonlinearScoreAndAMaskThatHidesWholeRowsPassAtEveryLength() {
-    var variant =
-        new AttentionVariant(
-            "capped.cu",
-            """
-            Score score(Score s, Pair at) { return 2 * tanh(s / 2); }
-            bool visible(Pair at) { return at.query % 5 != 3 && at.key >= at.query - 40; }
-            """);
-    check(variant);
-    Attention attention = variant.on(device, 16, Map.of());
-    double error =
-        checker.checkShape(new Entry(variant, Map.of()), attention, new Shape(2, 150, 1, 16), true);
-    assertEquals(0, error, 0.01);
-  }
-
-  @Test
-  void aScoreThatLosesItsSlopeIsRejected() {
-    var variant =
-        new AttentionVariant("my.cu", "Score score(Score s, Pair) { return 2 * s.value; }");
-    String reason = assertThrows(Rejection.class, () -> check(variant)).getMessage();
-    assertTrue(reason.contains("slope"), reason);
-  }
-
-  @Test
-  void theExamplesMeanWhatTheySay() {
-    double[][] scores = new double[2][11];
-    new ScoreProbe(device, named("alibi"), 8).apply(1, scores, new double[2][11]);
-    assertArrayEquals(new double[] {-0.25, 0, -0.25, -0.5}, Arrays.copyOf(scores[1], 4), 1e-6);
-    scores = new double[2][11];
-    new ScoreProbe(device, named("sliding-window"), 8).apply(1, scores, new double[2][11]);
-    assertEquals(List.of(0.0, Double.NEGATIVE_INFINITY), List.of(scores[1][9], scores[1][10]));
   }
 
   @Test
   void inF32TheLadderAndAVariantPass() {
     try (CudaDevice exact = (CudaDevice) Backend.CUDA_F32.open()) {
-      Checker strict = new Checker(exact);
-      for (AttentionVariant variant : List.of(named("tiled"), named("alibi"))) {
-        Entry entry = new Entry(variant, Map.of());
-        Attention attention = variant.on(exact, 16, Map.of());
-        strict.checkAwkward(entry, attention, 2, 16);
-        assertEquals(0, strict.checkShape(entry, attention, new Shape(2, 24, 2, 16), false), 1e-6);
+      Checker strict = new Checker(exact, new SplittableRandom(1));
+      for (AttentionVariant variant :
+          List.of(named("tiled"), changed(DefinitionsTest.EVERY_HOOK))) {
+        Candidate candidate = new Candidate(exact, new Entry(variant, Map.of()), 16);
+        strict.checkAwkward(candidate, 2, 2);
+        assertEquals(0, strict.checkShape(candidate, new Shape(2, 24, 2, 16), false).own(), 1e-4);
       }
     }
   }

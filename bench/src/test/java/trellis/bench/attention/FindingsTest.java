@@ -7,11 +7,13 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -35,8 +37,14 @@ class FindingsTest {
 
   @TempDir Path folder;
 
+  private static Result result(String name) {
+    var time = new Result.Timing(16, 0.5, List.of());
+    return new Result(
+        name, BASE, false, DataType.BF16, "a card", false, time, null, 0.002, 0.02, 1);
+  }
+
   private static Findings findings(String name, List<Result> merged) {
-    var ours = new Result(name, BASE, false, DataType.BF16, false, 16, null, 0.002);
+    var ours = result(name);
     List<Result> all = new ArrayList<>(merged);
     all.add(ours);
     return new Findings(
@@ -57,6 +65,40 @@ class FindingsTest {
     assertEquals(2.5, rows.get(1).get("forward / best"));
     // Four matrices of 8 MB take 8 microseconds at this bandwidth.
     assertEquals(50L, rows.get(0).get("forward % of limit"));
+    // Two products of 256 x 8 x 32 x 32 x 64 multiplications and as many additions.
+    assertEquals(33.6, rows.get(0).get("forward TFLOP/s"));
+    assertEquals(List.of(0.02, ""), rows.stream().map(row -> row.get("tolerance")).toList());
+  }
+
+  @Test
+  void shapesMayBeRaggedAndGrouped() {
+    Shape shape = Shape.parse("5x8-64x8:2x256");
+    assertEquals("5x8-64x8:2x256", shape.toString());
+    // As bench/peers/torch_attention.py has them.
+    assertEquals(List.of(64, 29, 51, 16, 38), shape.batch(false).queries());
+    assertEquals(new Shape(1, 65_536, 8, 64), Shape.parse("65536"));
+    for (String bad : List.of("65537", "1x9-8x1x16", "1x8x8:3x16", "1x8x1x144", "1x8x1x288")) {
+      assertThrows(InputException.class, () -> Shape.parse(bad), bad);
+    }
+  }
+
+  @Test
+  void thePeersScriptIsAskedForEachFunctionAndItsTimesAreRead() throws IOException {
+    Peers peers =
+        new Peers("sh", file("peer.sh", "echo a warning; cat <<'END'\n" + PEER + "END\n"));
+    List<Entry> entries =
+        Stream.of("short", "tiled", "alibi", "sliding-window")
+            .map(name -> new Entry(AttentionVariant.named(name).orElseThrow(), Map.of("WINDOW", 9)))
+            .toList();
+    List<String> command = peers.command(entries, List.of(BASE), true, 0);
+    assertEquals(
+        "256x32x8x64 --function=standard --function=alibi --function=window:9 --causal",
+        String.join(" ", command.subList(3, command.size())));
+    var log = new StringWriter();
+    assertEquals(
+        List.of("FLASH_ATTENTION"),
+        peers.run(command, new PrintWriter(log)).stream().map(Result::variant).toList());
+    assertTrue(log.toString().contains("No available kernel"), log::toString);
   }
 
   @Test
@@ -66,11 +108,7 @@ class FindingsTest {
         Table table = new Table(Table.Format.JSONL, out)) {
       findings("my.cu N=2", List.of()).jsonLines().forEach(table::add);
     }
-    assertEquals(
-        List.of(
-            new Result(
-                "my.cu N=2 (old.jsonl)", BASE, false, DataType.BF16, false, 16, null, 0.002)),
-        Result.read(file));
+    assertEquals(List.of(result("my.cu N=2 (old.jsonl)")), Result.read(file));
   }
 
   @ParameterizedTest

@@ -28,7 +28,7 @@ class LabTest {
                 new AttentionVariant(
                     "endless.cu",
                     opening + "while (*(volatile int*)a.layout.keys.starts.data == 0); }"),
-                new AttentionVariant("forward.cu", CheckerTest.forwardOnlyStarter()))
+                new AttentionVariant("forward.cu", LabCases.FORWARD_ONLY))
             .map(variant -> new Entry(variant, Map.of()))
             .toList();
     try (Device device = Backend.CUDA_BF16.open()) {
@@ -36,7 +36,7 @@ class LabTest {
       Lab lab = new Lab(DeviceChoice.of("cuda"), device, Duration.ofSeconds(60), log);
       List<Shape> shapes = List.of(new Shape(2, 8, 2, 16));
       Findings findings =
-          lab.run(List.of(entries.get(0), entries.get(2)), shapes, false, List.of());
+          lab.run(List.of(entries.get(0), entries.get(2)), shapes, false, List.of(), null);
       assertEquals(List.of("crash.cu"), List.copyOf(findings.failures().keySet()));
       assertTrue(
           findings.failures().get("crash.cu").startsWith("it crashed"),
@@ -47,7 +47,7 @@ class LabTest {
       assertEquals(Backend.isSimulated(device), findings.results().getFirst().simulated());
 
       Lab hasty = new Lab(DeviceChoice.of("cuda"), device, Duration.ofSeconds(3), log);
-      Findings stopped = hasty.run(List.of(entries.get(1)), shapes, false, List.of());
+      Findings stopped = hasty.run(List.of(entries.get(1)), shapes, false, List.of(), null);
       assertTrue(
           stopped.failures().get("endless.cu").contains("stopped after 3 s"),
           stopped.failures()::toString);

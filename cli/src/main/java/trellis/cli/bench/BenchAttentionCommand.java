@@ -16,11 +16,13 @@ import trellis.bench.attention.Entry;
 import trellis.bench.attention.Findings;
 import trellis.bench.attention.Lab;
 import trellis.bench.attention.Page;
+import trellis.bench.attention.Peers;
 import trellis.bench.attention.Result;
 import trellis.bench.attention.Shape;
 import trellis.cli.options.DeviceOptions;
 import trellis.cli.terminal.Terminal;
 import trellis.kernels.Device;
+import trellis.kernels.cuda.AttentionCode;
 import trellis.nmt.pipeline.AttentionChoice;
 import trellis.text.InputException;
 
@@ -48,13 +50,15 @@ final class BenchAttentionCommand implements Callable<Integer> {
   @Option(
       names = "--from",
       paramLabel = "NAME",
-      description = "For --new: starter (the default), sliding-window or alibi.")
+      description =
+          "For --new: starter (the default), sliding-window, alibi, rope, sigmoid, sinks, t5-bias"
+              + " or dropout.")
   @Nullable String example;
 
   @Option(
       names = "--kernel",
       paramLabel = "FILE|NAME",
-      description = "A kernel or a change of scores: your own, an example or a rung. Repeatable.")
+      description = "A kernel or hooks: your own, an example or a rung. Repeatable.")
   List<String> kernels = new ArrayList<>();
 
   @Option(
@@ -74,11 +78,34 @@ final class BenchAttentionCommand implements Callable<Integer> {
       names = "--shapes",
       split = ",",
       paramLabel = "SHAPE",
-      description = "SENTENCESxLENGTHxHEADSxSIZE, or a length for 8,192 tokens in 8 heads of 64.")
+      description =
+          "SENTENCESxLENGTHxHEADSxSIZE, or a length for 8,192 tokens in 8 heads of 64."
+              + " 256x8-64x8:2x64 is ragged, with 2 heads of keys.")
   List<String> shapes = new ArrayList<>();
 
   @Option(names = "--causal", description = "Time with a causal mask. The checks cover both.")
   boolean causal;
+
+  @Option(
+      names = "--tolerance",
+      paramLabel = "ERROR",
+      description = "The relative error to allow each whole --kernel, as for int8. It is shown.")
+  @Nullable Double tolerance;
+
+  @Option(names = "--peers", description = "Also time cuDNN, FlashAttention and FlexAttention.")
+  boolean peers;
+
+  @Option(
+      names = "--python",
+      paramLabel = "PROGRAM",
+      description = "For --peers: a Python with PyTorch. Default: python3.")
+  @Nullable String python;
+
+  @Option(
+      names = "--emit",
+      paramLabel = "DIR",
+      description = "Write each timed kernel's PTX, with line information, and its sources.")
+  @Nullable Path emitted;
 
   @Option(
       names = "--merge",
@@ -118,6 +145,9 @@ final class BenchAttentionCommand implements Callable<Integer> {
     if (example != null || (kernels.isEmpty() && !sweeps.isEmpty())) {
       throw new InputException(example != null ? "--from needs --new" : "--sweep needs --kernel");
     }
+    if (python != null && !peers) {
+      throw new InputException("--python needs --peers");
+    }
     Findings findings = measure();
     try (Table table = new Table(format, terminal.out())) {
       (format == Table.Format.TEXT ? findings.ranking() : findings.jsonLines()).forEach(table::add);
@@ -131,7 +161,7 @@ final class BenchAttentionCommand implements Callable<Integer> {
   }
 
   private Findings measure() {
-    List<Entry> own = entries(kernels, sweeps);
+    List<Entry> own = tolerant(entries(kernels, sweeps));
     List<Entry> rivals =
         against == null
             ? null
@@ -142,12 +172,31 @@ final class BenchAttentionCommand implements Callable<Integer> {
     try (Device device = devices.open(terminal)) {
       Lab lab = new Lab(devices.choice(), device, Duration.ofSeconds(timeout), terminal.err());
       // The user's go first, so that a mistake shows at once.
-      return lab.run(
-          Stream.concat(own.stream(), (rivals == null ? lab.ladder() : rivals).stream()).toList(),
-          wanted.isEmpty() ? lab.defaultShapes() : wanted,
-          causal,
-          merged);
+      List<Entry> all =
+          Stream.concat(own.stream(), (rivals == null ? lab.ladder() : rivals).stream()).toList();
+      List<Shape> timed = wanted.isEmpty() ? lab.defaultShapes() : wanted;
+      List<Result> others = new ArrayList<>(merged);
+      if (peers) {
+        others.addAll(
+            lab.time(Peers.installed(python == null ? "python3" : python), all, timed, causal));
+      }
+      return lab.run(all, timed, causal, others, emitted);
     }
+  }
+
+  private List<Entry> tolerant(List<Entry> entries) {
+    if (tolerance == null) {
+      return entries;
+    }
+    double allowed = tolerance;
+    if (!(allowed > 0 && allowed <= AttentionCode.MAX_TOLERANCE)) {
+      throw new InputException(
+          "--tolerance must be above 0, and at most " + AttentionCode.MAX_TOLERANCE);
+    }
+    if (entries.stream().noneMatch(entry -> entry.variant().contents().isKernel())) {
+      throw new InputException("--tolerance needs a --kernel that defines forward");
+    }
+    return entries.stream().map(entry -> entry.withTolerance(allowed)).toList();
   }
 
   private static List<Entry> entries(List<String> names, List<String> sweeps) {

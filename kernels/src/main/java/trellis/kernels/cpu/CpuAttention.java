@@ -115,7 +115,7 @@ record CpuAttention(Context cpu) {
           QueryBlock block = new QueryBlock(operands, size, arrays);
           for (int s = first; s < end; s++) {
             batch.forBlocks(
-                s, block, (seenByAll, isFirst) -> block.backward(seenByAll, dy, d, !isFirst));
+                s, block, (seenByAll, isFirst) -> block.backward(seenByAll, dy, d, isFirst));
             int unseen = keys.start(s) + batch.seen(s, batch.queries().length(s));
             d.k().clearRows(unseen, keys.ends().get(s));
             d.v().clearRows(unseen, keys.ends().get(s));

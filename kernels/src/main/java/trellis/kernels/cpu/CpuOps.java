@@ -32,6 +32,7 @@ record CpuOps(Context cpu) {
       case Attention.Forward op -> new CpuAttention(cpu).forward(op);
       case Attention.Backward op -> new CpuAttention(cpu).backward(op);
       case Attention.Step op -> new CpuAttention(cpu).step(op);
+      case Attention.ParameterGradient _ -> throw Attention.ParameterGradient.withoutParameters();
 
       case Normalization.Forward op -> new CpuNormalization(cpu).forward(op);
       case Normalization.Backward op -> new CpuNormalization(cpu).backward(op);

@@ -23,7 +23,9 @@ final class QueryBlock {
   private final int size;
   private final float scale;
   private final Scratch scratch;
+  private final int headsPerKey;
   private int column;
+  private int keyColumn;
   private int firstQuery;
   private int queries;
   private int firstKey;
@@ -33,11 +35,13 @@ final class QueryBlock {
     this.in = in;
     this.scratch = scratch;
     size = headSize;
+    headsPerKey = in.q().columns() / in.k().columns();
     scale = (float) (1 / Math.sqrt(headSize));
   }
 
   void select(int head, int firstQuery, int queries, int firstKey, int keys) {
     column = head * size;
+    keyColumn = head / headsPerKey * size;
     this.firstQuery = firstQuery;
     this.queries = queries;
     this.firstKey = firstKey;
@@ -53,8 +57,12 @@ final class QueryBlock {
     sum(true, probabilities(seenByAll), in.v(), out, false);
   }
 
-  /** Writes the queries' gradients, and adds to or overwrites the keys' and the values'. */
-  void backward(int seenByAll, Floats dOut, Operands gradients, boolean accumulate) {
+  /**
+   * Writes the queries' gradients, and adds to the keys' and the values'. The first block of the
+   * first head that shares those overwrites them.
+   */
+  void backward(int seenByAll, Floats dOut, Operands gradients, boolean isFirstOfHead) {
+    boolean accumulate = !isFirstOfHead || column != keyColumn * headsPerKey;
     float[] p = probabilities(seenByAll);
     float[] dScores = dots(in.v(), dOut, 3);
     throughSoftmax(p, dScores, keys * LANES, scale);
@@ -77,7 +85,7 @@ final class QueryBlock {
     float[] columns = Transposition.of(byQuery, firstQuery, queries, column, size, LANES, scratch);
     float[] out = scratch.floats(scratchNumber, (keys + HeadTiles.ROWS) * LANES);
     for (int key = 0; key < keys; key += HeadTiles.ROWS) {
-      int at = byKey.at(firstKey + key) + column;
+      int at = byKey.at(firstKey + key) + keyColumn;
       HeadTiles.dots(
           keys - key - 1, size, byKey.data(), at, byKey.stride(), columns, out, key * LANES);
     }
@@ -90,8 +98,8 @@ final class QueryBlock {
     int depth = overKeys ? keys : queries;
     int stride = overKeys ? 1 : LANES;
     int step = overKeys ? LANES : 1;
-    int xAt = x.at(overKeys ? firstKey : firstQuery) + column;
-    int outAt = out.at(overKeys ? firstQuery : firstKey) + column;
+    int xAt = overKeys ? x.at(firstKey) + keyColumn : x.at(firstQuery) + column;
+    int outAt = overKeys ? out.at(firstQuery) + column : out.at(firstKey) + keyColumn;
     for (int row = 0; row < rows; row += HeadTiles.ROWS) {
       for (int c = 0; c < size; c += HeadTiles.COLUMNS) {
         HeadTiles.weightedSums(

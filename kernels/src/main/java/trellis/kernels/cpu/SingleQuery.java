@@ -15,6 +15,7 @@ final class SingleQuery {
   private final QueryBlock.Operands in;
   private final int size;
   private final int width;
+  private final int headsPerKey;
   private final float scale;
   private final Scratch scratch;
   private int[] keyAt = new int[64];
@@ -26,6 +27,7 @@ final class SingleQuery {
     this.scratch = scratch;
     size = headSize;
     width = in.q().columns();
+    headsPerKey = width / in.k().columns();
     scale = (float) (1 / Math.sqrt(headSize));
   }
 
@@ -55,9 +57,11 @@ final class SingleQuery {
     for (int head = 0; head < heads; head++) {
       int at = head * padded;
       float sum = Spans.exp(scores, at, Spans.max(scores, at, padded), scores, at, padded);
+      int shift = (head - head / headsPerKey) * size;
+      int outAt = out.at(row) + shift;
       for (int column = head * size; column < (head + 1) * size; column += 2 * LANES) {
         int right = Math.min(LANES, (head + 1) * size - column - LANES);
-        mix(scores, at, count == 0 ? 0 : 1 / sum, column, right, out.data(), out.at(row));
+        mix(scores, at, count == 0 ? 0 : 1 / sum, column - shift, right, out.data(), outAt);
       }
     }
   }
@@ -65,13 +69,19 @@ final class SingleQuery {
   /** One loop over all heads, since a loop over one would end before it paid for its start. */
   private void score(float[] q, int qAt, float[] k, int kAt, float[] scores, int at, int stride) {
     FloatVector sum = FloatVector.zero(FLOATS);
-    for (int i = 0, headEnd = size; i < width; i += LANES) {
+    for (int i = 0, headEnd = size, sharing = headsPerKey; i < width; i += LANES) {
       sum = fromArray(FLOATS, q, qAt + i).fma(fromArray(FLOATS, k, kAt + i), sum);
       if (i + LANES == headEnd) {
         scores[at] = scale * Simd.sum(sum);
         sum = FloatVector.zero(FLOATS);
         headEnd += size;
         at += stride;
+        // The next head reads the same keys, unless this was the last that shares them.
+        if (--sharing > 0) {
+          kAt -= size;
+        } else {
+          sharing = headsPerKey;
+        }
       }
     }
   }

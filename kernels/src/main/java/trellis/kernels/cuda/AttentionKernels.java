@@ -10,12 +10,17 @@ interface AttentionKernels extends Attention {
 
   void step(Step op);
 
+  default void parameterGradient(ParameterGradient op) {
+    throw ParameterGradient.withoutParameters();
+  }
+
   @Override
   default void run(Pass pass) {
     switch (pass) {
       case Forward op -> forward(op);
       case Backward op -> backward(op);
       case Step op -> step(op);
+      case ParameterGradient op -> parameterGradient(op);
     }
   }
 }

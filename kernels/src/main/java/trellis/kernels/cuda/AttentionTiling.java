@@ -15,9 +15,6 @@ import trellis.kernels.Sequences;
  */
 record AttentionTiling(
     int headSize, int warps, int warpRows, int step, int stages, int teams, int blocks) {
-  /** What every card from Ampere on gives a block. */
-  private static final int SHARED_LIMIT = 99 << 10;
-
   AttentionTiling {
     if (warps < 1 || teams < 1 || warpRows < 1 || step < 1) {
       throw new IllegalArgumentException("WARPS, TEAMS, WARP_ROWS and STEP must be positive");
@@ -49,14 +46,23 @@ record AttentionTiling(
   // The long tiles are the largest that leave no register to spill: reads of shared memory bound
   // these kernels, and a larger tile does more products for each.
   static AttentionTiling forLongForward(int headSize) {
+    if (headSize > 128) {
+      return new AttentionTiling(headSize, 4, 16, 32, 2, 1, 1);
+    }
     return new AttentionTiling(headSize, 4, 32, headSize <= 64 ? 64 : 32, 2, 1, 0);
   }
 
   static AttentionTiling forLongQueries(int headSize) {
+    if (headSize > 128) {
+      return new AttentionTiling(headSize, 4, 16, 16, 2, 1, 1);
+    }
     return new AttentionTiling(headSize, 4, 32, 32, 2, 1, 0);
   }
 
   static AttentionTiling forLongKeys(int headSize) {
+    if (headSize > 128) {
+      return forLongQueries(headSize);
+    }
     return new AttentionTiling(
         headSize, 4, headSize <= 64 ? 32 : 16, headSize <= 64 ? 32 : 64, 2, 1, 0);
   }
@@ -78,6 +84,10 @@ record AttentionTiling(
     return with(Map.of("STEP", tile()));
   }
 
+  AttentionRoutes.Tile route(boolean ownsKeys) {
+    return new AttentionRoutes.Tile(ownsKeys, warps, warpRows, step);
+  }
+
   int tile() {
     return warps * warpRows;
   }
@@ -91,10 +101,14 @@ record AttentionTiling(
    *
    * @param oneStep whether no sequence needs a second step, so that the loop can be left out
    */
-  KernelSource configure(KernelSource source, boolean backward, boolean oneStep) {
-    if (sharedBytes(backward) > SHARED_LIMIT) {
+  KernelSource configure(
+      CudaDevice.Card card, KernelSource source, boolean backward, boolean oneStep) {
+    if (sharedBytes(backward) > card.sharedBytes()) {
       throw new IllegalArgumentException(
-          "these tiles need " + (sharedBytes(backward) >> 10) + " KB of shared memory, not 99");
+          "these tiles need "
+              + (sharedBytes(backward) >> 10)
+              + " KB of shared memory, not "
+              + (card.sharedBytes() >> 10));
     }
     return source
         .define("WARPS", warps)

@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.regex.Pattern;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Attention;
 import trellis.kernels.Device;
@@ -12,8 +12,8 @@ import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.CudaAttention.Method;
 
 /**
- * A way to compute attention: a built-in kernel, a user's own, or code that changes or hides scores
- * in the built-in ones. Nothing here checks that a user's code is right; the attention lab does.
+ * A way to compute attention: a built-in kernel, a user's own, or hooks that change what the
+ * built-in ones compute. Nothing here checks that a user's code is right; the attention lab does.
  *
  * @param name a built-in one's, or the file's that compiler messages use
  * @param code CUDA C++, unless this is a built-in kernel
@@ -26,14 +26,16 @@ public record AttentionVariant(String name, @Nullable String code) {
   public static final List<String> LADDER = List.of("unfused", "tiled", "tensor-core", "short");
 
   /** The code that comes with Trellis. */
-  public static final List<String> EXAMPLES = List.of("starter", "sliding-window", "alibi");
+  public static final List<String> EXAMPLES =
+      List.of(
+          "starter", "sliding-window", "alibi", "rope", "sigmoid", "sinks", "t5-bias", "dropout");
 
   /** What a variant's code does. */
   public enum Kind {
     BUILT_IN,
-    /** Defines {@code forward}, and perhaps {@code backward}: standard attention, another way. */
+    /** Defines {@code forward}, and perhaps {@code backward}, {@code step} and hooks. */
     KERNEL,
-    /** Defines {@code score}, {@code visible} or both, and so another function. */
+    /** Defines hooks alone, and so another function. */
     SCORES,
     /** Defines none of those. */
     UNKNOWN
@@ -53,10 +55,10 @@ public record AttentionVariant(String name, @Nullable String code) {
     if (code == null) {
       return Kind.BUILT_IN;
     }
-    if (defines("forward")) {
+    if (contents().isKernel()) {
       return Kind.KERNEL;
     }
-    return defines("score") || defines("visible") ? Kind.SCORES : Kind.UNKNOWN;
+    return contents().hooks().isEmpty() ? Kind.UNKNOWN : Kind.SCORES;
   }
 
   /** Whether this is exactly what Trellis ships under its name, and so safe to compile. */
@@ -64,12 +66,27 @@ public record AttentionVariant(String name, @Nullable String code) {
     return named(name).filter(this::equals).isPresent();
   }
 
-  /** Whether the code seems to have a function of some name. If it errs, the compiler will say. */
-  public boolean defines(String function) {
-    return code != null
-        && Pattern.compile("\\w\\s+" + function + "\\s*\\(")
-            .matcher(UserKernel.withoutComments(code))
-            .find();
+  /** What the code has. A built-in kernel has nothing. */
+  public AttentionCode contents() {
+    return new AttentionCode(text());
+  }
+
+  String text() {
+    return code == null ? "" : code;
+  }
+
+  /** Whether the built-in kernels alone would compute something else than this does. */
+  public boolean hasOwnDefinition() {
+    AttentionCode contents = contents();
+    return !contents.hooks().isEmpty() || contents.hasStep() || contents.tolerance() > 0;
+  }
+
+  /** The hooks, if there are any. */
+  public @Nullable AttentionHooks hooks() {
+    AttentionCode contents = contents();
+    return contents.hooks().isEmpty()
+        ? null
+        : new AttentionHooks(contents.hooks(), located(contents.definition()));
   }
 
   /**
@@ -91,9 +108,9 @@ public record AttentionVariant(String name, @Nullable String code) {
 
   private Attention kernels(CudaDevice gpu, int headSize, Map<String, Integer> settings) {
     if (code != null) {
-      return kind() == Kind.KERNEL
-          ? new CustomAttention(gpu, with(settings), headSize)
-          : new CudaAttention(gpu, Method.BY_SHAPE, with(settings), Map.of());
+      AttentionVariant set = with(settings);
+      AttentionKernels builtIn = set.hooked(gpu, fused -> fused);
+      return kind() == Kind.KERNEL ? new CustomAttention(gpu, set, headSize, builtIn) : builtIn;
     }
     return switch (name) {
       case "standard" -> new CudaAttention(gpu, Method.BY_SHAPE, null, settings);
@@ -107,9 +124,25 @@ public record AttentionVariant(String name, @Nullable String code) {
 
   /** The same function as library products and a softmax. */
   public Attention unfused(CudaDevice device) {
-    var fused =
-        new CudaAttention(device, Method.BY_SHAPE, kind() == Kind.SCORES ? this : null, Map.of());
-    return device.dispatching(new UnfusedAttention(fused));
+    return device.dispatching(hooked(device, UnfusedAttention::new));
+  }
+
+  /** The same function by the built-in kernels. */
+  public Attention fused(CudaDevice device) {
+    return device.dispatching(hooked(device, fused -> fused));
+  }
+
+  private AttentionKernels hooked(CudaDevice gpu, Function<CudaAttention, AttentionKernels> way) {
+    var fused = new CudaAttention(gpu, Method.BY_SHAPE, hooks(), Map.of());
+    AttentionKernels kernels = way.apply(fused);
+    return fused.hooks() == null ? kernels : new HookedAttention(fused, kernels, contents());
+  }
+
+  /** This kernel, asking to be allowed some relative error in place of whatever it asked for. */
+  public AttentionVariant withTolerance(double tolerance) {
+    String macro = "#define TOLERANCE " + tolerance + "\n#line 1\n";
+    return new AttentionVariant(
+        name, macro + text().replaceAll("(?m)^#\\h*define\\h+TOLERANCE\\b.*", ""));
   }
 
   /** This variant with macros defined before its code, whose lines keep their numbers. */
@@ -123,15 +156,8 @@ public record AttentionVariant(String name, @Nullable String code) {
     return new AttentionVariant(name, macros + "#line 1\n" + code);
   }
 
-  /** Compiles the hooks of attention_scores.cuh into a built-in source. */
-  public KernelSource applyTo(KernelSource source) {
-    return source
-        .define("HAS_SCORE", defines("score") ? 1 : 0)
-        .define("HAS_VISIBLE", defines("visible") ? 1 : 0)
-        .header("variant.cuh", header());
-  }
-
-  String header() {
-    return "#line 1 \"" + name.replaceAll("[\"\\\\\\p{Cntrl}]", "_") + "\"\n" + code + "\n";
+  /** Some of the code, marked so that the compiler's messages name the user's file. */
+  String located(String part) {
+    return "#line 1 \"" + name.replaceAll("[\"\\\\\\p{Cntrl}]", "_") + "\"\n" + part + "\n";
   }
 }

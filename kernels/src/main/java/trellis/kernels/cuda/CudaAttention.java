@@ -13,20 +13,16 @@ import trellis.kernels.Sequences;
 /**
  * Chooses among the attention kernels, and launches them.
  *
- * @param variant changes or hides scores
+ * @param hooks compiled into every kernel
  * @param settings compile-time settings to use in place of the usual ones, by their macros' names
  */
 record CudaAttention(
-    CudaDevice device,
-    Method method,
-    @Nullable AttentionVariant variant,
-    Map<String, Integer> settings)
+    CudaDevice device, Method method, @Nullable AttentionHooks hooks, Map<String, Integer> settings)
     implements AttentionKernels {
   /** Past this typical length, arithmetic costs more than memory. */
   private static final int LONG = 128;
 
   private static final int FILLER_ROWS = 64;
-  private static final int TILED_ROWS = 32;
   private static final int TILED_THREADS = 128;
 
   /** Which file serves the forward and backward passes. Any of them takes any shape. */
@@ -59,15 +55,9 @@ record CudaAttention(
     CudaMemory.requireVectors(op.out());
     Sequences queries = layout.queries();
     switch (choose(layout, op.in())) {
-      case TENSOR_CORE -> {
-        AttentionTiling tiling = AttentionTiling.forLongForward(size).with(settings);
-        KernelSource source = tiling.configure(source("tensor_core", size, false), false, false);
-        device
-            .kernel(source, "attention_tensor_core_forward")
-            .launch(tiling.grid(tiles(queries, tiling) * layout.heads(), false), op);
-      }
+      case TENSOR_CORE -> launchLong("forward", AttentionTiling.forLongForward(size), layout, op);
       case SHORT -> {
-        int tile = sentenceTile(queries, op.out().rows());
+        int tile = Math.min(sentenceTile(queries, op.out().rows()), size > 128 ? 32 : 64);
         // Keys need not be packed, and then their rows overstate their lengths.
         int step = Math.min(sentenceTile(layout.keys(), op.in().k().rows()), Math.max(32, tile));
         AttentionTiling tiling = sentenceTiling(size, layout, tile, step);
@@ -75,14 +65,14 @@ record CudaAttention(
         long blocks = slots(queries, op.out(), tiling.tile()) * layout.heads() / tiling.teams();
         device
             .kernel(
-                tiling.configure(source("short", size, false), false, oneStep),
+                tiling.configure(device.card(), source("short", layout, op), false, oneStep),
                 "attention_short_forward")
             .launch(tiling.grid(blocks, false), op);
       }
       default ->
           device
-              .kernel(source("tiled", size, false), "attention_tiled_forward")
-              .launch(tiledGrid(slots(queries, op.out(), TILED_ROWS), layout), op);
+              .kernel(source("tiled", layout, op), "attention_tiled_forward")
+              .launch(tiledGrid(slots(queries, op.out(), tiledRows(size)), layout), op);
     }
   }
 
@@ -96,8 +86,8 @@ record CudaAttention(
     Sequences keys = layout.keys();
     switch (choose(layout, op.in())) {
       case TENSOR_CORE -> {
-        longBackward(AttentionTiling.forLongQueries(size), false, op);
-        longBackward(AttentionTiling.forLongKeys(size), true, op);
+        launchLong("queries", AttentionTiling.forLongQueries(size), layout, op);
+        launchLong("keys", AttentionTiling.forLongKeys(size), layout, op);
       }
       case SHORT -> {
         int usual =
@@ -105,38 +95,56 @@ record CudaAttention(
                 sentenceTile(queries, op.out().rows()), sentenceTile(keys, op.in().k().rows()));
         int longest = Math.max(queries.maxLength(), keys.maxLength());
         // The widest heads leave too few registers to stream 64 rows at a time.
-        int tile = size == 128 && longest > 64 ? Math.min(usual, 32) : usual;
+        boolean grouped = op.in().headsPerKey() > 1;
+        boolean streams = grouped || longest > 64;
+        int tile = size > 128 || (size == 128 && streams) ? Math.min(usual, 32) : usual;
         AttentionTiling tiling = sentenceTiling(size, layout, tile, tile).square();
-        boolean allFit = longest <= tiling.tile();
+        // One head of a group sums the shared gradients, while the others' blocks end.
+        tiling = grouped ? tiling.with(Map.of("TEAMS", 1)) : tiling;
+        boolean allFit = !grouped && longest <= tiling.tile();
         long slots =
             slots(queries, op.out(), tiling.tile())
                 + (allFit ? 0 : slots(keys, op.in().k(), tiling.tile()));
         device
             .kernel(
-                tiling.configure(source("short", size, true), true, allFit),
+                tiling.configure(device.card(), source("short", layout, op), true, allFit),
                 "attention_short_backward")
             .launch(tiling.grid(slots * layout.heads() / tiling.teams(), true), op);
       }
       default -> {
-        long slots = slots(queries, op.out(), TILED_ROWS) + slots(keys, op.in().k(), TILED_ROWS);
+        long slots =
+            slots(queries, op.out(), tiledRows(size)) + slots(keys, op.in().k(), tiledRows(size));
         device
-            .kernel(source("tiled", size, true), "attention_tiled_backward")
+            .kernel(source("tiled", layout, op), "attention_tiled_backward")
             .launch(tiledGrid(slots, layout), op);
       }
     }
   }
 
-  private void longBackward(AttentionTiling usual, boolean ownsKeys, Backward op) {
+  private void launchLong(String pass, AttentionTiling usual, Layout layout, Pass op) {
     AttentionTiling tiling = usual.with(settings);
-    Layout layout = op.layout();
+    boolean ownsKeys = pass.equals("keys");
+    boolean backward = op instanceof Backward;
+    Matrix routes = routes(layout, tiling.headSize(), tiling.route(ownsKeys));
     KernelSource source =
-        source("tensor_core", tiling.headSize(), true).define("KEY_PASS", ownsKeys ? 1 : 0);
+        source("tensor_core", layout, op)
+            .define("KEY_PASS", ownsKeys ? 1 : 0)
+            .define("ROUTED", routes == null ? 0 : 1);
     long tiles = tiles(ownsKeys ? layout.keys() : layout.queries(), tiling);
+    int heads = layout.heads() / (ownsKeys ? op.in().headsPerKey() : 1);
     device
         .kernel(
-            tiling.configure(source, true, false),
-            ownsKeys ? "attention_tensor_core_keys" : "attention_tensor_core_queries")
-        .launch(tiling.grid(tiles * layout.heads(), true), op);
+            tiling.configure(device.card(), source, backward, false),
+            "attention_tensor_core_" + pass)
+        .launch(tiling.grid(tiles * heads, backward), op, routes);
+  }
+
+  /** The steps that the hooks leave visible, or null if all are to be taken. */
+  @Nullable Matrix routes(Layout layout, int headSize, AttentionRoutes.Tile tile) {
+    if (hooks == null || !hooks.has(AttentionCode.Hook.VISIBLE)) {
+      return null;
+    }
+    return device.routes().find(source("routes", headSize, 1), layout, tile);
   }
 
   @Override
@@ -147,16 +155,18 @@ record CudaAttention(
     long unsplit = (long) op.out().rows() * op.heads() * lanes;
     int multiprocessors = device.card().multiprocessors();
     int usual = unsplit > 512L * multiprocessors ? 1 : unsplit > 128L * multiprocessors ? 4 : 8;
-    int split = settings.getOrDefault("SPLIT", usual);
+    int split = settings.getOrDefault("SPLIT", Math.min(usual, 128 / lanes));
     int threads = settings.getOrDefault("THREADS", 128);
     KernelSource source =
-        source("step", size, false)
+        source("step", op.in(), op.heads())
             .define("SPLIT", split)
             .define("THREADS", threads)
             .define("IN_FLIGHT", settings.getOrDefault("IN_FLIGHT", 4));
     Grid grid =
         new Grid(Math.ceilDiv(op.out().rows(), threads / lanes / split), op.heads(), threads, 0);
-    device.kernel(source, "attention_step").launch(grid, op.in(), op.cache(), op.out());
+    device
+        .kernel(source, "attention_step")
+        .launch(grid, op.in(), op.cache(), op.out(), op.extras());
   }
 
   private Method choose(Layout layout, Operands in) {
@@ -180,12 +190,20 @@ record CudaAttention(
     return tiling;
   }
 
-  KernelSource source(String name, int headSize, boolean backward) {
+  private KernelSource source(String name, Layout layout, Pass op) {
+    return source(name, op.in(), layout.heads()).define("BACKWARD", op instanceof Backward ? 1 : 0);
+  }
+
+  KernelSource source(String name, Operands in, int heads) {
+    return source(name, headSize(in, heads), in.headsPerKey());
+  }
+
+  KernelSource source(String name, int headSize, int headsPerKey) {
     KernelSource source =
         KernelSource.builtIn("attention_" + name + ".cu")
             .define("HEAD_SIZE", headSize)
-            .define("BACKWARD", backward ? 1 : 0);
-    return variant == null ? source : variant.applyTo(source);
+            .define("HEADS_PER_KEY", headsPerKey);
+    return hooks == null ? source : hooks.applyTo(source);
   }
 
   /** The slots of attention_slots.cuh; with few sequences, more that only clear filler. */
@@ -197,6 +215,10 @@ record CudaAttention(
   private static long tiles(Sequences sequences, AttentionTiling tiling) {
     return Math.max(
         1, (long) sequences.count() * Math.ceilDiv(sequences.maxLength(), tiling.tile()));
+  }
+
+  private static int tiledRows(int headSize) {
+    return headSize > 128 ? 16 : 32;
   }
 
   private static Grid tiledGrid(long slots, Layout layout) {

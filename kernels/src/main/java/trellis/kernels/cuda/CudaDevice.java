@@ -107,6 +107,7 @@ public final class CudaDevice implements Device {
   private final ColumnSums columnSums;
   private final CudaOps ops;
   private final FewRows fewRows;
+  private final AttentionRoutes routes;
   private @Nullable Stacks stacks;
 
   /** Whether this machine has an NVIDIA GPU that is not hidden from it, usable or not. */
@@ -147,6 +148,7 @@ public final class CudaDevice implements Device {
       DiskCache cache = new DiskCache(DiskCache.defaultFolder());
       compiler = new KernelCompiler(gpu.card(), options.precision(), cache);
       launcher = new Launcher(gpu, streams);
+      routes = new AttentionRoutes(this, launcher);
       preconditions = new Preconditions(this, memory, launcher);
       dispatcher = new Dispatcher(this, preconditions);
       programs = new Programs(gpu, memory, streams, launcher, compiler);
@@ -204,10 +206,16 @@ public final class CudaDevice implements Device {
     return programs.sources();
   }
 
+  /** The kernels that some work would launch, but for the libraries'. It does not run. */
+  public synchronized List<KernelLaunch> launchesOf(Runnable work) {
+    return programs.launchesOf(work);
+  }
+
   @Override
   public synchronized double time(Runnable work) {
     launcher.requireNoCapture("a timer");
-    return launcher.time(work);
+    Kernel pause = programs.kernel(KernelSource.builtIn("pause.cu"), "pause");
+    return launcher.time(() -> pause.launch(Grid.of(1, 1)), work);
   }
 
   @Override
@@ -237,7 +245,7 @@ public final class CudaDevice implements Device {
         transfers.bytesRead());
   }
 
-  /** Made on first use, since only unfused attention needs them. */
+  /** Made on first use, since only variants of attention need them. */
   Stacks stacks() {
     if (stacks == null) {
       stacks = new Stacks(gpu, precision(), memory, streams, launcher);
@@ -252,7 +260,22 @@ public final class CudaDevice implements Device {
 
   /** Other kernels for attention, behind the same lock and checks as the device's own. */
   Attention dispatching(Attention kernels) {
-    return pass -> dispatcher.run(pass, () -> kernels.run(pass));
+    return new Attention() {
+      @Override
+      public void run(Pass pass) {
+        kernels.needs().requireIn(pass);
+        dispatcher.run(pass, () -> kernels.run(pass));
+      }
+
+      @Override
+      public Needs needs() {
+        return kernels.needs();
+      }
+    };
+  }
+
+  AttentionRoutes routes() {
+    return routes;
   }
 
   CudaProducts products() {

@@ -33,6 +33,7 @@ record CudaOps(
       case Attention.Forward op -> new CudaAttention(device).forward(op);
       case Attention.Backward op -> new CudaAttention(device).backward(op);
       case Attention.Step op -> new CudaAttention(device).step(op);
+      case Attention.ParameterGradient _ -> throw Attention.ParameterGradient.withoutParameters();
 
       case Normalization.Forward op -> normalization.forward(op);
       case Normalization.Backward op -> normalization.backward(op);

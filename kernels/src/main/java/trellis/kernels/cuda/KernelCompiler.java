@@ -1,5 +1,7 @@
 package trellis.kernels.cuda;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -13,6 +15,7 @@ import trellis.kernels.cuda.foreign.Nvrtc;
 /** Compiles sources with NVRTC, and caches the results by source, options and device. */
 public final class KernelCompiler {
   private static final String PRELUDE = "prelude.cuh";
+  private static final String REPORT = ", its report";
   private static final Pattern INCLUDE = Pattern.compile("#\\s*include\\s*\"([\\w-]+\\.cuh)\"");
 
   /** A source did not compile. The message is the compiler's, with file names and lines. */
@@ -41,29 +44,52 @@ public final class KernelCompiler {
 
   /** What ptxas says of each kernel's registers, shared memory and spills on some architecture. */
   public String resourceReport(KernelSource source, int capability) {
-    List<String> options = options(source, capability);
+    return run(source, headers(source), options(source, capability)).log();
+  }
+
+  /** The same on this card, from when the source was compiled. */
+  String report(KernelSource source) {
+    return cache
+        .read(key(source) + REPORT)
+        .map(text -> new String(text, UTF_8))
+        .orElseGet(() -> compileAndKeep(source).log());
+  }
+
+  /** The source as PTX, in which each instruction names its file and line. */
+  public String ptx(KernelSource source) {
+    List<String> options = options(source, card.capability());
+    options.add("--generate-line-info");
+    return nvrtc.ptx(source.name(), source.text(), headers(source), options);
+  }
+
+  /** The text of a source and of all that it includes, by name. */
+  public Map<String, String> files(KernelSource source) {
+    Map<String, String> files = headers(source);
+    files.put(source.name(), source.text());
+    return files;
+  }
+
+  byte[] image(KernelSource source) {
+    return cache.read(key(source)).orElseGet(() -> compileAndKeep(source).image());
+  }
+
+  private Nvrtc.Output compileAndKeep(KernelSource source) {
+    Nvrtc.Output output = run(source, headers(source), options(source, card.capability()));
+    cache.write(key(source), output.image());
+    cache.write(key(source) + REPORT, output.log().getBytes(UTF_8));
+    return output;
+  }
+
+  private String key(KernelSource source) {
+    List<String> options = options(source, card.capability());
+    return List.of(card.name(), version(), options, headers(source), source.text()).toString();
+  }
+
+  private Nvrtc.Output run(KernelSource source, Map<String, String> headers, List<String> options) {
     options.add("--ptxas-options=-v");
     if (!version().startsWith("12.") || version().equals("12.9")) {
       options.add("--no-cache"); // A result from NVRTC's own cache comes with no report.
     }
-    return run(source, headers(source), options).log();
-  }
-
-  byte[] image(KernelSource source) {
-    List<String> options = options(source, card.capability());
-    Map<String, String> headers = headers(source);
-    String key = List.of(card.name(), version(), options, headers, source.text()).toString();
-    return cache
-        .read(key)
-        .orElseGet(
-            () -> {
-              byte[] image = run(source, headers, options).image();
-              cache.write(key, image);
-              return image;
-            });
-  }
-
-  private Nvrtc.Output run(KernelSource source, Map<String, String> headers, List<String> options) {
     Nvrtc.Output output = nvrtc.compile(source.name(), source.text(), headers, options);
     if (output.image().length == 0) {
       throw new Failure(output.log());

@@ -10,6 +10,7 @@ import jcuda.driver.CUevent;
 import jcuda.driver.CUgraph;
 import jcuda.driver.CUgraphExec;
 import jcuda.driver.JCudaDriver;
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.Device;
 
 /** The one door through which operations reach the GPU: now, into a graph, timed, or not at all. */
@@ -33,6 +34,7 @@ final class Launcher implements AutoCloseable {
   private Runnable beforeEach = () -> {};
   private boolean capturing;
   private String section = "";
+  private @Nullable Runnable beforeClock;
   private long launches;
   private long capturedLaunches;
   private long replays;
@@ -49,6 +51,7 @@ final class Launcher implements AutoCloseable {
       return;
     }
     gpu.bind();
+    startClock();
     operation.run();
     launches += capturing ? 0 : 1;
     capturedLaunches += capturing ? 1 : 0;
@@ -80,6 +83,21 @@ final class Launcher implements AutoCloseable {
   /** Calls the work but issues nothing, so that it allocates, compiles and plans. */
   void rehearse(Runnable work) {
     within(Mode.REHEARSE, work);
+  }
+
+  /** Runs work to its end, even in a rehearsal: for tables that are made once and then captured. */
+  void runAtOnce(Runnable work) {
+    if (capturing) {
+      throw new IllegalStateException("captured work must ask for what its rehearsal asked for");
+    }
+    Mode before = mode;
+    mode = Mode.RUN;
+    try {
+      work.run();
+      JCudaDriver.cuStreamSynchronize(streams.current());
+    } finally {
+      mode = before;
+    }
   }
 
   boolean isRehearsing() {
@@ -167,17 +185,37 @@ final class Launcher implements AutoCloseable {
     }
   }
 
-  /** The microseconds that the device spends on some work. */
   double time(Runnable work) {
+    return time(() -> {}, work);
+  }
+
+  /**
+   * The microseconds that the device spends on some work. The clock starts at its first launch,
+   * after whatever the host checks beforehand.
+   *
+   * @param pause keeps the device busy before the clock starts, while the host makes that launch
+   */
+  double time(Runnable pause, Runnable work) {
     gpu.bind();
+    beforeClock = pause;
     try {
-      stamp();
       work.run();
+      startClock();
       stamp();
       JCudaDriver.cuEventSynchronize(stamps.getLast());
       return interval(0);
     } finally {
+      beforeClock = null;
       clearStamps();
+    }
+  }
+
+  private void startClock() {
+    Runnable pause = beforeClock;
+    if (pause != null) {
+      beforeClock = null;
+      pause.run();
+      stamp();
     }
   }
 
@@ -227,6 +265,7 @@ final class Launcher implements AutoCloseable {
       }
       gpu.bind();
       replays++;
+      startClock();
       JCudaDriver.cuGraphLaunch(handle, streams.main());
     }
 

@@ -3,8 +3,10 @@ package trellis.kernels.cuda;
 import static jcuda.driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 
 import java.lang.foreign.Arena;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import jcuda.CudaException;
@@ -24,6 +26,7 @@ final class Programs implements AutoCloseable {
   private final KernelCompiler compiler;
   private final Map<KernelSource, CUmodule> modules = new LinkedHashMap<>();
   private final Map<Name, Kernel> kernels = new HashMap<>();
+  private @Nullable List<KernelLaunch> observed;
 
   Programs(
       Gpu gpu, CudaMemory memory, Streams streams, Launcher launcher, KernelCompiler compiler) {
@@ -42,6 +45,17 @@ final class Programs implements AutoCloseable {
     return Set.copyOf(modules.keySet());
   }
 
+  List<KernelLaunch> launchesOf(Runnable work) {
+    List<KernelLaunch> found = new ArrayList<>();
+    observed = found;
+    try {
+      launcher.rehearse(work);
+    } finally {
+      observed = null;
+    }
+    return found;
+  }
+
   private CUmodule load(KernelSource source) {
     CUmodule module = new CUmodule();
     JCudaDriver.cuModuleLoadData(module, compiler.image(source));
@@ -55,12 +69,14 @@ final class Programs implements AutoCloseable {
 
   private final class Function implements Kernel {
     private final String name;
+    private final KernelSource source;
     private final boolean startsEarly;
     private final CUfunction function = new CUfunction();
     private int sharedLimit;
 
     Function(Name which) {
       name = which.function();
+      source = which.source();
       startsEarly = which.source().awaitsInputs() && gpu.launchesEarly() && streams.count() > 1;
       gpu.bind();
       CUmodule module = modules.computeIfAbsent(which.source(), Programs.this::load);
@@ -76,6 +92,9 @@ final class Programs implements AutoCloseable {
     public void launch(Grid grid, @Nullable Object... arguments) {
       if (grid.blocksX() == 0 || grid.blocksY() == 0) {
         return;
+      }
+      if (observed != null) {
+        observed.add(new KernelLaunch(source, name, grid));
       }
       gpu.bind();
       try (Arena arena = Arena.ofConfined()) {

@@ -54,7 +54,7 @@ record UnfusedAttention(CudaAttention fused) implements AttentionKernels {
       this.layout = layout;
       count = layout.queries().count() * layout.heads();
       headSize = CudaAttention.headSize(in, layout.heads());
-      source = fused.source("unfused", headSize, false);
+      source = fused.source("unfused", headSize, 1);
       q = pad(layout.queries(), in.q());
       k = pad(layout.keys(), in.k());
       v = pad(layout.keys(), in.v());

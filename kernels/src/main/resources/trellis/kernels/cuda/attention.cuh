@@ -2,6 +2,11 @@
 #pragma once
 #include "vector.cuh"
 
+// With grouped heads, this many neighbouring query heads share one head of keys and values.
+#ifndef HEADS_PER_KEY
+#define HEADS_PER_KEY 1
+#endif
+
 #define UNROLLED _Pragma("unroll")
 
 constexpr double square_root(double x, double guess = 8, int steps = 8) {
@@ -23,10 +28,17 @@ struct Sequences {
   __forceinline__ Span operator[](int s) const { return {starts[s], ends[s] - starts[s]}; }
   __forceinline__ int first_filler() const { return count() == 0 ? 0 : ends[count() - 1]; }
 };
+// What a definition's hooks may read: [heads, PARAMETERS] learned numbers, and a random key.
+struct AttentionExtras {
+  Matrix<float> parameters;
+  Matrix<uint32_t> key;
+  int site;
+};
 struct Layout {
   Sequences queries, keys;
   int heads, causal;
   Matrix<int> positions;
+  AttentionExtras extras;
 };
 struct Operands {
   Matrix<real> q, k, v;
@@ -53,12 +65,21 @@ struct Head {
   int index;
   __forceinline__ Head(const Layout& layout, int sequence, int head)
       : queries(layout.queries[sequence]), keys(layout.keys[sequence]), index(head) {}
+  __forceinline__ int key_index() const { return uint32_t(index) / HEADS_PER_KEY; }
+  // The gradients of shared keys and values belong to the first head that shares them.
+  __forceinline__ bool owns_keys() const { return uint32_t(index) % HEADS_PER_KEY == 0; }
+  // The n-th of the heads that share this one's keys.
+  __forceinline__ Head sibling(int n) const {
+    Head other = *this;
+    other.index = key_index() * HEADS_PER_KEY + n;
+    return other;
+  }
   // This head's part of the sequence's i-th row, in a matrix with a row for each query or key.
   __forceinline__ real* query(const Matrix<real>& x, int i) const {
     return &x(queries.start + i, index * HEAD_SIZE);
   }
   __forceinline__ real* key(const Matrix<real>& x, int i) const {
-    return &x(keys.start + i, index * HEAD_SIZE);
+    return &x(keys.start + i, key_index() * HEAD_SIZE);
   }
   __forceinline__ float& statistic(const Matrix<float>& x, int i) const {
     return x(queries.start + i, index);

@@ -1,8 +1,45 @@
-// Runs a user's forward and backward functions: one block for each TILE rows of each head of each
+// Runs a user's forward, backward and step functions: one block for each TILE rows of each head of each
 // sequence. Their file defines THREADS and TILE, and SHARED_BYTES if it wants dynamic shared
 // memory.
 #include "attention.cuh"
-// Theirs comes second, so that it needs no include.
+#if HAS_HOOKS
+#include "attention_hooks.cuh"
+#endif
+
+#if HAS_STEP
+struct StepArguments {
+  Operands in;
+  int heads;
+  Matrix<real> keys, values;
+  Matrix<int> positions, ancestors;
+  Matrix<real> result;
+  AttentionExtras extras;
+};
+
+// One head of one hypothesis in search, whose query sees the keys from 0 to `position`.
+struct Past {
+  const StepArguments& a;
+  int row, head, heads, position;
+
+  __forceinline__ const real* query() const { return &a.in.q(row, head * HEAD_SIZE); }
+  __forceinline__ const real* key(int t) const { return find(a.in.k, a.keys, t); }
+  __forceinline__ const real* value(int t) const { return find(a.in.v, a.values, t); }
+  __forceinline__ real* out() const { return &a.result(row, head * HEAD_SIZE); }
+#if HAS_HOOKS
+  __forceinline__ Pair pair(int t) const {
+    return {position, t, head, heads, position + 1, row, a.extras};
+  }
+#endif
+  __forceinline__ int key_column() const { return head / HEADS_PER_KEY * HEAD_SIZE; }
+  __forceinline__ const real* find(const Matrix<real>& newest, const Matrix<real>& cache,
+                                   int t) const {
+    return t == position ? &newest(row, key_column())
+                         : &cache(t * newest.rows + a.ancestors(row, t), key_column());
+  }
+};
+#endif
+
+// Theirs comes last, so that it needs no include.
 #include "custom.cuh"
 
 #ifndef SHARED_BYTES
@@ -11,7 +48,7 @@
 
 static_assert(THREADS >= 1 && THREADS <= 1024, "THREADS must be from 1 to 1024");
 static_assert(TILE >= 1, "TILE must be at least 1");
-static_assert(SHARED_BYTES >= 0 && SHARED_BYTES <= 99 << 10, "SHARED_BYTES must be at most 99 KB");
+static_assert(SHARED_BYTES >= 0 && SHARED_BYTES <= CARD_SHARED_BYTES, "this card has less shared memory");
 
 extern "C" __global__ void attention_custom_settings(Matrix<int> settings) {
   await_inputs();
@@ -44,5 +81,23 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   with_custom_tile(a.layout, tiles, [&](const Head& head, int first) {
     if (first < max(head.queries.length, head.keys.length)) backward(a, head, first);
   });
+}
+#endif
+
+#if HAS_STEP
+// One block for each row and head. The cache is extended here, so that their step only reads it.
+extern "C" __global__ void __launch_bounds__(THREADS) attention_custom_step(StepArguments a) {
+  await_inputs();
+  Past past = {a, int(blockIdx.x), int(blockIdx.y), int(gridDim.y), a.positions[blockIdx.x]};
+  for (int c = threadIdx.x; c < HEAD_SIZE; c += THREADS) {
+    if (past.position < 0) {
+      past.out()[c] = 0.f;
+    } else if (past.head % HEADS_PER_KEY == 0) {
+      int entry = past.position * a.result.rows + past.row;
+      a.keys(entry, past.key_column() + c) = past.key(past.position)[c];
+      a.values(entry, past.key_column() + c) = past.value(past.position)[c];
+    }
+  }
+  if (past.position >= 0) step(past);
 }
 #endif

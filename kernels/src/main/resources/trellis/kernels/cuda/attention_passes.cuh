@@ -4,13 +4,20 @@
 // A block holds TEAMS teams, for neighbouring heads of one sequence.
 #pragma once
 #include "attention_mma.cuh"
+#include "attention_route.cuh"
 #include "attention_scores.cuh"
+
+// Whether the host has listed the steps that `visible` leaves.
+#ifndef ROUTED
+#define ROUTED 0
+#endif
 
 constexpr int TILE = WARPS * WARP_ROWS;
 static_assert(WARP_ROWS == 16 || WARP_ROWS == 32, "a warp owns 16 or 32 rows");
 static_assert(STEP % 16 == 0 && (STAGES == 1 || STAGES == 2), "1 or 2 stages of 16 n rows");
 typedef Sums<WARP_ROWS, STEP> Scores;
 typedef Sums<WARP_ROWS, HEAD_SIZE> Results;
+typedef Route<STEP, ROUTED> Steps;
 
 #define ATTENTION_KERNEL extern "C" __global__ void __launch_bounds__(TEAMS* TEAM, BLOCKS)
 
@@ -96,22 +103,27 @@ struct Memory {
   // With two buffers, one is filled while the other is used, and a step needs one barrier.
   // `meanwhile` runs while the first rows are on their way.
   template <class Fetch, class Use, class Meanwhile>
-  __forceinline__ void stream(int begin, int end, Fetch fetch, Meanwhile meanwhile, Use use) const {
-    if (begin < end) fetch(buffer(0), begin);
+  __forceinline__ void stream(Steps step, int end, Fetch fetch, Meanwhile meanwhile,
+                              Use use) const {
+    bool is_idle = step.from >= end;
+    if (!is_idle) fetch(buffer(0), step.from);
     meanwhile();
 #pragma unroll 1
-    for (int from = begin, stage = 0; from < end; from += STEP, stage ^= STAGES - 1) {
+    for (int stage = 0; step.from < end; stage ^= STAGES - 1) {
+      Steps next = step.next();
       await_fetches();
-      bool is_last = ONE_STEP || from + STEP >= end;
-      if (STAGES == 2 && !is_last) fetch(buffer(stage ^ 1), from + STEP);
-      use(buffer(stage), from);
+      bool is_last = ONE_STEP || next.from >= end;
+      if (STAGES == 2 && !is_last) fetch(buffer(stage ^ 1), next.from);
+      int part = warp_row() / WARP_ROWS;
+      if (step.sees_some(part)) use(buffer(stage), step.from, step.sees_all(part));
       if (ONE_STEP) break;
       if (STAGES == 1 && !is_last) {
         __syncthreads();
-        fetch(buffer(0), from + STEP);
+        fetch(buffer(0), next.from);
       }
+      step = next;
     }
-    if (begin >= end) await_fetches();
+    if (is_idle) await_fetches();
   }
 };
 
@@ -122,6 +134,7 @@ struct Patch {
   const Layout& layout;
   const Head& head;
   int first_query, first_key;
+  bool is_all_visible = false;
 
   static __forceinline__ int query(int r, int c) {
     return OWNS_KEYS ? Scores::column(c) : Scores::row(r);
@@ -138,17 +151,28 @@ struct Patch {
            (head.keys.length <= KEYS || (layout.causal && first_query + QUERIES <= KEYS));
   }
 
-  // Queries past the end need no mask: they and their gradients are zeros, and are never written.
+  // Without hooks, queries past the end need no mask: they and their gradients are zeros, and are
+  // never written. Away from the edges, hooks are called with no test of bounds.
   __forceinline__ void mask(Scores& dots, Scores& slopes) const {
-    Scores::each([&](int r, int c) { slopes.x[r][c] = 1; });
-    if (HAS_VARIANT || first_key + KEYS > head.keys.length ||
-        (layout.causal && first_key + KEYS - 1 > first_query)) {
+    auto change = [&](auto how) {
       Scores::each([&](int r, int c) {
-        Score s =
-            adjust(dots.x[r][c], layout, head, first_query + query(r, c), first_key + key(r, c));
+        Score s = how(dots.x[r][c], first_query + query(r, c), first_key + key(r, c));
         dots.x[r][c] = s.value, slopes.x[r][c] = s.slope;
       });
+    };
+    if (first_key + KEYS > head.keys.length ||
+        (layout.causal && first_key + KEYS - 1 > first_query) ||
+        (HAS_VARIANT && (layout.positions || first_query + QUERIES > head.queries.length))) {
+      change([&](float dot, int i, int j) { return adjust(dot, layout, head, i, j); });
+    } else if (HAS_VISIBLE && !is_all_visible) {
+      change([&](float dot, int i, int j) { return adjust(dot, pair_at(layout, head, i, j), true); });
+    } else {
+      change([&](float dot, int i, int j) { return adjust_visible(dot, pair_at(layout, head, i, j)); });
     }
+  }
+
+  __forceinline__ float kept(int r, int c) const {
+    return kept_share(layout, head, first_query + query(r, c), first_key + key(r, c));
   }
 
   // Recomputes the weights, and the gradients of the scores. With FINDS_DELTAS the patch must hold
@@ -164,6 +188,7 @@ struct Patch {
     d.add_dots(own.second().from(row), other.second());
     Scores::each([&](int r, int c) {
       weights.x[r][c] = probability(weights.x[r][c], statistics[query(r, c)]);
+      if (HAS_KEEP) d.x[r][c] *= kept(r, c);
     });
     float found[Scores::HELD_ROWS] = {};
     // A delta from the rounded output is least exact for a query with few keys. The tiles of long
@@ -178,7 +203,8 @@ struct Patch {
     }
     Scores::each([&](int r, int c) {
       float delta = finds ? found[r] : deltas[query(r, c)];
-      d.x[r][c] = weights.x[r][c] * (d.x[r][c] - delta) * slopes.x[r][c];
+      d.x[r][c] = score_gradient(weights.x[r][c], d.x[r][c], delta) * slopes.x[r][c];
+      if (HAS_KEEP) weights.x[r][c] *= kept(r, c);
     });
   }
 };
@@ -200,7 +226,8 @@ __forceinline__ void write_rows(Results& x, const Matrix<bf16>& to, Span span, i
 constexpr float HEADROOM = 8;
 
 // The outputs and statistics of the tile of queries from `first`.
-__forceinline__ void attend(const Forward& a, const Head& head, int first) {
+__forceinline__ void attend(const Forward& a, const Head& head, int first,
+                            const Matrix<uint32_t>& routes = {}) {
   Memory<TILE * Tile::PITCH> memory;
   Tile queries = memory.own().first();
   queries.fetch<TILE>(head.query(a.in.q, first), a.in.q.stride, head.queries.length - first);
@@ -208,10 +235,11 @@ __forceinline__ void attend(const Forward& a, const Head& head, int first) {
   OnlineSoftmax softmax[Scores::HELD_ROWS];
   Results out;
   memory.stream(
-      0, keys_seen(a.layout, head, first),
+      Steps::start(routes, a.layout.heads, head.index, first / TILE, 0),
+      keys_seen(a.layout, head, first),
       [&](Side<STEP> keys, int from) { keys.fetch_keys(a.in, head, from); }, [] {},
-      [&](Side<STEP> keys, int from) {
-        Patch<false> patch{a.layout, head, mine, from};
+      [&](Side<STEP> keys, int from, bool is_all_visible) {
+        Patch<false> patch{a.layout, head, mine, from, is_all_visible};
         if (patch.is_empty()) return;
         Scores s, unused;
         s.add_dots(queries.from(mine - first), keys.first());
@@ -228,14 +256,14 @@ __forceinline__ void attend(const Forward& a, const Head& head, int first) {
             if (!ONE_STEP) out.scale_row(r, factor);
           }
         }
-        Scores::each([&](int r, int c) { s.x[r][c] = softmax[r].weigh(s.x[r][c]); });
+        Scores::each([&](int r, int c) { s.x[r][c] = softmax[r].weigh(s.x[r][c]) * patch.kept(r, c); });
         out.add_weighted(s, keys.second());
       });
   // Each of the four lanes that share some rows writes the statistic of one.
   float statistic = 0;
   UNROLLED for (int r = 0; r < Scores::HELD_ROWS; r++) {
     softmax[r].sum = warp_sum<4>(softmax[r].sum);
-    out.scale_row(r, softmax[r].normalizer());
+    out.scale_row(r, softmax[r].finish(placed_pair(a.layout, head, mine + Scores::row(r), 0)));
     float candidate = softmax[r].statistic();
     statistic = lane() % 4 == r ? candidate : statistic;
   }
@@ -252,17 +280,19 @@ typedef Memory<Side<TILE>::BYTES> BackwardMemory;
 
 // The gradients of the tile of queries from `first`.
 template <bool SAVES_DELTAS>
-__forceinline__ void differentiate_queries(const Backward& a, const Head& head, int first) {
+__forceinline__ void differentiate_queries(const Backward& a, const Head& head, int first,
+                                           const Matrix<uint32_t>& routes = {}) {
   BackwardMemory memory;
   memory.own().fetch_queries(a, head, first);
   int mine = first + warp_row();
   Results dq;
   memory.stream(
-      0, keys_seen(a.layout, head, first),
+      Steps::start(routes, a.layout.heads, head.index, first / TILE, 0),
+      keys_seen(a.layout, head, first),
       [&](Side<STEP> keys, int from) { keys.fetch_keys(a.in, head, from); },
       [&] { memory.own().compute_deltas<SAVES_DELTAS>(a, head, first); },
-      [&](Side<STEP> keys, int from) {
-        Patch<false> patch{a.layout, head, mine, from};
+      [&](Side<STEP> keys, int from, bool is_all_visible) {
+        Patch<false> patch{a.layout, head, mine, from, is_all_visible};
         if (patch.is_empty()) return;
         Scores weights, d;
         patch.differentiate(memory.own(), keys, weights, d);
@@ -271,35 +301,52 @@ __forceinline__ void differentiate_queries(const Backward& a, const Head& head, 
   write_rows(dq, a.gradients.q, head.queries, head.index, mine, SCALE);
 }
 
-// The gradients of the tile of keys and values from `first`. The scores are computed transposed,
-// so that they come out as the left operand of both products.
-template <bool HAS_SAVED_DELTAS>
-__forceinline__ void differentiate_keys(const Backward& a, const Head& head, int first) {
+// The gradients of the tile of keys, of values or of both from `first`, summed over the heads that
+// share them. The scores are computed transposed, so that they come out as the left operand of both
+// products.
+template <bool HAS_SAVED_DELTAS, bool OF_KEYS, bool OF_VALUES>
+__forceinline__ void sum_over_queries(const Backward& a, const Head& owner, int first,
+                                      const Matrix<uint32_t>& routes) {
   BackwardMemory memory;
-  memory.own().fetch_keys(a.in, head, first);
   int mine = first + warp_row();
   Results dk, dv;
-  memory.stream(
-      a.layout.causal ? first : 0, head.queries.length,
-      [&](Side<STEP> queries, int from) {
-        queries.fetch_queries(a, head, from);
-        if (HAS_SAVED_DELTAS) {
-          queries.fetch_floats(queries.deltas(), a.scratch, head, from);
-        } else {
-          queries.compute_deltas<false>(a, head, from);
-        }
-      },
-      [] {},
-      [&](Side<STEP> queries, int from) {
-        Patch<true> patch{a.layout, head, from, mine};
-        if (patch.is_empty()) return;
-        Scores weights, d;
-        patch.differentiate(memory.own(), queries, weights, d);
-        dv.add_weighted(weights, queries.second());
-        dk.add_weighted(d, queries.first());
-      });
-  write_rows(dv, a.gradients.v, head.keys, head.index, mine);
-  write_rows(dk, a.gradients.k, head.keys, head.index, mine, SCALE);
+#pragma unroll 1
+  for (int n = 0; n < HEADS_PER_KEY; n++) {
+    Head head = owner.sibling(n);
+    // The buffers may still be in use.
+    if (n > 0 || !OF_VALUES) __syncthreads();
+    memory.stream(
+        Steps::start(routes, a.layout.heads, head.index, first / TILE, a.layout.causal ? first : 0),
+        head.queries.length,
+        [&](Side<STEP> queries, int from) {
+          queries.fetch_queries(a, head, from);
+          if (HAS_SAVED_DELTAS) {
+            queries.fetch_floats(queries.deltas(), a.scratch, head, from);
+          } else {
+            queries.compute_deltas<false>(a, head, from);
+          }
+        },
+        [] {},
+        [&](Side<STEP> queries, int from, bool is_all_visible) {
+          Patch<true> patch{a.layout, head, from, mine, is_all_visible};
+          if (patch.is_empty()) return;
+          Scores weights, d;
+          patch.differentiate(memory.own(), queries, weights, d);
+          if (OF_VALUES) dv.add_weighted(weights, queries.second());
+          if (OF_KEYS) dk.add_weighted(d, queries.first());
+        });
+  }
+  if (OF_VALUES) write_rows(dv, a.gradients.v, owner.keys, owner.key_index(), mine);
+  if (OF_KEYS) write_rows(dk, a.gradients.k, owner.keys, owner.key_index(), mine, SCALE);
+}
+
+// Past heads of 128, the two gradients do not fit a thread's registers together.
+template <bool HAS_SAVED_DELTAS>
+__forceinline__ void differentiate_keys(const Backward& a, const Head& head, int first,
+                                        const Matrix<uint32_t>& routes = {}) {
+  BackwardMemory().own().fetch_keys(a.in, head, first);
+  sum_over_queries<HAS_SAVED_DELTAS, HEAD_SIZE <= 128, true>(a, head, first, routes);
+  if (HEAD_SIZE > 128) sum_over_queries<HAS_SAVED_DELTAS, true, false>(a, head, first, routes);
 }
 
 #endif

@@ -1,78 +1,116 @@
-// Masks, and the hooks through which a variant changes or hides scores in every attention kernel.
+// Masks and the softmax, with a definition's hooks compiled in. Every attention kernel goes through
+// these, so that none of them knows a hook.
 #pragma once
-#include "attention.cuh"
+#include "attention_hooks.cuh"
 
-// Which score is meant. Positions count from 0 in each sequence.
-struct Pair {
-  int query, key, head, heads;
-};
-
-// A number that carries its derivative by the original score, so that a variant needs no backward.
-struct Score {
-  float value, slope;
-  __forceinline__ Score(float value, float slope = -0.f) : value(value), slope(slope) {}
-};
-__forceinline__ Score operator-(Score x) { return {-x.value, -x.slope}; }
-__forceinline__ Score operator+(Score x, Score y) { return {x.value + y.value, x.slope + y.slope}; }
-__forceinline__ Score operator-(Score x, Score y) { return x + -y; }
-__forceinline__ Score operator*(Score x, Score y) {
-  return {x.value * y.value, x.slope * y.value + x.value * y.slope};
-}
-__forceinline__ Score operator/(Score x, Score y) {
-  float quotient = x.value / y.value;
-  return {quotient, (x.slope - quotient * y.slope) / y.value};
-}
-__forceinline__ Score exp(Score x) { return {expf(x.value), expf(x.value) * x.slope}; }
-__forceinline__ Score log(Score x) { return {logf(x.value), x.slope / x.value}; }
-__forceinline__ Score tanh(Score x) {
-  float y = tanhf(x.value);
-  return {y, (1 - y * y) * x.slope};
-}
-__forceinline__ Score max(Score x, Score y) { return x.value > y.value ? x : y; }
-__forceinline__ Score min(Score x, Score y) { return x.value < y.value ? x : y; }
-
-// A variant defines either of the two functions below, or both.
+// The host defines HAS_X as 1 for each hook x that the definition has.
 #ifdef HAS_SCORE
 constexpr bool HAS_VARIANT = true;
 #include "variant.cuh"
 #else
 constexpr bool HAS_VARIANT = false;
-#endif
-#if !HAS_SCORE
-__forceinline__ Score score(Score original, Pair) { return original; }
-#endif
-#if !HAS_VISIBLE
-__forceinline__ bool visible(Pair) { return true; }
+#define HAS_SCORE 0
+#define HAS_VISIBLE 0
+#define HAS_WEIGHT 0
+#define HAS_SINK 0
+#define HAS_KEEP 0
 #endif
 
-// Kernels keep dot products unscaled, and take weights as exp2(dot * TO_LOG2 - offset).
-constexpr float TO_LOG2 = SCALE * LOG2_E;
+constexpr bool CHANGES_SCORES = HAS_SCORE || HAS_WEIGHT;
 
-// A dot product as the variant leaves it, or minus infinity.
-__forceinline__ Score adjust(float dot, Pair at, bool exists) {
-  if (!exists) return {-INFINITY, 1};
-  if (!HAS_VARIANT) return {dot, 1};
-  if (!visible(at)) return {-INFINITY, 1};
-  Score changed = score(Score(dot * SCALE, 1), at);
-  return {changed.value * (1 / SCALE), changed.slope};
+// Kernels take weights as exp2(x * TO_LOG2 - offset). A dot product that no hook changes is never
+// scaled on its own.
+constexpr float SCORE_UNIT = CHANGES_SCORES ? 1 : SCALE, TO_LOG2 = SCORE_UNIT * LOG2_E;
+
+__forceinline__ bool is_visible(Pair at) {
+#if HAS_VISIBLE
+  return visible(at);
+#else
+  return true;
+#endif
 }
 
-// The same for the i-th query and the j-th key of a head, either of which may lie past its end.
+// A scaled dot product as the hooks leave it: a score or, where there is no softmax, a weight.
+__forceinline__ Score through_hooks(Score s, Pair at) {
+#if HAS_SCORE
+  s = score(s, at);
+#endif
+#if HAS_WEIGHT
+  s = weight(s, at);
+#endif
+  return s;
+}
+
+// The score that joins a query's softmax with no value.
+__forceinline__ Score sink_of(Pair at) {
+#if HAS_SINK
+  at.key = -1;
+  return sink(at);
+#else
+  return -INFINITY;
+#endif
+}
+
+// What multiplies a weight after the softmax.
+__forceinline__ float kept_share(Pair at) {
+#if HAS_KEEP
+  if (at.extras.key) return keep(at);
+#endif
+  return 1;
+}
+
+// A dot product that is known to be visible, as the hooks leave it.
+__forceinline__ Score adjust_visible(float dot, Pair at) {
+  return CHANGES_SCORES ? through_hooks(Score(dot * SCALE, 1), at) : Score(dot, 1);
+}
+
+// Any dot product as the hooks leave it, or minus infinity.
+__forceinline__ Score adjust(float dot, Pair at, bool exists) {
+  return exists && is_visible(at) ? adjust_visible(dot, at) : Score(-INFINITY, HAS_WEIGHT ? 0 : 1);
+}
+
+// As pair_at, for a query that may lie past its end, or be told its position.
+__forceinline__ Pair placed_pair(const Layout& layout, const Head& head, int i, int j) {
+  Pair at = pair_at(layout, head, i, j);
+  if (i >= head.queries.length) {
+    at.seen = 0;
+  } else if (HAS_VARIANT && layout.positions) {
+    at.query = layout.positions[at.row];
+  }
+  return at;
+}
+
+// For the i-th query and the j-th key of a head, either of which may lie past its end.
 __forceinline__ Score adjust(float dot, const Layout& layout, const Head& head, int i, int j) {
-  bool is_query = i < head.queries.length;
-  int position =
-      HAS_VARIANT && is_query && layout.positions ? layout.positions[head.queries.start + i] : i;
-  int limit = !is_query ? 0 : layout.causal ? min(head.keys.length, i + 1) : head.keys.length;
-  return adjust(dot, {position, j, head.index, layout.heads}, j < limit);
+  Pair at = placed_pair(layout, head, i, j);
+  return adjust(dot, at, j < at.seen);
+}
+
+__forceinline__ float kept_share(const Layout& layout, const Head& head, int i, int j) {
+  if (!HAS_KEEP) return 1;
+  Pair at = placed_pair(layout, head, i, j);
+  return j < at.seen ? kept_share(at) : 1;
+}
+
+// The weight of an adjusted dot product, given its query's statistic.
+__forceinline__ float probability(float dot, float statistic) {
+  if (HAS_WEIGHT) return dot == -INFINITY ? 0 : dot;
+  return fast_exp2(fmaf(dot, TO_LOG2, -statistic));
+}
+
+// The gradient of what the hooks gave. `delta` is the weighted sum of the query's `d_weight`s.
+__forceinline__ float score_gradient(float weight, float d_weight, float delta) {
+  return HAS_WEIGHT ? d_weight : weight * (d_weight - delta);
 }
 
 // One query's softmax, gathered a few keys at a time.
 struct OnlineSoftmax {
-  float top = -INFINITY, sum = 0;
+  float top = HAS_WEIGHT ? 0 : -INFINITY, sum = 0;
   // While every key is hidden, any finite offset gives the weight 0.
   __forceinline__ float offset() const { return top == -INFINITY ? 0 : top; }
   // Takes the largest of the next dot products. Returns the factor for what was summed before.
   __forceinline__ float raise(float largest) {
+    if (HAS_WEIGHT) return 1;
     float before = top;
     top = fmaxf(top, largest * TO_LOG2);
     float factor = fast_exp2(before - offset());
@@ -80,15 +118,22 @@ struct OnlineSoftmax {
     return factor;
   }
   __forceinline__ float weigh(float dot) {
-    float weight = fast_exp2(fmaf(dot, TO_LOG2, -offset()));
+    float weight = probability(dot, offset());
     sum += weight;
     return weight;
   }
-  __forceinline__ float normalizer() const { return sum == 0 ? 0 : __fdividef(1, sum); }
+  __forceinline__ float normalizer() const {
+    return HAS_WEIGHT ? 1 : sum == 0 ? 0 : __fdividef(1, sum);
+  }
+  // Call it once, when `sum` holds all the keys. Returns the factor for the weighted values.
+  __forceinline__ float finish(Pair at) {
+    if (!HAS_SINK || at.seen <= 0) return normalizer();
+    float dot = sink_of(at).value * (1 / SCORE_UNIT), factor = raise(dot);
+    weigh(dot);
+    return factor * normalizer();
+  }
   // What the backward pass gives to `probability`.
-  __forceinline__ float statistic() const { return sum == 0 ? INFINITY : top + __log2f(sum); }
+  __forceinline__ float statistic() const {
+    return HAS_WEIGHT ? 0 : sum == 0 ? INFINITY : top + __log2f(sum);
+  }
 };
-
-__forceinline__ float probability(float dot, float statistic) {
-  return fast_exp2(fmaf(dot, TO_LOG2, -statistic));
-}

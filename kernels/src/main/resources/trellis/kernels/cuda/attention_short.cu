@@ -34,6 +34,7 @@ ATTENTION_KERNEL attention_short_forward(Forward a) {
 #else
 
 static_assert(STEP == TILE, "a whole sentence's queries and keys take turns as the owned side");
+static_assert(HEADS_PER_KEY == 1 || (TEAMS == 1 && !ONE_STEP), "shared keys need their own blocks");
 
 // All the gradients of a sentence that fits one tile.
 __forceinline__ void differentiate_whole(const Backward& a, const Head& head) {
@@ -79,10 +80,12 @@ __forceinline__ void differentiate(const Backward& a) {
   }
   Head head(layout, slot.sequence, mine.head);
   int longer = max(head.queries.length, head.keys.length);
-  if (ONE_STEP || longer <= TILE) {
+  if (ONE_STEP || (HEADS_PER_KEY == 1 && longer <= TILE)) {
     if (!owns_keys && slot.first == 0 && longer > 0) differentiate_whole(a, head);
   } else if (owns_keys) {
-    if (slot.first < head.keys.length) differentiate_keys<false>(a, head, slot.first);
+    if (head.owns_keys() && slot.first < head.keys.length) {
+      differentiate_keys<false>(a, head, slot.first);
+    }
   } else if (slot.first < head.queries.length) {
     differentiate_queries<false>(a, head, slot.first);
   }

@@ -4,7 +4,8 @@
 // ancestors, and so find them in the cache.
 #include "attention_scores.cuh"
 
-constexpr int LANES = HEAD_SIZE > 64 ? 16 : HEAD_SIZE > 32 ? 8 : HEAD_SIZE > 16 ? 4 : 2;
+constexpr int LANES =
+    HEAD_SIZE > 128 ? 32 : HEAD_SIZE > 64 ? 16 : HEAD_SIZE > 32 ? 8 : HEAD_SIZE > 16 ? 4 : 2;
 constexpr int GROUPS = THREADS / LANES;
 
 struct Cache {
@@ -13,7 +14,7 @@ struct Cache {
 };
 
 // Merges the partial results of the groups that share a (row, head), a column to each thread.
-__forceinline__ void merge(const OnlineSoftmax& softmax, const Floats& sums, real* out) {
+__forceinline__ void merge(const OnlineSoftmax& softmax, const Floats& sums, Pair at, real* out) {
   __shared__ __align__(16) float parts[GROUPS][LANES * VECTOR];
   __shared__ float tops[GROUPS], totals[GROUPS];
   int group = threadIdx.x / LANES, first = group / SPLIT * SPLIT;
@@ -27,19 +28,21 @@ __forceinline__ void merge(const OnlineSoftmax& softmax, const Floats& sums, rea
     factors[s] = fast_exp2(tops[first + s] - all.offset());
     all.sum += factors[s] * totals[first + s];
   }
+  float normalizer = all.finish(at);
   for (int c = threadIdx.x % (SPLIT * LANES); out && c < HEAD_SIZE; c += SPLIT * LANES) {
     float sum = 0;
     UNROLLED for (int s = 0; s < SPLIT; s++) sum += factors[s] * parts[first + s][c];
-    out[c] = sum * all.normalizer();
+    out[c] = sum * normalizer;
   }
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    attention_step(Operands in, Cache cache, Matrix<real> out) {
+    attention_step(Operands in, Cache cache, Matrix<real> out, AttentionExtras extras) {
   await_inputs();
   int group = threadIdx.x / LANES, part = group % SPLIT, head = blockIdx.y;
   int wanted = blockIdx.x * (GROUPS / SPLIT) + group / SPLIT, row = min(wanted, out.rows - 1);
   int within = threadIdx.x % LANES * VECTOR, column = head * HEAD_SIZE + within;
+  int key_column = head / HEADS_PER_KEY * HEAD_SIZE + within;
   bool has_columns = within < HEAD_SIZE;
 
   // Ancestors are read a round ahead, the first ones before the position that bounds them is known.
@@ -55,15 +58,16 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   Vector<real> q = {}, new_key = {}, new_value = {};
   if (has_columns) {
     q = load(&in.q(row, column));
-    if (part == 0) new_key = load(&in.k(row, column)), new_value = load(&in.v(row, column));
+    if (part == 0) new_key = load(&in.k(row, key_column)), new_value = load(&in.v(row, key_column));
   }
 
   OnlineSoftmax softmax;
   Floats sums = {};
+  auto pair = [&](int t) { return Pair{position, t, head, int(gridDim.y), position + 1, row, extras}; };
   auto score_of = [&](const Vector<real>& key, int t, bool exists) {
     float dot = 0;
     EACH_ELEMENT(j) dot += q[j] * key[j];
-    return adjust(warp_sum<LANES>(dot), {position, t, head, int(gridDim.y)}, exists).value;
+    return adjust(warp_sum<LANES>(dot), pair(t), exists).value;
   };
   auto add = [&](float dot, const Vector<real>& value) {
     float weight = softmax.weigh(dot);
@@ -74,9 +78,9 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   float own = score_of(new_key, position, adds);
   softmax.raise(own);
   if (adds) add(own, new_value);
-  if (adds && has_columns) {
-    *reinterpret_cast<Vector<real>*>(&cache.keys(position * out.rows + row, column)) = new_key;
-    *reinterpret_cast<Vector<real>*>(&cache.values(position * out.rows + row, column)) = new_value;
+  if (adds && has_columns && head % HEADS_PER_KEY == 0) {
+    *reinterpret_cast<Vector<real>*>(&cache.keys(position * out.rows + row, key_column)) = new_key;
+    *reinterpret_cast<Vector<real>*>(&cache.values(position * out.rows + row, key_column)) = new_value;
   }
 
   for (int from = 0; __any_sync(ALL_LANES, from < position); from += IN_FLIGHT * SPLIT) {
@@ -84,8 +88,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     UNROLLED for (int n = 0; n < IN_FLIGHT; n++) {
       int t = from + n * SPLIT + part;
       if (t < position && has_columns) {
-        keys[n] = load(&cache.keys(t * out.rows + ancestors[n], column));
-        values[n] = load(&cache.values(t * out.rows + ancestors[n], column));
+        keys[n] = load(&cache.keys(t * out.rows + ancestors[n], key_column));
+        values[n] = load(&cache.values(t * out.rows + ancestors[n], key_column));
       }
     }
     read_ancestors(from + IN_FLIGHT * SPLIT);
@@ -101,8 +105,9 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   }
 
   if (SPLIT > 1) {
-    merge(softmax, sums, wanted == row ? &out(row, head * HEAD_SIZE) : nullptr);
+    merge(softmax, sums, pair(0), wanted == row ? &out(row, head * HEAD_SIZE) : nullptr);
   } else if (wanted == row && has_columns) {
-    store(&out(row, column), vector_of([&](int j) { return sums[j] * softmax.normalizer(); }));
+    float normalizer = softmax.finish(pair(0));
+    store(&out(row, column), vector_of([&](int j) { return sums[j] * normalizer; }));
   }
 }

@@ -5,9 +5,10 @@
 #include "attention_scores.cuh"
 #include "attention_slots.cuh"
 
-constexpr int TILE = 32, LANES = 4, THREADS = TILE * LANES;
+// Heads past 128 take twice the lanes, and half the rows.
+constexpr int THREADS = 128, LANES = HEAD_SIZE > 128 ? 8 : 4, TILE = THREADS / LANES;
 
-// A lane's share of one head's row: four elements in every sixteen.
+// A lane's share of one head's row: four elements in every 4 * LANES.
 struct Row {
   static constexpr int SIZE = HEAD_SIZE / LANES;
   template <class T>
@@ -21,7 +22,7 @@ struct Row {
   __forceinline__ explicit Row(const T* from, bool exists = true) {
     if (!exists) return;
     UNROLLED for (int c = 0; c < SIZE; c += 4) {
-      Four<T> four = reinterpret_cast<const Four<T>*>(from)[c + threadIdx.x % LANES];
+      Four<T> four = reinterpret_cast<const Four<T>*>(from)[c / 4 * LANES + threadIdx.x % LANES];
       UNROLLED for (int j = 0; j < 4; j++) x[c + j] = four.x[j];
     }
   }
@@ -29,7 +30,7 @@ struct Row {
   __forceinline__ void write(T* to, float f = 1) const {
     UNROLLED for (int c = 0; c < SIZE; c += 4) {
       Four<T> four = {{f * x[c], f * x[c + 1], f * x[c + 2], f * x[c + 3]}};
-      reinterpret_cast<Four<T>*>(to)[c + threadIdx.x % LANES] = four;
+      reinterpret_cast<Four<T>*>(to)[c / 4 * LANES + threadIdx.x % LANES] = four;
     }
   }
   __forceinline__ float dot(const Row& other) const {
@@ -50,6 +51,18 @@ __shared__ __align__(16) float firsts[TILE][HEAD_SIZE + 4], seconds[TILE][HEAD_S
 
 __forceinline__ int my_row() { return threadIdx.x / LANES; }
 
+// Waits for the block, and says whether `visible` hides a whole square of pairs.
+__forceinline__ bool await_and_skip(const Layout& layout, const Head& head, int first_query,
+                                    int first_key) {
+  if (!HAS_VISIBLE) return __syncthreads(), false;
+  bool sees = false;
+  for (int j = first_key + threadIdx.x % LANES; j < first_key + TILE; j += LANES) {
+    Pair at = placed_pair(layout, head, first_query + my_row(), j);
+    sees |= j < at.seen && is_visible(at);
+  }
+  return !__syncthreads_or(sees);
+}
+
 // Calls use(j, n) for every STRIDE-th key j that the tile of queries sees, lying at row n.
 template <int STRIDE, class Use>
 __forceinline__ void stream_keys(const Layout& layout, const Operands& in, const Head& head,
@@ -57,7 +70,7 @@ __forceinline__ void stream_keys(const Layout& layout, const Operands& in, const
   int seen = layout.causal ? min(head.keys.length, first_query + TILE) : head.keys.length;
   for (int from = 0; from < seen; from += TILE) {
     int j = from + my_row();
-    __syncthreads();
+    if (await_and_skip(layout, head, first_query, from)) continue;
     Row(head.key(in.k, j), j < seen).write(firsts[my_row()]);
     Row(head.key(in.v, j), j < seen).write(seconds[my_row()]);
     __syncthreads();
@@ -91,11 +104,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) attention_tiled_forward
     }
     out.scale(softmax.raise(largest));
     UNROLLED for (int k = 0; k < KEYS_AT_ONCE; k++) {
-      out.add(softmax.weigh(dots[k]), Row(seconds[n + k]));
+      out.add(softmax.weigh(dots[k]) * kept_share(layout, head, i, j + k), Row(seconds[n + k]));
     }
   });
   if (i >= head.queries.length) return;
-  out.write(head.query(a.out, i), softmax.normalizer());
+  out.write(head.query(a.out, i), softmax.finish(placed_pair(layout, head, i, 0)));
   if (threadIdx.x % LANES == 0) head.statistic(a.statistics, i) = softmax.statistic();
 }
 
@@ -119,19 +132,19 @@ __forceinline__ void differentiate_queries(const Backward& a, const Head& head, 
   stream_keys<1>(a.layout, a.in, head, first, [&](int j, int n) {
     Row k(firsts[n]);
     Score s = adjust(mine.q.dot(k), a.layout, head, i, j);
-    float d_weight = mine.d_out.dot(Row(seconds[n]));
-    dq.add(probability(s.value, mine.statistic) * (d_weight - mine.delta) * s.slope, k);
+    float d_weight = mine.d_out.dot(Row(seconds[n])) * kept_share(a.layout, head, i, j);
+    dq.add(score_gradient(probability(s.value, mine.statistic), d_weight, mine.delta) * s.slope, k);
   });
   if (i < head.queries.length) dq.write(head.query(a.gradients.q, i), SCALE);
 }
 
-__forceinline__ void differentiate_keys(const Backward& a, const Head& head, int first) {
+// Adds what one head's queries give to the gradients of this lane's key and value.
+__forceinline__ void sum_over_queries(const Backward& a, const Head& head, int first, const Row& k,
+                                      const Row& v, Row& dk, Row& dv) {
   __shared__ float statistics[TILE], deltas[TILE];
   int j = first + my_row();
-  bool exists = j < head.keys.length;
-  Row k(head.key(a.in.k, j), exists), v(head.key(a.in.v, j), exists), dk, dv;
   for (int from = a.layout.causal ? first : 0; from < head.queries.length; from += TILE) {
-    __syncthreads();
+    if (await_and_skip(a.layout, head, from, first)) continue;
     Query query(a, head, from + my_row(), from + my_row() < head.queries.length);
     query.q.write(firsts[my_row()]);
     query.d_out.write(seconds[my_row()]);
@@ -144,10 +157,19 @@ __forceinline__ void differentiate_keys(const Backward& a, const Head& head, int
       Row q(firsts[n]), d_out(seconds[n]);
       Score s = adjust(k.dot(q), a.layout, head, from + n, j);
       float weight = probability(s.value, statistics[n]);
-      dv.add(weight, d_out);
-      dk.add(weight * (v.dot(d_out) - deltas[n]) * s.slope, q);
+      float kept = kept_share(a.layout, head, from + n, j);
+      dv.add(weight * kept, d_out);
+      dk.add(score_gradient(weight, v.dot(d_out) * kept, deltas[n]) * s.slope, q);
     }
   }
+}
+
+__forceinline__ void differentiate_keys(const Backward& a, const Head& head, int first) {
+  int j = first + my_row();
+  bool exists = j < head.keys.length;
+  Row k(head.key(a.in.k, j), exists), v(head.key(a.in.v, j), exists), dk, dv;
+#pragma unroll 1
+  for (int n = 0; n < HEADS_PER_KEY; n++) sum_over_queries(a, head.sibling(n), first, k, v, dk, dv);
   if (!exists) return;
   dk.write(head.key(a.gradients.k, j), SCALE);
   dv.write(head.key(a.gradients.v, j));
@@ -166,7 +188,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) attention_tiled_backwar
   if (index < key_slots) {
     if (!slot.find(layout.keys, key_runs, index)) return;
     Head head(layout, slot.sequence, blockIdx.x % layout.heads);
-    if (slot.first < head.keys.length) differentiate_keys(a, head, slot.first);
+    if (head.owns_keys() && slot.first < head.keys.length) differentiate_keys(a, head, slot.first);
   } else if (slot.find(layout.queries, slot.runs(layout.queries, a.in.q.rows), index - key_slots)) {
     Head head(layout, slot.sequence, blockIdx.x % layout.heads);
     if (slot.first < head.queries.length) differentiate_queries(a, head, slot.first);

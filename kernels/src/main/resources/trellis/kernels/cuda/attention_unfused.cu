@@ -12,6 +12,7 @@ struct Padded {
       : sequence(row / length / heads), head(row / length % heads), position(row % length) {}
 };
 
+// Shared keys and values are copied for each head that shares them, and their gradients summed.
 extern "C" __global__ void __launch_bounds__(THREADS)
     attention_pad(Sequences sequences, int heads, Matrix<real> packed, Matrix<real> padded) {
   await_inputs();
@@ -21,7 +22,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   Span span = sequences[at.sequence];
   Vector<real> x = {};
   if (at.position < span.length) {
-    x = load(&packed(span.start + at.position, at.head * HEAD_SIZE + place.column));
+    int sharing = heads * HEAD_SIZE / packed.columns;
+    x = load(&packed(span.start + at.position, at.head / sharing * HEAD_SIZE + place.column));
   }
   *reinterpret_cast<Vector<real>*>(place.in(padded)) = x;
 }
@@ -34,9 +36,15 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   if (!place.exists) return;
   Padded at(place.row, heads, padded.rows / sequences.count() / heads);
   Span span = sequences[at.sequence];
-  if (at.position >= span.length) return;
-  real* to = &packed(span.start + at.position, at.head * HEAD_SIZE + place.column);
-  *reinterpret_cast<Vector<real>*>(to) = load(place.in(padded));
+  int sharing = heads * HEAD_SIZE / packed.columns;
+  if (at.position >= span.length || at.head % sharing != 0) return;
+  Floats sum = {};
+  for (int n = 0; n < sharing; n++) {
+    Vector<real> x =
+        load(&padded(place.row + n * (padded.rows / sequences.count() / heads), place.column));
+    EACH_ELEMENT(j) sum[j] += x[j];
+  }
+  store(&packed(span.start + at.position, at.head / sharing * HEAD_SIZE + place.column), sum);
 }
 
 // Eight lanes turn a row of dot products into weights. Given the weights' gradients, they also turn
@@ -52,29 +60,32 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     for (int c = threadIdx.x % LANES * VECTOR; c < end; c += LANES * VECTOR) {
       Vector<real> stored = load(&dots(row, c)), d_weights = {};
       if (d) d_weights = load(&d(row, c));
-      Floats values, slopes;
+      Floats values, slopes, kept;
       EACH_ELEMENT(j) {
         Score s = adjust(stored[j], layout, head, at.position, c + j);
         values[j] = s.value, slopes[j] = s.slope;
+        kept[j] = kept_share(layout, head, at.position, c + j);
       }
-      use(c, values, slopes, d_weights);
+      use(c, values, slopes, kept, vector_of([&](int j) { return d_weights[j] * kept[j]; }));
     }
   };
 
   float largest = -INFINITY, delta = 0;
-  each([&](int, auto& x, auto&, auto&) { EACH_ELEMENT(j) largest = fmaxf(largest, x[j]); });
+  each([&](int, auto& x, auto&, auto&, auto) { EACH_ELEMENT(j) largest = fmaxf(largest, x[j]); });
   OnlineSoftmax softmax;
   softmax.raise(warp_max<LANES>(largest));
-  each([&](int, auto& x, auto&, auto& dw) {
+  each([&](int, auto& x, auto&, auto&, auto dw) {
     EACH_ELEMENT(j) delta += softmax.weigh(x[j]) * dw[j];
   });
   softmax.sum = warp_sum<LANES>(softmax.sum);
-  delta = warp_sum<LANES>(delta) * softmax.normalizer();
-  each([&](int c, auto& x, auto& slopes, auto& dw) {
+  delta = warp_sum<LANES>(delta) * softmax.finish(placed_pair(layout, head, at.position, 0));
+  each([&](int c, auto& x, auto& slopes, auto& kept, auto dw) {
     Floats w = vector_of(
         [&](int j) { return probability(x[j], softmax.offset()) * softmax.normalizer(); });
-    store(&dots(row, c), w);
+    store(&dots(row, c), vector_of([&](int j) { return w[j] * kept[j]; }));
     if (!d) return;
-    store(&d(row, c), vector_of([&](int j) { return SCALE * w[j] * (dw[j] - delta) * slopes[j]; }));
+    store(&d(row, c), vector_of([&](int j) { 
+            return SCALE * score_gradient(w[j], dw[j], delta) * slopes[j];
+          }));
   });
 }

@@ -1,10 +1,9 @@
 package trellis.nmt.model;
 
-import static trellis.engine.Operations.attend;
-
 import java.util.List;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tensor;
+import trellis.engine.layers.AttentionHeads;
 import trellis.engine.layers.Branch;
 import trellis.engine.layers.Linear;
 import trellis.kernels.Attention;
@@ -13,14 +12,14 @@ import trellis.kernels.Attention;
 final class CrossAttention {
   private final Linear query;
   private final Linear out;
-  private final Attention kernels;
+  private final AttentionHeads attention;
   private final int heads;
   private final int layer;
 
   CrossAttention(ParameterScope scope, ModelShape shape, int layer, Attention kernels) {
     this.query = SelfAttention.projections(scope.child("q"), shape.width(), 1);
     this.out = new Linear(scope.child("out"), shape.width(), shape.width());
-    this.kernels = kernels;
+    this.attention = new AttentionHeads(scope, kernels, shape.heads());
     this.heads = shape.heads();
     this.layer = layer;
   }
@@ -38,6 +37,6 @@ final class CrossAttention {
     var layout =
         new Attention.Layout(
             target.sentences(), memory.sentences(), heads, false, target.positions());
-    return attend(kernels, layout, query.apply(y), keysAndValues.get(0), keysAndValues.get(1));
+    return attention.apply(layout, query.apply(y), keysAndValues.get(0), keysAndValues.get(1));
   }
 }

@@ -1,5 +1,6 @@
 package trellis.nmt.model;
 
+import trellis.kernels.Attention;
 import trellis.text.InputException;
 
 /**
@@ -20,11 +21,11 @@ public record ModelShape(
     if (heads < 1
         || width < 16
         || width > MAX_WIDTH
-        || width % (16L * heads) != 0
-        || width / heads > 128) {
+        || width % heads != 0
+        || !Attention.isHeadSize(width / heads)) {
       throw new InputException(
           ("--embed-dim %d with --heads %d will not do: each head must be a multiple of 16 wide, up"
-                  + " to 128, and the model at most %d")
+                  + " to 128, or of 32 up to 256, and the model at most %d")
               .formatted(width, heads, MAX_WIDTH));
     }
     if (feedForward < 8 || feedForward > 4 * MAX_WIDTH || feedForward % 8 != 0) {

@@ -1,12 +1,10 @@
 package trellis.nmt.model;
 
-import static trellis.engine.Operations.attend;
-import static trellis.engine.Operations.attendStep;
-
 import java.util.List;
 import trellis.engine.Initializer;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tensor;
+import trellis.engine.layers.AttentionHeads;
 import trellis.engine.layers.Branch;
 import trellis.engine.layers.Linear;
 import trellis.kernels.Attention;
@@ -16,13 +14,13 @@ import trellis.kernels.Sequences;
 final class SelfAttention {
   private final Linear qkv;
   private final Linear out;
-  private final Attention kernels;
+  private final AttentionHeads attention;
   private final int heads;
 
   SelfAttention(ParameterScope scope, ModelShape shape, Attention kernels) {
     this.qkv = projections(scope.child("qkv"), shape.width(), 3);
     this.out = new Linear(scope.child("out"), shape.width(), shape.width());
-    this.kernels = kernels;
+    this.attention = new AttentionHeads(scope, kernels, shape.heads());
     this.heads = shape.heads();
   }
 
@@ -41,12 +39,12 @@ final class SelfAttention {
   Branch apply(Tensor x, Sequences sentences, boolean causal) {
     List<Tensor> parts = qkv.apply(x).split(3);
     var layout = new Attention.Layout(sentences, sentences, heads, causal);
-    return out.branch(attend(kernels, layout, parts.get(0), parts.get(1), parts.get(2)));
+    return out.branch(attention.apply(layout, parts.get(0), parts.get(1), parts.get(2)));
   }
 
   /** Each row is the newest token of a hypothesis, whose past is in the cache. */
   Branch step(Tensor x, Attention.Cache cache) {
     List<Tensor> parts = qkv.apply(x).split(3);
-    return out.branch(attendStep(kernels, cache, heads, parts.get(0), parts.get(1), parts.get(2)));
+    return out.branch(attention.step(cache, parts.get(0), parts.get(1), parts.get(2)));
   }
 }

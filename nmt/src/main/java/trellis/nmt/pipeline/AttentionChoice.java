@@ -19,7 +19,8 @@ import trellis.text.LineReader;
 
 /**
  * The variant of attention that a run trains with, and where. The run keeps its code. A whole
- * kernel must have passed the attention lab's check, since search uses the built-in ones instead.
+ * kernel with no definition of its own must have passed the attention lab's check, since search
+ * uses the built-in ones instead.
  */
 public record AttentionChoice(AttentionVariant variant, List<Site> sites) {
   private static final int MAX_CODE = 1 << 20;
@@ -31,11 +32,11 @@ public record AttentionChoice(AttentionVariant variant, List<Site> sites) {
     CROSS
   }
 
-  /** No sites means all for a kernel, and self-attention alone for a change of scores. */
+  /** No sites means self-attention alone for code with hooks, and otherwise all. */
   public AttentionChoice {
     if (sites.isEmpty()) {
       sites =
-          variant.kind() == Kind.SCORES
+          !variant.contents().hooks().isEmpty()
               ? List.of(Site.ENCODER, Site.DECODER)
               : List.of(Site.values());
     }
@@ -69,10 +70,14 @@ public record AttentionChoice(AttentionVariant variant, List<Site> sites) {
       }
     }
     var variant = new AttentionVariant(String.valueOf(file.getFileName()), code.toString());
+    Optional<String> ignored = variant.contents().ignoredHook();
+    if (ignored.isPresent()) {
+      throw new InputException(file + ": " + ignored.get());
+    }
     if (variant.kind() == Kind.UNKNOWN) {
       throw new InputException(
           file
-              + " defines none of forward, score and visible; 'trellis bench attention --new FILE'"
+              + " defines none of forward and the hooks; 'trellis bench attention --new FILE'"
               + " writes an example");
     }
     return variant;
@@ -80,7 +85,7 @@ public record AttentionChoice(AttentionVariant variant, List<Site> sites) {
 
   /** Whether a model that was trained so needs the variant to compute the same function. */
   public boolean changesScores() {
-    return variant.code() != null && variant.kind() != Kind.KERNEL;
+    return variant.hasOwnDefinition();
   }
 
   /** What search needs of a run's variant, if anything. A run may come from a stranger. */

@@ -56,6 +56,21 @@ public final class Nvrtc {
   /** Compiles a source to machine code. {@code headers} maps names to their text. */
   public Output compile(
       String name, String source, Map<String, String> headers, List<String> options) {
+    return compile(name, source, headers, options, "nvrtcGetCUBIN");
+  }
+
+  /** The PTX of a source that is known to compile. */
+  public String ptx(String name, String source, Map<String, String> headers, List<String> options) {
+    return MemorySegment.ofArray(compile(name, source, headers, options, "nvrtcGetPTX").image())
+        .getString(0);
+  }
+
+  private Output compile(
+      String name,
+      String source,
+      Map<String, String> headers,
+      List<String> options,
+      String getter) {
     try (Arena arena = Arena.ofConfined()) {
       long program =
           library.create(
@@ -70,8 +85,7 @@ public final class Nvrtc {
             library.status("nvrtcCompileProgram", program, options.size(), strings(arena, options));
         String log = fetch(arena, program, "nvrtcGetProgramLog").getString(0);
         return new Output(
-            status == 0 ? fetch(arena, program, "nvrtcGetCUBIN").toArray(JAVA_BYTE) : new byte[0],
-            log);
+            status == 0 ? fetch(arena, program, getter).toArray(JAVA_BYTE) : new byte[0], log);
       } finally {
         library.call("nvrtcDestroyProgram", arena.allocateFrom(JAVA_LONG, program));
       }

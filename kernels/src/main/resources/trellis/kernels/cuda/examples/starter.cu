@@ -81,12 +81,14 @@ void backward(const Backward& a, const Head& head, int first) {
     }
     dq.write(head.query(a.gradients.q, mine), SCALE);
   }
-  if (mine < head.keys.length) {
+  if (head.owns_keys() && mine < head.keys.length) {
     Row dk, dv;
-    for (int i = a.layout.causal ? mine : 0; i < head.queries.length; i++) {
-      Link link(a, head, i, mine);
-      dk.mix(1, link.d_score, link.q);
-      dv.mix(1, link.weight, link.d_out);
+    for (int n = 0; n < HEADS_PER_KEY; n++) {
+      for (int i = a.layout.causal ? mine : 0; i < head.queries.length; i++) {
+        Link link(a, head.sibling(n), i, mine);
+        dk.mix(1, link.d_score, link.q);
+        dv.mix(1, link.weight, link.d_out);
+      }
     }
     dk.write(head.key(a.gradients.k, mine), SCALE);
     dv.write(head.key(a.gradients.v, mine), 1);

@@ -1,0 +1,74 @@
+package trellis.bench.attention;
+
+import java.util.ArrayList;
+import java.util.List;
+import trellis.kernels.DataType;
+import trellis.kernels.Device;
+import trellis.kernels.Elementwise;
+import trellis.kernels.Matrix;
+
+/** Moves a check's numbers to and from the device, through matrices that it frees together. */
+public final class Staging implements AutoCloseable {
+  private final Device device;
+  private final List<Matrix> owned = new ArrayList<>();
+
+  public Staging(Device device) {
+    this.device = device;
+  }
+
+  public Matrix allocate(DataType type, int rows, int columns) {
+    owned.add(device.allocate(type, rows, columns));
+    return owned.getLast();
+  }
+
+  Matrix like(Matrix other) {
+    return allocate(other.type(), other.rows(), other.columns());
+  }
+
+  Matrix ints(int... values) {
+    Matrix matrix = allocate(DataType.I32, 1, values.length);
+    device.write(matrix, values);
+    return matrix;
+  }
+
+  Matrix put(DataType type, double[][] values) {
+    Matrix matrix = allocate(type, values.length, values[0].length);
+    write(matrix, values);
+    return matrix;
+  }
+
+  /** Fills a matrix, which may be a slice of columns. */
+  void write(Matrix to, double[][] values) {
+    float[] flat = new float[Math.toIntExact(to.size())];
+    for (int n = 0; n < flat.length; n++) {
+      flat[n] = (float) values[n / to.columns()][n % to.columns()];
+    }
+    Matrix dense = to.isDense() ? to : like(to);
+    device.write(dense, flat);
+    if (!to.isDense()) {
+      device.run(new Elementwise.Copy(dense, to));
+    }
+  }
+
+  /** Reads a matrix, which may be a slice of columns. */
+  public double[][] read(Matrix from) {
+    Matrix dense = from.isDense() ? from : like(from);
+    if (!from.isDense()) {
+      device.run(new Elementwise.Copy(from, dense));
+    }
+    return rowsOf(device.readFloats(dense), from.columns());
+  }
+
+  static double[][] rowsOf(float[] flat, int columns) {
+    double[][] values = new double[flat.length / columns][columns];
+    for (int n = 0; n < flat.length; n++) {
+      values[n / columns][n % columns] = flat[n];
+    }
+    return values;
+  }
+
+  @Override
+  public void close() {
+    owned.forEach(matrix -> matrix.buffer().close());
+  }
+}

@@ -1,0 +1,180 @@
+package trellis.bench.attention;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import trellis.bench.attention.Definition.Rows;
+import trellis.kernels.Attention.Extras;
+import trellis.kernels.DataType;
+import trellis.kernels.cuda.AttentionVariant;
+
+/** Attention that is not the standard one: hooks, and whole kernels that bring them. */
+class DefinitionsTest extends LabCases {
+  /** Its mask has a hole, hides whole rows, and differs between heads. */
+  static final String EVERY_HOOK =
+      named("rope").code()
+          + named("dropout").code()
+          + """
+          constexpr int PARAMETERS = 4;
+          Score score(Score s, Pair at) {
+            return 4 * tanh(s * at.parameter(3) / 4) + at.parameter(min(abs(at.query - at.key), 1));
+          }
+          Score sink(Pair at) { return at.parameter(2); }
+          bool visible(Pair at) {
+            return at.query % 50 != 3 && (at.key < 2 || abs(at.key - at.query) <= 70 + 40 * at.head);
+          }
+          """;
+
+  private static final String STEP =
+      """
+      void step(const Past& past) {
+        if (threadIdx.x >= 32) return;
+        Row q(past.query()), out;
+        float top = -INFINITY, sum = 0;
+        for (int t = max(0, past.position - WINDOW); t <= past.position; t++) {
+          float s = SCALE * q.dot(Row(past.key(t))), kept = expf(top - fmaxf(top, s));
+          top = fmaxf(top, s);
+          sum = kept * sum + expf(s - top);
+          out.mix(kept, expf(s - top), Row(past.value(t)));
+        }
+        out.write(past.out(), 1 / sum);
+      }
+      """;
+
+  private static final String WINDOW =
+      changed(
+              named("sliding-window").code() + FORWARD_ONLY + STEP,
+              "int j = 0; j < keys_seen(a.layout, head, i)",
+              "int j = max(0, i - WINDOW); j < min(i + WINDOW + 1, keys_seen(a.layout, head, i))")
+          .code();
+
+  private static final AttentionVariant INT8 =
+      changed(
+          FORWARD_ONLY,
+          "int keys_seen(",
+          """
+          Row rounded(Row r) {
+            float unit = fmaxf(1e-9f, warp_max(fabsf(r.x[0]))) / 127;
+            r.x[0] = rintf(r.x[0] / unit) * unit;
+            return r;
+          }
+          int keys_seen(\
+          """,
+          SCORE,
+          "SCALE * rounded(q).dot(rounded(Row(head.key(a.in.k, j))))");
+
+  @Test
+  void everyHookAtOncePassesOnShortAndLongSentences() {
+    checker.checkAwkward(candidate(changed(EVERY_HOOK)), 2, 1);
+    Result result = time(changed(EVERY_HOOK), "1x300x2:1x16", false);
+    assertTrue(result.visibleShare() > 0.4 && result.visibleShare() < 0.6, result::toString);
+  }
+
+  @Test
+  void weightsNeedNoSoftmax() {
+    check(named("sigmoid"));
+    time(named("sigmoid"), "1x150x1x16", true);
+  }
+
+  @Test
+  void aWholeKernelMayBringItsDefinitionAndItsStep() {
+    checker.checkAwkward(candidate(changed(WINDOW)), 2, 1);
+  }
+
+  @Test
+  void aToleranceAdmitsRoundingButNoOtherFunction() {
+    assertRejected("is wrong", () -> check(INT8));
+    check(INT8.withTolerance(0.03));
+    assertEquals(0.03, time(INT8.withTolerance(0.03), "2x24x1x16", false).tolerance());
+    assertRejected(
+        "the tolerance 0.03",
+        () -> check(changed(FORWARD_ONLY, SCORE, "1.2f * " + SCORE).withTolerance(0.03)));
+  }
+
+  Stream<Arguments> faults() {
+    return Stream.of(
+        arguments("Score score(Score s, Pair) { return 2 * s.value; }", "slope"),
+        arguments(
+            "Score query(Features x, int c, Token) { return x[c] + x[0].value; }",
+            "query() or key()"),
+        arguments(
+            "constexpr int PARAMETERS = 1; Score sink(Pair at) { return at.parameter(0).value; }",
+            "the parameters' gradient"),
+        arguments(
+            "constexpr int PARAMETERS = 9; Score score(Score s, Pair at) { return s +"
+                + " at.parameter(at.key); }",
+            "NaN"),
+        arguments(
+            WINDOW.replace("t <= past.position", "t < past.position + !past.position"),
+            "in search"),
+        arguments(WINDOW.replace("i + WINDOW + 1", "i + WINDOW"), "out is wrong"),
+        arguments(FORWARD_ONLY + named("alibi").code(), "out is wrong"),
+        arguments(FORWARD_ONLY + "void step(const Operands& in) {}", "step would be ignored"));
+  }
+
+  @ParameterizedTest(name = "{index}: {1}")
+  @MethodSource("faults")
+  void plantedFaultsAreRejected(String code, String message) {
+    assertRejected(message, () -> check(changed(code)));
+  }
+
+  private HookProbe probe(String example, Extras extras) {
+    return new HookProbe(device, named(example).hooks(), 16, extras);
+  }
+
+  /** What an example makes of scores of 0, for head 1 of 8. The last is the sink's. */
+  private Definition.Scores scores(String example, Extras extras, int query, int keys) {
+    var rows = new Rows(1, 8, 0, new int[] {query}, new double[1][16]);
+    return probe(example, extras).scores(rows, new int[] {keys}, new double[1][keys + 1]);
+  }
+
+  @Test
+  void theExamplesMeanWhatTheySay() {
+    double hidden = Double.NEGATIVE_INFINITY;
+    assertArrayEquals(
+        new double[] {-0.25, 0, -0.25, -0.5, hidden},
+        scores("alibi", null, 1, 4).values()[0],
+        1e-6);
+    double[] window = scores("sliding-window", null, 1, 11).values()[0];
+    assertEquals(List.of(0.0, hidden), List.of(window[9], window[10]));
+    assertEquals(1 / 5.0, scores("sigmoid", null, 1, 4).values()[0][2], 1e-6);
+    try (Staging staging = new Staging(device)) {
+      double[][] buckets = new double[8][32];
+      Arrays.setAll(buckets[1], bucket -> bucket);
+      var extras = new Extras(staging.put(DataType.F32, buckets), staging.ints(3, 4), 0);
+      double[] found = scores("t5-bias", extras, 200, 400).values()[0];
+      for (int key = 0; key < 400; key++) {
+        int distance = Math.abs(key - 200);
+        double far =
+            Math.min(15, 8 + Math.floor(8 * Math.log(distance / 8.0) / Math.log(16) + 1e-9));
+        assertEquals((distance < 8 ? distance : far) + (key > 200 ? 16 : 0), found[key], "" + key);
+      }
+      double[] kept = scores("dropout", extras, 0, 4000).kept()[0];
+      assertEquals(400.0, (double) Arrays.stream(kept).filter(share -> share == 0).count(), 60);
+      assertEquals(1 / 0.9, Arrays.stream(kept).max().orElseThrow(), 1e-6);
+      assertEquals(4000, Arrays.stream(scores("dropout", null, 0, 4000).kept()[0]).sum());
+    }
+  }
+
+  @Test
+  void ropeTurnsPairsOfColumnsAndItsGradientTurnsThemBack() {
+    double[][] x = {IntStream.range(0, 16).mapToDouble(c -> c - 5).toArray()};
+    var rows = new Rows(0, 1, 0, new int[] {7}, x);
+    double[][] turned = probe("rope", null).changed(true, rows);
+    for (int c = 0; c < 8; c++) {
+      double angle = 7 * Math.pow(10_000, -c / 8.0);
+      assertEquals(x[0][c] * Math.cos(angle) - x[0][c + 8] * Math.sin(angle), turned[0][c], 1e-4);
+    }
+    assertArrayEquals(x[0], probe("rope", null).pulledBack(true, rows, turned)[0], 1e-2);
+  }
+}
