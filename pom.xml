@@ -13,6 +13,7 @@
     <module>text</module>
     <module>parsing</module>
     <module>runs</module>
+    <module>pipeline</module>
     <module>nmt</module>
     <module>smt</module>
     <module>report</module>
@@ -77,6 +78,11 @@
       <dependency>
         <groupId>trellis</groupId>
         <artifactId>trellis-report</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>trellis</groupId>
+        <artifactId>trellis-pipeline</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

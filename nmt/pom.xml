@@ -19,6 +19,10 @@
     </dependency>
     <dependency>
       <groupId>trellis</groupId>
+      <artifactId>trellis-pipeline</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>trellis</groupId>
       <artifactId>trellis-runs</artifactId>
     </dependency>
     <dependency>

@@ -11,7 +11,7 @@
   <dependencies>
     <dependency>
       <groupId>trellis</groupId>
-      <artifactId>trellis-nmt</artifactId>
+      <artifactId>trellis-pipeline</artifactId>
     </dependency>
   </dependencies>
 </project>

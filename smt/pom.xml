@@ -15,6 +15,10 @@
     </dependency>
     <dependency>
       <groupId>trellis</groupId>
+      <artifactId>trellis-pipeline</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>trellis</groupId>
       <artifactId>trellis-runs</artifactId>
     </dependency>
     <dependency>

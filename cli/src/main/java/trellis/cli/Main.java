@@ -24,6 +24,7 @@ import trellis.cli.text.ParseCommand;
 import trellis.cli.text.ScoreCommand;
 import trellis.cli.text.TemplatesCommand;
 import trellis.cli.train.DemoCommand;
+import trellis.cli.train.ExportCommand;
 import trellis.cli.train.TrainCommand;
 import trellis.cli.translate.TranslateCommand;
 
@@ -43,6 +44,7 @@ public final class Main {
           FetchCommand.class,
           TrainCommand.class,
           TranslateCommand.class,
+          ExportCommand.class,
           ScoreCommand.class,
           BpeCommand.class,
           ParseCommand.class,

@@ -1,20 +1,12 @@
 package trellis.nmt;
 
-/** Follows long work, and may ask it to stop. Any thread may call it. */
-public interface Monitor {
+import java.util.function.BooleanSupplier;
+import trellis.pipeline.progress.ProgressLog;
+
+/** Follows neural training, and may ask it to stop. Any thread may call it. */
+public interface Monitor extends ProgressLog {
   /** Shows nothing, and never stops. */
   Monitor SILENT = new Monitor() {};
-
-  /** One long task. */
-  interface Task extends AutoCloseable {
-    default void advanceTo(long done) {}
-
-    /** The figures to show beside the count. */
-    default void status(String status) {}
-
-    @Override
-    default void close() {}
-  }
 
   /** Training was asked to stop, has saved its state, and can be resumed. */
   final class Stopped extends RuntimeException {
@@ -23,13 +15,25 @@ public interface Monitor {
     }
   }
 
-  /** Starts a task of {@code total} steps, or of an unknown number if that is negative. */
-  default Task begin(String name, long done, long total) {
-    return new Task() {};
-  }
+  /** Shows progress in a log, and stops when {@code stop} says so. */
+  static Monitor of(ProgressLog progress, BooleanSupplier stop) {
+    return new Monitor() {
+      @Override
+      public Task begin(String name, long done, long total) {
+        return progress.begin(name, done, total);
+      }
 
-  /** A line worth keeping. */
-  default void log(String line) {}
+      @Override
+      public void log(String line) {
+        progress.log(line);
+      }
+
+      @Override
+      public boolean shouldStop() {
+        return stop.getAsBoolean();
+      }
+    };
+  }
 
   /** Training asks after each update. */
   default boolean shouldStop() {

@@ -1,9 +1,14 @@
 package trellis.parsing;
 
 import trellis.text.InputException;
+import trellis.text.settings.Flag;
 
 /** Equation 8: a template's depth is a fraction of the source's length, within bounds. */
-public record DepthRule(double ratio, int min, int max) {
+public record DepthRule(
+    @Flag(name = "--depth-ratio", help = "Template depth for each source word (lambda).")
+        double ratio,
+    @Flag(name = "--min-depth", help = "The least template depth.") int min,
+    @Flag(name = "--max-depth", help = "The greatest template depth.") int max) {
   /** The paper's ratio. It does not give its bounds. */
   public static final DepthRule DEFAULT = new DepthRule(0.15, 4, 10);
 

@@ -6,10 +6,10 @@ import static trellis.report.html.Html.escape;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import trellis.nmt.pipeline.RunResults.GatedWord;
-import trellis.nmt.pipeline.RunResults.Sample;
 import trellis.parsing.Symbol;
 import trellis.parsing.Template;
+import trellis.pipeline.results.RunResults.GatedWord;
+import trellis.pipeline.results.RunResults.Sample;
 
 /** Sentences with their templates, and what the gate did at each word. */
 final class Examples {

@@ -10,7 +10,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
-import trellis.nmt.pipeline.RunResults;
+import trellis.pipeline.results.RunResults;
 import trellis.report.html.Html;
 import trellis.runs.RunFolder;
 
@@ -37,7 +37,12 @@ public final class Report {
 
   private String body() {
     var html = new StringBuilder("<ul class=runs>\n");
-    runs.forEach(run -> html.append("<li>" + run.label() + ": " + escape(run.summary()) + "\n"));
+    for (RunRecord run : runs) {
+      html.append("<li>" + run.label() + ": " + escape(run.summary()) + "\n");
+      run.results()
+          .notes()
+          .forEach(note -> html.append("<p class=note>" + escape(note) + "</p>\n"));
+    }
     return html.append("</ul>\n")
         + scores()
         + new Curves(runs).html()
@@ -87,6 +92,13 @@ public final class Report {
                 : "");
   }
 
+  /** An empty cell is a setting that a system lacks or, within one system, its first default. */
+  private static boolean differs(List<String> cells, List<RunRecord> runs) {
+    boolean oneSystem =
+        runs.stream().map(run -> run.settings().get("system")).distinct().count() == 1;
+    return cells.stream().filter(cell -> oneSystem || !cell.isEmpty()).distinct().count() > 1;
+  }
+
   /** A row for each name, and a column for each run that has any. */
   private String table(
       String title, Function<RunRecord, Map<String, String>> values, boolean differencesOnly) {
@@ -97,8 +109,7 @@ public final class Report {
     for (String name : names) {
       List<String> cells =
           shown.stream().map(run -> values.apply(run).getOrDefault(name, "")).toList();
-      if (!differencesOnly
-          || cells.stream().filter(cell -> !cell.isEmpty()).distinct().count() > 1) {
+      if (!differencesOnly || differs(cells, shown)) {
         rows.append("<tr><td>" + escape(name));
         // The start of a checksum is enough to tell two apart.
         cells.stream()

@@ -8,6 +8,8 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import trellis.pipeline.corpus.Census;
+import trellis.pipeline.results.RunResults;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 import trellis.text.Lines;
@@ -61,14 +63,31 @@ public record RunComparison(List<Row> rows, String method) {
     }
     return new RunComparison(
         rows,
-        String.format(
-            Locale.ROOT,
-            "%s, %d sentences; BLEU|%s; paired bootstrap, %d samples, seed %d",
-            set,
-            outputs.getFirst().size(),
-            bleu.score(outputs.getFirst(), references).signature(),
-            bootstrap.samples(),
-            bootstrap.seed()));
+        contamination(runs, set)
+            + String.format(
+                Locale.ROOT,
+                "%s, %d sentences; BLEU|%s; paired bootstrap, %d samples, seed %d",
+                set,
+                outputs.getFirst().size(),
+                bleu.score(outputs.getFirst(), references).signature(),
+                bootstrap.samples(),
+                bootstrap.seed()));
+  }
+
+  private static String contamination(List<RunFolder> runs, String split) {
+    var lines = new StringBuilder();
+    for (RunFolder run : runs) {
+      int seen = run.has(Census.NAME) ? run.readJson(Census.NAME, Census.class).seenIn(split) : 0;
+      if (seen > 0) {
+        lines.append(
+            "The score of "
+                + printable(run.path().toString())
+                + " is "
+                + RunResults.contamination(seen)
+                + "\n");
+      }
+    }
+    return lines.toString();
   }
 
   /** As plain text, with the method below. */

@@ -6,7 +6,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import trellis.nmt.pipeline.RunResults;
+import trellis.pipeline.corpus.Census;
+import trellis.pipeline.results.RunResults;
 import trellis.report.html.Html;
 import trellis.runs.Metric;
 import trellis.runs.RunFolder;
@@ -44,7 +45,7 @@ record RunRecord(
     RunResults results =
         run.has(RunResults.NAME)
             ? run.readJson(RunResults.NAME, RunResults.class)
-            : new RunResults(scoresIn(metrics), samplesOf(run));
+            : new RunResults(scoresIn(metrics), samplesOf(run), censusOf(run));
     return new RunRecord(series, run.path().toString(), settings, metrics, results, weights);
   }
 
@@ -58,7 +59,13 @@ record RunRecord(
     }
   }
 
-  /** A statistical run keeps its scores among its metrics. */
+  private static List<String> censusOf(RunFolder run) {
+    return run.has(Census.NAME)
+        ? List.of(run.readJson(Census.NAME, Census.class).summary())
+        : List.of();
+  }
+
+  /** A statistical run of the first release has its scores among its metrics alone. */
   private static List<RunResults.Scores> scoresIn(List<Metric> metrics) {
     return metrics.stream()
         .filter(metric -> metric.phase().equals(SCORE))
@@ -71,6 +78,7 @@ record RunRecord(
                     line.path("bleu").asDouble(),
                     line.path("chrf").asDouble(),
                     line.path("signature").asText(),
+                    0,
                     0))
         .toList();
   }

@@ -38,12 +38,13 @@ final class Json {
           .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
           .annotationIntrospector(new NullsWhereDeclared())
           .addModule(new SimpleModule().addSerializer(new SortedSets()))
+          .addModule(AddedComponents.module())
           .build();
 
   private Json() {}
 
   /** The value as it will be read back: by way of text, where a float and a double can be equal. */
-  static JsonNode tree(Object value) {
+  static JsonNode tree(@Nullable Object value) {
     try {
       return MAPPER.readTree(MAPPER.writeValueAsString(value));
     } catch (JsonProcessingException e) {

@@ -9,10 +9,12 @@ import java.io.UncheckedIOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -164,7 +166,8 @@ public final class RunFolder implements AutoCloseable {
   /**
    * From now on, takes a stage from the first of these runs that finished it with an equal key. Its
    * files are hard links or copies, so each run still stands alone. The metrics whose phase is the
-   * stage's name come along.
+   * stage's name come along, and so do the working files under that name, such as a state to resume
+   * from.
    *
    * @param log is told of each stage that is taken
    */
@@ -180,28 +183,50 @@ public final class RunFolder implements AutoCloseable {
    * @return whether the outputs are new to this run
    */
   public boolean stage(String name, List<?> key, Producer producer) {
-    List<?> contents =
-        key.stream().map(part -> part instanceof Path file ? Checksums.of(file) : part).toList();
-    String digest = Checksums.of(Json.tree(contents).toString().getBytes(UTF_8));
-    Manifest.Stage last = io(layout, store::manifest).stages().get(name);
-    if (last != null
-        && last.key().equals(digest)
-        && io(layout, () -> store.holds(last.outputs()))) {
+    String digest = digest(key);
+    if (isDone(name, digest)) {
       return false;
     }
-    Set<String> outdated = last == null ? Set.of() : last.outputs().keySet();
+    Manifest.Stage last = io(layout, store::manifest).stages().get(name);
+    Set<String> outdated = new HashSet<>(last == null ? Set.of() : last.outputs().keySet());
+    Set<String> workingFiles = new HashSet<>();
     commit(
         outputs -> {
-          if (!siblings.lend(name, digest, outputs, metrics)) {
+          Optional<Set<String>> lent = siblings.lend(name, digest, outputs, metrics);
+          if (lent.isPresent()) {
+            workingFiles.addAll(lent.get());
+            names().stream().filter(file -> file.startsWith(name + "/")).forEach(outdated::add);
+          } else {
             producer.produce(outputs);
           }
         },
-        written ->
-            manifest ->
-                manifest
-                    .withFiles(Map.of(), outdated)
-                    .withStage(name, new Manifest.Stage(digest, written)));
+        written -> {
+          var made = new TreeMap<>(written);
+          made.keySet().removeAll(workingFiles);
+          return manifest ->
+              manifest
+                  .withFiles(Map.of(), outdated)
+                  .withStage(name, new Manifest.Stage(digest, made));
+        });
     return true;
+  }
+
+  /** Whether {@link #stage} would have nothing to do. */
+  public boolean isDone(String name, List<?> key) {
+    return isDone(name, digest(key));
+  }
+
+  private boolean isDone(String name, String digest) {
+    Manifest.Stage last = io(layout, store::manifest).stages().get(name);
+    return last != null
+        && last.key().equals(digest)
+        && io(layout, () -> store.holds(last.outputs()));
+  }
+
+  private static String digest(List<?> key) {
+    List<?> contents =
+        key.stream().map(part -> part instanceof Path file ? Checksums.of(file) : part).toList();
+    return Checksums.of(Json.tree(contents).toString().getBytes(UTF_8));
   }
 
   /** Stores or replaces several files in one step, such as weights and their optimiser's state. */
@@ -220,7 +245,12 @@ public final class RunFolder implements AutoCloseable {
 
   /** Deletes a stored file, if there is one. */
   public void delete(String name) {
-    commit(_ -> {}, _ -> manifest -> manifest.withFiles(Map.of(), List.of(name)));
+    deleteAll(List.of(name));
+  }
+
+  /** Deletes stored files in one step. */
+  public void deleteAll(List<String> names) {
+    commit(_ -> {}, _ -> manifest -> manifest.withFiles(Map.of(), names));
   }
 
   private void commit(

@@ -1,129 +1,76 @@
 package trellis.smt;
 
-import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
+import trellis.parsing.TreeReader;
+import trellis.pipeline.corpus.CorpusSplit;
+import trellis.pipeline.corpus.InputFile;
+import trellis.pipeline.progress.ProgressLog;
+import trellis.pipeline.results.RunResults;
+import trellis.pipeline.stages.ScoreStage;
+import trellis.pipeline.stages.ScoreStage.Variant;
+import trellis.pipeline.stages.SharedRun;
+import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunFolder;
-import trellis.smt.SmtPipeline.Result;
-import trellis.smt.search.Model;
 import trellis.smt.storage.Workspace;
 import trellis.smt.syntax.Forest;
-import trellis.text.Lines;
 import trellis.text.scoring.Bleu;
-import trellis.text.scoring.Chrf;
 
 /** The stages that decode with a run's finished tables: tuning, and scoring. */
-final class Evaluation {
-  private final StoredRun stored;
-  private final SmtSettings settings;
-  private final Inputs inputs;
-  private final RunFolder run;
-  private final Workspace workspace;
-  private final Stages stages;
-  private @Nullable Model model;
-
-  Evaluation(StoredRun stored, Inputs inputs, RunFolder run, Workspace workspace) {
-    this.stored = stored;
-    this.settings = stored.smt();
-    this.inputs = inputs;
-    this.run = run;
-    this.workspace = workspace;
-    stages = new Stages(run, workspace.log());
-  }
-
-  private Model model() {
-    if (model == null) {
-      model = stored.model(run);
-    }
-    return model;
-  }
-
-  /** All that decoding a split depends on, but for the weights. */
-  private List<?> decodingKey(String name, SmtData.Split split) {
-    var key = new ArrayList<Object>(List.of(settings, stages.checksums("rules")));
+record Evaluation(
+    StoredRun stored, Inputs inputs, SharedRun shared, Workspace workspace, ProgressLog progress) {
+  /** All that decoding depends on, but for the weights and the sentences. */
+  private List<Object> modelKey() {
+    var stages = new Stages(shared, workspace.log());
+    var key = new ArrayList<Object>(List.of(stored.smt(), stages.checksums("rules")));
     for (int m = 1; m <= stored.languageModels(); m++) {
       key.add(stages.checksums("lm" + m));
     }
-    key.add(run.checksum(name + ".trees"));
-    split.references().forEach(reference -> key.add(inputs.checksum(reference)));
     return key;
   }
 
-  private List<List<Forest>> sentences(String name) {
-    return new Preparation(settings, workspace).load(name, run);
-  }
-
-  private Bleu bleu(List<List<String>> references) {
-    return Bleu.suitedTo(references.getFirst(), settings.tokenized(), /* lowercase= */ false);
-  }
-
-  private static List<List<String>> references(SmtData.Split split) {
-    return split.references().stream().map(Lines::read).toList();
-  }
-
-  void tune(SmtData.Split valid) {
-    List<List<String>> references = references(valid);
-    run.stage(
+  void tune() {
+    RunFolder run = shared.folder();
+    SmtSettings settings = stored.smt();
+    CorpusSplit valid = inputs.corpus().valid();
+    List<Object> key = modelKey();
+    key.add(run.checksum("valid.trees"));
+    key.addAll(valid.referenceChecksums());
+    shared.stage(
         "tune",
-        List.of(decodingKey(SmtData.VALID, valid).toString()),
-        outputs -> {
-          var tuning =
-              new Tuning(
-                  settings,
-                  model(),
-                  sentences(SmtData.VALID),
-                  references,
-                  bleu(references),
-                  workspace);
-          outputs.json(Weights.FILE, tuning.tune(run));
-        });
+        List.of(Stages.text(key)),
+        InputFile.reading(
+            valid.files(),
+            outputs -> {
+              List<List<String>> references = valid.references();
+              Bleu bleu =
+                  Bleu.suitedTo(
+                      references.getFirst(), settings.tokenized(), /* lowercase= */ false);
+              List<List<Forest>> sentences =
+                  new Preparation(settings, workspace).load("valid", run);
+              var tuning =
+                  new Tuning(settings, stored.model(run), sentences, references, bleu, workspace);
+              outputs.json(Weights.FILE, tuning.tune(run, progress));
+            }));
   }
 
-  List<Result> score(Map<String, SmtData.Split> splits) {
-    var results = new ArrayList<Result>();
-    splits.forEach((name, split) -> results.add(score(name, split)));
-    run.truncateMetrics("score", -1);
-    for (Result result : results) {
-      var line = new LinkedHashMap<String, Object>();
-      line.put("split", result.split());
-      line.put("bleu", result.bleu().value());
-      line.put("chrf", result.chrf().value());
-      line.put("signature", result.bleu().signature());
-      run.appendMetric("score", 0, line);
-    }
-    return results;
+  RunResults score(List<String> notes) {
+    RunFolder run = shared.folder();
+    var plain =
+        new Variant(
+            "",
+            () -> new StatisticalTranslator(run, SmtTranslator.Options.BEST, workspace),
+            this::requests);
+    return new ScoreStage(run, inputs.corpus(), progress)
+        .score(List.of(modelKey(), run.checksum(Weights.FILE)), List.of(plain), notes);
   }
 
-  private Result score(String name, SmtData.Split split) {
-    List<List<String>> references = references(split);
-    stages.run(
-        "translate-" + name,
-        List.of(decodingKey(name, split), run.checksum(Weights.FILE)),
-        files -> translate(name, references, files));
-    List<String> output = Lines.read(run.file(name + ".hyp"));
-    return new Result(
-        name, bleu(references).score(output, references), new Chrf().score(output, references));
-  }
-
-  private void translate(String name, List<List<String>> references, Function<String, Path> files)
-      throws IOException {
-    Weights weights = run.readJson(Weights.FILE, Weights.class);
-    var decoder = new LineDecoder(settings, model(), weights, settings.search().beam());
-    List<List<Forest>> sentences = sentences(name);
-    long started = System.nanoTime();
-    List<String> output =
-        workspace.map(
-            sentences.size(), s -> decoder.text(decoder.search(sentences.get(s), 1).getFirst()));
-    double rate = output.size() * 1e9 / (System.nanoTime() - started);
-    workspace.log("%s: %,.0f sentences/s", name, rate);
-    Lines.write(files.apply(name + ".hyp"), output);
-    for (int r = 0; r < references.size(); r++) {
-      Lines.write(files.apply(name + ".ref" + (r == 0 ? "" : r + 1)), references.get(r));
+  private List<TranslationRequest> requests(CorpusSplit split) {
+    InputFile given = stored.smt().parses() ? split.trees() : null;
+    try (TreeReader trees = given == null ? null : TreeReader.open(given.path())) {
+      return split.lines(CorpusSplit.Side.SOURCE).stream()
+          .map(line -> TranslationRequest.of(line).withTree(trees == null ? null : trees.next()))
+          .toList();
     }
   }
 }

@@ -1,49 +1,47 @@
 package trellis.smt;
 
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
-import trellis.parsing.Treebank;
-import trellis.runs.Checksums;
-import trellis.text.ParallelCorpus;
+import org.jspecify.annotations.Nullable;
+import trellis.pipeline.corpus.CorpusSplit;
+import trellis.pipeline.corpus.InputFile;
+import trellis.pipeline.corpus.TrainingCorpus;
 
-/** Checks a run's data before its folder is touched, and knows each file's checksum. */
-final class Inputs {
-  private final SmtData data;
-  private final Map<Path, String> checksums = new HashMap<>();
-
-  Inputs(SmtData data) {
-    this.data = data;
-    check(data.train());
-    data.heldOut().values().forEach(this::check);
+/**
+ * All the files that a statistical run learns from.
+ *
+ * @param links the user's own alignment of the training text
+ */
+record Inputs(
+    TrainingCorpus corpus,
+    @Nullable InputFile links,
+    List<InputFile> lmTexts,
+    List<InputFile> arpaModels) {
+  static Inputs of(
+      TrainingCorpus corpus, @Nullable Path links, List<Path> lmTexts, List<Path> arpaModels) {
+    return new Inputs(
+        corpus,
+        InputFile.ofNullable(links),
+        lmTexts.stream().map(InputFile::new).toList(),
+        arpaModels.stream().map(InputFile::new).toList());
   }
 
-  private void check(SmtData.Split split) {
-    texts(split); // A checksum refuses a pipe, which reading would use up.
-    long lines = 0;
-    for (Path reference : split.references()) {
-      lines = ParallelCorpus.requireSentences(split.source(), reference);
-    }
-    Path trees = split.trees();
-    if (trees != null) {
-      checksum(trees);
-      Treebank.requireCount(trees, lines);
-    }
+  /** The file of each language model after the first. */
+  List<InputFile> furtherModels() {
+    return Stream.concat(lmTexts.stream(), arpaModels.stream()).toList();
   }
 
-  String checksum(Path file) {
-    return checksums.computeIfAbsent(file, Checksums::of);
-  }
-
-  /** Of the texts that the model learns from. */
+  /** Checksums of the texts that the model learns from. */
   Map<String, List<String>> texts() {
-    return Map.of("train", texts(data.train()), "valid", texts(data.valid()));
+    return Map.of("train", texts(corpus.train()), "valid", texts(corpus.valid()));
   }
 
-  private List<String> texts(SmtData.Split split) {
-    return checksums(Stream.concat(Stream.of(split.source()), split.references().stream()));
+  private static List<String> texts(CorpusSplit split) {
+    return Stream.concat(
+            Stream.of(split.checksum(CorpusSplit.Side.SOURCE)), split.referenceChecksums().stream())
+        .toList();
   }
 
   /** Of the other files that it learns from, whose faults come to light only in training. */
@@ -51,12 +49,13 @@ final class Inputs {
     return Map.of(
         "trees",
             checksums(
-                Stream.of(data.train(), data.valid()).flatMap(s -> Stream.ofNullable(s.trees()))),
-        "links", checksums(Stream.ofNullable(data.links())),
-        "lm", checksums(Stream.concat(data.lmTexts().stream(), data.arpaModels().stream())));
+                Stream.of(corpus.train(), corpus.valid())
+                    .flatMap(s -> Stream.ofNullable(s.trees()))),
+        "links", checksums(Stream.ofNullable(links)),
+        "lm", checksums(furtherModels().stream()));
   }
 
-  private List<String> checksums(Stream<Path> files) {
-    return files.map(this::checksum).toList();
+  private static List<String> checksums(Stream<InputFile> files) {
+    return files.map(InputFile::checksum).toList();
   }
 }

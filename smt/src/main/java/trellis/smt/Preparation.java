@@ -14,6 +14,7 @@ import trellis.parsing.ScoredTree;
 import trellis.parsing.Tree;
 import trellis.parsing.TreeReader;
 import trellis.parsing.Treebank;
+import trellis.pipeline.corpus.CorpusSplit;
 import trellis.runs.RunFolder;
 import trellis.smt.storage.Workspace;
 import trellis.smt.syntax.Forest;
@@ -35,48 +36,24 @@ final class Preparation {
     analyzer = new Analyzer(settings, workspace);
   }
 
-  /** Writes a split's source words and trees. A sentence over {@code longest} gets neither. */
-  void source(String name, SmtData.Split split, int longest, Function<String, Path> files)
-      throws IOException {
-    Path given = split.trees();
-    long flat = 0;
-    try (LineReader source = LineReader.open(split.source());
-        TreeReader parses = given == null ? null : TreeReader.open(given);
-        Writer words = Files.newBufferedWriter(files.apply(name + ".source"));
-        Writer trees = Files.newBufferedWriter(files.apply(name + ".trees"))) {
-      for (List<String> lines = source.nextBatch(BATCH);
-          !lines.isEmpty();
-          lines = source.nextBatch(BATCH)) {
-        List<Tree> batch =
-            parses == null ? parse(lines, longest) : adopt(lines, parses.next(lines.size()));
-        flat += new Treebank(batch).flatCount();
-        for (Tree tree : batch) {
-          List<String> leaves = tree.leaves();
-          boolean kept = leaves.size() <= longest;
-          words.append(kept ? String.join(" ", leaves) : "").append('\n');
-          trees.append(kept ? tree.toString() : "").append('\n');
-        }
-        if (given == null && settings.parses()) {
-          workspace.log("%s: parsed %,d lines", name, source.lineNumber());
+  /** What gives a set's sources their trees, if they have at most {@code longest} words. */
+  SourceTrees sourceTrees(int longest) {
+    return new SourceTrees(settings, analyzer, longest, workspace);
+  }
+
+  /** Writes the leaves of each tree. */
+  static void words(Path trees, Path words) throws IOException {
+    try (TreeReader reader = TreeReader.open(trees);
+        Writer out = Files.newBufferedWriter(words)) {
+      for (var batch = reader.next(BATCH); !batch.isEmpty(); batch = reader.next(BATCH)) {
+        for (String line :
+            batch.parallelStream()
+                .map(entry -> String.join(" ", Tree.parse(entry.brackets()).leaves()))
+                .toList()) {
+          out.append(line).append('\n');
         }
       }
     }
-    if (flat > 0 && settings.parses()) {
-      workspace.log("%s: %,d lines have a flat tree, for want of a parse", name, flat);
-    }
-  }
-
-  private List<Tree> parse(List<String> lines, int longest) {
-    return workspace.map(
-        lines.size(),
-        k -> {
-          List<String> words = analyzer.words(lines.get(k));
-          return words.size() > longest ? Tree.EMPTY : analyzer.tree(words);
-        });
-  }
-
-  private List<Tree> adopt(List<String> lines, List<TreeReader.Entry> parses) {
-    return workspace.map(lines.size(), k -> analyzer.given(parses.get(k), lines.get(k)));
   }
 
   /** Writes each further parse after its log probability, and a blank line after each sentence. */
@@ -124,9 +101,9 @@ final class Preparation {
     return line -> segmenter.segment(tokenizer.tokenize(line));
   }
 
-  void target(Path text, Path tokens) throws IOException {
+  void target(CorpusSplit split, Path tokens) throws IOException {
     Function<String, List<String>> words = targetWords();
-    List<String> lines = Lines.read(text);
+    List<String> lines = split.lines(CorpusSplit.Side.TARGET);
     List<String> joined =
         workspace.map(lines.size(), k -> String.join(" ", words.apply(lines.get(k))));
     joined.replaceAll(line -> LineReader.fits(line) ? line : ""); // Far too long to train on.

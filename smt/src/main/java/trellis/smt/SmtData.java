@@ -1,10 +1,11 @@
 package trellis.smt;
 
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import trellis.pipeline.corpus.CorpusSplit;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.corpus.TrainingCorpus;
 
 /**
  * The files that a statistical system is trained on.
@@ -39,9 +40,6 @@ public record SmtData(
     }
   }
 
-  static final String TRAIN = "train";
-  static final String VALID = "valid";
-
   public SmtData {
     lmTexts = List.copyOf(lmTexts);
     arpaModels = List.copyOf(arpaModels);
@@ -51,19 +49,15 @@ public record SmtData(
     this(train, valid, test, null, List.of(), List.of());
   }
 
-  /** The sets that are scored, by name. */
-  Map<String, Split> heldOut() {
-    var splits = new LinkedHashMap<>(Map.of(VALID, valid));
-    if (test != null) {
-      splits.put("test", test);
-    }
-    return splits;
+  TrainingCorpus corpus(Languages languages) {
+    return new TrainingCorpus(
+        languages,
+        named("train", train),
+        named("valid", valid),
+        test == null ? null : named("test", test));
   }
 
-  /** The training set comes last, so that a fault in another shows before it is parsed. */
-  Map<String, Split> splits() {
-    var splits = new LinkedHashMap<>(heldOut());
-    splits.put(TRAIN, train);
-    return splits;
+  private static CorpusSplit named(String name, Split split) {
+    return CorpusSplit.of(name, split.source(), split.references(), split.trees());
   }
 }

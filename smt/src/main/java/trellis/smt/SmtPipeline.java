@@ -1,17 +1,26 @@
 package trellis.smt;
 
-import static trellis.smt.SmtData.TRAIN;
-
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import trellis.engine.ranks.Ranks;
 import trellis.parsing.Parsers;
 import trellis.parsing.TreeReader;
+import trellis.pipeline.corpus.CorpusSplit;
+import trellis.pipeline.corpus.InputFile;
+import trellis.pipeline.progress.ProgressLog;
+import trellis.pipeline.results.RunResults;
+import trellis.pipeline.stages.ParseStage;
+import trellis.pipeline.stages.SharedRun;
 import trellis.runs.RunFolder;
 import trellis.smt.align.Aligner;
 import trellis.smt.align.Links;
@@ -23,6 +32,8 @@ import trellis.smt.storage.Workspace;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 import trellis.text.Lines;
+import trellis.text.scoring.Bleu;
+import trellis.text.scoring.Chrf;
 import trellis.text.scoring.Score;
 
 /** Goes from raw text to a tuned, scored run, in stages that a second call does not repeat. */
@@ -41,44 +52,76 @@ public final class SmtPipeline {
    * How to go about it. None of this changes a result.
    *
    * @param reuse other runs, from which to take each stage that had the same inputs
-   * @param log takes lines of progress
    */
-  public record Options(int threads, Stage stopAfter, List<Path> reuse, Consumer<String> log) {}
+  public record Options(int threads, Stage stopAfter, List<Path> reuse, ProgressLog progress) {
+    /** With {@code log} taking lines of progress. */
+    public Options(int threads, Stage stopAfter, List<Path> reuse, Consumer<String> log) {
+      this(threads, stopAfter, reuse, ProgressLog.ofLines(log));
+    }
+  }
 
   /** The scores of {@code valid} or {@code test}. */
   public record Result(String split, Score bleu, Score chrf) {}
 
-  private final SmtSettings settings;
-  private final SmtData data;
-  private final Inputs inputs;
+  /** A language model that lacks more of the validation set's words is likely of other text. */
+  private static final double FEW_WORDS_KNOWN = 0.8;
 
+  private final StoredRun stored;
+  private final SmtSettings settings;
+  private final Inputs inputs;
+  private final SharedRun shared;
   private final RunFolder run;
   private final Workspace workspace;
+  private final ProgressLog progress;
   private final Stages stages;
-  private final Evaluation evaluation;
+  private final List<String> notes = new ArrayList<>();
   private @Nullable Bitext bitext;
 
   private SmtPipeline(
-      StoredRun stored, SmtData data, Inputs inputs, RunFolder run, Workspace workspace) {
+      StoredRun stored,
+      Inputs inputs,
+      SharedRun shared,
+      Workspace workspace,
+      ProgressLog progress) {
+    this.stored = stored;
     this.settings = stored.smt();
-    this.data = data;
     this.inputs = inputs;
-
-    this.run = run;
+    this.shared = shared;
+    this.run = shared.folder();
     this.workspace = workspace;
-    stages = new Stages(run, workspace.log());
-    evaluation = new Evaluation(stored, inputs, run, workspace);
+    this.progress = progress;
+    stages = new Stages(shared, workspace.log());
   }
 
   /** Trains into a folder, or resumes there. Returns no scores if it is stopped before them. */
   public static List<Result> train(
       SmtSettings settings, SmtData data, Path folder, Options options) {
-    var workspace = new Workspace(options.threads(), folder, options.log());
-    if (data.links() != null && !settings.tokenized()) {
+    var inputs =
+        Inputs.of(
+            data.corpus(settings.languages()), data.links(), data.lmTexts(), data.arpaModels());
+    if (train(settings, inputs, folder, options).isEmpty()) {
+      return List.of();
+    }
+    RunFolder run = RunFolder.openReadOnly(folder);
+    return inputs.corpus().heldOut().stream().map(split -> resultOf(split, run, settings)).toList();
+  }
+
+  private static Result resultOf(CorpusSplit split, RunFolder run, SmtSettings settings) {
+    List<String> output = run.read(split.name() + ".hyp", Lines::read);
+    List<List<String>> references = split.references();
+    Bleu bleu = Bleu.suitedTo(references.getFirst(), settings.tokenized(), /* lowercase= */ false);
+    return new Result(
+        split.name(), bleu.score(output, references), new Chrf().score(output, references));
+  }
+
+  static Optional<RunResults> train(
+      SmtSettings settings, Inputs inputs, Path folder, Options options) {
+    var workspace = new Workspace(options.threads(), folder, options.progress()::log);
+    if (inputs.links() != null && !settings.tokenized()) {
       throw new InputException("links count tokens, so they need text that is tokenised already");
     }
-    var inputs = new Inputs(data);
-    int models = 1 + data.lmTexts().size() + data.arpaModels().size();
+    List<CorpusSplit> splits = inputs.corpus().splits();
+    splits.forEach(CorpusSplit::requireSentences);
     var stored =
         new StoredRun(
             settings.system(),
@@ -87,77 +130,90 @@ public final class SmtPipeline {
             settings.tokenized(),
             StoredRun.VERSION,
             settings,
-            models,
+            1 + inputs.furtherModels().size(),
             inputs.texts(),
             inputs.extras());
-    boolean untreed = data.splits().values().stream().anyMatch(split -> split.trees() == null);
+    boolean untreed = splits.stream().anyMatch(split -> split.trees() == null);
     if (settings.search().forest() > 0 || (settings.parses() && untreed)) {
       Parsers.require(settings.sourceLang());
     }
-
     // Until the run is tuned, a mended file of trees or links may take the place of a faulty one.
-    boolean tuned = RunFolder.holdsRun(folder) && RunFolder.openReadOnly(folder).has(Weights.FILE);
-    Set<String> mayChange = tuned ? Set.of() : Set.of("extras");
-    try (RunFolder run = RunFolder.openForTraining(folder, stored, mayChange)) {
-      run.shareStagesOf(options.reuse(), options.log());
-      return new SmtPipeline(stored, data, inputs, run, workspace).runUpTo(options.stopAfter());
+    boolean tuned = SharedRun.existing(folder).filter(run -> run.has(Weights.FILE)).isPresent();
+    Set<String> mayChange =
+        !tuned ? Set.of("extras") : settings.parses() ? Set.of() : Set.of("trees");
+    try (SharedRun run =
+        SharedRun.open(
+            folder, Ranks.ALONE, () -> RunFolder.openForTraining(folder, stored, mayChange))) {
+      run.folder().shareStagesOf(options.reuse(), options.progress()::log);
+      run.takeCensus(inputs.corpus(), options.progress());
+      return new SmtPipeline(stored, inputs, run, workspace, options.progress())
+          .runUpTo(options.stopAfter());
     }
   }
 
-  private List<Result> runUpTo(Stage last) {
+  private Optional<RunResults> runUpTo(Stage last) {
+    var evaluation = new Evaluation(stored, inputs, shared, workspace, progress);
     for (Stage stage : Stage.values()) {
       switch (stage) {
         case PARSE -> prepare();
         case ALIGN -> align();
         case RULES -> extract();
         case LM -> buildLanguageModels();
-        case TUNE -> evaluation.tune(data.valid());
+        case TUNE -> evaluation.tune();
         case SCORE -> {
-          return evaluation.score(data.heldOut());
+          return Optional.of(evaluation.score(notes));
         }
       }
       if (stage == last) {
         break;
       }
     }
-    return List.of();
+    return Optional.empty();
   }
 
   /** The parser's models are large, and go with the preparation when it ends. */
   private void prepare() {
     var preparation = new Preparation(settings, workspace);
-    data.splits()
-        .forEach(
-            (name, split) -> {
-              int longest = name.equals(TRAIN) ? settings.maxLength() : Integer.MAX_VALUE;
-              Object trees =
-                  split.trees() == null ? settings.system() : inputs.checksum(split.trees());
-              stages.run(
-                  "parse-" + name,
-                  List.of(
-                      inputs.checksum(split.source()),
-                      trees,
-                      settings.sourceLang(),
-                      settings.tokenized(),
-                      longest),
-                  files -> preparation.source(name, split, longest, files));
-              SmtSettings.Search search = settings.search();
-              if (search.forest() > 0 && !name.equals(TRAIN)) {
-                stages.run(
-                    "forest-" + name,
-                    List.of(
-                        run.checksum(name + ".trees"),
-                        settings.sourceLang(),
-                        search.forest(),
-                        search.forestWords()),
-                    files -> preparation.alternatives(name, run, files));
-              }
-            });
-    Path target = data.train().references().getFirst();
+    CorpusSplit train = inputs.corpus().train();
+    // The training set comes last, so that a fault in another shows before it is parsed.
+    parse(inputs.corpus().valid(), preparation.sourceTrees(Integer.MAX_VALUE));
+    SmtSettings.Search search = settings.search();
+    if (search.forest() > 0) {
+      stages.run(
+          "forest-valid",
+          List.of(
+              run.checksum("valid.trees"),
+              settings.sourceLang(),
+              search.forest(),
+              search.forestWords()),
+          files -> preparation.alternatives("valid", run, files));
+    }
+    parse(train, preparation.sourceTrees(settings.maxLength())).finish();
     stages.run(
         "tokenize",
-        List.of(inputs.checksum(target), settings.targetLang(), settings.tokenized()),
-        files -> preparation.target(target, files.apply("train.target")));
+        List.of(
+            train.checksum(CorpusSplit.Side.TARGET), settings.targetLang(), settings.tokenized()),
+        train.files(),
+        files -> preparation.target(train, files.apply("train.target")));
+  }
+
+  private ParseStage parse(CorpusSplit split, SourceTrees parser) {
+    var stage = new ParseStage(shared, CorpusSplit.Side.SOURCE, parser, progress);
+    stages.run(
+        "parse-" + split.name(),
+        List.of(
+            split.checksum(CorpusSplit.Side.SOURCE),
+            split.trees() == null ? settings.system() : split.trees().checksum(),
+            settings.sourceLang(),
+            settings.tokenized(),
+            parser.longest()),
+        split.files(),
+        files -> {
+          Path trees = files.apply(split.name() + ".trees");
+          stage.write(split, parser::kept, trees);
+          Preparation.words(trees, files.apply(split.name() + ".source"));
+        });
+    return stage;
   }
 
   private Bitext bitext() {
@@ -178,17 +234,18 @@ public final class SmtPipeline {
   }
 
   private void align() {
-    Path given = data.links();
+    InputFile given = inputs.links();
     Aligner.Settings alignment = settings.training().alignment();
     stages.run(
         "align",
-        List.of(bitextKey(), given == null ? alignment : inputs.checksum(given)),
+        List.of(bitextKey(), given == null ? alignment : given.checksum()),
+        Stream.ofNullable(given).toList(),
         files -> {
           Bitext text = bitext();
           List<Links> links =
               given == null
                   ? Aligner.align(text.source, text.target, alignment, workspace)
-                  : text.readLinks(given);
+                  : text.readLinks(given.path());
           Lines.write(files.apply("train.links"), text.spread(links));
         });
   }
@@ -229,25 +286,66 @@ public final class SmtPipeline {
     buildLanguageModel(
         0,
         List.of(run.checksum("train.target"), order),
+        List.of(),
         () -> estimate(LineReader.open(run.file("train.target")).verbatim(), Lines::split));
     int index = 1;
-    for (Path text : data.lmTexts()) {
+    for (InputFile text : inputs.lmTexts()) {
       buildLanguageModel(
           index++,
-          List.of(inputs.checksum(text), order, settings.targetLang(), settings.tokenized()),
+          List.of(text.checksum(), order, settings.targetLang(), settings.tokenized()),
+          List.of(text),
           () ->
-              estimate(LineReader.open(text), new Preparation(settings, workspace).targetWords()));
+              estimate(
+                  LineReader.open(text.path()),
+                  new Preparation(settings, workspace).targetWords()));
     }
-    for (Path arpa : data.arpaModels()) {
-      buildLanguageModel(index++, List.of(inputs.checksum(arpa)), () -> Arpa.read(arpa, workspace));
+    for (InputFile arpa : inputs.arpaModels()) {
+      buildLanguageModel(
+          index++,
+          List.of(arpa.checksum()),
+          List.of(arpa),
+          () -> Arpa.read(arpa.path(), workspace));
+    }
+    if (index > 1) {
+      noteKnownWords();
     }
   }
 
-  private void buildLanguageModel(int index, List<?> key, Supplier<LanguageModel> make) {
+  private void buildLanguageModel(
+      int index, List<?> key, List<InputFile> read, Supplier<LanguageModel> make) {
     stages.run(
         "lm" + (index + 1),
         key,
+        read,
         files -> make.get().save(part -> files.apply(StoredRun.languageModelFile(index, part))));
+  }
+
+  /**
+   * A model of another language, or of text tokenised otherwise, would be tuned away in silence.
+   */
+  private void noteKnownWords() {
+    Function<String, List<String>> tokens = new Preparation(settings, workspace).targetWords();
+    List<String> words =
+        inputs.corpus().valid().lines(CorpusSplit.Side.TARGET).stream()
+            .flatMap(line -> tokens.apply(line).stream())
+            .toList();
+    List<LanguageModel> models = stored.model(run).languageModels();
+    for (int m = 1; m < models.size(); m++) {
+      LanguageModel model = models.get(m);
+      double known =
+          (double) words.stream().filter(word -> model.id(word) != LanguageModel.UNKNOWN).count()
+              / words.size();
+      notes.add(
+          String.format(
+              Locale.ROOT,
+              "The language model of %s knows %.0f%% of the validation set's words%s",
+              inputs.furtherModels().get(m - 1).path().getFileName(),
+              100 * known,
+              known < FEW_WORDS_KNOWN
+                  ? ": is it of this language, and tokenised as the run's text is?"
+                  : ""));
+      progress.log(notes.getLast());
+    }
   }
 
   /** Of the lines that are not blank. It closes the text. */

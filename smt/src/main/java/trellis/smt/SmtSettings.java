@@ -3,6 +3,7 @@ package trellis.smt;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
+import trellis.pipeline.corpus.Languages;
 import trellis.smt.align.Aligner;
 import trellis.smt.lm.KneserNey;
 import trellis.smt.rules.Grammar;
@@ -11,6 +12,8 @@ import trellis.smt.search.Feature;
 import trellis.smt.syntax.Binarization;
 import trellis.smt.tuning.Tuner;
 import trellis.text.InputException;
+import trellis.text.settings.Flag;
+import trellis.text.settings.Ranges;
 
 /**
  * All that decides a statistical system, its data aside.
@@ -24,8 +27,13 @@ public record SmtSettings(
     String sourceLang,
     String targetLang,
     boolean tokenized,
-    int maxLength,
-    long seed,
+    @Flag(
+            name = "--max-length",
+            help = "Leave out pairs with more words on a side.",
+            min = 1,
+            max = 1000)
+        int maxLength,
+    @Flag(name = "--seed", help = "Of every random choice.") long seed,
     Training training,
     Search search,
     Tuner.Settings tuning) {
@@ -37,7 +45,6 @@ public record SmtSettings(
   public static final String PHRASE = "phrase";
 
   public static final int DEFAULT_MAX_LENGTH = 100;
-  private static final int LONGEST = 1000;
 
   /**
    * What is learnt from the training text.
@@ -45,7 +52,16 @@ public record SmtSettings(
    * @param lmOrder of each language model that the run estimates
    */
   public record Training(
-      Aligner.Settings alignment, Binarization binarization, Grammar.Limits limits, int lmOrder) {
+      Aligner.Settings alignment,
+      @Flag(
+              name = "--binarize",
+              label = "SIDE",
+              help = "Split wide nodes: ${COMPLETION-CANDIDATES}.",
+              only = TAT)
+          Binarization binarization,
+      Grammar.Limits limits,
+      @Flag(name = "--lm-order", help = "Of the language models that the run estimates.")
+          int lmOrder) {
     public static final Training DEFAULT =
         new Training(Aligner.Settings.DEFAULT, Binarization.RIGHT, Grammar.Limits.DEFAULT, 4);
 
@@ -63,17 +79,30 @@ public record SmtSettings(
    * @param fluency whether to try the fluency pass, which stays on if it raises validation BLEU
    */
   public record Search(
-      List<Feature> features, Beam beam, int forest, int forestWords, boolean fluency) {
+      List<Feature> features,
+      Beam beam,
+      @Flag(
+              name = "--forest",
+              label = "K",
+              help = "Translate a forest, with up to K more parses of each sentence.",
+              min = 0,
+              max = 1000,
+              only = TAT)
+          int forest,
+      @Flag(
+              name = "--forest-words",
+              help = "A longer sentence keeps its one tree.",
+              min = 1,
+              only = TAT)
+          int forestWords,
+      boolean fluency) {
     public static final int DEFAULT_FOREST_WORDS = 30;
 
     public Search {
       if (features.isEmpty()) {
         throw new InputException("a system needs at least one feature");
       }
-      if (forest < 0 || forest > 1000 || forestWords < 1) {
-        throw new InputException(
-            "a forest takes 0 to 1,000 parses, of sentences of 1 word or more");
-      }
+      Ranges.check(Search.class, features, beam, forest, forestWords, fluency);
       features = List.copyOf(EnumSet.copyOf(features));
     }
   }
@@ -82,9 +111,17 @@ public record SmtSettings(
     if (!supports(system)) {
       throw new InputException("'" + system + "' is not a statistical system: use tat or phrase");
     }
-    if (maxLength < 1 || maxLength > LONGEST) {
-      throw new InputException("the longest training sentence must be 1 to " + LONGEST + " words");
-    }
+    Ranges.check(
+        SmtSettings.class,
+        system,
+        sourceLang,
+        targetLang,
+        tokenized,
+        maxLength,
+        seed,
+        training,
+        search,
+        tuning);
     Grammar.Limits limits = training.limits();
     if (system.equals(TAT) && limits.height() == 0) {
       throw new InputException("templates need a height of 1 or more");
@@ -137,5 +174,9 @@ public record SmtSettings(
 
   boolean parses() {
     return system.equals(TAT);
+  }
+
+  Languages languages() {
+    return new Languages(sourceLang, targetLang, tokenized);
   }
 }

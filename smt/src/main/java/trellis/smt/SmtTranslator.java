@@ -1,19 +1,16 @@
 package trellis.smt;
 
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
-import trellis.parsing.Tree;
 import trellis.parsing.TreeReader;
-import trellis.runs.RunException;
+import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunFolder;
 import trellis.smt.search.Beam;
 import trellis.smt.search.Step;
-import trellis.smt.search.Translation;
 import trellis.smt.storage.Workspace;
-import trellis.smt.syntax.Forest;
 import trellis.text.InputException;
+import trellis.text.settings.Flag;
 
 /** Translates with a finished statistical run. A line's result depends on no other line. */
 public final class SmtTranslator {
@@ -25,7 +22,11 @@ public final class SmtTranslator {
    * @param nbest the most translations, all different
    * @param explain whether to give each one's rules
    */
-  public record Options(int beam, int nbest, boolean explain) {
+  public record Options(
+      @Flag(name = "--beam", help = "The beam's width.") int beam,
+      int nbest,
+      @Flag(name = "--explain", help = "Print each output's derivation under it, a rule to a line.")
+          boolean explain) {
     public static final Options BEST = new Options(0, 1, false);
 
     public Options {
@@ -44,68 +45,31 @@ public final class SmtTranslator {
    */
   public record Output(String text, double score, List<Step> steps, List<Step> edits) {}
 
-  private final Path folder;
-  private final Analyzer analyzer;
-  private final LineDecoder decoder;
-  private final Options options;
-  private final Workspace workspace;
+  private final BatchTranslator batches;
 
   /** Verifies a run's tables and maps them. The parser is loaded when a line first needs it. */
   public SmtTranslator(RunFolder run, Options options, Workspace workspace) {
-    StoredRun stored = StoredRun.read(run);
-    if (!run.has(Weights.FILE)) {
-      throw new RunException(
-          run.path() + " is not tuned yet; repeat its train command to finish it");
-    }
-    SmtSettings settings = stored.smt();
-    Beam beam = settings.search().beam();
-    folder = run.path();
-    this.options = options;
-    this.workspace = workspace;
-    analyzer = new Analyzer(settings, workspace);
-    decoder =
-        new LineDecoder(
-            settings,
-            stored.model(run),
-            run.readJson(Weights.FILE, Weights.class),
-            options.beam() == 0 ? beam : beam.withSize(options.beam()));
+    batches = new StatisticalTranslator(run, options, workspace);
   }
 
   /** For each line, one or more translations, the best first. A blank line gives a blank one. */
   public List<List<Output>> translate(List<String> lines) {
-    return workspace.map(lines.size(), k -> translate(analyzer.tree(analyzer.words(lines.get(k)))));
+    return outputs(lines.stream().map(TranslationRequest::of).toList());
   }
 
   /** The same, with a file of the lines' trees in place of the parser. */
   public List<List<Output>> translate(List<String> lines, Path trees) {
     try (TreeReader reader = TreeReader.open(trees)) {
-      List<TreeReader.Entry> parses = reader.next(lines.size());
+      List<TranslationRequest> requests =
+          lines.stream().map(line -> TranslationRequest.of(line).withTree(reader.next())).toList();
       reader.requireCount("the input", lines.size());
-      return workspace.map(
-          lines.size(), k -> translate(analyzer.given(parses.get(k), lines.get(k))));
+      return outputs(requests);
     }
   }
 
-  private List<Output> translate(Tree tree) {
-    List<Forest> pieces = analyzer.pieces(tree, analyzer.alternatives(tree));
-    try {
-      return search(pieces);
-    } catch (RuntimeException e) {
-      // Any forest can be searched. Checking every entry of the tables first would slow each start.
-      throw new RunException(
-          folder + " is damaged: its rules, language models and weights do not fit together", e);
-    }
-  }
-
-  private List<Output> search(List<Forest> pieces) {
-    var outputs = new ArrayList<Output>();
-    var seen = new HashSet<String>();
-    for (List<Translation> hypothesis : decoder.search(pieces, options.nbest())) {
-      Output output = decoder.finish(hypothesis, options.explain());
-      if (seen.add(output.text())) {
-        outputs.add(output);
-      }
-    }
-    return outputs;
+  private List<List<Output>> outputs(List<TranslationRequest> requests) {
+    return batches.translate(requests).stream()
+        .map(results -> results.stream().map(RuleUse::outputOf).toList())
+        .toList();
   }
 }

@@ -1,5 +1,7 @@
 package trellis.smt;
 
+import static java.util.stream.Collectors.joining;
+
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -7,7 +9,12 @@ import java.util.Locale;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import trellis.runs.RunFolder;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import trellis.pipeline.corpus.InputFile;
+import trellis.pipeline.settings.Records;
+import trellis.pipeline.stages.SharedRun;
+import trellis.runs.AddedComponents;
 
 /** Runs a run's stages, each unless it is done already, or another run has done the same. */
 final class Stages {
@@ -19,42 +26,60 @@ final class Stages {
   /** What a stage was made from, and what it made. */
   record Receipt(String key, List<String> files) {}
 
-  private final RunFolder run;
-
+  private final SharedRun run;
   private final Consumer<String> log;
 
-  Stages(RunFolder run, Consumer<String> log) {
+  Stages(SharedRun run, Consumer<String> log) {
     this.run = run;
-
     this.log = log;
+  }
+
+  /** A key as these stages have always spelt it, so that a stored run finds them done. */
+  static String text(@Nullable Object key) {
+    return switch (key) {
+      case List<?> parts -> parts.stream().map(Stages::text).toList().toString();
+      case Record settings ->
+          Stream.of(settings.getClass().getRecordComponents())
+              .filter(part -> !AddedComponents.isOmitted(part, Records.get(settings, part)))
+              .map(part -> part.getName() + "=" + text(Records.get(settings, part)))
+              .collect(joining(", ", settings.getClass().getSimpleName() + "[", "]"));
+      case null, default -> String.valueOf(key);
+    };
   }
 
   /** {@code inputs} are checksums and settings: all that the files depend on. */
   void run(String name, List<?> inputs, Work work) {
-    String key = StoredRun.VERSION + " " + inputs;
+    run(name, inputs, List.of(), work);
+  }
+
+  /** For a stage that reads some of the user's files. */
+  void run(String name, List<?> inputs, List<InputFile> read, Work work) {
+    String key = StoredRun.VERSION + " " + text(inputs);
     String receipt = "stages/" + name + ".json";
     long started = System.nanoTime();
     boolean ran =
         run.stage(
             name,
             List.of(key),
-            outputs -> {
-              var made = new TreeSet<String>();
-              Function<String, Path> files =
-                  file -> {
-                    made.add(file);
-                    return outputs.file(file);
-                  };
-              work.make(files);
-              outputs.json(receipt, new Receipt(key, List.copyOf(made)));
-            });
+            InputFile.reading(
+                read,
+                outputs -> {
+                  var made = new TreeSet<String>();
+                  Function<String, Path> files =
+                      file -> {
+                        made.add(file);
+                        return outputs.file(file);
+                      };
+                  work.make(files);
+                  outputs.json(receipt, new Receipt(key, List.copyOf(made)));
+                }));
     double seconds = (System.nanoTime() - started) / 1e9;
     log.accept(name + (ran ? String.format(Locale.ROOT, ": %.1f s", seconds) : ": done already"));
   }
 
   /** The checksums of the files that a finished stage made, for a later one's inputs. */
   List<String> checksums(String name) {
-    Receipt receipt = run.readJson("stages/" + name + ".json", Receipt.class);
-    return receipt.files().stream().map(run::checksum).toList();
+    Receipt receipt = run.folder().readJson("stages/" + name + ".json", Receipt.class);
+    return receipt.files().stream().map(run.folder()::checksum).toList();
   }
 }

@@ -61,4 +61,14 @@ record StoredRun(
       throw new UncheckedIOException(e);
     }
   }
+
+  /** As {@link #read}, but refuses a run that cannot translate yet. */
+  static StoredRun readTuned(RunFolder run) {
+    StoredRun stored = read(run);
+    if (!run.has(Weights.FILE)) {
+      throw new RunException(
+          run.path() + " is not tuned yet; repeat its train command to finish it");
+    }
+    return stored;
+  }
 }

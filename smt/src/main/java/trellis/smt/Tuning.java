@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import trellis.pipeline.progress.ProgressLog;
 import trellis.runs.RunFolder;
 import trellis.smt.search.Feature;
 import trellis.smt.search.Model;
@@ -48,7 +49,7 @@ final class Tuning {
             .toList();
   }
 
-  Weights tune(RunFolder run) {
+  Weights tune(RunFolder run, ProgressLog progress) {
     Set<Feature> used = Set.copyOf(settings.search().features());
     var free = new ArrayList<Tuner.Free>();
     for (int k = 0; k < model.width(); k++) {
@@ -57,13 +58,19 @@ final class Tuning {
       }
     }
     run.truncateMetrics(PHASE, -1);
-    Tuner.Round best =
-        new Tuner(this::under, references, bleu, free, workspace)
-            .tune(
-                model.startingWeights(used),
-                settings.tuning(),
-                settings.seed(),
-                round -> record(round, run));
+    Tuner.Round best;
+    try (ProgressLog.Task task = progress.begin("Tuning", 0, settings.tuning().rounds())) {
+      best =
+          new Tuner(this::under, references, bleu, free, workspace)
+              .tune(
+                  model.startingWeights(used),
+                  settings.tuning(),
+                  settings.seed(),
+                  round -> {
+                    record(round, run);
+                    task.advanceTo(round.number());
+                  });
+    }
     workspace.log().accept("keeping the weights of round " + best.number());
     Weights weights = Weights.of(best.weights());
     return settings.search().fluency() ? withFluencyIfBetter(weights) : weights;

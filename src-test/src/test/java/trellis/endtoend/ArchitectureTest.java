@@ -39,10 +39,11 @@ class ArchitectureTest {
     "text, text",
     "parsing, text",
     "runs, runs",
-    "nmt, kernels engine parsing runs text",
-    "smt, parsing runs text",
-    "report, nmt parsing runs text",
-    "bench, kernels engine text parsing runs nmt smt report",
+    "pipeline, kernels engine parsing runs text",
+    "nmt, kernels engine parsing pipeline runs text",
+    "smt, engine parsing pipeline runs text",
+    "report, parsing pipeline runs text",
+    "bench, kernels engine text parsing runs pipeline nmt smt report",
   })
   void aModuleImportsOnlyThoseBelowIt(String module, String imports) {
     String[] allowed =

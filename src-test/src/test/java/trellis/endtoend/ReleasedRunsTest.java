@@ -96,11 +96,25 @@ class ReleasedRunsTest {
   @ParameterizedTest
   @ValueSource(strings = {"transformer", "st-nmt", "tat", "phrase"})
   void itsCommandFindsEveryStageDone(String system) throws IOException {
-    Map<Path, String> before = Runs.contents(corpus.file(system));
+    Map<Path, String> before = allButScores(corpus.file(system));
     Command.Result again = train(system).run().succeeded();
     assertTrue(again.out().contains("BLEU"), again.out());
     assertFalse(again.err().contains("First update"), again.err());
-    assertEquals(before, Runs.contents(corpus.file(system)));
+    assertFalse(
+        again.err().matches("(?s).*(Resuming|Encoded|tuning round|: [0-9.]+ s\n).*"), again.err());
+    assertEquals(before, allButScores(corpus.file(system)));
+  }
+
+  /** Its sets are scored again, as this release translates them. */
+  private static Map<Path, String> allButScores(Path run) throws IOException {
+    Map<Path, String> contents = Runs.contents(run);
+    contents
+        .keySet()
+        .removeIf(
+            file ->
+                file.toString()
+                    .matches(".*(\\.hyp|(results|census|manifest)\\.json|metrics\\.jsonl)"));
+    return contents;
   }
 
   @ParameterizedTest

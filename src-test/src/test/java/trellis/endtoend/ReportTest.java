@@ -16,7 +16,7 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import trellis.nmt.pipeline.RunResults;
+import trellis.pipeline.results.RunResults;
 import trellis.runs.RunFolder;
 
 class ReportTest {

@@ -8,8 +8,8 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import trellis.nmt.pipeline.Recipe;
-import trellis.nmt.pipeline.RunResults;
 import trellis.nmt.pipeline.RunSettings;
+import trellis.pipeline.results.RunResults;
 import trellis.runs.Checksums;
 import trellis.runs.RunFolder;
 

@@ -109,7 +109,7 @@ class SettingsTest {
   void aFlagThatWouldDoNothingIsRefused() {
     Command train = corpus.data(folder.resolve("run"));
     train.set("--alpha 0.3").run().refused("--alpha applies only to --system st-nmt");
-    train.set("--trees a b").run().refused("--trees does nothing");
+    train.set("--trees a b").run().refused("--trees applies only to st-nmt and tat");
     train.set("--system tat --lr 1").run().refused("--lr applies only to the neural systems");
     train.set("--lm-order 3").run().refused("--lm-order applies only to tat and phrase");
     train.without("--valid").run().refused("needs --valid");

@@ -19,7 +19,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import trellis.endtoend.Command.Result;
-import trellis.nmt.pipeline.RunResults;
+import trellis.pipeline.results.RunResults;
 import trellis.runs.RunFolder;
 
 class TrainingTest {

@@ -23,7 +23,7 @@ import trellis.cli.options.DeviceOptions;
 import trellis.cli.terminal.Terminal;
 import trellis.kernels.Device;
 import trellis.kernels.cuda.AttentionCode;
-import trellis.nmt.pipeline.AttentionChoice;
+import trellis.nmt.checkpoint.AttentionChoice;
 import trellis.text.InputException;
 
 @Command(

@@ -1,10 +1,24 @@
 package trellis.cli.train;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Stack;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.IParameterConsumer;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import trellis.nmt.pipeline.CorpusFiles;
+import picocli.CommandLine.ParameterException;
+import trellis.pipeline.corpus.CorpusPart;
+import trellis.pipeline.corpus.CorpusSplit;
+import trellis.pipeline.corpus.InputFile;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.corpus.TrainingCorpus;
+import trellis.pipeline.stages.SharedRun;
+import trellis.text.InputException;
 
 /** The options of {@code train} that name the text, for every system. */
 final class CorpusOptions {
@@ -16,30 +30,32 @@ final class CorpusOptions {
 
   @Option(
       names = "--train",
-      arity = "2",
+      arity = "1..2",
       hideParamSyntax = true,
-      paramLabel = "SOURCE TARGET",
-      description = "The training set, one sentence a line; .gz works too.")
-  List<Path> train;
+      paramLabel = "SOURCE TARGET|PAIRS",
+      parameterConsumer = OnePart.class,
+      description =
+          "The training set: two files with a sentence a line, or one TSV or TMX file. Repeatable.")
+  List<List<Path>> train = new ArrayList<>();
 
   @Option(
       names = "--valid",
-      arity = "2..*",
+      arity = "1..*",
       hideParamSyntax = true,
-      paramLabel = "SOURCE REFERENCE...",
+      paramLabel = "SOURCE REFERENCE...|PAIRS",
       description = "The validation set.")
   List<Path> valid;
 
   @Option(
       names = "--test",
-      arity = "2..*",
+      arity = "1..*",
       hideParamSyntax = true,
-      paramLabel = "SOURCE REFERENCE...",
+      paramLabel = "SOURCE REFERENCE...|PAIRS",
       description = "A set to score at the end.")
   List<Path> test = List.of();
 
   @Option(names = "--tokenized", description = "The text is tokenised: split it at spaces alone.")
-  boolean tokenized;
+  @Nullable Boolean tokenized;
 
   @Option(
       names = "--trees",
@@ -51,23 +67,66 @@ final class CorpusOptions {
               + " source for tat.")
   List<Path> trees = List.of();
 
-  CorpusFiles files() {
-    return new CorpusFiles(
-        sourceLang,
-        targetLang,
-        tokenized,
-        split("train", train, 0),
-        split("valid", valid, 1),
-        test.isEmpty() ? null : split("test", test, 2));
+  /** The corpus of a run in this folder, which keeps {@code --tokenized} if it resumes. */
+  TrainingCorpus corpus(Path folder) {
+    if (trees.size() == 3 && test.isEmpty()) {
+      throw new InputException("--trees names the trees of a test set, but there is no --test");
+    }
+    boolean stored =
+        SharedRun.existing(folder)
+            .map(run -> run.settings().path("tokenized").asBoolean())
+            .orElse(false);
+    var languages = new Languages(sourceLang, targetLang, requireNonNullElse(tokenized, stored));
+    return new TrainingCorpus(
+        languages,
+        new CorpusSplit(
+            "train",
+            train.stream().map(files -> part(files, languages)).toList(),
+            List.of(),
+            InputFile.ofNullable(treesOf(0))),
+        split("valid", valid, 1, languages),
+        test.isEmpty() ? null : split("test", test, 2, languages));
   }
 
-  private CorpusFiles.Split split(String name, List<Path> files, int index) {
-    return new CorpusFiles.Split(
-        name, files.getFirst(), files.subList(1, files.size()), treesOf(index));
+  private CorpusSplit split(String name, List<Path> files, int index, Languages languages) {
+    return new CorpusSplit(
+        name,
+        List.of(part(files, languages)),
+        files.stream().skip(2).map(InputFile::new).toList(),
+        InputFile.ofNullable(treesOf(index)));
   }
 
-  /** The user's trees of the training set (0), the validation set (1) or the test set (2). */
-  @Nullable Path treesOf(int index) {
+  private static CorpusPart part(List<Path> files, Languages languages) {
+    var first = new InputFile(files.getFirst());
+    return files.size() == 1
+        ? new CorpusPart.OneFile(first, languages)
+        : new CorpusPart.TwoFiles(first, new InputFile(files.get(1)));
+  }
+
+  private @Nullable Path treesOf(int index) {
     return index < trees.size() ? trees.get(index) : null;
+  }
+
+  /** Keeps each {@code --train}'s files together, where picocli would make one list of them all. */
+  static final class OnePart implements IParameterConsumer {
+    @Override
+    @SuppressWarnings("JdkObsolete") // The stack is picocli's.
+    public void consumeParameters(Stack<String> words, ArgSpec option, CommandSpec command) {
+      List<Path> files = new ArrayList<>();
+      while (!words.isEmpty() && !words.peek().startsWith("-")) {
+        files.add(Path.of(words.pop()));
+      }
+      if (files.isEmpty() || files.size() > 2) {
+        throw new ParameterException(
+            command.commandLine(),
+            "--train has too "
+                + (files.isEmpty() ? "few" : "many")
+                + " values: give a source and a target, or one TSV or TMX file, and repeat it for"
+                + " more");
+      }
+      List<List<Path>> parts = new ArrayList<>(option.getValue());
+      parts.add(files);
+      option.setValue(parts);
+    }
   }
 }

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +18,7 @@ import trellis.cli.terminal.TerminalMonitor;
 import trellis.kernels.Device;
 import trellis.nmt.Monitor;
 import trellis.nmt.demo.Demo;
-import trellis.nmt.pipeline.RunResults;
+import trellis.pipeline.results.RunResults;
 
 /** The {@code demo} command. */
 @Command(
@@ -81,13 +82,16 @@ public final class DemoCommand implements Callable<Integer> {
               sample.source(), sample.template(), sample.translation());
     }
     terminal.out().print("\n");
-    TrainCommand.print(
-        new RunResults(
-            results.scores().stream()
-                .filter(s -> s.split().equals("test") && s.variant().isEmpty())
-                .toList(),
-            results.samples()),
-        terminal);
+    terminal
+        .out()
+        .print(
+            new RunResults(
+                    results.scores().stream()
+                        .filter(s -> s.split().equals("test") && s.variant().isEmpty())
+                        .toList(),
+                    List.of(),
+                    List.of())
+                .table());
     terminal.out().print(NEXT_STEPS);
   }
 

@@ -3,6 +3,7 @@ package trellis.cli.train;
 import static java.io.OutputStream.nullOutputStream;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.locks.LockSupport;
 import picocli.CommandLine.ExitCode;
@@ -13,6 +14,9 @@ import trellis.cli.terminal.TerminalMonitor;
 import trellis.engine.ranks.MpiJob;
 import trellis.kernels.Device;
 import trellis.nmt.Monitor;
+import trellis.nmt.pipeline.NeuralSystem;
+import trellis.nmt.pipeline.Recipe;
+import trellis.pipeline.Resources;
 import trellis.text.InputException;
 
 /** {@code train} as one of several ranks. The writer alone speaks, unless another one fails. */
@@ -27,12 +31,12 @@ record RankedTraining(TrainCommand command, Terminal terminal, boolean debug) {
             ? terminal
             : Terminal.of(terminal.in(), nullOutputStream(), nullOutputStream());
     try (TerminalMonitor monitor = new TerminalMonitor(shown)) {
-      if (sweeps || command.profile || !SystemOptions.isNeural(command.system)) {
+      if (sweeps || command.profile || !(command.plan() instanceof NeuralSystem.NeuralPlan plan)) {
         throw new InputException(
             "several ranks train one neural run: use one process for tat, phrase, --sweep and"
                 + " --profile");
       }
-      return train(job, monitor, shown);
+      return train(job, plan.recipe(), monitor, shown);
     } catch (RuntimeException | Error failure) {
       if (!job.isWriter()) {
         LockSupport.parkNanos(WRITERS_TURN.toNanos());
@@ -46,7 +50,7 @@ record RankedTraining(TrainCommand command, Terminal terminal, boolean debug) {
   }
 
   // After a failure the device stays open, since closing it might wait for the other ranks.
-  private int train(MpiJob job, Monitor monitor, Terminal shown) {
+  private int train(MpiJob job, Recipe recipe, Monitor monitor, Terminal shown) {
     DeviceOptions devices = command.devices;
     int cores = job.cores();
     if (!command.spec.commandLine().getParseResult().hasMatchedOption("--threads")) {
@@ -60,10 +64,13 @@ record RankedTraining(TrainCommand command, Terminal terminal, boolean debug) {
             "Ranks: %d, summed by %s; an update takes %d batches",
             job.count(),
             job.transport(),
-            job.count() * command.recipe().schedule().updateFreq()));
+            job.count() * recipe.schedule().updateFreq()));
     int exitCode = ExitCode.OK;
     try {
-      command.trainNeural(device, monitor, job, command.reuse, shown);
+      command.train(
+          new Resources(devices.threads, () -> device, job, monitor, monitor::shouldStop),
+          List.of(),
+          shown);
     } catch (Monitor.Stopped stopped) {
       monitor.log("trellis: " + stopped.getMessage());
       exitCode = ExitCode.SOFTWARE;

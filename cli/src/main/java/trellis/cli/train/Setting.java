@@ -1,10 +1,13 @@
 package trellis.cli.train;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
@@ -33,8 +36,25 @@ record Setting(OptionSpec option, List<String> values, String place) {
     for (Matcher word = WORD.matcher(text); word.find(); ) {
       words.add(word.group(word.group(1) != null ? 1 : word.group(2) != null ? 2 : 3));
     }
+    List<String> values = option.isMultiValue() || words.size() == 1 ? words : List.of(text);
     return new Setting(
-        option, option.isMultiValue() || words.size() == 1 ? words : List.of(text), place);
+        option, values.stream().map(value -> withHome(value, place)).toList(), place);
+  }
+
+  /** No shell reads a settings file or a sweep's values, so their {@code ~} is expanded here. */
+  private static String withHome(String value, String place) {
+    if (value.equals("~") || value.startsWith("~/")) {
+      return requireNonNullElse(System.getenv("HOME"), System.getProperty("user.home"))
+          + value.substring(1);
+    }
+    if (value.startsWith("~")) {
+      throw new InputException(
+          place
+              + "only ~/ is expanded; write the whole path, or ./"
+              + value
+              + " for that very name");
+    }
+    return value;
   }
 
   private static OptionSpec find(CommandSpec command, String name, String place) {
@@ -71,6 +91,12 @@ record Setting(OptionSpec option, List<String> values, String place) {
       values.forEach(value -> arguments.add(flag() + "=" + value));
     }
     return arguments;
+  }
+
+  /** This flag, and then the same flag again. */
+  Setting followedBy(Setting next) {
+    return new Setting(
+        option, Stream.concat(values.stream(), next.arguments().stream()).toList(), place);
   }
 
   InputException error(String problem) {

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import picocli.CommandLine.ExitCode;
+import trellis.cli.options.Workbench;
 import trellis.cli.results.CompareCommand;
 import trellis.cli.terminal.Terminal;
 import trellis.runs.RunException;
@@ -27,7 +28,7 @@ record Sweep(Path folder, List<TrainCommand> runs, Terminal terminal) {
       TrainCommand run = runs.get(i);
       terminal.err().println("Run " + (i + 1) + " of " + runs.size() + ": " + run.out);
       try {
-        run.train(workbench, siblings(run.out), log);
+        run.train(workbench.resources(run.devices), siblings(run.out), log);
         terminal.err().flush();
         finished.add(run.out);
       } catch (InputException e) {
@@ -61,7 +62,7 @@ record Sweep(Path folder, List<TrainCommand> runs, Terminal terminal) {
     }
   }
 
-  /** No stage's key names the device, so runs that are meant to compare devices share nothing. */
+  /** Runs that are meant to compare devices share nothing. */
   private static List<String> arithmetic(Path run) {
     return Stream.of(String.valueOf(run.getFileName()).split(","))
         .filter(part -> part.matches("(device|precision|gemm|streams)=.*"))

@@ -4,10 +4,9 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -18,14 +17,17 @@ import picocli.CommandLine.Spec;
 import trellis.bench.attention.Lab;
 import trellis.cli.options.CommandLines;
 import trellis.cli.options.DeviceOptions;
+import trellis.cli.options.SystemFlags;
+import trellis.cli.options.Systems;
+import trellis.cli.options.Workbench;
 import trellis.cli.terminal.Terminal;
 import trellis.engine.ranks.MpiJob;
-import trellis.engine.ranks.Ranks;
-import trellis.kernels.Device;
 import trellis.nmt.Monitor;
-import trellis.nmt.pipeline.NmtTraining;
+import trellis.nmt.pipeline.NeuralSystem;
 import trellis.nmt.pipeline.Recipe;
-import trellis.nmt.pipeline.RunResults;
+import trellis.pipeline.Resources;
+import trellis.pipeline.TranslationSystem;
+import trellis.pipeline.results.RunResults;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
 
@@ -47,11 +49,16 @@ import trellis.text.InputException;
       "    --sweep alpha=0.3,0.5,0.7 --out runs"
     })
 public final class TrainCommand implements Callable<Integer> {
+  static final SystemFlags FLAGS =
+      new SystemFlags(/* training= */ true)
+          .restrict("--trees", TranslationSystem::learnsFromTrees)
+          .restrict("--profile", TranslationSystem::usesDevice);
+
   @Option(
       names = "--system",
       paramLabel = "transformer|st-nmt|tat|phrase",
       description = "Default: transformer.")
-  String system = SystemOptions.DEFAULT_SYSTEM;
+  String system = Systems.ALL.getFirst().name();
 
   @Mixin CorpusOptions corpus;
 
@@ -87,7 +94,7 @@ public final class TrainCommand implements Callable<Integer> {
       description =
           "Neural: parse, encode, predictor, templates or model. tat and phrase: parse, align,"
               + " rules, lm or tune.")
-  @Nullable String stopAfter;
+  String stopAfter = RunResults.STAGE;
 
   @Option(
       names = "--profile",
@@ -95,14 +102,20 @@ public final class TrainCommand implements Callable<Integer> {
   boolean profile;
 
   @Mixin DeviceOptions devices;
-  @Mixin NmtOptions nmt;
-  @Mixin SmtOptions smt;
-  @Spec CommandSpec spec;
+
+  @SuppressWarnings("NullAway.Init") // picocli calls declareFlags.
+  CommandSpec spec;
 
   private final Terminal terminal;
 
   TrainCommand(Terminal terminal) {
     this.terminal = terminal;
+  }
+
+  @Spec
+  void declareFlags(CommandSpec command) {
+    spec = command;
+    FLAGS.addTo(command);
   }
 
   @Override
@@ -117,7 +130,7 @@ public final class TrainCommand implements Callable<Integer> {
     try (Workbench workbench = new Workbench(terminal)) {
       try {
         if (single) {
-          runs.getFirst().train(workbench, List.of(), terminal);
+          runs.getFirst().train(workbench.resources(runs.getFirst().devices), List.of(), terminal);
           return ExitCode.OK;
         }
         return new Sweep(parse(plan.getFirst().settings()).out, runs, terminal).train(workbench);
@@ -150,92 +163,71 @@ public final class TrainCommand implements Callable<Integer> {
   private TrainCommand commandOf(TrainPlan.Run run) {
     TrainCommand command = parse(run.settings());
     command.out = command.out.resolve(run.name());
+    Optional<String> problem = command.problem();
+    if (problem.isPresent()) {
+      throw blame(run, problem.get());
+    }
+    return command;
+  }
+
+  private Optional<String> problem() {
     try {
-      command.reuse.forEach(RunFolder::openReadOnly);
-      if (SystemOptions.isNeural(command.system)) {
-        command.recipe();
-        command.lastStage();
-      } else {
-        command.smt.settings(command.system, command.corpus, command.nmt);
-      }
-      return command;
+      reuse.forEach(RunFolder::openReadOnly);
+      plan();
+      return Optional.empty();
     } catch (InputException e) {
-      String problem = String.valueOf(e.getMessage());
-      throw run.settings().stream()
-          .filter(setting -> problem.startsWith(setting.flag() + " "))
-          .map(setting -> setting.error(problem))
-          .findAny()
-          .orElse(e);
+      return Optional.of(String.valueOf(e.getMessage()));
     }
   }
 
-  Recipe recipe() {
-    return nmt.recipe(system.equals("st-nmt"));
+  /** Names the place of the setting without which there is no problem, or else another problem. */
+  private InputException blame(TrainPlan.Run run, String problem) {
+    Setting culprit = null;
+    for (Setting setting : run.settings()) {
+      if (!TrainPlan.isEssential(setting)) {
+        TrainCommand without =
+            parse(run.settings().stream().filter(s -> !s.equals(setting)).toList());
+        without.out = without.out.resolve(run.name());
+        Optional<String> other = without.problem();
+        if (other.isEmpty() && !setting.place().isEmpty()) {
+          return setting.error(problem);
+        }
+        culprit =
+            other.equals(Optional.of(problem)) || setting.place().isEmpty() ? culprit : setting;
+      }
+    }
+    return culprit == null ? new InputException(problem) : culprit.error(problem);
+  }
+
+  TranslationSystem.Plan plan() {
+    return Systems.named(system).plan(corpus.corpus(out), out, stopAfter, FLAGS.given(spec));
   }
 
   /** Whether the run goes as far as its scores. */
   boolean scores() {
-    return !profile && (stopAfter == null || stopAfter.equalsIgnoreCase("score"));
+    return !profile && stopAfter.equalsIgnoreCase(RunResults.STAGE);
   }
 
   /** Trains the one run that these flags describe, and prints its scores on {@code shown}. */
-  void train(Workbench workbench, List<Path> siblings, Terminal shown) {
-    List<Path> others = Stream.concat(reuse.stream(), siblings.stream()).toList();
-    if (!SystemOptions.isNeural(system)) {
-      smt.train(system, corpus, nmt, out, stopAfter, others, devices.threads, shown);
-      return;
+  void train(Resources resources, List<Path> siblings, Terminal shown) {
+    TranslationSystem.Plan plan = plan();
+    if (plan instanceof NeuralSystem.NeuralPlan neural) {
+      checkAttention(neural.recipe(), resources);
+      if (profile) {
+        terminal.out().print(neural.profile(resources).report());
+        return;
+      }
     }
-    trainNeural(workbench.device(devices), workbench.monitor(), Ranks.ALONE, others, shown);
+    plan.train(resources, Stream.concat(reuse.stream(), siblings.stream()).toList())
+        .ifPresent(results -> shown.out().print(results.table()));
   }
 
-  void trainNeural(Device device, Monitor monitor, Ranks ranks, List<Path> others, Terminal shown) {
-    Recipe recipe = recipe();
-    if (ranks.isWriter()
+  private void checkAttention(Recipe recipe, Resources resources) {
+    if (resources.ranks().isWriter()
         && recipe.attention() != null
         && recipe.attention().variant().code() != null) {
-      new Lab(devices.choice(), device, Lab.DEFAULT_PATIENCE, terminal.err())
+      new Lab(devices.choice(), resources.device().get(), Lab.DEFAULT_PATIENCE, terminal.err())
           .require(recipe.attention().variant(), recipe.model(), recipe.maxLength());
     }
-    var training =
-        new NmtTraining(
-            corpus.files(), recipe, nmt.parentRun(), device, devices.threads, monitor, ranks);
-    if (profile) {
-      terminal.out().print(training.profile(out).report());
-    } else {
-      training.run(out, lastStage(), others).ifPresent(results -> print(results, shown));
-    }
-  }
-
-  private NmtTraining.Stage lastStage() {
-    try {
-      return stopAfter == null
-          ? NmtTraining.Stage.SCORE
-          : NmtTraining.Stage.valueOf(stopAfter.toUpperCase(Locale.ROOT));
-    } catch (IllegalArgumentException e) {
-      throw new InputException(
-          "there is no stage \""
-              + stopAfter
-              + "\": use parse, encode, predictor, templates or model");
-    }
-  }
-
-  static void print(RunResults results, Terminal terminal) {
-    for (RunResults.Scores scores : results.scores()) {
-      String overlap =
-          scores.overlap() > 0
-              ? String.format(Locale.ROOT, "  template overlap %.0f%%", 100 * scores.overlap())
-              : "";
-      terminal
-          .out()
-          .format(
-              Locale.ROOT,
-              "%-5s  BLEU %5.2f  chrF %5.2f%s%s\n",
-              scores.split(),
-              scores.bleu(),
-              scores.chrf(),
-              overlap,
-              scores.condition());
-    }
-    terminal.out().print("BLEU signature: " + results.scores().getLast().signature() + "\n");
   }
 }

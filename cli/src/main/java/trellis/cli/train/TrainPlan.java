@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,16 +15,20 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
+import trellis.cli.options.Systems;
+import trellis.pipeline.TranslationSystem;
+import trellis.pipeline.stages.SharedRun;
 import trellis.text.InputException;
 
 /** The runs that {@code train}'s settings files, flags and sweeps ask for, each with its flags. */
 final class TrainPlan {
   private static final int MAX_RUNS = 1000;
   private static final String SYSTEM = "--system";
+  private static final String TRAIN = "--train";
   private static final String SWEEP = "--sweep";
   private static final Pattern AXIS = Pattern.compile("(?Us)([\\w-]+)\\s*=\\s*(.*)");
   private static final List<String> REQUIRED =
-      List.of("--source-lang", "--target-lang", "--train", "--valid", "--out");
+      List.of("--source-lang", "--target-lang", TRAIN, "--valid", "--out");
   private static final Set<String> NEVER_SWEPT =
       Set.of("--out", SWEEP, "--stop-after", "--profile", "--reuse");
 
@@ -60,6 +63,7 @@ final class TrainPlan {
     files.forEach(file -> layers.add(axesOf(SettingsFile.read(file, command))));
     layers.add(axesOf(commandLine()));
     layers.forEach(axes::putAll);
+    axes.computeIfAbsent(SYSTEM, _ -> defaultSystem());
     layers.forEach(this::requireEffect);
     for (String flag : REQUIRED) {
       if (!axes.containsKey(flag)) {
@@ -68,8 +72,28 @@ final class TrainPlan {
     }
   }
 
+  /** That of the run that resumes, if one does. */
+  private Axis defaultSystem() {
+    TranslationSystem system =
+        Optional.ofNullable(axes.get("--out"))
+            .flatMap(out -> SharedRun.existing(Path.of(out.first().values().getFirst())))
+            .map(Systems::of)
+            .orElse(Systems.ALL.getFirst());
+    return new Axis(List.of(Setting.parse(command, SYSTEM, system.name(), "")), false);
+  }
+
+  /** Whether no run can be judged without this setting. */
+  static boolean isEssential(Setting setting) {
+    return REQUIRED.contains(setting.flag()) || setting.flag().equals(SYSTEM);
+  }
+
   private List<Setting> commandLine() {
     List<Setting> settings = new ArrayList<>();
+    // picocli does not list an option among those matched if it reads its own values.
+    OptionSpec train = command.findOption(TRAIN);
+    for (List<Path> files : train.<List<List<Path>>>getValue()) {
+      settings.add(new Setting(train, files.stream().map(Path::toString).toList(), ""));
+    }
     for (OptionSpec option : command.commandLine().getParseResult().matchedOptions()) {
       boolean repeat = settings.stream().anyMatch(earlier -> earlier.option().equals(option));
       if (!option.inherited()
@@ -88,7 +112,10 @@ final class TrainPlan {
           setting.flag().equals(SWEEP)
               ? sweeps(setting)
               : List.of(new Axis(List.of(setting), false))) {
-        if (layer.put(axis.first().flag(), axis) != null) {
+        Axis earlier = layer.put(axis.first().flag(), axis);
+        if (earlier != null && setting.flag().equals(TRAIN) && !earlier.swept()) {
+          layer.put(TRAIN, new Axis(List.of(earlier.first().followedBy(setting)), false));
+        } else if (earlier != null) {
           throw setting.error(axis.first().flag() + " is given twice");
         }
         if (!axis.first().place().isEmpty()) {
@@ -127,15 +154,16 @@ final class TrainPlan {
 
   /** A file may keep its own system's settings, so that another system can be its baseline. */
   private void requireEffect(Map<String, Axis> layer) {
-    Set<String> systems = new HashSet<>(systemsOf(axes));
-    if (layer.containsKey(SYSTEM)) {
-      systems.addAll(systemsOf(layer));
-    }
+    List<TranslationSystem> systems =
+        Stream.of(axes, layer)
+            .flatMap(flags -> Stream.ofNullable(flags.get(SYSTEM)))
+            .flatMap(axis -> axis.values().stream())
+            .map(TrainPlan::systemIn)
+            .toList();
     for (Axis axis : layer.values()) {
       List<Optional<String>> objections =
           systems.stream()
-              .sorted()
-              .map(system -> SystemOptions.objection(command, axis.first().flag(), system))
+              .map(system -> TrainCommand.FLAGS.objection(axis.first().flag(), system))
               .toList();
       if (objections.stream().allMatch(Optional::isPresent)) {
         throw axis.first().error(objections.getFirst().orElseThrow());
@@ -143,11 +171,12 @@ final class TrainPlan {
     }
   }
 
-  private static List<String> systemsOf(Map<String, Axis> layer) {
-    Axis axis = layer.get(SYSTEM);
-    return axis == null
-        ? List.of(SystemOptions.DEFAULT_SYSTEM)
-        : axis.values().stream().map(SystemOptions::systemIn).toList();
+  private static TranslationSystem systemIn(Setting setting) {
+    try {
+      return Systems.named(setting.values().getFirst());
+    } catch (InputException e) {
+      throw setting.error(String.valueOf(e.getMessage()));
+    }
   }
 
   /** Every combination of the swept values. The last sweep varies fastest. */
@@ -169,16 +198,11 @@ final class TrainPlan {
   }
 
   private Run run(List<Setting> all) {
-    String system =
-        all.stream()
-            .filter(setting -> setting.flag().equals(SYSTEM))
-            .map(SystemOptions::systemIn)
-            .findAny()
-            .orElse(SystemOptions.DEFAULT_SYSTEM);
+    TranslationSystem system =
+        systemIn(
+            all.stream().filter(setting -> setting.flag().equals(SYSTEM)).findAny().orElseThrow());
     List<Setting> settings =
-        all.stream()
-            .filter(s -> SystemOptions.objection(command, s.flag(), system).isEmpty())
-            .toList();
+        all.stream().filter(s -> TrainCommand.FLAGS.objection(s.flag(), system).isEmpty()).toList();
     String name =
         settings.stream().filter(this::isSwept).map(TrainPlan::label).collect(joining(","));
     return new Run(name, settings);

@@ -1,8 +1,11 @@
 package trellis.cli.translate;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -10,14 +13,17 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 import trellis.cli.options.DeviceOptions;
-import trellis.cli.options.SearchOptions;
+import trellis.cli.options.SystemFlags;
+import trellis.cli.options.Systems;
+import trellis.cli.options.Workbench;
 import trellis.cli.terminal.Terminal;
-import trellis.cli.train.SystemOptions;
-import trellis.kernels.Device;
-import trellis.nmt.pipeline.RunSettings;
-import trellis.nmt.pipeline.TranslateSettings;
-import trellis.nmt.pipeline.TranslationStream;
-import trellis.nmt.pipeline.Translator;
+import trellis.parsing.TreeReader;
+import trellis.pipeline.TranslationSystem;
+import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.RequestReader;
+import trellis.pipeline.translate.RequestStream;
+import trellis.pipeline.translate.TranslationPrinter;
+import trellis.pipeline.translate.TranslationRequest.Part;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
 import trellis.text.LineReader;
@@ -32,17 +38,22 @@ import trellis.text.LineReader;
     footer = {"", "Example:", "  trellis translate --model run < test.de > test.out"})
 public final class TranslateCommand implements Runnable {
   private static final int LINES_WORTH_TIMING = 1000;
+  private static final SystemFlags FLAGS =
+      new SystemFlags(/* training= */ false)
+          .restrict("--templates", takes(Part.TEMPLATE))
+          .restrict("--show-template", takes(Part.TEMPLATE))
+          .restrict("--prefixes", takes(Part.PREFIX))
+          .restrict("--score-reference", takes(Part.TRANSLATION))
+          .restrict("--trees", takes(Part.TREE));
 
   @Option(
       names = "--model",
       required = true,
-      paramLabel = "RUN",
+      paramLabel = "RUN|MODEL",
       description =
-          "A finished run. Repeat it for an ensemble of neural runs; the first gives the"
-              + " templates.")
+          "A run or an exported model. Repeat it for an ensemble of neural runs; the first gives"
+              + " the templates.")
   List<Path> models;
-
-  @Mixin SearchOptions search;
 
   @Option(
       names = "--nbest",
@@ -56,14 +67,6 @@ public final class TranslateCommand implements Runnable {
       description =
           "A template for each line, such as 'if NP VP , we will VP .'; a blank one is predicted.")
   @Nullable Path templates;
-
-  @Option(
-      names = "--predicted-templates",
-      paramLabel = "K",
-      description =
-          "Try K predicted templates, and keep the likeliest pair; 0 uses the source alone."
-              + " Default: 1.")
-  int predictedTemplates = 1;
 
   @Option(names = "--show-template", description = "Print each output's template after a tab.")
   boolean showTemplate;
@@ -84,13 +87,15 @@ public final class TranslateCommand implements Runnable {
   TranslationPrinter.Format format = TranslationPrinter.Format.TEXT;
 
   @Option(
-      names = "--trust-code",
-      description = "Compile and run the attention code that a run was trained with.")
-  boolean trustCode;
+      names = "--trees",
+      paramLabel = "FILE",
+      description = "tat: your own parses of the input, in place of CoreNLP's.")
+  @Nullable Path trees;
 
   @Mixin DeviceOptions devices;
-  @Mixin SmtTranslateOptions smt;
-  @Spec CommandSpec spec;
+
+  @SuppressWarnings("NullAway.Init") // picocli calls declareFlags.
+  private CommandSpec spec;
 
   private final Terminal terminal;
 
@@ -98,46 +103,43 @@ public final class TranslateCommand implements Runnable {
     this.terminal = terminal;
   }
 
+  @Spec
+  void declareFlags(CommandSpec command) {
+    spec = command;
+    FLAGS.addTo(command);
+  }
+
+  private static Predicate<TranslationSystem> takes(Part part) {
+    return system -> system.parts().contains(part);
+  }
+
   @Override
   public void run() {
     List<RunFolder> runs = models.stream().map(RunFolder::openReadOnly).toList();
-    if (runs.size() == 1 && !RunSettings.describes(runs.getFirst())) {
-      SystemOptions.requireStatistical(spec);
-      smt.translate(runs.getFirst(), search.beam, nbest, format, devices.threads, terminal);
-    } else {
-      SystemOptions.requireNeural(spec);
-      translateNeural(runs);
-    }
-  }
-
-  private void translateNeural(List<RunFolder> runs) {
+    TranslationSystem system = Systems.of(runs.getFirst());
+    FLAGS.requireEffect(spec, system);
     if (references != null && (prefixes != null || nbest != null)) {
       throw new InputException(
           (prefixes != null ? "--prefixes" : "--nbest")
               + " and --score-reference cannot be combined");
     }
-    var recipe = RunSettings.ofFinished(runs.getFirst()).recipe();
-    for (String flag : List.of("--templates", "--predicted-templates", "--show-template")) {
-      if (recipe.templates() == null
-          && spec.commandLine().getParseResult().hasMatchedOption(flag)) {
-        throw new InputException(
-            flag + " needs a run of --system st-nmt, and " + models.getFirst() + " is none");
-      }
-    }
-    var settings =
-        new TranslateSettings(
-            search.over(recipe.search(), nbest == null ? 1 : nbest), predictedTemplates, trustCode);
     var printer =
         new TranslationPrinter(
             terminal.out(), format, nbest != null || references != null, showTemplate);
     try (LineReader templateLines = open(templates);
-        LineReader targetLines = open(references != null ? references : prefixes);
-        Device device = devices.open(terminal);
-        Translator translator = new Translator(runs, device, settings)) {
+        LineReader prefixLines = open(prefixes);
+        LineReader referenceLines = open(references);
+        TreeReader treeLines = trees == null ? null : TreeReader.open(trees);
+        Workbench workbench = new Workbench(terminal);
+        BatchTranslator translator =
+            system.open(
+                runs,
+                requireNonNullElse(nbest, 1),
+                FLAGS.given(spec),
+                workbench.resources(devices))) {
       LineReader source = LineReader.of(terminal.in(), Terminal.INPUT_NAME);
-      var totals =
-          new TranslationStream(translator, source, templateLines, targetLines, references != null)
-              .run(printer::print);
+      var input = new RequestReader(source, templateLines, prefixLines, treeLines, referenceLines);
+      var totals = new RequestStream(translator, input).run(printer::print);
       if (totals.lines() >= LINES_WORTH_TIMING) {
         terminal
             .err()

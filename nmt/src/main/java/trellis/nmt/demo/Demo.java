@@ -8,10 +8,10 @@ import trellis.nmt.model.ModelShape;
 import trellis.nmt.pipeline.CorpusFiles;
 import trellis.nmt.pipeline.NmtTraining;
 import trellis.nmt.pipeline.Recipe;
-import trellis.nmt.pipeline.RunResults;
 import trellis.nmt.pipeline.TemplateSettings;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.training.Schedule;
+import trellis.pipeline.results.RunResults;
 
 /** The whole soft-template pipeline on the {@link DemoCorpus}, sized for two cores. */
 public final class Demo {

@@ -2,6 +2,8 @@ package trellis.nmt.model;
 
 import trellis.kernels.Attention;
 import trellis.text.InputException;
+import trellis.text.settings.Flag;
+import trellis.text.settings.Ranges;
 
 /**
  * A Transformer's sizes.
@@ -10,14 +12,20 @@ import trellis.text.InputException;
  * @param preNorm whether each sublayer's input is normalised, rather than its sum with the residual
  */
 public record ModelShape(
-    int layers, int width, int feedForward, int heads, float dropout, boolean preNorm) {
-  private static final int MAX_LAYERS = 64;
+    @Flag(name = "--layers", help = "Layers of each encoder and of the decoder.", min = 1, max = 64)
+        int layers,
+    @Flag(name = "--embed-dim", help = "The model's width.") int width,
+    @Flag(name = "--ffn-dim", help = "The feed-forward networks' width.") int feedForward,
+    @Flag(name = "--heads", help = "Attention heads.") int heads,
+    @Flag(name = "--dropout", label = "P", help = "Dropout rate.", min = 0, below = 1)
+        float dropout,
+    @Flag(name = "--pre-norm", help = "Normalise before each sublayer, not after it.")
+        boolean preNorm) {
+
   private static final int MAX_WIDTH = 4096;
 
   public ModelShape {
-    if (layers < 1 || layers > MAX_LAYERS) {
-      throw new InputException("--layers must be from 1 to " + MAX_LAYERS);
-    }
+    Ranges.check(ModelShape.class, layers, width, feedForward, heads, dropout, preNorm);
     if (heads < 1
         || width < 16
         || width > MAX_WIDTH
@@ -30,9 +38,6 @@ public record ModelShape(
     }
     if (feedForward < 8 || feedForward > 4 * MAX_WIDTH || feedForward % 8 != 0) {
       throw new InputException("--ffn-dim must be a multiple of 8, up to " + 4 * MAX_WIDTH);
-    }
-    if (!(dropout >= 0 && dropout < 1)) {
-      throw new InputException("--dropout must be at least 0, and below 1");
     }
   }
 }

@@ -3,7 +3,6 @@ package trellis.nmt.pipeline;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -12,41 +11,55 @@ import trellis.engine.HostTensor;
 import trellis.engine.Safetensors;
 import trellis.engine.ranks.Ranks;
 import trellis.nmt.Monitor;
+import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.CorpusFacts;
+import trellis.nmt.checkpoint.Models;
+import trellis.nmt.checkpoint.Stored;
+import trellis.nmt.checkpoint.StoredWeights;
+import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
 import trellis.nmt.data.Sentences;
+import trellis.nmt.encoding.EncodeStage;
+import trellis.nmt.encoding.SentenceWriters;
 import trellis.nmt.model.Transformer;
+import trellis.nmt.templates.SharedPrediction;
+import trellis.nmt.templates.TemplateMix;
+import trellis.nmt.templates.TemplatePredictor;
 import trellis.nmt.training.Schedule;
 import trellis.nmt.training.Trainer;
 import trellis.nmt.training.TrainingJob;
 import trellis.nmt.training.UpdateProfile;
+import trellis.pipeline.stages.SharedRun;
 import trellis.runs.RunFolder;
 
 /** The stages that train a model, and the one between them that predicts templates. */
 final class ModelStages {
   private static final String TRAIN = "train";
   private static final String VALID = "valid";
-  private static final String PRETRAINED = "pretrained";
+  static final String PRETRAINED = "pretrained";
+  private static final int LEAST_INTERVAL = 5;
 
+  private final SharedRun shared;
   private final RunFolder run;
   private final Ranks ranks;
   private final Recipe recipe;
   private final TextCodec codec;
   private final CorpusFacts facts;
   private final Models models;
-  private final @Nullable RunFolder parent;
+  private final @Nullable Checkpoint parent;
   private final Monitor monitor;
 
   ModelStages(
-      RunFolder run,
-      Ranks ranks,
+      SharedRun shared,
       Recipe recipe,
       TextCodec codec,
       Models models,
-      @Nullable RunFolder parent,
+      @Nullable Checkpoint parent,
       Monitor monitor) {
-    this.run = run;
-    this.ranks = ranks;
+    this.shared = shared;
+    this.run = shared.folder();
+    this.ranks = shared.ranks();
     this.recipe = recipe;
     this.codec = codec;
     this.facts = run.readJson(Stored.CORPUS_FACTS, CorpusFacts.class);
@@ -69,7 +82,8 @@ final class ModelStages {
                   pairs(TRAIN).bothDirections(),
                   pairs(VALID).bothDirections(),
                   schedule,
-                  fromParent(Stored.MODEL)));
+                  from(parent == null ? null : parent.weights()),
+                  null));
     }
   }
 
@@ -96,8 +110,9 @@ final class ModelStages {
   }
 
   private void trainPredictor(String phase, Supplier<Examples> examples) {
-    Consumer<Transformer> start =
-        parent != null && parent.has(Stored.PREDICTOR) ? fromParent(Stored.PREDICTOR) : start();
+    Consumer<Transformer> inherited =
+        parent == null || parent.predictor() == null ? null : from(parent.predictor());
+    Consumer<Transformer> start = inherited != null ? inherited : start();
     train(
         phase,
         false,
@@ -105,7 +120,7 @@ final class ModelStages {
             recipe.schedule(),
             run.checksum(Stored.referenceTemplates(TRAIN, 0)),
             run.checksum(Stored.referenceTemplates(VALID, 0))),
-        () -> plainJob(phase, examples.get(), templatePairs(VALID), recipe.schedule(), start));
+        () -> plainJob(phase, examples.get(), templatePairs(VALID), schedule(), start, inherited));
   }
 
   private static String heldOutPhase(int half) {
@@ -115,11 +130,9 @@ final class ModelStages {
   /** Predicts the templates of the training and validation sets. */
   void predictTemplates(TemplateSettings settings) {
     List<String> ofTrain =
-        settings.heldOut()
-            ? List.of(Stored.weights(heldOutPhase(0)), Stored.weights(heldOutPhase(1)))
-            : List.of(Stored.PREDICTOR);
+        settings.heldOut() ? List.of(heldOutPhase(0), heldOutPhase(1)) : List.of("predictor");
     predict(TRAIN, ofTrain, settings.topK());
-    predict(VALID, List.of(Stored.PREDICTOR), 1);
+    predict(VALID, List.of("predictor"), 1);
   }
 
   /** The predictors take the sentences in turn. */
@@ -127,23 +140,25 @@ final class ModelStages {
     var prediction =
         new SharedPrediction(
             predictors.stream()
-                .<Supplier<Transformer>>map(name -> () -> models.load(run, name, false))
+                .<Supplier<Transformer>>map(
+                    phase -> () -> models.load(new StoredWeights(run, phase), false))
                 .toList(),
             model -> new TemplatePredictor(model, topK, facts.lengthRatio(), recipe.lengthLimit()),
             topK,
             ranks,
             monitor);
-    new SharedRun(run, ranks)
-        .stage(
-            "predict " + split,
-            List.of(
-                Stored.checksums(run, predictors), run.checksum(Stored.ids(split, "source")), topK),
-            outputs -> {
-              try (var writers = new SentenceWriters(outputs, predictedNames(split, topK))) {
-                prediction.run(split, sentences(split, "source"), writers::add);
-              }
-            },
-            () -> prediction.run(split, sentences(split, "source"), _ -> {}));
+    shared.stage(
+        "predict " + split,
+        List.of(
+            Stored.checksums(run, predictors.stream().map(Stored::weights).toList()),
+            run.checksum(Stored.ids(split, "source")),
+            topK),
+        outputs -> {
+          try (var writers = new SentenceWriters(outputs, predictedNames(split, topK))) {
+            prediction.run(split, sentences(split, "source"), writers::add);
+          }
+        },
+        () -> prediction.run(split, sentences(split, "source"), _ -> {}));
   }
 
   private static List<String> predictedNames(String split, int topK) {
@@ -194,18 +209,14 @@ final class ModelStages {
         settings == null
             ? pairs(TRAIN)
             : mixed(settings, List.of(Stored.referenceTemplates(TRAIN, 0)));
-    return plainJob(
-        "preview",
-        train,
-        pairs(VALID),
-        recipe.schedule(),
-        model -> model.parameters().initialize(recipe.seed()));
+    return plainJob("preview", train, pairs(VALID), recipe.schedule(), from(null), null);
   }
 
   private Examples mixed(TemplateSettings settings, List<String> predicted) {
     var mix =
         new TemplateMix(
-            settings,
+            settings.referenceShare(),
+            settings.noisedShare(),
             EncodeStage.DEPTH_OFFSETS.stream()
                 .map(deeper -> Stored.sentences(run, Stored.referenceTemplates(TRAIN, deeper)))
                 .toList(),
@@ -235,10 +246,11 @@ final class ModelStages {
         "model",
         train,
         valid,
-        recipe.schedule(),
+        schedule(),
         alpha,
         recipe.seed(),
         start(),
+        parent == null ? null : from(parent.weights()),
         new Validation(valid, codec, facts)::of);
   }
 
@@ -247,8 +259,26 @@ final class ModelStages {
       Examples train,
       Examples valid,
       Schedule schedule,
-      Consumer<Transformer> start) {
-    return new TrainingJob(phase, train, valid, schedule, 1, recipe.seed(), start, _ -> Map.of());
+      Consumer<Transformer> start,
+      @Nullable Consumer<Transformer> inherited) {
+    return new TrainingJob(
+        phase, train, valid, schedule, 1, recipe.seed(), start, inherited, _ -> Map.of());
+  }
+
+  /**
+   * A few hundred pairs are overlearnt within a few passes, so fine-tuning validates after each.
+   */
+  private Schedule schedule() {
+    Schedule schedule = recipe.schedule();
+    if (parent == null) {
+      return schedule;
+    }
+    Sentences targets = sentences(TRAIN, "target");
+    long tokens =
+        IntStream.range(0, targets.size()).mapToLong(i -> targets.get(i).length + 1).sum();
+    long perUpdate = (long) schedule.maxTokens() * schedule.updateFreq() * ranks.count();
+    return schedule.validatingEvery(
+        Math.clamp(tokens / perUpdate, LEAST_INTERVAL, Integer.MAX_VALUE));
   }
 
   private void train(String phase, boolean templates, List<?> settings, Supplier<TrainingJob> job) {
@@ -260,20 +290,19 @@ final class ModelStages {
     if (recipe.bidirectionalUpdates() > 0 && !phase.equals(PRETRAINED)) {
       data.add(Stored.weights(PRETRAINED));
     }
-    new SharedRun(run, ranks)
-        .stage(
-            phase,
-            List.of(
-                settings,
-                recipe.attention() == null
-                    ? recipe.model()
-                    : List.of(recipe.model(), recipe.attention()),
-                recipe.seed(),
-                Stored.checksums(run, data),
-                parent == null ? "" : parent.checksum(Stored.MODEL)),
-            outputs ->
-                Safetensors.write(outputs.file(Stored.weights(phase)), fit(templates, job.get())),
-            () -> fit(templates, job.get()));
+    shared.stage(
+        phase,
+        List.of(
+            settings,
+            recipe.attention() == null
+                ? recipe.model()
+                : List.of(recipe.model(), recipe.attention()),
+            recipe.seed(),
+            Stored.checksums(run, data),
+            parent == null ? "" : parent.weights().checksum()),
+        outputs ->
+            Safetensors.write(outputs.file(Stored.weights(phase)), fit(templates, job.get())),
+        () -> fit(templates, job.get()));
   }
 
   private Map<String, HostTensor> fit(boolean templates, TrainingJob job) {
@@ -284,15 +313,17 @@ final class ModelStages {
   }
 
   private Consumer<Transformer> start() {
-    return recipe.bidirectionalUpdates() > 0
-        ? model -> Models.inherit(model, run, Stored.weights(PRETRAINED), recipe.seed())
-        : fromParent(Stored.MODEL);
+    return from(
+        recipe.bidirectionalUpdates() > 0
+            ? new StoredWeights(run, PRETRAINED)
+            : parent == null ? null : parent.weights());
   }
 
-  private Consumer<Transformer> fromParent(String name) {
-    return parent == null
+  /** Gives a model these weights, or random ones. */
+  private Consumer<Transformer> from(@Nullable StoredWeights weights) {
+    return weights == null
         ? model -> model.parameters().initialize(recipe.seed())
-        : model -> Models.inherit(model, Objects.requireNonNull(parent), name, recipe.seed());
+        : model -> Models.inherit(model, weights, recipe.seed());
   }
 
   private Examples pairs(String split) {

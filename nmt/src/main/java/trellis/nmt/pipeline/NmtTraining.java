@@ -3,6 +3,7 @@ package trellis.nmt.pipeline;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -10,9 +11,22 @@ import org.jspecify.annotations.Nullable;
 import trellis.engine.ranks.Ranks;
 import trellis.kernels.Device;
 import trellis.nmt.Monitor;
-import trellis.nmt.model.ModelShape;
-import trellis.nmt.pipeline.CorpusFiles.Split;
+import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.Models;
+import trellis.nmt.checkpoint.Stored;
+import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.encoding.EncodeStage;
+import trellis.nmt.encoding.TargetTrees;
 import trellis.nmt.training.UpdateProfile;
+import trellis.parsing.DepthRule;
+import trellis.pipeline.corpus.CorpusSplit;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.corpus.TrainingCorpus;
+import trellis.pipeline.results.RunResults;
+import trellis.pipeline.settings.DeclaredFlag;
+import trellis.pipeline.settings.Records;
+import trellis.pipeline.stages.SharedRun;
+import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
 
@@ -20,12 +34,13 @@ import trellis.text.InputException;
  * Takes a corpus to a scored model. Every stage is cached in the run's folder, so the same call
  * again resumes.
  *
- * @param parent a finished run whose vocabulary and weights this one starts from
+ * @param parent a finished run or an exported model, whose vocabulary and weights this one starts
+ *     from
  * @param threads for parsing
  * @param ranks the processes that make this call together, each with a device of its own
  */
 public record NmtTraining(
-    CorpusFiles files,
+    TrainingCorpus corpus,
     Recipe recipe,
     @Nullable RunFolder parent,
     Device device,
@@ -42,16 +57,21 @@ public record NmtTraining(
     SCORE
   }
 
-  /** The settings that leave a run the same run, once it has trained. */
-  private static final Set<String> ADJUSTABLE =
-      Set.of(
-          "maxUpdate",
-          "maxTokens",
-          "updateFreq",
-          "patience",
-          "validateInterval",
-          "search",
-          "checksums.test");
+  /** What leaves a run the same run once it has trained, beside the adjustable flags. */
+  private static final Set<String> MAY_CHANGE =
+      Set.of("search", "checksums.test", "precision", "earlier");
+
+  /** For a corpus with one file a side. */
+  public NmtTraining(
+      CorpusFiles files,
+      Recipe recipe,
+      @Nullable RunFolder parent,
+      Device device,
+      int threads,
+      Monitor monitor,
+      Ranks ranks) {
+    this(files.corpus(), recipe, parent, device, threads, monitor, ranks);
+  }
 
   /** For a process with no others. */
   public NmtTraining(
@@ -71,14 +91,20 @@ public record NmtTraining(
 
   /** As above, but takes from {@code siblings} each stage that they ran on the same inputs. */
   public Optional<RunResults> run(Path folder, Stage last, List<Path> siblings) {
-    try (RunFolder run = open(folder)) {
-      run.shareStagesOf(siblings, monitor::log);
+    Checkpoint start = start();
+    try (SharedRun run = open(folder, start)) {
+      run.folder().shareStagesOf(siblings, monitor::log);
+      run.takeCensus(corpus, monitor);
       TemplateSettings templates = recipe.templates();
       parse(run);
       if (last == Stage.PARSE) {
         return Optional.empty();
       }
-      ModelStages models = encode(run);
+      ModelStages models = encode(run, start);
+      RunSettings settings = RunSettings.of(run.folder());
+      run.folder()
+          .shareStagesOf(
+              siblings.stream().filter(settings::mayBorrowModelsOf).toList(), monitor::log);
       if (reaches(last, Stage.PREDICTOR)) {
         models.pretrain();
       }
@@ -92,16 +118,17 @@ public record NmtTraining(
         models.trainTranslator();
       }
       return last == Stage.SCORE && ranks.isWriter()
-          ? Optional.of(new ScoreStage(run, files, recipe, device, monitor).score())
+          ? Optional.of(new NeuralScoring(run.folder(), corpus, recipe, device).score(monitor))
           : Optional.empty();
     }
   }
 
   /** Prepares the data, and times the operations of one update on it. Nothing is trained. */
   public UpdateProfile profile(Path folder) {
-    try (RunFolder run = open(folder)) {
+    Checkpoint start = start();
+    try (SharedRun run = open(folder, start)) {
       parse(run);
-      return encode(run).profile();
+      return encode(run, start).profile();
     }
   }
 
@@ -109,89 +136,94 @@ public record NmtTraining(
     return last.compareTo(stage) >= 0;
   }
 
-  private void parse(RunFolder run) {
+  private void parse(SharedRun run) {
     if (recipe.templates() != null) {
-      new ParseStage(run, ranks, files, threads, monitor).parseAll();
+      new TargetTrees(corpus, threads, monitor).storeIn(run);
     }
   }
 
-  private ModelStages encode(RunFolder run) {
-    TextCodec codec = new EncodeStage(run, ranks, files, recipe, parent, monitor).encodeAll();
+  private ModelStages encode(SharedRun run, @Nullable Checkpoint start) {
+    DepthRule depth = recipe.templates() == null ? null : recipe.templates().depth();
+    TextCodec codec =
+        new EncodeStage(run, corpus, recipe.merges(), recipe.lengthLimit(), depth, start, monitor)
+            .encodeAll();
     return new ModelStages(
         run,
-        ranks,
         recipe,
         codec,
         new Models(device, recipe.model(), codec.vocabulary().size(), recipe.attention()),
-        parent,
+        start,
         monitor);
   }
 
-  private RunFolder open(Path folder) {
-    return SharedRun.open(folder, ranks, () -> openForTraining(folder));
+  private SharedRun open(Path folder, @Nullable Checkpoint start) {
+    return SharedRun.open(folder, ranks, () -> openForTraining(folder, start));
   }
 
-  private RunFolder openForTraining(Path folder) {
+  private RunFolder openForTraining(Path folder, @Nullable Checkpoint start) {
     if (recipe.attention() != null) {
       recipe.attention().on(device, recipe.model()); // Refuses the wrong device before any work.
     }
     if (recipe.templates() != null) {
-      ParseStage.requireParser(files);
+      TargetTrees.requireParser(corpus);
     }
-    Map<String, Map<String, String>> checksums = files.checksums();
-    if (parent != null) {
-      requireFit(RunSettings.ofFinished(parent));
-      checksums.put("parent", Map.of("model", parent.checksum(Stored.MODEL)));
+    Map<String, Map<String, String>> checksums = corpus.checksums();
+    if (start != null) {
+      checksums.put(RunSettings.PARENT, Map.of("model", start.weights().checksum()));
     }
+    Languages languages = corpus.languages();
     var settings =
         new RunSettings(
             recipe.templates() == null ? RunSettings.TRANSFORMER : RunSettings.ST_NMT,
-            files.sourceLang(),
-            files.targetLang(),
-            files.tokenized(),
+            languages.source(),
+            languages.target(),
+            languages.tokenized(),
             checksums,
-            recipe);
-    Optional<RunFolder> existing = existingRun(folder);
-    Set<String> mayChange = new HashSet<>(ADJUSTABLE);
+            recipe,
+            device.precision().name().toLowerCase(Locale.ROOT),
+            List.of());
+    Optional<RunFolder> existing = SharedRun.existing(folder);
+    Set<String> mayChange = new HashSet<>(MAY_CHANGE);
+    DeclaredFlag.in(recipe).stream()
+        .filter(declared -> declared.flag().adjustable())
+        .forEach(declared -> mayChange.add(declared.component().getName()));
     if (existing.stream().flatMap(run -> run.names().stream()).noneMatch(Stored::isTrained)) {
       mayChange.addAll(List.of("recipe", "trees")); // Nothing that was trained can be lost yet.
+    } else {
+      settings = settings.resuming(existing.orElseThrow());
     }
     // Faults in the text are found before a folder records it, and before hours of training.
-    for (Split split : files.splits()) {
-      if (existing.isEmpty() || !split.equals(files.train())) {
-        split.requireSentences();
-      }
-    }
+    (existing.isEmpty() ? corpus.splits() : corpus.heldOut())
+        .forEach(CorpusSplit::requireSentences);
     return RunFolder.openForTraining(folder, settings, mayChange);
   }
 
-  private static Optional<RunFolder> existingRun(Path folder) {
-    return Optional.of(folder).filter(RunFolder::holdsRun).map(RunFolder::openReadOnly);
-  }
-
-  private void requireFit(RunSettings earlier) {
-    ModelShape old = earlier.recipe().model();
-    ModelShape now = recipe.model();
-    if (!now.equals(
-        new ModelShape(
-            old.layers(),
-            old.width(),
-            old.feedForward(),
-            old.heads(),
-            now.dropout(),
-            old.preNorm()))) {
+  /** The model to fine-tune, if there is one. */
+  private @Nullable Checkpoint start() {
+    if (parent == null) {
+      return null;
+    }
+    Checkpoint start = RunSettings.checkpointOf(parent);
+    if (!parent.has(Stored.MODEL)) {
+      throw new RunException(
+          parent.path()
+              + " has no finished model yet; to fine-tune its best checkpoint, export that first");
+    }
+    if (!recipe
+        .model()
+        .equals(Records.with(start.spec().shape(), "dropout", recipe.model().dropout()))) {
       throw new InputException(
           "fine-tuning keeps the model's sizes, and may change only its dropout");
     }
-    if (recipe.merges() != earlier.recipe().merges()) {
-      throw new InputException(
-          "fine-tuning keeps the vocabulary, so --merges stays at " + earlier.recipe().merges());
+    int merges = RunSettings.of(parent).recipe().merges();
+    if (recipe.merges() != merges) {
+      throw new InputException("fine-tuning keeps the vocabulary, so --merges stays at " + merges);
     }
-    if (earlier.tokenized() != files.tokenized()) {
+    boolean tokenized = start.spec().languages().tokenized();
+    if (tokenized != corpus.languages().tokenized()) {
       throw new InputException(
-          "the run to fine-tune was trained "
-              + (earlier.tokenized() ? "with" : "without")
-              + " --tokenized");
+          "the run to fine-tune was trained " + (tokenized ? "with" : "without") + " --tokenized");
     }
+    return start;
   }
 }

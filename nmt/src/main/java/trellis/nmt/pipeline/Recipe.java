@@ -1,10 +1,12 @@
 package trellis.nmt.pipeline;
 
 import org.jspecify.annotations.Nullable;
+import trellis.nmt.checkpoint.AttentionChoice;
 import trellis.nmt.model.ModelShape;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.training.Schedule;
-import trellis.text.InputException;
+import trellis.text.settings.Flag;
+import trellis.text.settings.Ranges;
 
 /**
  * Every setting of a neural run.
@@ -16,28 +18,36 @@ import trellis.text.InputException;
  * @param attention null for standard attention
  */
 public record Recipe(
-    int merges,
-    int maxLength,
+    @Flag(name = "--merges", help = "Joint BPE merges.", min = 0, max = 250_000) int merges,
+    @Flag(
+            name = "--max-length",
+            help = "Leave out pairs with more pieces on a side.",
+            min = 1,
+            max = 1000)
+        int maxLength,
     ModelShape model,
     Schedule schedule,
     @Nullable TemplateSettings templates,
-    int bidirectionalUpdates,
+    @Flag(
+            name = "--bidirectional-updates",
+            help = "First train this long in both directions.",
+            min = 0)
+        int bidirectionalUpdates,
     SearchSettings search,
-    long seed,
+    @Flag(name = "--seed", help = "Of every random choice.") long seed,
     @Nullable AttentionChoice attention) {
-  private static final int MAX_MERGES = 250_000;
-  private static final int MAX_MAX_LENGTH = 1000;
-
   public Recipe {
-    if (merges < 0 || merges > MAX_MERGES) {
-      throw new InputException("--merges must be from 0 to " + MAX_MERGES);
-    }
-    if (maxLength < 1 || maxLength > MAX_MAX_LENGTH) {
-      throw new InputException("--max-length must be from 1 to " + MAX_MAX_LENGTH);
-    }
-    if (bidirectionalUpdates < 0) {
-      throw new InputException("--bidirectional-updates cannot be negative");
-    }
+    Ranges.check(
+        Recipe.class,
+        merges,
+        maxLength,
+        model,
+        schedule,
+        templates,
+        bidirectionalUpdates,
+        search,
+        seed,
+        attention);
   }
 
   /** A recipe with standard attention. */

@@ -1,14 +1,32 @@
 package trellis.nmt.pipeline;
 
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.CorpusFacts;
+import trellis.nmt.checkpoint.ModelSpec;
+import trellis.nmt.checkpoint.Stored;
+import trellis.nmt.checkpoint.StoredWeights;
+import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.training.Checkpoints;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.settings.Records;
+import trellis.runs.Added;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
+import trellis.text.InputException;
+import trellis.text.subword.Vocabulary;
 
 /**
  * What a neural run's folder records of it.
  *
  * @param system {@code transformer} or {@code st-nmt}
  * @param checksums of its data, and of the model that it started from
+ * @param precision that it trains in; empty if that was not recorded
+ * @param earlier the other settings that it has trained with, oldest first
  */
 public record RunSettings(
     String system,
@@ -16,25 +34,100 @@ public record RunSettings(
     String targetLang,
     boolean tokenized,
     Map<String, Map<String, String>> checksums,
-    Recipe recipe) {
+    Recipe recipe,
+    @Added(before = "") String precision,
+    @Added(before = "[]") List<Stint> earlier) {
   static final String TRANSFORMER = "transformer";
   static final String ST_NMT = "st-nmt";
+  static final String PARENT = "parent";
 
-  /** Whether a run is a neural one. */
-  public static boolean describes(RunFolder run) {
-    String system = run.settings().path("system").asText();
-    return system.equals(TRANSFORMER) || system.equals(ST_NMT);
-  }
+  /**
+   * A stretch of training, and those settings of it that shape an update and yet may change.
+   *
+   * @param until how many updates each model had by its end
+   */
+  public record Stint(
+      Map<String, Integer> until, int maxTokens, int updateFreq, String precision) {}
 
-  /** The settings of a neural run that has a trained model. */
-  public static RunSettings ofFinished(RunFolder run) {
-    if (!describes(run)) {
+  /** The settings of a neural run or exported model. */
+  static RunSettings of(RunFolder run) {
+    if (!Set.of(TRANSFORMER, ST_NMT).contains(run.settings().path("system").asText())) {
       throw new RunException(run.path() + " is not a neural run");
     }
-    if (!run.has(Stored.MODEL)) {
-      throw new RunException(
-          run.path() + " has no finished model yet; the command that started it resumes it");
-    }
     return run.settings(RunSettings.class);
+  }
+
+  /** The model in a run or an exported folder. An unfinished run gives its best checkpoint. */
+  public static Checkpoint checkpointOf(RunFolder run) {
+    RunSettings settings = of(run);
+    Recipe recipe = settings.recipe;
+    var weights = new StoredWeights(run, "model");
+    weights.requireName();
+    CorpusFacts facts = run.readJson(Stored.CORPUS_FACTS, CorpusFacts.class);
+    return new Checkpoint(
+        run.path(),
+        new ModelSpec(
+            new Languages(settings.sourceLang, settings.targetLang, settings.tokenized),
+            recipe.model(),
+            recipe.attention(),
+            facts.longestSource(),
+            facts.lengthRatio(),
+            recipe.lengthLimit()),
+        new TextCodec(run.read(Stored.VOCABULARY, Vocabulary::read), settings.tokenized),
+        run.checksum(Stored.VOCABULARY),
+        weights,
+        recipe.templates() == null ? null : new StoredWeights(run, "predictor"),
+        recipe.search());
+  }
+
+  /**
+   * These settings, as they go on from a run's: what it has trained with so far stays on record.
+   */
+  RunSettings resuming(RunFolder run) {
+    RunSettings old = of(run);
+    Map<String, Integer> updates = Checkpoints.updatesOf(run);
+    int most = mostUpdates(updates);
+    if (most > recipe.schedule().maxUpdate()) {
+      throw new InputException(
+          "--max-update must be at least %d, the updates that %s has trained already; for fewer, choose another folder"
+              .formatted(most, run.path()));
+    }
+    boolean finished =
+        run.has(Stored.MODEL) && updates.getOrDefault("model", 0) == recipe.schedule().maxUpdate();
+    RunSettings now = finished ? Records.with(this, "precision", old.precision) : this;
+    List<Stint> stints = new ArrayList<>(old.earlier);
+    if (!updates.isEmpty() && (stints.isEmpty() || !stints.getLast().until().equals(updates))) {
+      stints.add(old.stint(updates));
+    }
+    stints.remove(now.stint(updates));
+    return Records.with(now, "earlier", stints);
+  }
+
+  /** Training in both directions has a limit of its own. */
+  private static int mostUpdates(Map<String, Integer> updates) {
+    return updates.entrySet().stream()
+        .filter(phase -> !phase.getKey().equals(ModelStages.PRETRAINED))
+        .mapToInt(Map.Entry::getValue)
+        .max()
+        .orElse(0);
+  }
+
+  private Stint stint(Map<String, Integer> until) {
+    return new Stint(
+        until, recipe.schedule().maxTokens(), recipe.schedule().updateFreq(), precision);
+  }
+
+  /** Whether another run's models are this one's too, wherever their stages' keys are equal. */
+  boolean mayBorrowModelsOf(Path folder) {
+    try {
+      RunFolder run = RunFolder.openReadOnly(folder);
+      RunSettings other = of(run);
+      return earlier.isEmpty()
+          && other.earlier.isEmpty()
+          && other.precision.equals(precision)
+          && mostUpdates(Checkpoints.updatesOf(run)) <= recipe.schedule().maxUpdate();
+    } catch (RunException statisticalOrDamaged) {
+      return false;
+    }
   }
 }

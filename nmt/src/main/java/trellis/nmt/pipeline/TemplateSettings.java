@@ -2,6 +2,8 @@ package trellis.nmt.pipeline;
 
 import trellis.parsing.DepthRule;
 import trellis.text.InputException;
+import trellis.text.settings.Flag;
+import trellis.text.settings.Ranges;
 
 /**
  * How soft templates are cut, predicted and trained on.
@@ -15,28 +17,46 @@ import trellis.text.InputException;
  */
 public record TemplateSettings(
     DepthRule depth,
-    double alpha,
-    int topK,
-    boolean heldOut,
-    double referenceShare,
-    double noisedShare) {
+    @Flag(
+            name = "--alpha",
+            label = "P",
+            help = "Share of updates on the source alone.",
+            min = 0,
+            below = 1)
+        double alpha,
+    @Flag(
+            name = "--top-k",
+            label = "K",
+            help = "Train on the K best predicted templates.",
+            min = 1,
+            max = 16)
+        int topK,
+    @Flag(
+            name = "--held-out",
+            help = "Predict each half of the training set with a model of the other.")
+        boolean heldOut,
+    @Flag(
+            name = "--reference-share",
+            label = "P",
+            help = "Share of sentences trained on their reference's template.",
+            min = 0,
+            max = 1)
+        double referenceShare,
+    @Flag(
+            name = "--noised-share",
+            label = "P",
+            help = "Share trained on such a template with errors put in.",
+            min = 0,
+            max = 1)
+        double noisedShare) {
   /** With predictions alone a model learns to ignore its template, since they add nothing. */
   public static final TemplateSettings DEFAULT =
       new TemplateSettings(DepthRule.DEFAULT, 0.5, 1, false, 0.25, 0.25);
 
-  private static final int MAX_TOP_K = 16;
-
   public TemplateSettings {
-    if (!(alpha >= 0 && alpha < 1)) {
-      throw new InputException(
-          "--alpha must be at least 0, and below 1; 1 is --system transformer");
-    }
-    if (topK < 1 || topK > MAX_TOP_K) {
-      throw new InputException("--top-k must be from 1 to " + MAX_TOP_K);
-    }
-    if (!(referenceShare >= 0 && noisedShare >= 0 && referenceShare + noisedShare <= 1)) {
-      throw new InputException(
-          "--reference-share and --noised-share must be at least 0, and sum to at most 1");
+    Ranges.check(TemplateSettings.class, depth, alpha, topK, heldOut, referenceShare, noisedShare);
+    if (referenceShare + noisedShare > 1) {
+      throw new InputException("--reference-share and --noised-share must sum to at most 1");
     }
   }
 }

@@ -1,7 +1,12 @@
 package trellis.nmt.pipeline;
 
+import java.util.List;
+import trellis.kernels.Device;
+import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.search.SearchSettings;
-import trellis.text.InputException;
+import trellis.nmt.translate.NeuralTranslator;
+import trellis.text.settings.Flag;
+import trellis.text.settings.Ranges;
 
 /**
  * How to translate.
@@ -10,18 +15,32 @@ import trellis.text.InputException;
  *     several, equation 1 picks among their translations; with 0, the source alone is used
  * @param trustCode whether to compile and run attention code that a run's folder holds
  */
-public record TranslateSettings(SearchSettings search, int predictedTemplates, boolean trustCode) {
+public record TranslateSettings(
+    SearchSettings search,
+    @Flag(
+            name = "--predicted-templates",
+            label = "K",
+            help =
+                "Try K predicted templates, and keep the likeliest pair; 0 uses the source alone.",
+            min = 0,
+            max = 16,
+            only = "st-nmt")
+        int predictedTemplates,
+    @Flag(
+            name = "--trust-code",
+            help = "Compile and run the attention code that a run was trained with.")
+        boolean trustCode) {
   public static final TranslateSettings DEFAULT = new TranslateSettings(SearchSettings.DEFAULT, 1);
-
-  private static final int MAX_TEMPLATES = 16;
 
   public TranslateSettings(SearchSettings search, int predictedTemplates) {
     this(search, predictedTemplates, false);
   }
 
   public TranslateSettings {
-    if (predictedTemplates < 0 || predictedTemplates > MAX_TEMPLATES) {
-      throw new InputException("--predicted-templates must be from 0 to " + MAX_TEMPLATES);
-    }
+    Ranges.check(TranslateSettings.class, search, predictedTemplates, trustCode);
+  }
+
+  NeuralTranslator open(List<Checkpoint> members, Device device) {
+    return new NeuralTranslator(members, device, search, predictedTemplates, trustCode);
   }
 }

@@ -6,6 +6,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import trellis.nmt.checkpoint.CorpusFacts;
+import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
 import trellis.nmt.model.Transformer;

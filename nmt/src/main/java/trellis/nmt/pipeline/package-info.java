@@ -1,2 +1,4 @@
-/** From raw text to a scored run, and from a run to translations. */
+/**
+ * The neural systems as Java programs and commands see them: settings, training and translating.
+ */
 package trellis.nmt.pipeline;

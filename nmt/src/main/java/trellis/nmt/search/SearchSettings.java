@@ -2,7 +2,10 @@ package trellis.nmt.search;
 
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Beams;
+import trellis.runs.Added;
 import trellis.text.InputException;
+import trellis.text.settings.Flag;
+import trellis.text.settings.Ranges;
 
 /**
  * How to search.
@@ -13,21 +16,24 @@ import trellis.text.InputException;
  *     not used
  */
 public record SearchSettings(
-    int beam, int nbest, float lengthPenalty, @Nullable Sampling sampling) {
+    @Flag(name = "--beam", help = "The beam's width.", min = 1, max = Beams.MAX_BEAM) int beam,
+    int nbest,
+    @Flag(
+            name = "--lenpen",
+            help = "Outputs rank by log-probability / length^X.",
+            min = -10,
+            max = 10)
+        float lengthPenalty,
+    @Added(before = "null") @Nullable Sampling sampling) {
   public static final SearchSettings DEFAULT = new SearchSettings(5, 1, 1);
 
   public SearchSettings {
-    if (beam < 1 || beam > Beams.MAX_BEAM) {
-      throw new InputException("--beam must be from 1 to " + Beams.MAX_BEAM);
-    }
+    Ranges.check(SearchSettings.class, beam, nbest, lengthPenalty, sampling);
     if (sampling != null && (nbest < 1 || nbest > Beams.MAX_BEAM)) {
       throw new InputException("with --sampling, --nbest must be from 1 to " + Beams.MAX_BEAM);
     }
     if (sampling == null && (nbest < 1 || nbest > beam)) {
       throw new InputException("--nbest must be from 1 to the beam, " + beam);
-    }
-    if (!(Math.abs(lengthPenalty) <= 10)) {
-      throw new InputException("--lenpen must be from -10 to 10");
     }
   }
 

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
@@ -15,13 +16,15 @@ import java.util.concurrent.Executors;
 import java.util.stream.Collectors;
 import trellis.engine.HostTensor;
 import trellis.engine.Safetensors;
+import trellis.nmt.checkpoint.Stored;
+import trellis.runs.Metric;
 import trellis.runs.RunFolder;
 
 /**
  * What one model's training keeps in a run folder: weights at validations, and the state to resume
  * from. A thread of its own does the writing, so that the device never waits for the disk.
  */
-final class Checkpoints implements AutoCloseable {
+public final class Checkpoints implements AutoCloseable {
   /** Training waits once the unwritten tensors are this large. */
   private static final long MAX_QUEUED_BYTES = Runtime.getRuntime().maxMemory() / 8;
 
@@ -34,11 +37,45 @@ final class Checkpoints implements AutoCloseable {
   private CompletableFuture<Void> last = CompletableFuture.completedFuture(null);
   private TrainingState saved;
 
-  Checkpoints(RunFolder run, String phase) {
+  Checkpoints(RunFolder run, String phase, int examples) {
     this.run = run;
     this.phase = phase;
-    saved =
-        run.has(stateName()) ? run.readJson(stateName(), TrainingState.class) : TrainingState.START;
+    saved = stateOf(run, phase, examples);
+  }
+
+  /** How many updates each of a run's models has to resume from, if any. */
+  public static Map<String, Integer> updatesOf(RunFolder run) {
+    Map<String, Integer> updates = new TreeMap<>();
+    run.names().stream()
+        .filter(Stored::isTrained)
+        .map(name -> name.replaceFirst("(\\.safetensors|/state\\.json)$", ""))
+        .forEach(phase -> updates.put(phase, stateOf(run, phase, 0).update()));
+    return updates;
+  }
+
+  /** A model that came without its training state goes on from its weights and its last metric. */
+  private static TrainingState stateOf(RunFolder run, String phase, int examples) {
+    if (run.has(stateName(phase))) {
+      return run.readJson(stateName(phase), TrainingState.class);
+    }
+    List<Metric> history =
+        run.metrics().stream().filter(line -> line.phase().equals(phase)).toList();
+    if (history.isEmpty() || !run.has(Stored.weights(phase))) {
+      return TrainingState.START;
+    }
+    Metric last = history.getLast();
+    return TrainingState.START
+        .after(
+            Math.toIntExact(last.update()), Math.round(last.number("epoch").orElse(0) * examples))
+        .validated(
+            history.stream()
+                .flatMapToDouble(line -> line.number("valid_loss").stream())
+                .min()
+                .orElse(0));
+  }
+
+  boolean hasOptimizerState() {
+    return run.has(stateName(phase));
   }
 
   /** The state to resume from. */
@@ -59,7 +96,7 @@ final class Checkpoints implements AutoCloseable {
             run.writeAll(
                 files -> {
                   Safetensors.write(files.file(tensorsName()), tensors);
-                  files.json(stateName(), state);
+                  files.json(stateName(phase), state);
                 }));
     discardUnwanted(state);
   }
@@ -133,10 +170,10 @@ final class Checkpoints implements AutoCloseable {
   }
 
   private String nameOf(int update) {
-    return phase + "/checkpoint-" + update + ".safetensors";
+    return Stored.checkpoint(phase, update);
   }
 
-  private String stateName() {
+  private static String stateName(String phase) {
     return phase + "/state.json";
   }
 

@@ -1,54 +1,110 @@
 package trellis.nmt.training;
 
 import trellis.kernels.Optimizer;
-import trellis.text.InputException;
+import trellis.pipeline.settings.Records;
+import trellis.runs.Added;
+import trellis.text.settings.Flag;
+import trellis.text.settings.Ranges;
 
-/**
- * How a model is trained. The names are those of the command's flags.
- *
- * @param maxTokens bounds each side of a batch
- * @param updateFreq the batches whose gradients make one update
- * @param lr the peak learning rate
- * @param clipNorm 0 for no clipping
- * @param consistency the weight of the divergence between two dropout passes; 0 for one pass
- * @param validateInterval updates between validations; 0 for a fortieth of them, at most 1,000
- * @param patience how many validations without a new best end training; 0 for no limit
- */
+/** How a model is trained. */
 public record Schedule(
-    int maxUpdate,
-    int maxTokens,
-    int updateFreq,
-    float lr,
-    int warmupUpdates,
-    float labelSmoothing,
-    float weightDecay,
-    float clipNorm,
-    float consistency,
-    int validateInterval,
-    int patience) {
-  private static final int MAX_TOKENS = 1 << 18;
-
+    @Flag(
+            name = "--max-update",
+            help = "Updates of each model that the run trains.",
+            min = 1,
+            adjustable = true)
+        int maxUpdate,
+    @Flag(
+            name = "--max-tokens",
+            help = "Bounds each side of a batch.",
+            min = 2,
+            max = 1 << 18,
+            adjustable = true)
+        int maxTokens,
+    @Flag(name = "--update-freq", help = "Batches in one update.", min = 1, adjustable = true)
+        int updateFreq,
+    @Flag(name = "--lr", help = "Peak learning rate.", above = 0, below = Double.POSITIVE_INFINITY)
+        float lr,
+    @Flag(name = "--warmup-updates", help = "Updates until the peak.", min = 1) int warmupUpdates,
+    @Flag(
+            name = "--label-smoothing",
+            label = "P",
+            help = "Share of each target that is spread over all pieces.",
+            min = 0,
+            below = 1)
+        float labelSmoothing,
+    @Flag(name = "--weight-decay", help = "AdamW's decay.", min = 0) float weightDecay,
+    @Flag(name = "--clip-norm", help = "The gradient's greatest norm; 0 for no clipping.", min = 0)
+        float clipNorm,
+    @Flag(
+            name = "--consistency",
+            help = "Weight of the R-Drop loss between two dropout passes.",
+            min = 0)
+        float consistency,
+    @Flag(
+            name = "--validate-interval-updates",
+            help = "0 for a fortieth of --max-update, at most 1,000.",
+            min = 0,
+            adjustable = true)
+        int validateInterval,
+    @Flag(
+            name = "--patience",
+            help = "Stop after N validations with no better loss; 0 never does.",
+            min = 0,
+            adjustable = true)
+        int patience,
+    @Flag(
+            name = "--average-checkpoints",
+            help =
+                "Try the mean of the last N checkpoints as the model; 1 keeps the best one alone.",
+            min = 1,
+            max = TrainingState.AVERAGED,
+            adjustable = true)
+        @Added(before = "10")
+        int averaged) {
   public Schedule {
-    require(maxUpdate >= 1, "--max-update must be at least 1");
-    require(
-        maxTokens >= 2 && maxTokens <= MAX_TOKENS, "--max-tokens must be from 2 to " + MAX_TOKENS);
-    require(updateFreq >= 1, "--update-freq must be at least 1");
-    require(lr > 0 && Float.isFinite(lr), "--lr must be above 0");
-    require(warmupUpdates >= 1, "--warmup-updates must be at least 1");
-    require(
-        labelSmoothing >= 0 && labelSmoothing < 1,
-        "--label-smoothing must be at least 0, and below 1");
-    require(weightDecay >= 0, "--weight-decay cannot be negative");
-    require(clipNorm >= 0, "--clip-norm cannot be negative");
-    require(consistency >= 0, "--consistency cannot be negative");
-    require(validateInterval >= 0, "--validate-interval-updates cannot be negative");
-    require(patience >= 0, "--patience cannot be negative");
+    Ranges.check(
+        Schedule.class,
+        maxUpdate,
+        maxTokens,
+        updateFreq,
+        lr,
+        warmupUpdates,
+        labelSmoothing,
+        weightDecay,
+        clipNorm,
+        consistency,
+        validateInterval,
+        patience,
+        averaged);
   }
 
-  private static void require(boolean holds, String otherwise) {
-    if (!holds) {
-      throw new InputException(otherwise);
-    }
+  /** With the default averaging. */
+  public Schedule(
+      int maxUpdate,
+      int maxTokens,
+      int updateFreq,
+      float lr,
+      int warmupUpdates,
+      float labelSmoothing,
+      float weightDecay,
+      float clipNorm,
+      float consistency,
+      int validateInterval,
+      int patience) {
+    this(
+        maxUpdate,
+        maxTokens,
+        updateFreq,
+        lr,
+        warmupUpdates,
+        labelSmoothing,
+        weightDecay,
+        clipNorm,
+        consistency,
+        validateInterval,
+        patience,
+        TrainingState.AVERAGED);
   }
 
   /** Rises linearly, then falls with the inverse square root. Updates count from 1. */
@@ -61,8 +117,18 @@ public record Schedule(
 
   /** Whether the model is validated, and a checkpoint kept, after this update. */
   boolean validatesAt(int update) {
-    int interval = validateInterval > 0 ? validateInterval : Math.clamp(maxUpdate / 40, 1, 1000);
-    return update % interval == 0 || update == maxUpdate;
+    return update % interval() == 0 || update == maxUpdate;
+  }
+
+  private int interval() {
+    return validateInterval > 0 ? validateInterval : Math.clamp(maxUpdate / 40, 1, 1000);
+  }
+
+  /** Unless the interval was given, validates at least every so many updates. */
+  public Schedule validatingEvery(int updates) {
+    return validateInterval > 0
+        ? this
+        : Records.with(this, "validateInterval", Math.min(updates, interval()));
   }
 
   Optimizer.Settings optimizer() {
@@ -71,17 +137,6 @@ public record Schedule(
 
   /** The same schedule for another number of updates. */
   public Schedule lasting(int updates) {
-    return new Schedule(
-        updates,
-        maxTokens,
-        updateFreq,
-        lr,
-        warmupUpdates,
-        labelSmoothing,
-        weightDecay,
-        clipNorm,
-        consistency,
-        validateInterval,
-        patience);
+    return Records.with(this, "maxUpdate", updates);
   }
 }

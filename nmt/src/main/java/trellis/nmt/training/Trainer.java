@@ -10,10 +10,12 @@ import trellis.engine.AdamW;
 import trellis.engine.HostTensor;
 import trellis.engine.ranks.Ranks;
 import trellis.nmt.Monitor;
+import trellis.nmt.checkpoint.StoredWeights;
 import trellis.nmt.data.Batcher;
 import trellis.nmt.data.Seeds;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.training.Updater.Losses;
+import trellis.pipeline.progress.ProgressLog;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
 
@@ -61,7 +63,7 @@ public final class Trainer implements AutoCloseable {
     this.monitor = monitor;
     this.run = run;
     this.ranks = ranks;
-    checkpoints = new Checkpoints(run, job.phase());
+    checkpoints = new Checkpoints(run, job.phase(), job.train().size());
     state = checkpoints.saved();
     model.device().adoptChoices(state.tuning());
     optimizer = Updater.optimizerFor(model, schedule);
@@ -71,8 +73,8 @@ public final class Trainer implements AutoCloseable {
   }
 
   /**
-   * Trains to the end, and returns the best checkpoint or the mean of the last ten, whichever
-   * validates better. Ranks other than the writer get no weights.
+   * Trains to the end, and returns the weights that validate best. Ranks other than the writer get
+   * no weights.
    *
    * @throws Monitor.Stopped if the monitor asked for that
    */
@@ -80,7 +82,7 @@ public final class Trainer implements AutoCloseable {
     start();
     Batcher batcher =
         Batcher.shuffled(job.train(), updater.capacity(), job.seed(), state.position());
-    try (Monitor.Task task =
+    try (ProgressLog.Task task =
         monitor.begin(
             "Training the " + job.phase(),
             Math.min(state.update(), schedule.maxUpdate()),
@@ -117,6 +119,14 @@ public final class Trainer implements AutoCloseable {
         }
       }
     }
+    if (skipped >= state.update()) {
+      throw diverged("no gradient was finite, so every update was skipped");
+    }
+    if (!state.recent().contains(state.update())) {
+      // It was stopped between two validations, and its limit lowered to there.
+      validate();
+      save();
+    }
     return ranks.isWriter() ? chooseFinalWeights() : Map.of();
   }
 
@@ -136,11 +146,19 @@ public final class Trainer implements AutoCloseable {
       job.initializer().accept(model);
       return;
     }
+    monitor.log("Resuming the " + job.phase() + " after update " + state.update());
+    if (!checkpoints.hasOptimizerState()) {
+      Map<String, HostTensor> weights = new StoredWeights(run, job.phase()).tensors();
+      model.parameters().load(weights);
+      if (ranks.isWriter()) {
+        checkpoints.keep(state, weights);
+      }
+      return;
+    }
     Map<String, HostTensor> tensors = checkpoints.savedTensors();
     model.parameters().load(tensors);
     optimizer.restore(new AdamW.State(tensors, state.counters()));
     skipped = optimizer.health().skipped();
-    monitor.log("Resuming the " + job.phase() + " after update " + state.update());
   }
 
   private boolean isOver() {
@@ -149,7 +167,7 @@ public final class Trainer implements AutoCloseable {
   }
 
   /** Waits for the device, to see how it is doing. */
-  private void look(Monitor.Task task, boolean first) {
+  private void look(ProgressLog.Task task, boolean first) {
     Losses losses = updater.takeLosses().overAll(ranks);
     long nanos = System.nanoTime() - lastLook;
     lastLook += nanos;
@@ -202,7 +220,9 @@ public final class Trainer implements AutoCloseable {
   private void record(Losses valid) {
     checkpoints.keep(state, model.parameters().snapshot());
     Map<String, Object> metrics = new LinkedHashMap<>();
-    metrics.put("loss", sinceValidation.smoothed());
+    if (sinceValidation.tokens() > 0) {
+      metrics.put("loss", sinceValidation.smoothed());
+    }
     metrics.put("valid_loss", valid.smoothed());
     metrics.put("valid_perplexity", Math.exp(valid.negativeLogLikelihood()));
     metrics.put("epoch", (double) state.position() / job.train().size());
@@ -212,6 +232,17 @@ public final class Trainer implements AutoCloseable {
     metrics.put("skipped", skipped);
     evaluateIfDue().forEach((name, value) -> metrics.put("valid_" + name, value));
     checkpoints.record(state.update(), metrics);
+    monitor.log(
+        String.format(
+            ROOT,
+            "Validation of the %s at update %,d: loss %.3f, perplexity %.2f%s",
+            job.phase(),
+            state.update(),
+            valid.smoothed(),
+            Math.exp(valid.negativeLogLikelihood()),
+            metrics.get("valid_bleu") instanceof Double bleu
+                ? String.format(ROOT, ", BLEU %.2f", bleu)
+                : ""));
     if (isOver() && state.update() < schedule.maxUpdate()) {
       monitor.log("Stopping early: no better validation loss since update " + state.best());
     }
@@ -244,20 +275,9 @@ public final class Trainer implements AutoCloseable {
     checkpoints.save(state, tensors);
   }
 
-  private record Candidate(String name, Map<String, HostTensor> weights, double loss, double bleu) {
-    boolean beats(Candidate other) {
-      return bleu != other.bleu ? bleu > other.bleu : loss < other.loss;
-    }
-  }
-
   private Map<String, HostTensor> chooseFinalWeights() {
-    if (state.recent().isEmpty()) { // It was stopped early on, and resumed with a lower limit.
-      return model.parameters().snapshot();
-    }
-    Candidate best = candidate("the checkpoint of update " + state.best(), List.of(state.best()));
-    Candidate mean =
-        candidate("the mean of the last " + state.recent().size() + " checkpoints", state.recent());
-    Candidate chosen = mean.beats(best) ? mean : best;
+    var chosen =
+        new Candidates(model, job, checkpoints, () -> validationLosses().smoothed()).best(state);
     monitor.log(
         String.format(
             ROOT,
@@ -266,16 +286,6 @@ public final class Trainer implements AutoCloseable {
             chosen.name(),
             chosen.loss()));
     return chosen.weights();
-  }
-
-  private Candidate candidate(String name, List<Integer> updates) {
-    Map<String, HostTensor> weights = checkpoints.mean(updates);
-    model.parameters().load(weights);
-    return new Candidate(
-        name,
-        weights,
-        validationLosses().smoothed(),
-        job.evaluation().apply(model).getOrDefault("bleu", 0.0));
   }
 
   @Override

@@ -3,6 +3,7 @@ package trellis.nmt.training;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import trellis.nmt.data.Examples;
 import trellis.nmt.model.Transformer;
 
@@ -12,6 +13,7 @@ import trellis.nmt.model.Transformer;
  * @param phase names it in the run folder and in the metrics
  * @param alpha the share of updates on the source alone, if the model takes templates (equation 7)
  * @param initializer gives the model its first weights, unless training resumes
+ * @param parent gives it the weights that are fine-tuned, if any: they stay if none validate better
  * @param evaluation more figures on the validation set, now and then. If it has one named {@code
  *     bleu}, that chooses the final model; otherwise the loss does
  */
@@ -23,4 +25,5 @@ public record TrainingJob(
     double alpha,
     long seed,
     Consumer<Transformer> initializer,
+    @Nullable Consumer<Transformer> parent,
     Function<Transformer, Map<String, Double>> evaluation) {}

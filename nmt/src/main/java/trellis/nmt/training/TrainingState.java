@@ -25,7 +25,7 @@ record TrainingState(
     int sinceBest,
     List<Integer> counters,
     Map<String, String> tuning) {
-  /** How many checkpoints are averaged. */
+  /** The most checkpoints that are averaged. */
   static final int AVERAGED = 10;
 
   static final TrainingState START =

@@ -10,6 +10,7 @@ import trellis.smt.storage.Workspace;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 import trellis.text.Lines;
+import trellis.text.settings.Flag;
 
 /**
  * Aligns a parallel corpus with a hidden Markov model in each direction, trained by agreement
@@ -33,7 +34,16 @@ public final class Aligner {
    *
    * @param stem words that share this many first letters count as one; 0 keeps words whole
    */
-  public record Settings(int model1Passes, int hmmPasses, int stem, Merge merge) {
+  public record Settings(
+      int model1Passes,
+      int hmmPasses,
+      @Flag(name = "--stem", help = "Align words by their first N letters, or whole if 0.")
+          int stem,
+      @Flag(
+              name = "--merge",
+              label = "NAME",
+              help = "How to join the two directions' links: ${COMPLETION-CANDIDATES}.")
+          Merge merge) {
     public static final Settings DEFAULT = new Settings(5, 5, 5, Merge.GROW_DIAG_FINAL_AND);
 
     public Settings {

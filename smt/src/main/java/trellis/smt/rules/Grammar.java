@@ -13,7 +13,8 @@ import trellis.smt.storage.Tally;
 import trellis.smt.storage.WordIds;
 import trellis.smt.storage.Workspace;
 import trellis.smt.syntax.Forest;
-import trellis.text.InputException;
+import trellis.text.settings.Flag;
+import trellis.text.settings.Ranges;
 
 /** All the rules of a system, with the words and labels that they number. */
 public record Grammar(
@@ -35,15 +36,26 @@ public record Grammar(
    * @param children the most that a node of a fragment may have
    * @param phraseLength the most words on either side of a phrase; 0 for no phrases
    */
-  public record Limits(int height, int children, int phraseLength) {
+  public record Limits(
+      @Flag(name = "--height", help = "A template's most levels.", min = 0, max = 16, only = "tat")
+          int height,
+      @Flag(
+              name = "--children",
+              help = "The most children of a template's node.",
+              min = 1,
+              only = "tat")
+          int children,
+      @Flag(
+              name = "--phrase-length",
+              help = "A bilingual phrase's most words; 0 for no phrases.",
+              min = 0,
+              max = 32)
+          int phraseLength) {
     /** The limits of Liu, Liu and Lin (2006), and the customary phrase length. */
     public static final Limits DEFAULT = new Limits(3, 5, 7);
 
     public Limits {
-      if (height < 0 || height > 16 || children < 1 || phraseLength < 0 || phraseLength > 32) {
-        throw new InputException(
-            "the height and phrase length may be at most 16 and 32, and children must be positive");
-      }
+      Ranges.check(Limits.class, height, children, phraseLength);
     }
   }
 

@@ -1,6 +1,7 @@
 package trellis.smt.search;
 
-import trellis.text.InputException;
+import trellis.text.settings.Flag;
+import trellis.text.settings.Ranges;
 
 /**
  * How widely to search.
@@ -10,7 +11,19 @@ import trellis.text.InputException;
  * @param threshold candidates that score this far below a stack's best are dropped
  * @param distortion the longest jump between phrases, for the phrase-based decoder
  */
-public record Beam(int size, int rules, double threshold, int distortion) {
+public record Beam(
+    @Flag(name = "--beam", help = "The beam's width.", min = 1, max = Beam.MAX_SIZE) int size,
+    @Flag(name = "--rule-limit", help = "The targets tried for a fragment or phrase.", min = 1)
+        int rules,
+    @Flag(name = "--threshold", help = "Drop candidates this far below the best.", above = 0)
+        double threshold,
+    @Flag(
+            name = "--distortion-limit",
+            help = "The longest jump between phrases.",
+            min = 0,
+            max = Beam.MAX_DISTORTION,
+            only = "phrase")
+        int distortion) {
   public static final Beam DEFAULT = new Beam(100, 20, 11.5, 4);
 
   /** The most candidates in a stack, and the most translations in an n-best list. */
@@ -20,15 +33,7 @@ public record Beam(int size, int rules, double threshold, int distortion) {
   static final int MAX_DISTORTION = 30;
 
   public Beam {
-    if (size < 1 || rules < 1 || !(threshold > 0)) {
-      throw new InputException("the beam, its rules and its threshold must be positive");
-    }
-    if (size > MAX_SIZE) {
-      throw new InputException("the beam must be from 1 to 100,000");
-    }
-    if (distortion < 0 || distortion > MAX_DISTORTION) {
-      throw new InputException("the distortion limit must be from 0 to " + MAX_DISTORTION);
-    }
+    Ranges.check(Beam.class, size, rules, threshold, distortion);
   }
 
   public Beam withSize(int size) {

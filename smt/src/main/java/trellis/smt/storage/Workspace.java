@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
@@ -82,7 +83,7 @@ public record Workspace(int threads, Path scratch, Consumer<String> log) {
     } catch (InterruptedException e) {
       next.set(count);
       Thread.currentThread().interrupt();
-      throw new IllegalStateException("interrupted", e);
+      throw new CancellationException("the work was interrupted");
     }
     switch (failure.get()) {
       case null -> {}

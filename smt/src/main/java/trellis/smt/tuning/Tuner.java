@@ -7,8 +7,9 @@ import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import trellis.smt.storage.Workspace;
-import trellis.text.InputException;
 import trellis.text.scoring.Metric;
+import trellis.text.settings.Flag;
+import trellis.text.settings.Ranges;
 
 /**
  * Minimum error rate training. Each round decodes, adds the n-best lists to a pool, and optimises
@@ -23,17 +24,29 @@ public final class Tuner {
    * @param restarts the random starting points of each optimisation
    * @param sentences how many validation sentences to use, evenly spread; 0 for all
    */
-  public record Settings(int rounds, int nbest, int restarts, int sentences) {
+  public record Settings(
+      @Flag(name = "--tune-rounds", help = "The most rounds of tuning.", min = 0) int rounds,
+      @Flag(
+              name = "--tune-nbest",
+              help = "A sentence's hypotheses in each round.",
+              min = 1,
+              max = 100_000)
+          int nbest,
+      @Flag(
+              name = "--tune-restarts",
+              help = "Random starting points in each round.",
+              min = 0,
+              max = 100_000)
+          int restarts,
+      @Flag(
+              name = "--tune-sentences",
+              help = "Tune on only N validation sentences, evenly spread; 0 for all.",
+              min = 0)
+          int sentences) {
     public static final Settings DEFAULT = new Settings(10, 100, 20, 0);
 
     public Settings {
-      if (rounds < 0 || nbest < 1 || restarts < 0 || sentences < 0) {
-        throw new InputException("tuning needs n-best lists of 1 or more, and no negative counts");
-      }
-      if (Math.max(nbest, restarts) > 100_000) {
-        throw new InputException(
-            "tuning takes at most 100,000 hypotheses a sentence, and as many restarts");
-      }
+      Ranges.check(Settings.class, rounds, nbest, restarts, sentences);
     }
   }
 

@@ -1,0 +1,41 @@
+package trellis.nmt.checkpoint;
+
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.Device;
+import trellis.nmt.search.SearchSettings;
+import trellis.runs.RunException;
+
+/**
+ * A trained model, wherever it came from. Translating and fine-tuning take only this.
+ *
+ * @param origin its folder, for messages
+ * @param vocabularyChecksum equal for models whose ids mean the same
+ * @param predictor the weights of its model of templates, if it takes templates
+ * @param search how it is searched unless the user says otherwise
+ */
+public record Checkpoint(
+    Path origin,
+    ModelSpec spec,
+    TextCodec codec,
+    String vocabularyChecksum,
+    StoredWeights weights,
+    @Nullable StoredWeights predictor,
+    SearchSettings search) {
+  public boolean takesTemplates() {
+    return predictor != null;
+  }
+
+  /** Builds its models for search. A checkpoint may come from a stranger, and so may its code. */
+  public Models modelsOn(Device device, boolean trustCode) {
+    AttentionChoice attention =
+        spec.attention() != null && spec.attention().changesScores() ? spec.attention() : null;
+    if (attention != null && !trustCode && !attention.variant().comesWithTrellis()) {
+      throw new RunException(
+          origin
+              + " was trained with attention code of its own, which is in its settings.json. If you"
+              + " trust it, translate with --trust-code");
+    }
+    return new Models(device, spec.shape(), codec.vocabulary().size(), attention);
+  }
+}

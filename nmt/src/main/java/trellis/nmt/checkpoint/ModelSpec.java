@@ -1,0 +1,21 @@
+package trellis.nmt.checkpoint;
+
+import org.jspecify.annotations.Nullable;
+import trellis.nmt.model.ModelShape;
+import trellis.pipeline.corpus.Languages;
+
+/**
+ * All that describes a model, but for its weights and its vocabulary.
+ *
+ * @param attention null for standard attention
+ * @param longestSource in pieces, of the sentences that it was trained on
+ * @param lengthRatio their target pieces for each source piece
+ * @param lengthLimit the most pieces of a template
+ */
+public record ModelSpec(
+    Languages languages,
+    ModelShape shape,
+    @Nullable AttentionChoice attention,
+    int longestSource,
+    double lengthRatio,
+    int lengthLimit) {}

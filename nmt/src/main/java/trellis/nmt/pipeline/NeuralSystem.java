@@ -1,0 +1,157 @@
+package trellis.nmt.pipeline;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.Beams;
+import trellis.kernels.Device;
+import trellis.nmt.Monitor;
+import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.Stored;
+import trellis.nmt.checkpoint.StoredWeights;
+import trellis.nmt.search.SearchSettings;
+import trellis.nmt.training.UpdateProfile;
+import trellis.nmt.translate.NeuralTranslator;
+import trellis.pipeline.Resources;
+import trellis.pipeline.TranslationSystem;
+import trellis.pipeline.corpus.TrainingCorpus;
+import trellis.pipeline.export.ExportedModel;
+import trellis.pipeline.results.RunResults;
+import trellis.pipeline.settings.Flags;
+import trellis.pipeline.settings.Records;
+import trellis.pipeline.stages.SharedRun;
+import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.TranslationRequest;
+import trellis.runs.RunFolder;
+
+/** The Transformer, without soft templates or with them. */
+public record NeuralSystem(boolean templates) implements TranslationSystem {
+  public static final NeuralSystem TRANSFORMER = new NeuralSystem(false);
+  public static final NeuralSystem ST_NMT = new NeuralSystem(true);
+
+  /** A neural run that is about to be trained. */
+  public record NeuralPlan(
+      TrainingCorpus corpus,
+      Path folder,
+      NmtTraining.Stage last,
+      Recipe recipe,
+      @Nullable RunFolder parent)
+      implements Plan {
+    @Override
+    public Optional<RunResults> train(Resources resources, List<Path> siblings) {
+      return training(resources).run(folder, last, siblings);
+    }
+
+    /** Trains nothing, but times the operations of one update. */
+    public UpdateProfile profile(Resources resources) {
+      return training(resources).profile(folder);
+    }
+
+    private NmtTraining training(Resources resources) {
+      Monitor monitor = Monitor.of(resources.progress(), resources.shouldStop());
+      return new NmtTraining(
+          corpus,
+          recipe,
+          parent,
+          resources.device().get(),
+          resources.threads(),
+          monitor,
+          resources.ranks());
+    }
+  }
+
+  @Override
+  public String name() {
+    return templates ? RunSettings.ST_NMT : RunSettings.TRANSFORMER;
+  }
+
+  @Override
+  public boolean usesDevice() {
+    return true;
+  }
+
+  @Override
+  public Set<TranslationRequest.Part> parts() {
+    return NeuralTranslator.parts(templates);
+  }
+
+  @Override
+  public boolean learnsFromTrees() {
+    return templates;
+  }
+
+  @Override
+  public List<Record> trainDefaults() {
+    return List.of(RecipeChoice.NONE, RecipeChoice.NONE.recipe(templates, null, Flags.NONE));
+  }
+
+  @Override
+  public List<Record> translateDefaults() {
+    return List.of(TranslateSettings.DEFAULT);
+  }
+
+  @Override
+  public NeuralPlan plan(TrainingCorpus corpus, Path folder, String lastStage, Flags flags) {
+    RecipeChoice choice = flags.applyTo(RecipeChoice.NONE);
+    Recipe resumed =
+        SharedRun.existing(folder)
+            .filter(run -> run.settings().path("system").asText().equals(name()))
+            .map(run -> RunSettings.of(run).recipe())
+            .orElse(null);
+    return new NeuralPlan(
+        corpus,
+        folder,
+        TranslationSystem.stage(NmtTraining.Stage.class, lastStage),
+        choice.recipe(templates, resumed, flags),
+        choice.parentRun());
+  }
+
+  @Override
+  public BatchTranslator open(List<RunFolder> models, int nbest, Flags flags, Resources resources) {
+    List<Checkpoint> members = models.stream().map(RunSettings::checkpointOf).toList();
+    SearchSettings stored = members.getFirst().search();
+    SearchSettings wide =
+        Records.with(stored, "beam", Math.clamp(nbest, stored.beam(), Beams.MAX_BEAM));
+    TranslateSettings settings =
+        flags.applyTo(Records.with(TranslateSettings.DEFAULT, "search", wide));
+    settings = Records.with(settings, "search", Records.with(settings.search(), "nbest", nbest));
+    Device device = resources.device().get();
+    for (RunFolder run : models) {
+      if (!run.has(Stored.MODEL)) {
+        resources
+            .progress()
+            .log("Training is unfinished; using " + new StoredWeights(run, "model"));
+      }
+    }
+    return settings.open(members, device);
+  }
+
+  @Override
+  public ExportedModel export(RunFolder run) {
+    Checkpoint model = RunSettings.checkpointOf(run);
+    RunSettings settings = RunSettings.of(run);
+    var lineage = new TreeMap<>(settings.checksums());
+    lineage.keySet().retainAll(Set.of(RunSettings.PARENT));
+    return new ExportedModel(
+        Records.with(settings, "checksums", lineage),
+        outputs -> {
+          for (String name : List.of(Stored.VOCABULARY, Stored.CORPUS_FACTS)) {
+            Files.copy(run.file(name), outputs.file(name));
+          }
+          for (StoredWeights weights :
+              Stream.concat(Stream.of(model.weights()), Stream.ofNullable(model.predictor()))
+                  .toList()) {
+            Path copy = outputs.file(Stored.weights(weights.phase()));
+            weights.read(file -> Files.copy(file, copy, StandardCopyOption.REPLACE_EXISTING));
+          }
+        },
+        "It holds no sentence of its corpus, but its vocabulary shows the frequent words, and a"
+            + " model can repeat what it has learnt by heart.");
+  }
+}

@@ -1,0 +1,136 @@
+package trellis.nmt.pipeline;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.cuda.AttentionVariant;
+import trellis.nmt.checkpoint.AttentionChoice;
+import trellis.nmt.training.Schedule;
+import trellis.pipeline.settings.DeclaredFlag;
+import trellis.pipeline.settings.Flags;
+import trellis.pipeline.settings.Records;
+import trellis.runs.RunFolder;
+import trellis.text.InputException;
+import trellis.text.settings.Flag;
+
+/** The flags that say where a recipe comes from, and are not themselves stored in it. */
+record RecipeChoice(
+    @Flag(
+            name = "--preset",
+            help =
+                "Sizes and schedule, which the other flags change one by one. The defaults shown"
+                    + " are tiny's.")
+        @Nullable Preset preset,
+    @Flag(
+            name = "--finetune-from-model",
+            label = "RUN|MODEL",
+            help = "Start from this run's or exported model's vocabulary and weights.")
+        @Nullable Path parent,
+    @Flag(
+            name = "--attention",
+            label = "NAME|FILE",
+            help = "A variant of attention, as in 'trellis bench attention'. Default: standard.")
+        @Nullable String attention,
+    @Flag(
+            name = "--attention-in",
+            help = "Default: all for a kernel; encoder,decoder for a change of scores.")
+        List<AttentionChoice.Site> attentionSites) {
+  static final RecipeChoice NONE = new RecipeChoice(null, null, null, List.of());
+
+  /** A trained model needs far smaller steps than a random one, and no long warm-up. */
+  private static final float FINE_TUNING_RATE = 0.1f;
+
+  private static final int FINE_TUNING_WARMUP = 100;
+  private static final int FINE_TUNING_PATIENCE = 10;
+
+  @Nullable RunFolder parentRun() {
+    return parent == null ? null : RunFolder.openReadOnly(parent);
+  }
+
+  /** The flags, over the recipe of the run that resumes, or the preset's, or the parent's. */
+  Recipe recipe(boolean templates, @Nullable Recipe resumed, Flags flags) {
+    RunSettings earlier = parent == null ? null : RunSettings.of(RunFolder.openReadOnly(parent));
+    Recipe base =
+        resumed != null
+            ? resumed
+            : earlier != null
+                ? fineTuning(earlier)
+                : requireNonNullElse(preset, Preset.TINY).recipe();
+    base =
+        Records.with(
+            base,
+            "templates",
+            templates ? requireNonNullElse(base.templates(), TemplateSettings.DEFAULT) : null);
+    base = Records.with(base, "attention", attention(resumed, earlier));
+    return flags.over(presetFlags()).applyTo(base);
+  }
+
+  /** A preset stands for its sizes and its schedule, as far as every stored run has them. */
+  private Flags presetFlags() {
+    if (preset == null) {
+      return Flags.NONE;
+    }
+    Flags sizes =
+        Flags.of(
+            Stream.of(preset.recipe().model(), preset.recipe().schedule())
+                .flatMap(part -> DeclaredFlag.in(part).stream())
+                .filter(declared -> !declared.isAdded()));
+    return parent != null
+        ? sizes
+        : sizes.over(new Flags(Map.of("--merges", preset.recipe().merges())));
+  }
+
+  private static Recipe fineTuning(RunSettings earlier) {
+    Schedule schedule = earlier.recipe().schedule();
+    boolean gentleAlready = earlier.checksums().containsKey(RunSettings.PARENT);
+    return new Flags(
+            Map.of(
+                "--lr",
+                gentleAlready ? schedule.lr() : FINE_TUNING_RATE * schedule.lr(),
+                "--warmup-updates",
+                Math.min(schedule.warmupUpdates(), FINE_TUNING_WARMUP),
+                "--validate-interval-updates",
+                0,
+                "--patience",
+                FINE_TUNING_PATIENCE,
+                "--bidirectional-updates",
+                0))
+        .applyTo(earlier.recipe());
+  }
+
+  // Code is never taken over from a stored run, which may be a stranger's.
+  private @Nullable AttentionChoice attention(
+      @Nullable Recipe resumed, @Nullable RunSettings earlier) {
+    if (attention != null) {
+      AttentionVariant variant = AttentionChoice.find(attention);
+      return variant.equals(AttentionVariant.STANDARD)
+          ? null
+          : new AttentionChoice(variant, attentionSites);
+    }
+    if (!attentionSites.isEmpty()) {
+      throw new InputException("--attention-in needs --attention");
+    }
+    if (resumed != null) {
+      AttentionChoice stored = resumed.attention();
+      if (stored != null && !stored.variant().comesWithTrellis()) {
+        throw giveAgain("resume", stored);
+      }
+      return stored;
+    }
+    AttentionChoice inherited = earlier == null ? null : earlier.recipe().attention();
+    if (inherited != null && inherited.changesScores()) {
+      throw giveAgain("fine-tune", inherited);
+    }
+    return null;
+  }
+
+  private static InputException giveAgain(String purpose, AttentionChoice trained) {
+    return new InputException(
+        "the run to %s was trained with --attention %s: give that again, or --attention standard"
+            .formatted(purpose, trained.variant().name()));
+  }
+}

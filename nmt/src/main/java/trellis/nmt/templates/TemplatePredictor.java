@@ -1,0 +1,47 @@
+package trellis.nmt.templates;
+
+import java.util.List;
+import trellis.nmt.model.Transformer;
+import trellis.nmt.search.BeamSearch;
+import trellis.nmt.search.Hypothesis;
+import trellis.nmt.search.Request;
+import trellis.nmt.search.SearchSettings;
+
+/** The first phase: a Transformer from a source to its translation's template. */
+public final class TemplatePredictor implements AutoCloseable {
+  private static final int BEAM = 5;
+  private static final List<Hypothesis> EMPTY = List.of(new Hypothesis(new int[0], 0, 0));
+
+  private final BeamSearch search;
+  private final double lengthRatio;
+  private final int lengthLimit;
+
+  /** It predicts up to {@code topK} templates, each of at most {@code lengthLimit} ids. */
+  public TemplatePredictor(Transformer model, int topK, double lengthRatio, int lengthLimit) {
+    this.search =
+        new BeamSearch(
+            List.of(model),
+            model.embedding().symbols(),
+            new SearchSettings(Math.max(BEAM, topK), topK, 1));
+    this.lengthRatio = lengthRatio;
+    this.lengthLimit = lengthLimit;
+  }
+
+  public int batchSize() {
+    return search.batchSize();
+  }
+
+  /** At least one template for each source, best first. */
+  public List<List<Hypothesis>> predict(List<int[]> sources) {
+    List<Request> requests =
+        sources.stream()
+            .map(source -> Request.of(source, lengthRatio).atMost(lengthLimit + 1))
+            .toList();
+    return search.search(requests).stream().map(found -> found.isEmpty() ? EMPTY : found).toList();
+  }
+
+  @Override
+  public void close() {
+    search.close();
+  }
+}

@@ -1,0 +1,2 @@
+/** Predicting soft templates, and choosing those that training sees. */
+package trellis.nmt.templates;

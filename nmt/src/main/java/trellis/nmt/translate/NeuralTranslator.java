@@ -1,0 +1,338 @@
+package trellis.nmt.translate;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.Device;
+import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.ModelSpec;
+import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.data.Example;
+import trellis.nmt.model.Transformer;
+import trellis.nmt.search.BeamSearch;
+import trellis.nmt.search.Hypothesis;
+import trellis.nmt.search.PairScorer;
+import trellis.nmt.search.Request;
+import trellis.nmt.search.SearchSettings;
+import trellis.nmt.templates.TemplatePredictor;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.results.RunResults.GatedWord;
+import trellis.pipeline.stages.ScoreStage;
+import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.TranslationRequest.Part;
+import trellis.pipeline.translate.TranslationResult;
+import trellis.runs.RunException;
+import trellis.text.InputException;
+import trellis.text.Lines;
+
+/** A checkpoint, or an ensemble of them, on a device. Searches take turns there. */
+public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated {
+  private static final int[] NOTHING = {};
+
+  /** Lines up to this many pieces are translated whole, however short the training sentences. */
+  private static final int NEVER_SPLIT = 32;
+
+  /**
+   * A request as ids.
+   *
+   * @param parts in which it is translated: none if it is blank, and several if it is long
+   * @param complete whether the output must end with the prefix
+   */
+  @SuppressWarnings("ArrayRecordComponent")
+  private record EncodedLine(
+      List<int[]> parts, int @Nullable [] template, int[] prefix, boolean complete) {}
+
+  /** One search: a part of a line, and a template for it with its log-probability. */
+  @SuppressWarnings("ArrayRecordComponent")
+  private record Attempt(
+      int[] source,
+      int @Nullable [] template,
+      double templateLogProbability,
+      EncodedLine sentence) {}
+
+  private record Outcome(Attempt attempt, Hypothesis hypothesis) {
+    /** The logarithm of equation 1. */
+    double jointLogProbability() {
+      return attempt.templateLogProbability() + hypothesis.logProbability();
+    }
+  }
+
+  private final TextCodec codec;
+  private final ModelSpec spec;
+  private final ReentrantLock turn = new ReentrantLock();
+  private final LineSplitter splitter;
+  private final List<Transformer> models = new ArrayList<>();
+  private final List<Runnable> cleanUp = new ArrayList<>();
+  private final @Nullable TemplatePredictor predictor;
+  private final BeamSearch search;
+
+  /**
+   * Loads checkpoints that share a vocabulary. The first one's predictor gives the templates.
+   *
+   * @param device stays the caller's to close
+   * @param predictedTemplates how many to try for a line that brings none
+   */
+  public NeuralTranslator(
+      List<Checkpoint> members,
+      Device device,
+      SearchSettings settings,
+      int predictedTemplates,
+      boolean trustCode) {
+    Checkpoint first = members.getFirst();
+    codec = first.codec();
+    spec = first.spec();
+    splitter =
+        new LineSplitter(
+            codec, Math.clamp(spec.longestSource(), NEVER_SPLIT, Transformer.MAX_POSITIONS / 3));
+    try {
+      for (Checkpoint member : members) {
+        requireEnsemble(first, member);
+        models.add(
+            member.modelsOn(device, trustCode).load(member.weights(), member.takesTemplates()));
+        cleanUp.add(models.getLast()::close);
+      }
+      if (first.predictor() != null && predictedTemplates > 0) {
+        Transformer model = first.modelsOn(device, trustCode).load(first.predictor(), false);
+        cleanUp.add(model::close);
+        predictor =
+            new TemplatePredictor(
+                model, predictedTemplates, spec.lengthRatio(), spec.lengthLimit());
+        cleanUp.add(predictor::close);
+      } else {
+        predictor = null;
+      }
+      search = new BeamSearch(models, codec.vocabulary().firstLabel(), settings);
+      cleanUp.add(search::close);
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  private static void requireEnsemble(Checkpoint first, Checkpoint other) {
+    boolean sameIds = other.vocabularyChecksum().equals(first.vocabularyChecksum());
+    if (!sameIds || !other.spec().languages().equals(first.spec().languages())) {
+      throw new RunException(
+          "%s and %s have different %s, so they cannot form an ensemble"
+              .formatted(first.origin(), other.origin(), sameIds ? "languages" : "vocabularies"));
+    }
+  }
+
+  /** The parts that a request may bring to a model with templates, or without. */
+  public static Set<Part> parts(boolean templates) {
+    return templates
+        ? Set.of(Part.TEMPLATE, Part.PREFIX, Part.TRANSLATION)
+        : Set.of(Part.PREFIX, Part.TRANSLATION);
+  }
+
+  public boolean takesTemplates() {
+    return models.getFirst().takesTemplates();
+  }
+
+  @Override
+  public Languages languages() {
+    return spec.languages();
+  }
+
+  @Override
+  public int batchSize() {
+    return search.batchSize();
+  }
+
+  @Override
+  public Prepared prepare(List<TranslationRequest> requests) {
+    List<EncodedLine> lines = requests.parallelStream().map(this::encode).toList();
+    return () -> inTurn(() -> search(lines));
+  }
+
+  private EncodedLine encode(TranslationRequest request) {
+    request.requireOnly(parts(takesTemplates()));
+    String start = requireNonNullElse(request.translation(), request.prefix());
+    return encode(
+        request.source(),
+        Lines.isBlank(request.template()) ? null : codec.encodeTypedTemplate(request.template()),
+        start.isEmpty() ? NOTHING : codec.encode(start),
+        request.translation() != null);
+  }
+
+  private EncodedLine encode(
+      String line, int @Nullable [] template, int[] prefix, boolean complete) {
+    List<String> tokens = codec.tokenizer().tokenize(line);
+    if (template == null && prefix.length == 0 && !complete) {
+      return new EncodedLine(splitter.split(tokens), null, prefix, false);
+    }
+    int[] whole = codec.vocabulary().encode(tokens);
+    if (Math.max(whole.length, Math.max(prefix.length, template == null ? 0 : template.length))
+        >= Transformer.MAX_POSITIONS) {
+      throw new InputException(
+          "a line with a template, a prefix or a given translation is taken whole, so each must be"
+              + " under "
+              + Transformer.MAX_POSITIONS
+              + " pieces");
+    }
+    return new EncodedLine(
+        whole.length == 0 && prefix.length == 0 ? List.of() : List.of(whole),
+        template,
+        prefix,
+        complete);
+  }
+
+  private <T> T inTurn(Supplier<T> work) {
+    try {
+      turn.lockInterruptibly();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new CancellationException("the translation was interrupted");
+    }
+    try {
+      return work.get();
+    } finally {
+      turn.unlock();
+    }
+  }
+
+  private Supplier<List<List<TranslationResult>>> search(List<EncodedLine> sentences) {
+    List<List<Attempt>> ofPart = attempts(sentences);
+    List<List<Hypothesis>> found =
+        search.search(ofPart.stream().flatMap(List::stream).map(this::request).toList());
+    return () -> {
+      Iterator<List<Hypothesis>> results = found.iterator();
+      Iterator<List<Attempt>> parts = ofPart.iterator();
+      List<List<List<Outcome>>> outcomes = new ArrayList<>();
+      for (EncodedLine sentence : sentences) {
+        outcomes.add(sentence.parts().stream().map(_ -> choose(parts.next(), results)).toList());
+      }
+      return outcomes.parallelStream().map(this::assemble).toList();
+    };
+  }
+
+  private Request request(Attempt attempt) {
+    EncodedLine of = attempt.sentence();
+    Request request =
+        Request.of(attempt.source(), spec.lengthRatio())
+            .withTemplate(attempt.template())
+            .withPrefix(of.prefix());
+    return of.complete() ? request.withLengths(1, of.prefix().length + 1) : request;
+  }
+
+  /** For each part of each sentence, the searches to make. */
+  private List<List<Attempt>> attempts(List<EncodedLine> sentences) {
+    Iterator<List<Hypothesis>> predictions =
+        predictor == null
+            ? null
+            : predictor
+                .predict(
+                    sentences.stream()
+                        .filter(s -> s.template() == null)
+                        .flatMap(s -> s.parts().stream())
+                        .toList())
+                .iterator();
+    List<List<Attempt>> attempts = new ArrayList<>();
+    for (EncodedLine sentence : sentences) {
+      for (int[] part : sentence.parts()) {
+        attempts.add(
+            predictions == null || sentence.template() != null
+                ? List.of(new Attempt(part, sentence.template(), 0, sentence))
+                : predictions.next().stream()
+                    .map(t -> new Attempt(part, t.ids(), t.logProbability(), sentence))
+                    .toList());
+      }
+    }
+    return attempts;
+  }
+
+  /** The outcomes of the attempt whose best one is likeliest by equation 1. */
+  private static List<Outcome> choose(List<Attempt> attempts, Iterator<List<Hypothesis>> results) {
+    List<List<Outcome>> candidates = new ArrayList<>();
+    for (Attempt attempt : attempts) {
+      candidates.add(
+          results.next().stream().map(hypothesis -> new Outcome(attempt, hypothesis)).toList());
+    }
+    return candidates.stream()
+        .filter(outcomes -> !outcomes.isEmpty())
+        .max(Comparator.comparingDouble(outcomes -> outcomes.getFirst().jointLogProbability()))
+        .orElseThrow(
+            () -> new RunException("the model's scores are not finite: its weights are damaged"));
+  }
+
+  /** Joins a line's parts. Its k-th translation is made of every part's k-th. */
+  private List<TranslationResult> assemble(List<List<Outcome>> parts) {
+    int count = parts.stream().mapToInt(List::size).min().orElse(1);
+    List<TranslationResult> translations = new ArrayList<>();
+    for (int rank = 0; rank < count; rank++) {
+      IntStream.Builder ids = IntStream.builder();
+      IntStream.Builder template = IntStream.builder();
+      boolean guided = false;
+      double logProbability = 0;
+      double score = 0;
+      for (List<Outcome> part : parts) {
+        Outcome outcome = part.get(rank);
+        IntStream.of(outcome.hypothesis().ids()).forEach(ids);
+        if (outcome.attempt().template() != null) {
+          IntStream.of(outcome.attempt().template()).forEach(template);
+          guided = true;
+        }
+        logProbability += outcome.hypothesis().logProbability();
+        score += outcome.hypothesis().score() / parts.size();
+      }
+      translations.add(
+          new TranslationResult(
+              codec.decode(ids.build().toArray()),
+              score,
+              logProbability,
+              guided ? codec.decodeTemplate(template.build().toArray()) : null,
+              Map.of()));
+    }
+    return translations;
+  }
+
+  /** What the first model's gate did. */
+  @Override
+  public List<GatedWord> gates(String source, String template, String output) {
+    var example =
+        new Example(
+            codec.encode(source), codec.encodeTypedTemplate(template), codec.encode(output));
+    if (Stream.of(example.source(), example.template(), example.target())
+        .anyMatch(ids -> ids.length >= Transformer.MAX_POSITIONS)) {
+      return List.of();
+    }
+    double[] betas =
+        inTurn(() -> PairScorer.score(models.getFirst(), List.of(example), true))
+            .getFirst()
+            .betas();
+    List<GatedWord> words = new ArrayList<>();
+    int piece = 0;
+    for (String token : codec.tokenizer().tokenize(output)) {
+      int end = piece + codec.vocabulary().encode(List.of(token)).length;
+      words.add(
+          new GatedWord(
+              codec.inTemplate(token), Arrays.stream(betas, piece, end).average().orElse(1)));
+      piece = end;
+    }
+    return words;
+  }
+
+  @Override
+  public void close() {
+    turn.lock();
+    try {
+      cleanUp.reversed().forEach(Runnable::run);
+      cleanUp.clear();
+    } finally {
+      turn.unlock();
+    }
+  }
+}

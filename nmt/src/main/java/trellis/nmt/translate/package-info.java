@@ -1,0 +1,2 @@
+/** From checkpoints to translations. */
+package trellis.nmt.translate;

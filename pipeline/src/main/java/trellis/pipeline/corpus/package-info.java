@@ -1,0 +1,2 @@
+/** The text that a run learns from and is scored on. */
+package trellis.pipeline.corpus;

@@ -1,0 +1,64 @@
+package trellis.pipeline.export;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.Set;
+import java.util.stream.Stream;
+import trellis.runs.RunException;
+import trellis.runs.RunFolder;
+
+/**
+ * All that translating needs of a run, and nothing else. It is stored as a run's files are, with a
+ * manifest of checksums, so that whatever opens a run opens it too.
+ *
+ * @param settings with no checksum of the run's data
+ * @param files writes the model's files
+ * @param reveals what can still be learnt from them of the training text, for the user
+ */
+public record ExportedModel(Record settings, RunFolder.Producer files, String reveals) {
+  private static final String MARK = "exported.txt";
+
+  /** Whether a folder holds an exported model, and not a run. */
+  public static boolean isIn(RunFolder folder) {
+    return folder.has(MARK);
+  }
+
+  /** Fills a new or empty folder, whole or not at all. */
+  public void write(Path folder) throws IOException {
+    if (Files.exists(folder) && !isEmptyFolder(folder)) {
+      throw new RunException(folder + " is not empty; a model needs a new or empty folder");
+    }
+    // Written in place, since a folder may be a mount point, which cannot be renamed over.
+    RunFolder model = RunFolder.openForTraining(folder, settings, Set.of());
+    try (model) {
+      model.writeAll(
+          outputs -> {
+            files.produce(outputs);
+            Files.writeString(
+                outputs.file(MARK), "A model for 'trellis translate --model'. " + reveals + "\n");
+          });
+    } catch (RuntimeException e) {
+      empty(folder);
+      throw e;
+    }
+  }
+
+  private static boolean isEmptyFolder(Path folder) throws IOException {
+    if (!Files.isDirectory(folder)) {
+      return false;
+    }
+    try (Stream<Path> entries = Files.list(folder)) {
+      return entries.findAny().isEmpty();
+    }
+  }
+
+  private static void empty(Path folder) throws IOException {
+    try (Stream<Path> files = Files.walk(folder)) {
+      for (Path file : files.skip(1).sorted(Comparator.reverseOrder()).toList()) {
+        Files.delete(file);
+      }
+    }
+  }
+}

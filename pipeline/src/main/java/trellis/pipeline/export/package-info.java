@@ -1,0 +1,2 @@
+/** A model without the run that made it. */
+package trellis.pipeline.export;

@@ -1,0 +1,2 @@
+/** What every translation system offers, and what it is given to work with. */
+package trellis.pipeline;

@@ -1,0 +1,2 @@
+/** How a run scored. */
+package trellis.pipeline.results;

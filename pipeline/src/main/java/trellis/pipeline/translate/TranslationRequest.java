@@ -1,0 +1,89 @@
+package trellis.pipeline.translate;
+
+import java.util.EnumSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import trellis.parsing.TreeReader;
+import trellis.text.InputException;
+import trellis.text.Lines;
+
+/**
+ * One line to translate, with whatever the user brings for it.
+ *
+ * @param template such as {@code if NP VP , we will VP .}; blank to have one predicted
+ * @param prefix the words that the translation must start with; may be blank
+ * @param tree the source's parse, or null to have it parsed
+ * @param translation the only output, to be scored, or null to search
+ */
+public record TranslationRequest(
+    String source,
+    String template,
+    String prefix,
+    TreeReader.@Nullable Entry tree,
+    @Nullable String translation) {
+  /** What a request may bring beside its source. */
+  public enum Part {
+    TEMPLATE,
+    PREFIX,
+    TREE,
+    TRANSLATION
+  }
+
+  public static TranslationRequest of(String source) {
+    return new TranslationRequest(source, "", "", null, null);
+  }
+
+  public TranslationRequest withSource(String other) {
+    return new TranslationRequest(other, template, prefix, tree, translation);
+  }
+
+  public TranslationRequest withTemplate(String other) {
+    return new TranslationRequest(source, other, prefix, tree, translation);
+  }
+
+  public TranslationRequest withPrefix(String other) {
+    return new TranslationRequest(source, template, other, tree, translation);
+  }
+
+  public TranslationRequest withTree(TreeReader.@Nullable Entry other) {
+    return new TranslationRequest(source, template, prefix, other, translation);
+  }
+
+  public TranslationRequest withTranslation(@Nullable String other) {
+    return new TranslationRequest(source, template, prefix, tree, other);
+  }
+
+  /** The parts that it brings. */
+  public Set<Part> parts() {
+    Set<Part> parts = EnumSet.noneOf(Part.class);
+    for (Part part : Part.values()) {
+      boolean brought =
+          switch (part) {
+            case TEMPLATE -> !Lines.isBlank(template);
+            case PREFIX -> !Lines.isBlank(prefix);
+            case TREE -> tree != null;
+            case TRANSLATION -> translation != null;
+          };
+      if (brought) {
+        parts.add(part);
+      }
+    }
+    return parts;
+  }
+
+  /** Refuses a part that a model would ignore. */
+  public void requireOnly(Set<Part> taken) {
+    for (Part part : parts()) {
+      if (!taken.contains(part)) {
+        throw new InputException(
+            switch (part) {
+              case TEMPLATE ->
+                  "this run takes no templates: it was not trained with --system st-nmt";
+              case TREE -> "this run takes no trees: it was not trained with --system tat";
+              case PREFIX -> "only a neural run takes a prefix";
+              case TRANSLATION -> "only a neural run scores a given translation";
+            });
+      }
+    }
+  }
+}

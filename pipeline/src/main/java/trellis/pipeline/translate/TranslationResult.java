@@ -1,0 +1,34 @@
+package trellis.pipeline.translate;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import trellis.parsing.Template;
+
+/**
+ * One output for a request.
+ *
+ * @param score what outputs are ranked by
+ * @param logProbability natural, given the source and the template; null if the system has none
+ * @param template what guided it, or null if nothing did
+ * @param details how it came about, in named lists, if that was asked for
+ */
+public record TranslationResult(
+    String text,
+    double score,
+    @Nullable Double logProbability,
+    @Nullable Template template,
+    Map<String, List<Detail>> details) {
+  /** One step on the way to an output, such as a rule of a derivation. */
+  public interface Detail {
+    /** For a reader. */
+    String line();
+
+    /** For a program: strings and numbers, in order. */
+    Map<String, Object> fields();
+  }
+
+  public TranslationResult withText(String other) {
+    return new TranslationResult(other, score, logProbability, template, details);
+  }
+}

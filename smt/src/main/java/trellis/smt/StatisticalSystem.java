@@ -1,0 +1,158 @@
+package trellis.smt;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import trellis.pipeline.Resources;
+import trellis.pipeline.TranslationSystem;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.corpus.TrainingCorpus;
+import trellis.pipeline.export.ExportedModel;
+import trellis.pipeline.settings.Flags;
+import trellis.pipeline.settings.Records;
+import trellis.pipeline.stages.SharedRun;
+import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.TranslationRequest;
+import trellis.runs.RunException;
+import trellis.runs.RunFolder;
+import trellis.smt.search.Feature;
+import trellis.smt.storage.Workspace;
+import trellis.text.InputException;
+import trellis.text.settings.Flag;
+
+/** Tree-to-string templates, or the phrase-based baseline. */
+public record StatisticalSystem(String name) implements TranslationSystem {
+  public static final StatisticalSystem TAT = new StatisticalSystem(SmtSettings.TAT);
+  public static final StatisticalSystem PHRASE = new StatisticalSystem(SmtSettings.PHRASE);
+
+  /** The flags that name further files, or from which settings are derived. */
+  private record Choices(
+      @Flag(
+              name = "--links",
+              help = "Your own word links of the training text, which must be --tokenized.")
+          @Nullable Path links,
+      @Flag(
+              name = "--lm-text",
+              help = "Target-language text, for one more language model. Repeatable.")
+          List<Path> lmTexts,
+      @Flag(name = "--lm", help = "One more language model, as ARPA. Repeatable.")
+          List<Path> arpaModels,
+      @Flag(
+              name = "--features",
+              label = "NAME",
+              help = "Use only these of h1 to h7, default, phrase, rare, parse and distortion.")
+          List<String> features,
+      @Flag(
+              name = "--no-fluency",
+              help = "Never edit the output with phrases, even if validation BLEU rises.",
+              only = SmtSettings.TAT)
+          boolean noFluency) {
+    static final Choices NONE = new Choices(null, List.of(), List.of(), List.of(), false);
+  }
+
+  @Override
+  public boolean usesDevice() {
+    return false;
+  }
+
+  @Override
+  public Set<TranslationRequest.Part> parts() {
+    return learnsFromTrees() ? Set.of(TranslationRequest.Part.TREE) : Set.of();
+  }
+
+  @Override
+  public boolean learnsFromTrees() {
+    return name.equals(SmtSettings.TAT);
+  }
+
+  @Override
+  public List<Record> trainDefaults() {
+    return List.of(SmtSettings.of(name, "", "", false), Choices.NONE);
+  }
+
+  @Override
+  public List<Record> translateDefaults() {
+    return List.of(SmtTranslator.Options.BEST);
+  }
+
+  @Override
+  public Plan plan(TrainingCorpus corpus, Path folder, String lastStage, Flags flags) {
+    Choices choices = flags.applyTo(Choices.NONE);
+    SmtSettings settings = settings(corpus.languages(), folder, flags, choices);
+    SmtPipeline.Stage last = TranslationSystem.stage(SmtPipeline.Stage.class, lastStage);
+    Inputs inputs = Inputs.of(corpus, choices.links(), choices.lmTexts(), choices.arpaModels());
+    return (resources, siblings) ->
+        SmtPipeline.train(
+            settings,
+            inputs,
+            folder,
+            new SmtPipeline.Options(resources.threads(), last, siblings, resources.progress()));
+  }
+
+  private SmtSettings settings(Languages languages, Path folder, Flags flags, Choices choices) {
+    Optional<SmtSettings> resumed =
+        SharedRun.existing(folder)
+            .filter(run -> run.settings().path("system").asText().equals(name))
+            .map(run -> StoredRun.read(run).smt())
+            .filter(stored -> stored.languages().equals(languages));
+    SmtSettings base =
+        resumed.orElseGet(
+            () ->
+                SmtSettings.of(
+                    name, languages.source(), languages.target(), languages.tokenized()));
+    boolean phrases = flags.applyTo(base.training().limits()).phraseLength() > 0;
+    SmtSettings.Search search = base.search();
+    if (!choices.features().isEmpty()) {
+      search =
+          Records.with(
+              search, "features", choices.features().stream().map(Feature::named).toList());
+    } else if (resumed.isEmpty()) {
+      search =
+          Records.with(
+              search,
+              "features",
+              SmtSettings.defaultFeatures(name, phrases, flags.applyTo(search).forest() > 0));
+    }
+    search = Records.with(search, "fluency", search.fluency() && phrases && !choices.noFluency());
+    return flags.applyTo(Records.with(base, "search", search));
+  }
+
+  @Override
+  public BatchTranslator open(List<RunFolder> models, int nbest, Flags flags, Resources resources) {
+    RunFolder run = models.getFirst();
+    if (models.size() > 1) {
+      throw new RunException(run.path() + " is not a neural run, and only those form ensembles");
+    }
+    var own = new SmtTranslator.Options(0, nbest, false);
+    SmtTranslator.Options options = flags.applyTo(own);
+    if (flags.has("--beam") && options.beam() == 0) {
+      throw new InputException("--beam must be at least 1");
+    }
+    return new StatisticalTranslator(
+        run, options, Workspace.temporary(resources.threads(), resources.progress()::log));
+  }
+
+  @Override
+  public ExportedModel export(RunFolder run) {
+    StoredRun stored = StoredRun.readTuned(run);
+    SmtSettings.Training training = stored.smt().training();
+    return new ExportedModel(
+        Records.with(Records.with(stored, "texts", Map.of()), "extras", Map.of()),
+        outputs -> {
+          for (String file : run.names()) {
+            if (file.equals(Weights.FILE) || file.matches("(rules|lm\\d+)/.*")) {
+              Files.copy(run.file(file), outputs.file(file));
+            }
+          }
+        },
+        ("Its tables are pieces of its training text: every word, the rules and the phrases of up"
+             + " to %d words with their counts, and each run of %d target words. Short sentences"
+             + " stand in it whole, and longer ones can be pieced together, so share it only as you"
+             + " would that text.")
+            .formatted(training.limits().phraseLength(), training.lmOrder()));
+  }
+}

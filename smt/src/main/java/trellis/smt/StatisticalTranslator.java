@@ -1,0 +1,109 @@
+package trellis.smt;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import trellis.parsing.Tree;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.TranslationResult;
+import trellis.runs.RunException;
+import trellis.runs.RunFolder;
+import trellis.smt.search.Beam;
+import trellis.smt.search.Translation;
+import trellis.smt.storage.Workspace;
+import trellis.smt.syntax.Forest;
+
+/** A tuned statistical model. A line's result depends on no other line. */
+final class StatisticalTranslator implements BatchTranslator {
+  private static final int LINES_PER_THREAD = 256;
+
+  private final Path folder;
+  private final SmtSettings settings;
+  private final Analyzer analyzer;
+  private final LineDecoder decoder;
+  private final SmtTranslator.Options options;
+  private final Workspace workspace;
+
+  /** Verifies the tables and maps them. The parser is loaded when a line first needs it. */
+  StatisticalTranslator(RunFolder run, SmtTranslator.Options options, Workspace workspace) {
+    StoredRun stored = StoredRun.readTuned(run);
+    folder = run.path();
+    settings = stored.smt();
+    this.options = options;
+    this.workspace = workspace;
+    analyzer = new Analyzer(settings, workspace);
+    Beam beam = settings.search().beam();
+    decoder =
+        new LineDecoder(
+            settings,
+            stored.model(run),
+            run.readJson(Weights.FILE, Weights.class),
+            options.beam() == 0 ? beam : beam.withSize(options.beam()));
+  }
+
+  @Override
+  public Languages languages() {
+    return settings.languages();
+  }
+
+  @Override
+  public int batchSize() {
+    return LINES_PER_THREAD * Math.min(workspace.threads(), 256);
+  }
+
+  @Override
+  public Prepared prepare(List<TranslationRequest> requests) {
+    Set<TranslationRequest.Part> taken = new StatisticalSystem(settings.system()).parts();
+    requests.forEach(request -> request.requireOnly(taken));
+    // The user's trees may be at fault, and so are read now. Parsing is a part of the search.
+    List<Optional<Tree>> given =
+        workspace.map(
+            requests.size(),
+            k ->
+                Optional.ofNullable(requests.get(k).tree())
+                    .map(tree -> analyzer.given(tree, requests.get(k).source())));
+    return () -> {
+      List<List<TranslationResult>> results =
+          workspace.map(
+              requests.size(),
+              k ->
+                  translate(
+                      given
+                          .get(k)
+                          .orElseGet(
+                              () -> analyzer.tree(analyzer.words(requests.get(k).source())))));
+      return () -> results;
+    };
+  }
+
+  private List<TranslationResult> translate(Tree tree) {
+    List<Forest> pieces = analyzer.pieces(tree, analyzer.alternatives(tree));
+    try {
+      return search(pieces);
+    } catch (RuntimeException e) {
+      // Any forest can be searched. Checking every entry of the tables first would slow each start.
+      throw new RunException(
+          folder + " is damaged: its rules, language models and weights do not fit together", e);
+    }
+  }
+
+  private List<TranslationResult> search(List<Forest> pieces) {
+    var results = new ArrayList<TranslationResult>();
+    var seen = new HashSet<String>();
+    for (List<Translation> hypothesis : decoder.search(pieces, options.nbest())) {
+      SmtTranslator.Output output = decoder.finish(hypothesis, options.explain());
+      if (seen.add(output.text())) {
+        results.add(RuleUse.resultOf(output, options.explain()));
+      }
+    }
+    return results;
+  }
+
+  @Override
+  public void close() {}
+}
