@@ -132,7 +132,7 @@ class AlignmentTest {
 
   @Test
   void refusesLinksThatAreMalformedOrOutOfRange() {
-    for (String bad : List.of("4p5", "1-", "-1-0", "0-9", "99999999999-0")) {
+    for (String bad : List.of("4q5", "1-", "-1-0", "0-9", "99999999999-0")) {
       assertThrows(IllegalArgumentException.class, () -> links(bad), bad);
     }
   }
