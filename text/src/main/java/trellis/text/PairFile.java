@@ -29,7 +29,11 @@ public final class PairFile {
     }
 
     private static String oneLine(String text) {
-      return text.replace('\n', ' ').replace('\r', ' ').strip();
+      // Like a line of a corpus, a text may bring the byte-order mark of the file it came from.
+      return text.substring(text.startsWith("\uFEFF") ? 1 : 0)
+          .replace('\n', ' ')
+          .replace('\r', ' ')
+          .strip();
     }
   }
 

@@ -33,7 +33,7 @@ class PairFileTest {
         <tuv xml:lang="EN-US"><prop type="x">ignored</prop><seg>red
       door</seg></tuv>
         <tuv xml:lang="fr"><seg>porte</seg></tuv>
-        <tuv lang="de_DE"><seg>T&#252;r, <![CDATA[rot]]></seg></tuv></tu>
+        <tuv lang="de_DE"><seg>&#xFEFF;T&#252;r, <![CDATA[rot]]></seg></tuv></tu>
       <tu><tuv xml:lang="de-CH"><seg>Jo</seg></tuv><tuv xml:lang="de"><seg>"Ja", sagt er</seg></tuv>
         <tuv xml:lang="en"><seg><bpt i="1">&lt;b></bpt>Yes<ept i="1">&lt;/b></ept></seg></tuv></tu>
       </body></tmx>
