@@ -1,20 +1,13 @@
 package trellis.kernels;
 
-import static org.junit.jupiter.api.Assertions.assertAll;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static trellis.kernels.DataType.BF16;
 import static trellis.kernels.DataType.F32;
 import static trellis.kernels.DataType.I32;
 import static trellis.kernels.testing.Refusal.refused;
 
-import java.util.ArrayList;
-import java.util.List;
-import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import trellis.kernels.cpu.CpuDevice;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.KernelSource;
 
@@ -22,144 +15,10 @@ import trellis.kernels.cuda.KernelSource;
  * The simulator fails every call after a stray access, so passing also shows that none was made.
  */
 class MisuseTest extends KernelCases {
-  private static final Optimizer.Settings SETTINGS =
-      new Optimizer.Settings(0.9f, 0.9f, 1e-8f, 0, 0);
-
   @AfterEach
   void theDeviceStaysUsable() {
     if (device != null) { // Null where there is no GPU, and the test was skipped.
       assertArrayEquals(new int[] {3}, device.readInts(ints(3)));
-    }
-  }
-
-  /** Each operand in turn is made too short, too narrow, of another type, closed and foreign. */
-  @Test
-  void everyOperandOfEveryOperationIsChecked() {
-    var one = Sequences.packed(ints(0, 2), 2);
-    var layout = new Attention.Layout(one, one, 1, false);
-    var rules = new Beams.Settings(2, 0, 1, 16, 2, 16, 1, Beams.Draw.NONE);
-    eachOperand("A A", m -> device.run(new Elementwise.Copy(m[0], m[1])));
-    eachOperand("A A A", m -> device.run(new Elementwise.Combine(1, m[0], 1, m[1], m[2])));
-    eachOperand("A A A", m -> device.run(new Elementwise.Multiply(m[0], m[1], m[2])));
-    eachOperand("A A", m -> device.run(new Softmax.Forward(m[0], m[1])));
-    eachOperand("A A A", m -> device.run(new Softmax.Backward(m[0], m[1], m[2])));
-    eachOperand("A A A A", m -> device.run(new Gate.Forward(m[0], m[1], m[2], m[3])));
-    eachOperand(
-        "A A A A A A A",
-        m -> device.run(new Gate.Backward(m[0], m[1], m[2], m[3], m[4], m[5], m[6])));
-    eachOperand(
-        "A w16x16 w1x16 A",
-        m -> device.run(new Matmul.Forward(m[0], m[1], m[2], true, m[3], false)));
-    eachOperand("A w16x16 A", m -> device.run(new Matmul.InputGradient(m[0], m[1], m[2], false)));
-    eachOperand(
-        "A w16x16 A A",
-        m -> device.run(new Matmul.InputGradientThroughRelu(m[0], m[1], m[2], m[3])));
-    eachOperand(
-        "A A f16x16 f1x16",
-        m -> device.run(new Matmul.WeightGradient(m[0], m[1], m[2], m[3], false)));
-    eachOperand(
-        "w1x16 i1x2 f1x16 i1x2 A",
-        m -> device.run(new Embedding.Forward(m[0], m[1], 1, m[2], m[3], null, m[4])));
-    eachOperand("A i1x2 f1x16", m -> device.run(new Embedding.Backward(m[0], m[1], 1, null, m[2])));
-    eachOperand("A i1x2 f2x2", m -> device.run(new Loss.Smoothed(m[0], m[1], 16, 0, m[2], true)));
-    eachOperand(
-        "w1x16 i1x1 i1x1 f1x2",
-        m -> device.run(new Loss.Consistent(m[0], m[1], m[2], 16, 0, 1, m[3])));
-    eachOperand("f1x2", m -> device.run(new Loss.Total(poisonedF32(2, 2), m[0])));
-    eachOperand(
-        "A A f1x16 f1x16 f1x16 A A f2x2",
-        m ->
-            device.run(
-                new Normalization.Forward(
-                    m[0],
-                    new Normalization.Branch(m[1], m[2], null),
-                    m[3],
-                    m[4],
-                    m[5],
-                    m[6],
-                    m[7])));
-    eachOperand(
-        "A A A f2x2 f1x16 A A f1x48",
-        m ->
-            device.run(
-                new Normalization.Backward(m[0], m[1], m[2], m[3], m[4], null, m[5], m[6], m[7])));
-    eachOperand(
-        "f1x16 f1x16 f1x16",
-        m ->
-            device.run(
-                new Normalization.ParameterGradients(poisonedF32(1, 48), m[0], m[1], m[2], false)));
-    eachOperand(
-        "f1x16 w1x16 f1x16 f1x16 f1x16 i1x1 f1x2 i1x2 f1x1",
-        m ->
-            device.run(
-                new Optimizer.Step(
-                    List.of(new Optimizer.Group(m[0], m[1], m[2], m[3], m[4], m[5])),
-                    SETTINGS,
-                    m[6],
-                    m[7],
-                    m[8])));
-    Attention attention = device.attention();
-    eachOperand(
-        "A A A A f2x1", m -> attention.run(new Attention.Forward(layout, three(m, 0), m[3], m[4])));
-    eachOperand(
-        "A A A A f2x1 A A A A f2x1",
-        m ->
-            attention.run(
-                new Attention.Backward(layout, three(m, 0), m[3], m[4], m[5], three(m, 6), m[9])));
-    eachOperand(
-        "A A A A A i1x2 i2x1 A",
-        m ->
-            attention.run(
-                new Attention.Step(
-                    three(m, 0), 1, new Attention.Cache(m[3], m[4], m[5], m[6]), m[7])));
-    eachOperand(
-        "i1x14 i1x16 i8x1 i1x2 i1x2 f1x2 i2x4 i2x4 i2x32 i2x36 f2x35 i2x35 i2x35 f2x8 i2x4 i1x2"
-            + " f1x2 f2x16",
-        m -> {
-          var queue = new Beams.Queue(m[0], ints(0), m[1]);
-          var scratch = new Beams.Scratch(m[9], m[10], m[11], m[12], m[13]);
-          var state = new Beams.State(m[2], m[3], m[4], m[5], m[6], m[7], m[8], scratch);
-          var results = new Beams.Results(m[14], m[15], m[16]);
-          device.run(new Beams.Start(rules, queue, state, results));
-          device.run(new Beams.Advance(rules, queue, state, results, m[17]));
-        });
-  }
-
-  private static Attention.Operands three(Matrix[] m, int first) {
-    return new Attention.Operands(m[first], m[first + 1], m[first + 2]);
-  }
-
-  /** Operands are such as "i1x2": of the working type, floats or ints. "A" is "w2x16". */
-  private void eachOperand(String operands, Consumer<Matrix[]> operation) {
-    Matrix[] right =
-        Stream.of(operands.replace("A", "w2x16").split(" "))
-            .map(this::zeros)
-            .toArray(Matrix[]::new);
-    operation.accept(right);
-    try (Device other = new CpuDevice(1)) {
-      for (int i = 0; i < right.length; i++) {
-        Matrix m = right[i];
-        Matrix closed = device.allocate(m.type(), m.rows(), m.columns());
-        closed.buffer().close();
-        List<Matrix> wrong =
-            new ArrayList<>(
-                List.of(m.rows(0, m.rows() - 1), m.columns(0, m.columns() / 2), closed));
-        wrong.add(device.allocate(m.type() == I32 ? F32 : I32, m.rows(), m.columns()));
-        if (m.type() != BF16) {
-          wrong.add(other.allocate(m.type(), m.rows(), m.columns()));
-        }
-        for (Matrix substitute : wrong) {
-          Matrix[] given = right.clone();
-          given[i] = substitute;
-          String cause =
-              substitute.equals(closed)
-                  ? "closed"
-                  : wrong.indexOf(substitute) == 4 ? "another device" : "";
-          assertAll(
-              operands + ", with " + substitute + " at " + i,
-              () -> refused(cause, () -> operation.accept(given)));
-        }
-      }
     }
   }
 

@@ -19,13 +19,15 @@ import trellis.kernels.Embedding;
 import trellis.kernels.Gate;
 import trellis.kernels.JobTable;
 import trellis.kernels.Loss;
-import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 import trellis.kernels.Optimizer;
 import trellis.kernels.Softmax;
 
-/** Every hot path, at the sizes of the base model. */
+/**
+ * The one list of every operation's cases. JMH times them at the sizes of the base model; at small
+ * sizes, tests check parity, misuse and spills with them.
+ */
 final class Workloads {
   /** The products that run on a device of their own, with the plain library. */
   static final String JCUBLAS = "product/jcublas";
@@ -42,31 +44,31 @@ final class Workloads {
   private final int width;
   private final int vocabulary;
 
-  private Workloads(Device device) {
-    scale = Scale.of(device);
-    type = device.precision();
-    rows = scale.count(8192);
-    width = scale.size(512, 64);
-    vocabulary = scale.size(40960, 256);
+  Workloads(Scale scale, DataType type, int width, int vocabulary) {
+    this.scale = scale;
+    this.type = type;
+    this.rows = scale.count(8192);
+    this.width = width;
+    this.vocabulary = vocabulary;
   }
 
   /** By their ids. Where a small device makes two alike, there is one. */
   static SequencedMap<String, Workload> of(Device device) {
     SequencedMap<String, Workload> byId = new LinkedHashMap<>();
-    new Workloads(device).all().forEach(workload -> byId.putIfAbsent(workload.id(), workload));
+    Scale scale = Scale.of(device);
+    new Workloads(scale, device.precision(), scale.size(512, 64), scale.size(40960, 256))
+        .all()
+        .forEach(workload -> byId.putIfAbsent(workload.id(), workload));
     return byId;
   }
 
-  private List<Workload> all() {
+  List<Workload> all() {
     List<Workload> all = new ArrayList<>(new AttentionWorkloads(scale, type).all());
-    all.addAll(List.of(norm(), gate(), softmax(), loss(), embedding(), adamW()));
+    all.addAll(List.of(norm(false), norm(true), gate(), softmax(), loss(), consistentLoss()));
+    all.addAll(List.of(embedding(), adamW()));
     all.addAll(List.of(topK(1), topK(scale.count(64))));
-    for (String op :
-        scale == Scale.CPU ? List.of("product") : List.of("product/cublaslt", JCUBLAS)) {
-      all.add(product(op, rows, width, 4 * width));
-      all.add(product(op, scale.count(4096), width / 4, width / 2));
-      all.add(product(op, BEAM, width, 4 * width));
-    }
+    all.addAll(new ElementwiseWorkloads(type, rows, width).all());
+    all.addAll(new ProductWorkloads(scale, type, rows, width).all());
     return all;
   }
 
@@ -79,26 +81,29 @@ final class Workloads {
     return new Dropout(0.3f, supply.constant(1, 2), 0);
   }
 
-  private Workload norm() {
+  /** A pre-norm model also has a gradient that passes the norm by; this one has a bias too. */
+  private Workload norm(boolean preNorm) {
     return new Workload(
-        "dropout+residual+norm",
+        "dropout+residual+norm" + (preNorm ? "/pre" : ""),
         List.of(rows, width),
         moving(4, width),
-        moving(8, width),
+        moving(preNorm ? 9 : 8, width),
         supply -> {
           Dropout dropout = dropout(supply);
-          var branch = new Normalization.Branch(supply.input(rows, width), null, dropout);
+          Matrix bias = preNorm ? supply.input(F32, 1, width) : null;
+          var branch = new Normalization.Branch(supply.input(rows, width), bias, dropout);
           Matrix residual = supply.input(rows, width);
           Matrix gain = supply.input(F32, 1, width);
           Matrix shift = supply.input(F32, 1, width);
           Matrix dOut = supply.upstream(rows, width);
+          Matrix dSum = preNorm ? supply.upstream(rows, width) : null;
           Matrix sum = supply.output(rows, width);
           Matrix out = supply.output(rows, width);
           Matrix statistics = supply.output(F32, rows, 2);
           Matrix dResidual = supply.output(rows, width);
           Matrix dBranch = supply.output(rows, width);
           Matrix partials = supply.output(F32, supply.device().normPartialRows(rows), 3 * width);
-          Matrix d = supply.output(F32, 2, width);
+          Matrix d = supply.output(F32, 3, width);
           return Calls.of(
               () ->
                   supply
@@ -112,7 +117,7 @@ final class Workloads {
                     .run(
                         new Normalization.Backward(
                             dOut,
-                            null,
+                            dSum,
                             sum,
                             statistics,
                             gain,
@@ -124,7 +129,11 @@ final class Workloads {
                     .device()
                     .run(
                         new Normalization.ParameterGradients(
-                            partials, d.rows(0, 1), d.rows(1, 1), null, false));
+                            partials,
+                            d.rows(0, 1),
+                            d.rows(1, 1),
+                            preNorm ? d.rows(2, 1) : null,
+                            false));
               });
         });
   }
@@ -202,6 +211,28 @@ final class Workloads {
                 supply.device().run(new Loss.Total(losses, totals));
               },
               () -> {});
+        });
+  }
+
+  private Workload consistentLoss() {
+    int[] ids = ids();
+    int[] twins = IntStream.range(0, rows).map(row -> row ^ 1).toArray();
+    return new Workload(
+        "consistent-loss",
+        List.of(rows, vocabulary),
+        moving(2, vocabulary),
+        null,
+        supply -> {
+          var op =
+              new Loss.Consistent(
+                  supply.input(rows, vocabulary),
+                  supply.constant(ids),
+                  supply.constant(twins),
+                  vocabulary,
+                  0.1f,
+                  5,
+                  supply.output(F32, rows, 2));
+          return Calls.of(() -> supply.device().run(op));
         });
   }
 
@@ -295,34 +326,6 @@ final class Workloads {
                 advance.run();
               };
           return new Calls(advance, advance, fillBeams);
-        });
-  }
-
-  /** A linear layer: (rows, inputs, outputs). A beam's few rows are never trained on. */
-  private Workload product(String op, int count, int inputs, int outputs) {
-    double activations = (double) count * (inputs + outputs) * type.bytes();
-    double weights = (double) inputs * outputs;
-    double flops = 2 * weights * count;
-    return new Workload(
-        op,
-        List.of(count, inputs, outputs),
-        new Cost(activations + weights * type.bytes(), flops),
-        count == BEAM
-            ? null
-            : new Cost(3 * activations + weights * (2 * type.bytes() + Float.BYTES), 3 * flops),
-        supply -> {
-          Matrix x = supply.input(count, inputs);
-          Matrix w = supply.input(outputs, inputs);
-          Matrix dy = supply.upstream(count, outputs);
-          Matrix y = supply.output(count, outputs);
-          Matrix dx = supply.output(count, inputs);
-          Matrix dw = supply.output(F32, count == BEAM ? 1 : outputs, inputs);
-          return Calls.of(
-              () -> supply.device().run(new Matmul.Forward(x, w, null, false, y, false)),
-              () -> {
-                supply.device().run(new Matmul.InputGradient(dy, w, dx, false));
-                supply.device().run(new Matmul.WeightGradient(dy, x, dw, null, false));
-              });
         });
   }
 }

@@ -41,9 +41,12 @@ class KernelSuiteTest {
             "gate",
             "softmax",
             "smoothed-loss",
+            "consistent-loss",
             "embedding",
             "adamw",
             "top-k",
+            "elementwise",
+            "formula",
             "product"),
         rows.stream()
             .map(row -> row.get("op").toString().replaceFirst("/.*", ""))
