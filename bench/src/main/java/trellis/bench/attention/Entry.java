@@ -15,8 +15,6 @@ public record Entry(AttentionVariant variant, Map<String, Integer> settings) {
   private static final Pattern SWEEP =
       Pattern.compile("[A-Za-z_]\\w*=-?\\d{1,9}(,-?\\d{1,9}){0,63}");
   private static final int MAX_COMBINATIONS = 64;
-  private static final List<String> TILING =
-      List.of("WARPS", "WARP_ROWS", "STEP", "STAGES", "TEAMS", "BLOCKS");
 
   public Entry {
     settings = new TreeMap<>(settings);
@@ -52,13 +50,16 @@ public record Entry(AttentionVariant variant, Map<String, Integer> settings) {
   private static void requireMacro(AttentionVariant variant, String macro) {
     String code = variant.code();
     if (code == null) {
-      if (List.of("unfused", "tiled").contains(variant.name()) || !TILING.contains(macro)) {
+      List<String> macros = variant.tunableMacros();
+      if (!macros.contains(macro)) {
         throw new InputException(
-            variant.name()
-                + " has no setting "
-                + macro
-                + "; short and tensor-core have "
-                + String.join(", ", TILING));
+            "%s has no setting %s; %s"
+                .formatted(
+                    variant.name(),
+                    macro,
+                    macros.isEmpty()
+                        ? "short, tensor-core and hopper have some"
+                        : "it has " + String.join(", ", macros)));
       }
     } else if (!has(code, "\\b" + macro + "\\b")) {
       throw new InputException(variant.name() + " never uses " + macro);
@@ -78,6 +79,11 @@ public record Entry(AttentionVariant variant, Map<String, Integer> settings) {
     return variant.kind() == Kind.KERNEL
         ? new Entry(variant.withTolerance(tolerance), settings)
         : this;
+  }
+
+  /** Those of some shapes for which the variant has a kernel. */
+  List<Shape> taken(List<Shape> shapes) {
+    return shapes.stream().filter(shape -> variant.takes(shape.headSize())).toList();
   }
 
   /** Such as {@code my.cu BLOCK=32}. */

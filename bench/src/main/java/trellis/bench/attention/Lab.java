@@ -22,6 +22,7 @@ import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.AttentionVariant;
+import trellis.kernels.cuda.CudaDevice;
 import trellis.nmt.model.ModelShape;
 import trellis.text.InputException;
 
@@ -64,11 +65,11 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
     }
   }
 
-  /** The built-in kernels that can run in the device's precision. */
-  public List<Entry> ladder() {
-    return AttentionVariant.LADDER.stream()
-        .limit(device.precision() == DataType.BF16 ? 4 : 2)
+  /** The built-in kernels that can run on the device, at any of some shapes. */
+  public List<Entry> ladder(List<Shape> shapes) {
+    return AttentionVariant.ladderOn((CudaDevice) device).stream()
         .map(name -> new Entry(new AttentionVariant(name, null), Map.of()))
+        .filter(entry -> !entry.taken(shapes).isEmpty())
         .toList();
   }
 

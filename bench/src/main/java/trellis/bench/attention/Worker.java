@@ -110,7 +110,9 @@ final class Worker {
     Map<Integer, Candidate> bySize = new HashMap<>();
     Set<List<Integer>> headsSeen = new HashSet<>();
     List<Runnable> timings = new ArrayList<>();
-    for (Shape shape : plan.shapes()) {
+    // If it takes none of the shapes, its own message says why.
+    List<Shape> taken = entry.taken(plan.shapes());
+    for (Shape shape : taken.isEmpty() ? plan.shapes() : taken) {
       doing("checking awkward lengths with heads of " + shape.headSize());
       Candidate candidate =
           bySize.computeIfAbsent(shape.headSize(), size -> new Candidate(device, entry, size));

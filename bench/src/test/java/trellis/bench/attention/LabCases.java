@@ -62,10 +62,12 @@ abstract class LabCases {
   }
 
   Result time(AttentionVariant variant, String shape, boolean causal) {
-    Candidate candidate = candidate(variant);
-    Checker.Errors errors = checker.checkShape(candidate, Shape.parse(shape), causal);
-    return new Stopwatch(device, checker, random, null)
-        .time(candidate, Shape.parse(shape), causal, errors);
+    return time(candidate(variant), Shape.parse(shape), causal);
+  }
+
+  Result time(Candidate candidate, Shape shape, boolean causal) {
+    Checker.Errors errors = checker.checkShape(candidate, shape, causal);
+    return new Stopwatch(device, checker, random, null).time(candidate, shape, causal, errors);
   }
 
   static void assertRejected(String message, Executable check) {

@@ -71,7 +71,8 @@ final class BenchAttentionCommand implements Callable<Integer> {
       names = "--against",
       split = ",",
       paramLabel = "NAME",
-      description = "Default: the ladder, unfused,tiled,tensor-core,short. Also standard, or none.")
+      description =
+          "Default: the ladder, unfused,tiled,tensor-core,short,hopper. Also standard, or none.")
   @Nullable List<String> against;
 
   @Option(
@@ -171,10 +172,11 @@ final class BenchAttentionCommand implements Callable<Integer> {
     Page.requireRoom(page);
     try (Device device = devices.open(terminal)) {
       Lab lab = new Lab(devices.choice(), device, Duration.ofSeconds(timeout), terminal.err());
+      List<Shape> timed = wanted.isEmpty() ? lab.defaultShapes() : wanted;
       // The user's go first, so that a mistake shows at once.
       List<Entry> all =
-          Stream.concat(own.stream(), (rivals == null ? lab.ladder() : rivals).stream()).toList();
-      List<Shape> timed = wanted.isEmpty() ? lab.defaultShapes() : wanted;
+          Stream.concat(own.stream(), (rivals == null ? lab.ladder(timed) : rivals).stream())
+              .toList();
       List<Result> others = new ArrayList<>(merged);
       if (peers) {
         others.addAll(

@@ -5,8 +5,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Attention;
+import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.CudaAttention.Method;
@@ -23,7 +25,8 @@ public record AttentionVariant(String name, @Nullable String code) {
   public static final AttentionVariant STANDARD = new AttentionVariant("standard", null);
 
   /** The built-in kernels, from plain to fast. */
-  public static final List<String> LADDER = List.of("unfused", "tiled", "tensor-core", "short");
+  public static final List<String> LADDER =
+      List.of("unfused", "tiled", "tensor-core", "short", "hopper");
 
   /** The code that comes with Trellis. */
   public static final List<String> EXAMPLES =
@@ -49,6 +52,27 @@ public record AttentionVariant(String name, @Nullable String code) {
         ? KernelSource.resource("examples/" + name + ".cu")
             .map(code -> new AttentionVariant(name, code))
         : Optional.empty();
+  }
+
+  /** The rungs of the ladder that a device can run. */
+  public static List<String> ladderOn(CudaDevice device) {
+    boolean isBf16 = device.precision() == DataType.BF16;
+    return LADDER.subList(0, HopperAttention.runsOn(device) ? 5 : isBf16 ? 4 : 2);
+  }
+
+  /** Whether this has a kernel for heads of some size. */
+  public boolean takes(int headSize) {
+    return code != null || !name.equals("hopper") || HopperAttention.takes(headSize);
+  }
+
+  /** The macros of a built-in kernel that settings may change. */
+  public List<String> tunableMacros() {
+    return switch (name) {
+      case "tensor-core", "short" ->
+          List.of("WARPS", "WARP_ROWS", "STEP", "STAGES", "TEAMS", "BLOCKS");
+      case "hopper" -> Stream.concat(HopperPass.settings().stream(), Stream.of("BLOCKS")).toList();
+      default -> List.of();
+    };
   }
 
   public Kind kind() {
@@ -118,6 +142,7 @@ public record AttentionVariant(String name, @Nullable String code) {
       case "tiled" -> new CudaAttention(gpu, Method.TILED, null, settings);
       case "tensor-core" -> new CudaAttention(gpu, Method.TENSOR_CORE, null, settings);
       case "short" -> new CudaAttention(gpu, Method.SHORT, null, settings);
+      case "hopper" -> new CudaAttention(gpu, Method.HOPPER, null, settings);
       default -> throw new DeviceException("there is no built-in attention '" + name + "'");
     };
   }

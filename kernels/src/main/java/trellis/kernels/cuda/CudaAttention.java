@@ -1,8 +1,8 @@
 package trellis.kernels.cuda;
 
 import static trellis.kernels.cuda.AttentionTiling.sentenceTile;
-import static trellis.kernels.cuda.AttentionTiling.typicalLength;
 
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
@@ -19,20 +19,24 @@ import trellis.kernels.Sequences;
 record CudaAttention(
     CudaDevice device, Method method, @Nullable AttentionHooks hooks, Map<String, Integer> settings)
     implements AttentionKernels {
-  /** Past this typical length, arithmetic costs more than memory. */
-  private static final int LONG = 128;
-
   private static final int FILLER_ROWS = 64;
   private static final int TILED_THREADS = 128;
 
-  /** Which file serves the forward and backward passes. Any of them takes any shape. */
+  /** Which file serves the forward and backward passes. All but one take any shape. */
   enum Method {
     BY_SHAPE,
     TILED,
     /** Only for BF16. */
     TENSOR_CORE,
     /** Only for BF16. */
-    SHORT
+    SHORT,
+    /** Only for BF16 on sm_90, and heads of 64 and 128. */
+    HOPPER;
+
+    /** Its name on the ladder. */
+    String rung() {
+      return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
   }
 
   CudaAttention {
@@ -54,7 +58,9 @@ record CudaAttention(
     int size = headSize(op.in(), layout.heads());
     CudaMemory.requireVectors(op.out());
     Sequences queries = layout.queries();
-    switch (choose(layout, op.in())) {
+    switch (choose()) {
+      case BY_SHAPE -> new TunedAttention(this, layout).run(op);
+      case HOPPER -> new HopperAttention(this, layout, op.in()).forward(op);
       case TENSOR_CORE -> launchLong("forward", AttentionTiling.forLongForward(size), layout, op);
       case SHORT -> {
         int tile = Math.min(sentenceTile(queries, op.out().rows()), size > 128 ? 32 : 64);
@@ -69,7 +75,7 @@ record CudaAttention(
                 "attention_short_forward")
             .launch(tiling.grid(blocks, false), op);
       }
-      default ->
+      case TILED ->
           device
               .kernel(source("tiled", layout, op), "attention_tiled_forward")
               .launch(tiledGrid(slots(queries, op.out(), tiledRows(size)), layout), op);
@@ -84,7 +90,9 @@ record CudaAttention(
         op.out(), op.dOut(), op.gradients().q(), op.gradients().k(), op.gradients().v());
     Sequences queries = layout.queries();
     Sequences keys = layout.keys();
-    switch (choose(layout, op.in())) {
+    switch (choose()) {
+      case BY_SHAPE -> new TunedAttention(this, layout).run(op);
+      case HOPPER -> new HopperAttention(this, layout, op.in()).backward(op);
       case TENSOR_CORE -> {
         launchLong("queries", AttentionTiling.forLongQueries(size), layout, op);
         launchLong("keys", AttentionTiling.forLongKeys(size), layout, op);
@@ -111,7 +119,7 @@ record CudaAttention(
                 "attention_short_backward")
             .launch(tiling.grid(slots * layout.heads() / tiling.teams(), true), op);
       }
-      default -> {
+      case TILED -> {
         long slots =
             slots(queries, op.out(), tiledRows(size)) + slots(keys, op.in().k(), tiledRows(size));
         device
@@ -169,16 +177,8 @@ record CudaAttention(
         .launch(grid, op.in(), op.cache(), op.out(), op.extras());
   }
 
-  private Method choose(Layout layout, Operands in) {
-    if (method != Method.BY_SHAPE) {
-      return method;
-    }
-    if (device.precision() == DataType.F32) {
-      return Method.TILED;
-    }
-    int queries = typicalLength(layout.queries(), in.q().rows());
-    int keys = typicalLength(layout.keys(), in.k().rows());
-    return Math.min(queries, keys) > LONG ? Method.TENSOR_CORE : Method.SHORT;
+  private Method choose() {
+    return method == Method.BY_SHAPE && device.precision() == DataType.F32 ? Method.TILED : method;
   }
 
   private AttentionTiling sentenceTiling(int size, Layout layout, int tile, int step) {

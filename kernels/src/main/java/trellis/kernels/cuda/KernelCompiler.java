@@ -48,7 +48,7 @@ public final class KernelCompiler {
   }
 
   /** The same on this card, from when the source was compiled. */
-  String report(KernelSource source) {
+  public String report(KernelSource source) {
     return cache
         .read(key(source) + REPORT)
         .map(text -> new String(text, UTF_8))

@@ -63,6 +63,8 @@ struct Backward {
 struct Head {
   Span queries, keys;
   int index;
+  __forceinline__ Head(Span queries, Span keys, int head)
+      : queries(queries), keys(keys), index(head) {}
   __forceinline__ Head(const Layout& layout, int sequence, int head)
       : queries(layout.queries[sequence]), keys(layout.keys[sequence]), index(head) {}
   __forceinline__ int key_index() const { return uint32_t(index) / HEADS_PER_KEY; }

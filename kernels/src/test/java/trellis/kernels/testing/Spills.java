@@ -6,24 +6,41 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.List;
 import java.util.regex.Pattern;
 import trellis.kernels.cuda.CudaDevice;
+import trellis.kernels.cuda.KernelSource;
 
-/** Finds kernels that spill registers. */
+/** Finds kernels that spill registers, or whose wgmma instructions ptxas slows down. */
 public final class Spills {
-  private static final Pattern SPILL = Pattern.compile("[1-9]\\d* bytes (spill|stack frame)");
+  /** The numbered notes tell of serialised products, added waits and ignored register limits. */
+  private static final Pattern SLOW = Pattern.compile("[1-9]\\d* bytes (spill|stack)|\\(C75\\d\\d");
 
   private Spills() {}
 
   /** Compiles all that a device has loaded for each card that Trellis is tuned for. */
   public static void assertNoneIn(CudaDevice device) {
+    assertNoneInHopperKernels(device);
     device.loadedSources().parallelStream()
+        .filter(source -> !needsHopper(device, source))
         .forEach(
             source -> {
               for (int capability : List.of(80, 86, 90)) {
-                String report = device.compiler().resourceReport(source, capability);
-                assertTrue(report.contains("registers"), report);
-                assertFalse(
-                    SPILL.matcher(report).find(), source.name() + source.defines() + report);
+                assertClean(source, device.compiler().resourceReport(source, capability));
               }
             });
+  }
+
+  /** Reads the reports of those that only sm_90 can load. */
+  public static void assertNoneInHopperKernels(CudaDevice device) {
+    device.loadedSources().stream()
+        .filter(source -> needsHopper(device, source))
+        .forEach(source -> assertClean(source, device.compiler().report(source)));
+  }
+
+  private static boolean needsHopper(CudaDevice device, KernelSource source) {
+    return device.compiler().files(source).containsKey("hopper.cuh");
+  }
+
+  private static void assertClean(KernelSource source, String report) {
+    assertTrue(report.contains("registers"), report);
+    assertFalse(SLOW.matcher(report).find(), source.name() + source.defines() + report);
   }
 }

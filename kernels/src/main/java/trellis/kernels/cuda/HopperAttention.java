@@ -1,0 +1,179 @@
+package trellis.kernels.cuda;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.Attention.Backward;
+import trellis.kernels.Attention.Forward;
+import trellis.kernels.Attention.Layout;
+import trellis.kernels.Attention.Operands;
+import trellis.kernels.Attention.Pass;
+import trellis.kernels.DataType;
+import trellis.kernels.DeviceException;
+import trellis.kernels.Matrix;
+import trellis.kernels.Sequences;
+import trellis.kernels.cuda.AttentionCode.Hook;
+
+/**
+ * Launches the {@code hopper} rung: attention on the copy engine and the wgmma of sm_90.
+ *
+ * @param attention has the device, the hooks, and settings of {@link HopperPass}
+ */
+record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
+  private static final int GROUP_THREADS = 128;
+  private static final int GROUP_ROWS = 64;
+  private static final int WARP_ROWS = 16;
+  private static final int TILE_ALIGNMENT = 1024;
+
+  /** Each half of the cache keeps its own copy of what all multiprocessors read. */
+  private static final double CACHE_SHARE = 0.4;
+
+  /** Queries and keys are changed before any kernel sees them. */
+  private static final Set<Hook> HOOKS = Set.of(Hook.SCORE, Hook.VISIBLE, Hook.QUERY, Hook.KEY);
+
+  /** Mirrors the struct in hopper_jobs.cuh. */
+  private record Schedule(
+      @Nullable Matrix routes, int stream, int heads, int tiles, int section, int tickets) {}
+
+  static boolean runsOn(CudaDevice device) {
+    return device.card().capability() == 90 && device.precision() == DataType.BF16;
+  }
+
+  static boolean takes(int headSize) {
+    return headSize == 64 || headSize == 128;
+  }
+
+  boolean isPossible() {
+    AttentionHooks hooks = attention.hooks();
+    return runsOn(attention.device())
+        && takes(headSize())
+        && (hooks == null || (HOOKS.containsAll(hooks.present()) && layout.positions() == null));
+  }
+
+  /** Whether a pass runs hopper_short.cu, in which one warpgroup holds a whole sentence. */
+  boolean isShort(Pass op) {
+    return Math.max(layout.queries().maxLength(), layout.keys().maxLength()) <= GROUP_ROWS
+        && !changesScores()
+        && (op instanceof Forward || in.headsPerKey() == 1);
+  }
+
+  void forward(Forward op) {
+    requirePossible();
+    if (isShort(op)) {
+      launchShort(op, List.of(in.q(), in.k(), in.v()), List.of(op.out()));
+    } else {
+      launch(HopperPass.FORWARD, op, List.of(in.q()), List.of(in.k(), in.v()), List.of(op.out()));
+    }
+  }
+
+  void backward(Backward op) {
+    requirePossible();
+    Operands d = op.gradients();
+    if (isShort(op)) {
+      launchShort(op, List.of(in.q(), in.k(), in.v(), op.dOut()), List.of(d.q(), d.k(), d.v()));
+    } else {
+      List<Matrix> keys = List.of(in.k(), in.v());
+      launch(HopperPass.QUERIES, op, List.of(in.q(), op.dOut(), op.out()), keys, List.of(d.q()));
+      launch(HopperPass.KEYS, op, keys, List.of(in.q(), op.dOut()), List.of(d.k(), d.v()));
+    }
+  }
+
+  private void requirePossible() {
+    if (!isPossible()) {
+      throw new DeviceException(
+          "attention 'hopper' needs a GPU of compute capability 9.0, bf16, and heads of 64 or 128");
+    }
+  }
+
+  private void launchShort(Pass op, List<Matrix> read, List<Matrix> written) {
+    boolean backward = op instanceof Backward;
+    int columns = read.size() * headSize() + (backward ? GROUP_ROWS : 0);
+    int sharedBytes = GROUP_ROWS * columns * DataType.BF16.bytes() + TILE_ALIGNMENT;
+    // As many as leave no register to spill.
+    int blocks = headSize() == 64 ? (backward ? 5 : 6) : (backward ? 3 : 4);
+    KernelSource source =
+        source("hopper_short.cu")
+            .define("BACKWARD", backward ? 1 : 0)
+            .define("BLOCKS", attention.settings().getOrDefault("BLOCKS", blocks))
+            .define("SHARED_BYTES", sharedBytes);
+    List<Object> arguments = new ArrayList<>(List.of(op));
+    arguments.addAll(maps(read, GROUP_ROWS));
+    arguments.addAll(maps(written, WARP_ROWS));
+    int heads = Math.multiplyExact(layout.queries().count(), layout.heads());
+    attention
+        .device()
+        .kernel(source, backward ? "hopper_short_backward" : "hopper_short_forward")
+        .launch(new Grid(Math.max(1, heads), 1, GROUP_THREADS, sharedBytes), arguments.toArray());
+  }
+
+  private void launch(
+      HopperPass pass, Pass op, List<Matrix> owned, List<Matrix> streamed, List<Matrix> written) {
+    CudaDevice device = attention.device();
+    Map<String, Integer> macros = pass.macros(headSize(), changesScores(), attention.settings());
+    int groups = Objects.requireNonNull(macros.get("GROUPS"));
+    int step = Objects.requireNonNull(macros.get("STEP"));
+    if (groups < 2 || groups > 3 || step < 32 || step % 32 != 0) {
+      throw new IllegalArgumentException("GROUPS must be 2 or 3, and STEP a multiple of 32");
+    }
+    var tile = new AttentionRoutes.Tile(pass == HopperPass.KEYS, groups, GROUP_ROWS, step);
+    Schedule schedule = schedule(tile, owned.getFirst(), streamed.getFirst());
+    KernelSource source =
+        source(pass.file)
+            .define("KEY_PASS", tile.ownsKeys() ? 1 : 0)
+            .define("ROUTED", schedule.routes() == null ? 0 : 1)
+            .define("MAX_STREAMS", CudaDevice.Options.MAX_LANES);
+    for (Map.Entry<String, Integer> macro : macros.entrySet()) {
+      source = source.define(macro.getKey(), macro.getValue());
+    }
+    List<Object> arguments = new ArrayList<>(List.of(op, schedule));
+    arguments.addAll(maps(owned, groups * GROUP_ROWS));
+    arguments.addAll(maps(streamed, step));
+    arguments.addAll(maps(written, WARP_ROWS));
+    int blocks = Math.clamp(schedule.tickets(), 1, device.card().multiprocessors());
+    Grid grid = new Grid(blocks, 1, (groups + 1) * GROUP_THREADS, device.card().sharedBytes());
+    device.kernel(source, pass.function).launch(grid, arguments.toArray());
+  }
+
+  private Schedule schedule(AttentionRoutes.Tile tile, Matrix owned, Matrix streamed) {
+    CudaDevice device = attention.device();
+    Sequences sequences = tile.ownsKeys() ? layout.keys() : layout.queries();
+    int heads = owned.columns() / headSize();
+    int allHeads = Math.multiplyExact(sequences.count(), heads);
+    int longest = Math.min(sequences.maxLength(), owned.rows());
+    int tiles = Math.ceilDiv(longest, tile.parts() * tile.partRows());
+    // Only a causal mask makes a head's jobs uneven, and so worth sorting across heads.
+    double sections = 2 * streamed.bytes() / (CACHE_SHARE * device.card().cacheBytes());
+    int section = layout.causal() ? Math.ceilDiv(allHeads, (int) sections + 1) : 1;
+    return new Schedule(
+        attention.routes(layout, headSize(), tile),
+        device.lanes().selected(),
+        heads,
+        tiles,
+        section,
+        Math.multiplyExact(allHeads, tiles));
+  }
+
+  private static List<TensorMap> maps(List<Matrix> matrices, int boxRows) {
+    return matrices.stream().map(matrix -> new TensorMap(matrix, boxRows)).toList();
+  }
+
+  private KernelSource source(String file) {
+    KernelSource source =
+        KernelSource.builtIn(file)
+            .define("HEAD_SIZE", headSize())
+            .define("HEADS_PER_KEY", in.headsPerKey());
+    return changesScores() ? Objects.requireNonNull(attention.hooks()).applyTo(source) : source;
+  }
+
+  private boolean changesScores() {
+    AttentionHooks hooks = attention.hooks();
+    return hooks != null && (hooks.has(Hook.SCORE) || hooks.has(Hook.VISIBLE));
+  }
+
+  private int headSize() {
+    return in.q().columns() / layout.heads();
+  }
+}
