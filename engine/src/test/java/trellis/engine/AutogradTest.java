@@ -15,6 +15,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import trellis.engine.layers.FeedForward;
 import trellis.engine.layers.LayerNorm;
 import trellis.engine.layers.Linear;
+import trellis.engine.layers.Norm;
 import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
@@ -78,7 +79,7 @@ class AutogradTest {
             Tensor attended =
                 Operations.attend(
                     device.attention(), layout, parts.get(0), parts.get(1), parts.get(2));
-            LayerNorm.Result first = norm.applyKeepingSum(x, out.branch(attended), 0.25f);
+            Norm.Result first = norm.applyKeepingSum(x, out.branch(attended), 0.25f);
             Tensor second = norm.apply(first.sum(), feedForward.apply(first.normalized()), 0.25f);
             return Linear.sum(out, second, out, x);
           };

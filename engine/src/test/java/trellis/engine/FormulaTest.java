@@ -19,6 +19,7 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 import trellis.engine.layers.Branch;
 import trellis.engine.layers.LayerNorm;
+import trellis.engine.layers.Norm;
 import trellis.engine.layers.RmsNorm;
 import trellis.engine.layers.Rotary;
 import trellis.kernels.Device;
@@ -88,7 +89,7 @@ class FormulaTest extends TapeCases {
           return Operations.add(sum, norm.apply(sum));
         },
         x -> {
-          LayerNorm.Result result = norm.applyKeepingSum(x[0], new Branch(x[1], bias), 0.25f);
+          Norm.Result result = norm.applyKeepingSum(x[0], new Branch(x[1], bias), 0.25f);
           return Operations.add(result.sum(), result.normalized());
         });
     assertSame(

@@ -26,11 +26,22 @@ public final class EmbeddingTable implements AutoCloseable {
   /** Positions run from 0 up to but without {@code positions}. */
   public EmbeddingTable(
       Device device, ParameterScope scope, int symbols, int width, int positions) {
+    this(device, scope, symbols, width, sinusoids(positions, width));
+  }
+
+  /** A table that adds no sinusoids, for a model that encodes positions in another way. */
+  public static EmbeddingTable withoutPositions(
+      Device device, ParameterScope scope, int symbols, int width, int positions) {
+    return new EmbeddingTable(device, scope, symbols, width, new float[positions * width]);
+  }
+
+  private EmbeddingTable(
+      Device device, ParameterScope scope, int symbols, int width, float[] added) {
     this.symbols = symbols;
     int rows = Math.ceilDiv(symbols, PADDING) * PADDING;
     weight = scope.declare("weight", rows, width, Initializer.normal(1 / Math.sqrt(width)));
-    signals = device.allocate(DataType.F32, positions, width);
-    device.write(signals, sinusoids(positions, width));
+    signals = device.allocate(DataType.F32, added.length / width, width);
+    device.write(signals, added);
   }
 
   /** Sines in the first half of each row, and cosines in the second. */

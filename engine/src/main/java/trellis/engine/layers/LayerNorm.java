@@ -14,9 +14,7 @@ import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 
 /** Layer normalisation, alone or fused with the bias, dropout and residual before it. */
-public final class LayerNorm {
-  /** {@code sum = residual + dropout(branch)}, and its normalised form. */
-  public record Result(Tensor sum, Tensor normalized) {}
+public final class LayerNorm implements Norm {
 
   private final Parameter gain;
   private final Parameter shift;
@@ -26,18 +24,19 @@ public final class LayerNorm {
     shift = scope.declare("bias", 1, width, Initializer.constant(0));
   }
 
+  @Override
   public Tensor apply(Tensor x) {
     return run(x, null, null, null);
   }
 
-  /** {@code norm(residual + dropout(branch))}. */
+  @Override
   public Tensor apply(Tensor residual, Branch branch, float dropout) {
     return residual.tape().isTraining()
         ? applyKeepingSum(residual, branch, dropout).normalized()
         : run(residual, branch, null, null);
   }
 
-  /** The same, for a pre-norm model, whose residual path passes the norm by. */
+  @Override
   public Result applyKeepingSum(Tensor residual, Branch branch, float dropout) {
     Tensor sum = residual.tape().newTensor(residual.rows(), residual.columns());
     return new Result(sum, run(residual, branch, residual.tape().dropout(dropout), sum));

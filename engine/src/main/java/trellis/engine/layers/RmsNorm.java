@@ -15,11 +15,8 @@ import trellis.engine.Tensor;
 import trellis.kernels.Normalization;
 import trellis.kernels.formula.Expression;
 
-/**
- * Root-mean-square normalisation, alone or fused with the bias, dropout and residual before it. Its
- * methods are those of {@link LayerNorm}.
- */
-public final class RmsNorm {
+/** Root-mean-square normalisation, alone or fused with the bias, dropout and residual before it. */
+public final class RmsNorm implements Norm {
   /** Of rows and their gain. */
   public static final Formula FORMULA = Formula.of(RmsNorm::normalize).named("rms norm");
 
@@ -49,20 +46,21 @@ public final class RmsNorm {
     return List.of(sum, normalize(sum, x.getLast()));
   }
 
+  @Override
   public Tensor apply(Tensor x) {
     requireWidth(x, x.rows());
     return FORMULA.apply(x, gain);
   }
 
-  /** {@code norm(residual + dropout(branch))}. */
+  @Override
   public Tensor apply(Tensor residual, Branch branch, float dropout) {
     return AFTER_BRANCH.apply(arguments(residual, branch, dropout));
   }
 
-  /** The same, for a pre-norm model, whose residual path passes the norm by. */
-  public LayerNorm.Result applyKeepingSum(Tensor residual, Branch branch, float dropout) {
+  @Override
+  public Result applyKeepingSum(Tensor residual, Branch branch, float dropout) {
     List<Tensor> results = KEEPING_SUM.applyAll(arguments(residual, branch, dropout));
-    return new LayerNorm.Result(results.getFirst(), results.getLast());
+    return new Result(results.getFirst(), results.getLast());
   }
 
   /** Normalises each head of [rows, heads * width] by itself, with the one gain. */

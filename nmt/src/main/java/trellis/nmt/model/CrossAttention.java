@@ -1,6 +1,7 @@
 package trellis.nmt.model;
 
 import java.util.List;
+import java.util.function.UnaryOperator;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tensor;
 import trellis.engine.layers.AttentionHeads;
@@ -13,14 +14,16 @@ final class CrossAttention {
   private final Linear query;
   private final Linear out;
   private final AttentionHeads attention;
-  private final int heads;
+  private final UnaryOperator<Tensor> queryNorm;
+  private final ModelShape shape;
   private final int layer;
 
-  CrossAttention(ParameterScope scope, ModelShape shape, int layer, Attention kernels) {
-    this.query = SelfAttention.projections(scope.child("q"), shape.width(), 1);
+  CrossAttention(ParameterScope scope, Parts parts, int layer, Attention kernels) {
+    this.shape = parts.shape();
+    this.query = SelfAttention.projections(scope.child("q"), shape.width(), shape.width());
     this.out = new Linear(scope.child("out"), shape.width(), shape.width());
     this.attention = new AttentionHeads(scope, kernels, shape.heads());
-    this.heads = shape.heads();
+    this.queryNorm = parts.headNorm(scope.child("q_norm"));
     this.layer = layer;
   }
 
@@ -33,10 +36,11 @@ final class CrossAttention {
   }
 
   private Tensor context(Tensor y, Tokens target, Memory memory) {
-    List<Tensor> keysAndValues = memory.ofLayer(layer, y.columns());
+    List<Tensor> keysAndValues = memory.ofLayer(layer, shape.keyWidth());
     var layout =
         new Attention.Layout(
-            target.sentences(), memory.sentences(), heads, false, target.positions());
-    return attention.apply(layout, query.apply(y), keysAndValues.get(0), keysAndValues.get(1));
+            target.sentences(), memory.sentences(), shape.heads(), false, target.positions());
+    Tensor queries = queryNorm.apply(query.apply(y));
+    return attention.apply(layout, queries, keysAndValues.get(0), keysAndValues.get(1));
   }
 }

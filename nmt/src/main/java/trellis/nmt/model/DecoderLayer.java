@@ -1,11 +1,11 @@
 package trellis.nmt.model;
 
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.ParameterGroup;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tensor;
 import trellis.engine.layers.Branch;
-import trellis.engine.layers.FeedForward;
 
 /** Self-attention, attention to the source and perhaps the template, and a feed-forward network. */
 final class DecoderLayer {
@@ -17,29 +17,29 @@ final class DecoderLayer {
   private final CrossAttention sourceAttention;
   private final @Nullable TemplatePart templatePart;
   private final AddAndNorm contextNorm;
-  private final FeedForward feedForward;
+  private final Function<Tensor, Branch> feedForward;
   private final AddAndNorm feedForwardNorm;
 
   DecoderLayer(
       ParameterScope scope,
       @Nullable ParameterGroup templateGroup,
-      ModelShape shape,
+      Parts parts,
       int index,
       AttentionSites sites) {
     this.index = index;
-    selfAttention = new SelfAttention(scope.child("attention"), shape, sites.decoder());
-    selfNorm = new AddAndNorm(scope.child("attention_norm"), shape);
-    sourceAttention = new CrossAttention(scope.child("source"), shape, index, sites.cross());
+    selfAttention = new SelfAttention(scope.child("attention"), parts, sites.decoder());
+    selfNorm = new AddAndNorm(scope.child("attention_norm"), parts);
+    sourceAttention = new CrossAttention(scope.child("source"), parts, index, sites.cross());
     templatePart =
         templateGroup == null
             ? null
             : new TemplatePart(
                 new CrossAttention(
-                    scope.within(templateGroup).child("template"), shape, index, sites.cross()),
-                new TemplateGate(scope.within(templateGroup).child("gate"), shape.width()));
-    contextNorm = new AddAndNorm(scope.child("context_norm"), shape);
-    feedForward = new FeedForward(scope.child("ffn"), shape.width(), shape.feedForward());
-    feedForwardNorm = new AddAndNorm(scope.child("ffn_norm"), shape);
+                    scope.within(templateGroup).child("template"), parts, index, sites.cross()),
+                new TemplateGate(scope.within(templateGroup).child("gate"), parts.shape().width()));
+    contextNorm = new AddAndNorm(scope.child("context_norm"), parts);
+    feedForward = parts.feedForward(scope.child("ffn"));
+    feedForwardNorm = new AddAndNorm(scope.child("ffn_norm"), parts);
   }
 
   Hidden apply(Hidden y, Decoding from) {
@@ -54,7 +54,7 @@ final class DecoderLayer {
 
   private Branch attendToSelf(Tensor y, Decoding from) {
     return from.caches().isEmpty()
-        ? selfAttention.apply(y, from.target().sentences(), true)
+        ? selfAttention.apply(y, from.target(), true)
         : selfAttention.step(y, from.caches().get(index));
   }
 

@@ -1,6 +1,7 @@
 package trellis.nmt.model;
 
 import trellis.kernels.Attention;
+import trellis.runs.Added;
 import trellis.text.InputException;
 import trellis.text.settings.Flag;
 import trellis.text.settings.Ranges;
@@ -8,7 +9,7 @@ import trellis.text.settings.Ranges;
 /**
  * A Transformer's sizes.
  *
- * @param layers in each encoder, and in the decoder
+ * @param layers in each encoder and in the decoder, unless the switches give them other depths
  * @param preNorm whether each sublayer's input is normalised, rather than its sum with the residual
  */
 public record ModelShape(
@@ -20,12 +21,13 @@ public record ModelShape(
     @Flag(name = "--dropout", label = "P", help = "Dropout rate.", min = 0, below = 1)
         float dropout,
     @Flag(name = "--pre-norm", help = "Normalise before each sublayer, not after it.")
-        boolean preNorm) {
+        boolean preNorm,
+    @Added(before = "{}") Switches switches) {
 
   private static final int MAX_WIDTH = 4096;
 
   public ModelShape {
-    Ranges.check(ModelShape.class, layers, width, feedForward, heads, dropout, preNorm);
+    Ranges.check(ModelShape.class, layers, width, feedForward, heads, dropout, preNorm, switches);
     if (heads < 1
         || width < 16
         || width > MAX_WIDTH
@@ -39,5 +41,32 @@ public record ModelShape(
     if (feedForward < 8 || feedForward > 4 * MAX_WIDTH || feedForward % 8 != 0) {
       throw new InputException("--ffn-dim must be a multiple of 8, up to " + 4 * MAX_WIDTH);
     }
+    if (switches.kvHeads() > 0 && heads % switches.kvHeads() != 0) {
+      throw new InputException(
+          "--kv-heads %d must divide --heads %d".formatted(switches.kvHeads(), heads));
+    }
+  }
+
+  /** The original Transformer. */
+  public ModelShape(
+      int layers, int width, int feedForward, int heads, float dropout, boolean preNorm) {
+    this(layers, width, feedForward, heads, dropout, preNorm, Switches.DEFAULT);
+  }
+
+  public int encoderLayers() {
+    return switches.encoderLayers() > 0 ? switches.encoderLayers() : layers;
+  }
+
+  public int decoderLayers() {
+    return switches.decoderLayers() > 0 ? switches.decoderLayers() : layers;
+  }
+
+  public int headSize() {
+    return width / heads;
+  }
+
+  /** The width of a token's keys in one layer, and of its values. */
+  public int keyWidth() {
+    return switches.kvHeads() > 0 ? switches.kvHeads() * headSize() : width;
   }
 }

@@ -23,7 +23,7 @@ public final class Transformer implements AutoCloseable {
 
   private final ModelShape shape;
   private final Parameters parameters;
-  private final EmbeddingTable embedding;
+  private final Parts parts;
   private final Encoder sourceEncoder;
   private final @Nullable Encoder templateEncoder;
   private final StackEntry decoderEntry;
@@ -40,18 +40,16 @@ public final class Transformer implements AutoCloseable {
     parameters = new Parameters(device);
     ParameterScope core = parameters.newGroup("core").scope();
     ParameterGroup templateGroup = templates ? parameters.newGroup("template") : null;
-    embedding =
-        new EmbeddingTable(device, core.child("embedding"), symbols, shape.width(), MAX_POSITIONS);
-    sourceEncoder = new Encoder(core, "source_encoder", shape, embedding, sites.encoder());
+    parts = new Parts(device, core, shape, symbols);
+    sourceEncoder = new Encoder(core, "source_encoder", parts, sites.encoder());
     templateEncoder =
         templateGroup == null
             ? null
-            : new Encoder(
-                templateGroup.scope(), "template_encoder", shape, embedding, sites.encoder());
-    decoderEntry = new StackEntry(core.child("decoder"), shape, embedding);
-    for (int i = 0; i < shape.layers(); i++) {
+            : new Encoder(templateGroup.scope(), "template_encoder", parts, sites.encoder());
+    decoderEntry = new StackEntry(core.child("decoder"), parts);
+    for (int i = 0; i < shape.decoderLayers(); i++) {
       decoderLayers.add(
-          new DecoderLayer(core.child("decoder." + i), templateGroup, shape, i, sites));
+          new DecoderLayer(core.child("decoder." + i), templateGroup, parts, i, sites));
     }
   }
 
@@ -85,10 +83,10 @@ public final class Transformer implements AutoCloseable {
 
   /** Equations 5 and 6, with smoothing. */
   public CrossEntropy loss(float smoothing) {
-    return new CrossEntropy(embedding.weight(), embedding.symbols(), smoothing);
+    return new CrossEntropy(embedding().weight(), embedding().symbols(), smoothing);
   }
 
-  /** The groups that an update changes: the template's sit out one on the source alone. */
+  /** The groups that an update changes: one on the source alone leaves the template's unchanged. */
   public List<ParameterGroup> groups(boolean withTemplate) {
     return withTemplate ? parameters.groups() : parameters.groups().subList(0, 1);
   }
@@ -109,7 +107,7 @@ public final class Transformer implements AutoCloseable {
   }
 
   public EmbeddingTable embedding() {
-    return embedding;
+    return parts.embedding();
   }
 
   public Parameters parameters() {
@@ -127,6 +125,6 @@ public final class Transformer implements AutoCloseable {
   @Override
   public void close() {
     parameters.close();
-    embedding.close();
+    parts.close();
   }
 }

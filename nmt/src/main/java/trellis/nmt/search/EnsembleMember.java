@@ -12,7 +12,7 @@ record EnsembleMember(
     Transformer model, GrowingMatrix source, GrowingMatrix template, GrowingMatrix cache)
     implements AutoCloseable {
   static EnsembleMember of(Transformer model) {
-    int width = model.shape().width();
+    int width = model.shape().keyWidth();
     return new EnsembleMember(
         model,
         new GrowingMatrix(model.device(), keysAndValues(model)),
@@ -22,21 +22,21 @@ record EnsembleMember(
 
   /** The elements that one token's keys and values take, over all layers. */
   static int keysAndValues(Transformer model) {
-    return 2 * model.shape().layers() * model.shape().width();
+    return 2 * model.shape().decoderLayers() * model.shape().keyWidth();
   }
 
   /** About how many elements an encoder holds for one token while it runs. */
   static long encoderActivations(Transformer model) {
     return keysAndValues(model)
         + model.shape().feedForward()
-        + (8L + model.shape().layers()) * model.shape().width();
+        + (8L + model.shape().encoderLayers()) * model.shape().width();
   }
 
   /** Returns whether any memory moved. */
   boolean ensure(int sourceRows, int templateRows, int cacheEntries) {
     boolean moved = source.ensure(sourceRows);
     moved |= template.ensure(model.takesTemplates() ? templateRows : 0);
-    moved |= cache.ensure(2 * model.shape().layers() * cacheEntries);
+    moved |= cache.ensure(2 * model.shape().decoderLayers() * cacheEntries);
     return moved;
   }
 
@@ -44,7 +44,7 @@ record EnsembleMember(
     int entries = (int) state.ancestors().size();
     Matrix all = cache.all();
     List<Attention.Cache> caches = new ArrayList<>();
-    for (int layer = 0; layer < model.shape().layers(); layer++) {
+    for (int layer = 0; layer < model.shape().decoderLayers(); layer++) {
       caches.add(
           new Attention.Cache(
               all.rows(2 * layer * entries, entries),

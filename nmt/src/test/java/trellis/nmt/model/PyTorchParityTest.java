@@ -6,16 +6,19 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 import trellis.engine.HostTensor;
-import trellis.engine.Safetensors;
 import trellis.engine.Tape;
 import trellis.engine.Tensor;
 import trellis.engine.Workspace;
@@ -23,30 +26,55 @@ import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Matrix;
 import trellis.kernels.testing.Backend;
+import trellis.nmt.Toys;
 import trellis.nmt.data.Batch;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
-import trellis.nmt.data.Examples;
+import trellis.nmt.search.BeamSearch;
+import trellis.nmt.search.Hypothesis;
+import trellis.nmt.search.PairScorer;
+import trellis.nmt.search.Request;
+import trellis.nmt.search.SearchSettings;
 
 /**
- * The model against an independent one in PyTorch. The fixture holds what that gave, in f64 and on
- * padded batches, for these weights: the summed loss, and of each gradient its norm and its product
- * with {@code cos(k i)} for k from 1 to 4. {@code -Dtrellis.export=DIR} writes out the weights and
- * our gradients, to make it again.
+ * The model under each switch against an independent one in PyTorch, and its search against its own
+ * training pass. src/test/python/pytorch_fixture.py writes the fixture: the summed loss, and of
+ * each gradient its norm and its products with {@code cos(i)} and {@code cos(2 i)}.
  */
+@ParameterizedClass(name = "{0}")
+@EnumSource(Backend.class)
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class PyTorchParityTest {
-  private static final ModelShape SHAPE = new ModelShape(2, 32, 48, 2, 0, false);
+  @Parameter Backend backend;
+  private Device device;
+
+  @BeforeEach
+  void openDevice() {
+    if (device == null) {
+      device = backend.open();
+    }
+  }
+
+  @AfterParameterizedClassInvocation
+  void closeDevice() {
+    if (device != null) {
+      device.close();
+      device = null;
+    }
+  }
+
+  static List<SwitchCase> cases() {
+    return SwitchCase.ALL;
+  }
+
+  /** The cases with templates hold most switches between them, and a GPU compiles each anew. */
+  List<SwitchCase> searchCases() {
+    return cases().stream().filter(c -> backend == Backend.CPU || c.templates()).toList();
+  }
 
   @ParameterizedTest
-  @CsvSource({
-    "CPU,false",
-    "CPU,true",
-    "CUDA_F32,false",
-    "CUDA_F32,true",
-    "CUDA_BF16,false",
-    "CUDA_BF16,true"
-  })
-  void theLossAndEveryGradientAgree(Backend backend, boolean templates) throws IOException {
+  @MethodSource("cases")
+  void theLossAndEveryGradientAgree(SwitchCase which) throws IOException {
     JsonNode fixture;
     try (InputStream in = getClass().getResourceAsStream("pytorch.json")) {
       fixture = new ObjectMapper().readTree(in);
@@ -56,62 +84,61 @@ class PyTorchParityTest {
         .get("batch")
         .forEach(e -> examples.add(new Example(ids(e.get(0)), ids(e.get(1)), ids(e.get(2)))));
     // Larger than the examples, so that there is filler.
-    Capacity capacity =
-        Capacity.fitting(128, List.of(Examples.of(examples.size(), (i, _) -> examples.get(i), 0)));
-    String name = templates ? "templates" : "plain";
-    try (Device device = backend.open();
-        Transformer model = new Transformer(device, SHAPE, 64, templates);
+    Capacity capacity = Capacity.fitting(64, List.of(Toys.set(examples)));
+    try (Transformer model = which.create(device);
         Workspace workspace = new Workspace(device);
         Batch batch = new Batch(device, capacity, false)) {
-      Map<String, HostTensor> weights = jitteredWeights(model);
+      model.parameters().load(SwitchCase.weightsOf(model));
       model.parameters().allocateGradients();
       batch.load(examples, 0);
       double loss;
       try (Tape tape = Tape.training(workspace, null, false)) {
-        Tensor states =
-            model.forward(
-                tape, batch.source(), templates ? batch.template() : null, batch.target(), _ -> {});
+        Tokens template = which.templates() ? batch.template() : null;
+        Tensor states = model.forward(tape, batch.source(), template, batch.target(), _ -> {});
         Matrix losses = model.loss(0.1f).apply(states, batch.expected(), null);
         tape.backward();
         float[] values = device.readFloats(losses);
         loss = IntStream.range(0, losses.rows()).mapToDouble(row -> values[2 * row]).sum();
       }
       Map<String, HostTensor> gradients = model.parameters().gradients();
-      if (System.getProperty("trellis.export") != null && backend == Backend.CPU) {
-        Safetensors.write(
-            Path.of(System.getProperty("trellis.export"), name + ".weights"), weights);
-        Safetensors.write(
-            Path.of(System.getProperty("trellis.export"), name + ".gradients"), gradients);
-      }
       boolean exact = device.precision() == DataType.F32;
-      JsonNode expected = fixture.get(name);
+      JsonNode expected = fixture.get(which.name());
       assertEquals(expected.get("loss").asDouble(), loss, (exact ? 1e-6 : 2e-3) * loss);
-      assertEquals(expected.get("gradients").size(), gradients.size());
+      assertEquals(expected.size() - 1, gradients.size());
       gradients.forEach(
           (key, gradient) ->
-              compare(
-                  key, expected.get("gradients").get(key), gradient.values(), exact ? 2e-5 : 0.15));
+              compare(key, expected.get(key), gradient.values(), exact ? 2e-5 : 0.15));
     }
   }
 
-  /** With no bias left at 0 and no gain at 1. */
-  private static Map<String, HostTensor> jitteredWeights(Transformer model) {
-    model.parameters().initialize(1);
-    Map<String, HostTensor> weights = model.parameters().snapshot();
-    weights.forEach(
-        (name, tensor) -> {
-          SplittableRandom random = new SplittableRandom(name.hashCode());
-          for (int i = 0; i < tensor.values().length; i++) {
-            tensor.values()[i] += random.nextFloat(-0.1f, 0.1f);
-          }
-        });
-    model.parameters().load(weights);
-    return weights;
+  /** Search has a cache, takes one token at a time, and holds its weights in another layout. */
+  @ParameterizedTest
+  @MethodSource("searchCases")
+  void searchScoresAsTrainingDoes(SwitchCase which) {
+    int[] source = {11, 39, 57, 54};
+    int[] template = {7, 19};
+    try (Transformer model = which.create(device)) {
+      model.parameters().loadForInference(SwitchCase.weightsOf(model));
+      List<Hypothesis> found;
+      try (var search =
+          new BeamSearch(List.of(model), SwitchCase.SYMBOLS, new SearchSettings(2, 2, 1))) {
+        Request request =
+            Request.of(source, 1).withTemplate(which.templates() ? template : null).exactly(4);
+        found = search.search(List.of(request)).getFirst();
+      }
+      List<Example> pairs =
+          found.stream().map(h -> new Example(source, template, h.ids())).toList();
+      List<PairScorer.Scored> scored = PairScorer.score(model, pairs, which.templates());
+      double tolerance = device.precision() == DataType.F32 ? 1e-4 : 0.1;
+      for (int i = 0; i < 2; i++) {
+        assertEquals(scored.get(i).logProbability(), found.get(i).logProbability(), tolerance);
+      }
+    }
   }
 
   private static void compare(String name, JsonNode expected, float[] gradient, double tolerance) {
     double norm = expected.get(0).asDouble();
-    for (int k = 0; k <= 4; k++) {
+    for (int k = 0; k <= 2; k++) {
       double sum = 0;
       for (int i = 0; i < gradient.length; i++) {
         sum += gradient[i] * (k == 0 ? gradient[i] : Math.cos((double) k * i));
