@@ -21,6 +21,7 @@
     <module>cli</module>
     <module>src-test</module>
     <module>examples/engine</module>
+    <module>examples/language-model</module>
     <module>examples/translate</module>
   </modules>
 
