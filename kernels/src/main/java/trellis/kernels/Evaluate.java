@@ -192,6 +192,11 @@ public record Evaluate(
         COPY, new Frame(rows, 1, to.columns()), List.of(from), List.of(new Output(to, accumulate)));
   }
 
+  /** Adds one matrix to another. */
+  public static Evaluate add(Matrix from, Matrix to) {
+    return copy(new Values(from), to, true);
+  }
+
   /** The matrix that holds an input's values, if there is one. */
   public static @Nullable Matrix sourceOf(@Nullable Input input) {
     return switch (input) {

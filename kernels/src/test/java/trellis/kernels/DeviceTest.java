@@ -70,8 +70,7 @@ class DeviceTest extends KernelCases {
   void replaysCapturedWorkOnWhatMemoryHoldsThen() {
     Matrix sum = put(Grid.filled(2, 8, 0));
     Matrix term = put(Grid.filled(2, 8, 1));
-    try (Device.Replay replay =
-        device.capture(() -> device.run(new Elementwise.Combine(1, sum, 1, term, sum)))) {
+    try (Device.Replay replay = device.capture(() -> device.run(Evaluate.add(term, sum)))) {
       assertZeros("the sum before any run", sum, 0, 2);
       replay.run();
       set(term, Grid.filled(2, 8, 10));
@@ -104,7 +103,7 @@ class DeviceTest extends KernelCases {
     Matrix ones = put(Grid.filled(8, 512, 1));
     List<CompletableFuture<Void>> threads = new ArrayList<>();
     for (Matrix sum : sums) {
-      Runnable add = () -> device.run(new Elementwise.Combine(1, ones, 1, sum, sum));
+      Runnable add = () -> device.run(Evaluate.add(ones, sum));
       Runnable work =
           () -> {
             try (Device.Replay replay = device.capture(add)) {

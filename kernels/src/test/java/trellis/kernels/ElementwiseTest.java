@@ -7,6 +7,8 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import trellis.kernels.formula.Expression;
+import trellis.kernels.formula.Program;
 
 class ElementwiseTest extends RowCases {
   @ParameterizedTest(name = "{0}")
@@ -53,36 +55,23 @@ class ElementwiseTest extends RowCases {
 
   @ParameterizedTest(name = "{0}")
   @MethodSource("shapes")
-  void combine(Shape shape) {
+  void aFormulaMayWriteOverItsInputOrAddToItsOutput(Shape shape) {
     double[][] a = normal(shape.rows(), shape.width());
     double[][] b = normal(shape.rows(), shape.width());
-    double[][] expected = Grid.combine(0.75, a, -2.5, b);
+    var product = new Program("product", List.of(Expression.input(0).times(Expression.input(1))));
     for (DataType type : List.of(working, DataType.F32)) {
       Matrix x = put(type, a, shape.sliced());
       Matrix y = put(type, b, shape.sliced());
-      Matrix out = put(type, Grid.like(a, (_, _) -> Double.NaN), shape.sliced());
-      device.run(new Elementwise.Combine(0.75f, x, -2.5f, y, out));
-      assertClose(type + " out", expected, out);
-      device.run(new Elementwise.Combine(0.75f, x, -2.5f, y, x));
-      assertClose(type + " in place of a", expected, x);
-      set(x, a);
-      device.run(new Elementwise.Combine(0.75f, x, -2.5f, y, y));
-      assertClose(type + " in place of b", expected, y);
+      device.run(
+          new Evaluate(
+              product,
+              new Evaluate.Frame(shape.rows(), 1, shape.width()),
+              List.of(new Evaluate.Values(x), new Evaluate.Values(y)),
+              List.of(new Evaluate.Output(y, false))));
+      assertClose(type + " in place", Grid.times(a, b), y);
+      set(y, b);
+      device.run(Evaluate.add(x, y));
+      assertClose(type + " added", Grid.combine(1, a, 1, b), y);
     }
-  }
-
-  @ParameterizedTest(name = "{0}")
-  @MethodSource("shapes")
-  void multiply(Shape shape) {
-    sliced = shape.sliced();
-    double[][] a = normal(shape.rows(), shape.width());
-    double[][] b = normal(shape.rows(), shape.width());
-    Matrix x = put(a);
-    Matrix y = put(b);
-    Matrix out = poisoned(shape.rows(), shape.width());
-    device.run(new Elementwise.Multiply(x, y, out));
-    assertClose("out", Grid.times(a, b), out);
-    device.run(new Elementwise.Multiply(x, y, y));
-    assertClose("in place", Grid.times(a, b), y);
   }
 }

@@ -68,6 +68,7 @@ final class Workloads {
     all.addAll(List.of(embedding(), adamW()));
     all.addAll(List.of(topK(1), topK(scale.count(64))));
     all.addAll(new ElementwiseWorkloads(type, rows, width).all());
+    all.addAll(FormulaWorkloads.all(type, rows, width));
     all.addAll(new ProductWorkloads(scale, type, rows, width).all());
     return all;
   }

@@ -10,7 +10,7 @@ import trellis.engine.ranks.MpiJob;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
-import trellis.kernels.Elementwise;
+import trellis.kernels.Evaluate;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.cpu.CpuDevice;
@@ -76,7 +76,7 @@ public final class DoctorCommand implements Runnable {
     Arrays.fill(values, 2);
     device.write(x, values);
     device.run(new Matmul.Forward(x, x, null, false, y, false));
-    device.run(new Elementwise.Combine(1, x, 1, y, y));
+    device.run(Evaluate.add(x, y));
     Arrays.fill(values, 2 + 4 * SIDE);
     if (!Arrays.equals(values, device.readFloats(y))) {
       throw new DeviceException(device.name() + " computed a wrong result");

@@ -189,7 +189,7 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
 
   private int blockRows(Device device, int rows) {
     long most =
-        device.isAsynchronous()
+        device.kind() == Device.Kind.GPU
             ? Math.max(1, GPU_BLOCK_BYTES / ((long) output.rows() * device.precision().bytes()))
             : CPU_BLOCK_ROWS;
     long blocks = Math.max(1, Math.ceilDiv(rows, most));

@@ -20,7 +20,6 @@ public final class Rotary implements AutoCloseable {
 
   private final int headSize;
 
-  /** F32 [positions, 2 * headSize]: the cosines, and then the sines. */
   private final Matrix table;
 
   /** Positions run from 0 up to but without {@code positions}. The usual base is 10,000. */
@@ -30,6 +29,12 @@ public final class Rotary implements AutoCloseable {
           "rotary positions need an even head size, some positions and a positive base");
     }
     this.headSize = headSize;
+    table = device.allocate(DataType.F32, positions, 2 * headSize);
+    device.write(table, table(headSize, positions, base));
+  }
+
+  /** [positions, 2 * headSize]: the cosines, and then the sines, as {@link #FORMULA} takes them. */
+  public static float[] table(int headSize, int positions, double base) {
     int half = headSize / 2;
     float[] values = new float[Math.multiplyExact(positions, 2 * headSize)];
     for (int i = 0; i < half; i++) {
@@ -42,8 +47,7 @@ public final class Rotary implements AutoCloseable {
         values[at + 2 * half] = -values[at + 3 * half];
       }
     }
-    table = device.allocate(DataType.F32, positions, 2 * headSize);
-    device.write(table, values);
+    return values;
   }
 
   /**

@@ -2,7 +2,6 @@ package trellis.kernels.cpu;
 
 import java.util.Arrays;
 import trellis.kernels.DataType;
-import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 
 record CpuElementwise(Context cpu) {
@@ -35,29 +34,6 @@ record CpuElementwise(Context cpu) {
       forSpans(
           to, (r, c, n, _) -> System.arraycopy(x.data(), x.at(r) + c, y.data(), y.at(r) + c, n));
     }
-  }
-
-  void combine(Elementwise.Combine op) {
-    Floats x = cpu.input(op.a());
-    Floats y = cpu.input(op.b());
-    Floats z = cpu.output(op.out());
-    forSpans(
-        op.out(),
-        (r, c, n, scratch) -> {
-          float[] scaled = scratch.floats(0, n);
-          Spans.affine(y.data(), y.at(r) + c, op.beta(), 0, scaled, 0, n);
-          Spans.addScaled(op.alpha(), x.data(), x.at(r) + c, scaled, 0, z.data(), z.at(r) + c, n);
-        });
-  }
-
-  void multiply(Elementwise.Multiply op) {
-    Floats x = cpu.input(op.a());
-    Floats y = cpu.input(op.b());
-    Floats z = cpu.output(op.out());
-    forSpans(
-        op.out(),
-        (r, c, n, _) ->
-            Spans.multiply(x.data(), x.at(r) + c, y.data(), y.at(r) + c, z.data(), z.at(r) + c, n));
   }
 
   private void forSpans(Matrix shape, SpanWork work) {

@@ -26,8 +26,6 @@ record CpuOps(Context cpu) {
       case Evaluate op -> CpuFormula.run(cpu, op);
       case Elementwise.Zero op -> new CpuElementwise(cpu).zero(op.x());
       case Elementwise.Copy op -> new CpuElementwise(cpu).copy(op.from(), op.to());
-      case Elementwise.Combine op -> new CpuElementwise(cpu).combine(op);
-      case Elementwise.Multiply op -> new CpuElementwise(cpu).multiply(op);
 
       case Attention.Forward op -> new CpuAttention(cpu).forward(op);
       case Attention.Backward op -> new CpuAttention(cpu).backward(op);

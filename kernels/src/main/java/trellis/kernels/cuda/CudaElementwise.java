@@ -2,7 +2,6 @@ package trellis.kernels.cuda;
 
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
-import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 
 /** Launches elementwise.cu. */
@@ -37,14 +36,6 @@ final class CudaElementwise {
 
   void copy(Matrix from, Matrix to) {
     launch("copy_from_" + cType(from), to, from);
-  }
-
-  void combine(Elementwise.Combine op) {
-    launch("combine", op.out(), op.alpha(), op.a(), op.beta(), op.b());
-  }
-
-  void multiply(Elementwise.Multiply op) {
-    launch("multiply", op.out(), op.a(), op.b());
   }
 
   void addBias(Matrix y, @Nullable Matrix bias, boolean relu) {

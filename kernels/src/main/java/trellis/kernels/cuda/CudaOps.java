@@ -27,8 +27,6 @@ record CudaOps(
       case Evaluate op -> formulas.run(op);
       case Elementwise.Zero op -> new CudaElementwise(device).zero(op.x());
       case Elementwise.Copy op -> new CudaElementwise(device).copy(op.from(), op.to());
-      case Elementwise.Combine op -> new CudaElementwise(device).combine(op);
-      case Elementwise.Multiply op -> new CudaElementwise(device).multiply(op);
 
       case Attention.Forward op -> new CudaAttention(device).forward(op);
       case Attention.Backward op -> new CudaAttention(device).backward(op);

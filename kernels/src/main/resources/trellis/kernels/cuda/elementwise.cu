@@ -36,20 +36,6 @@ ELEMENTWISE copy_from_float(Elements out, Matrix<float> from) { copy(out, from);
 
 ELEMENTWISE copy_from_bf16(Elements out, Matrix<bf16> from) { copy(out, from); }
 
-ELEMENTWISE combine(Elements out, float alpha, Elements a, float beta, Elements b) {
-  fill(out, [&](Place at) {
-    auto x = load(at.in(a)), y = load(at.in(b));
-    return vector_of([&](int j) { return alpha * x[j] + beta * y[j]; });
-  });
-}
-
-ELEMENTWISE multiply(Elements out, Elements a, Elements b) {
-  fill(out, [&](Place at) {
-    auto x = load(at.in(a)), y = load(at.in(b));
-    return vector_of([&](int j) { return x[j] * y[j]; });
-  });
-}
-
 // A product's epilogue, where the library has none.
 ELEMENTWISE add_bias(Elements y, Elements bias, int relu) {
   fill(y, [&](Place at) {

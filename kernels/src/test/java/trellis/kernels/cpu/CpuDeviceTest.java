@@ -14,8 +14,8 @@ import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Dropout;
-import trellis.kernels.Elementwise;
 import trellis.kernels.Embedding;
+import trellis.kernels.Evaluate;
 import trellis.kernels.Loss;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
@@ -155,9 +155,9 @@ class CpuDeviceTest {
       device.run(new Matmul.InputGradient(logits, table, x, false));
       device.run(new Embedding.Backward(x, ids, 2, null, dTable));
       int n = WORDS * WIDTH;
-      Matrix squares = random(1, n);
+      Matrix squares = device.allocate(DataType.F32, 1, n);
       Matrix controls = random(1, 2);
-      device.run(new Elementwise.Multiply(squares, squares, squares));
+      device.run(Evaluate.copy(new Evaluate.Scalar(0.5f), squares, false));
       var group =
           new Optimizer.Group(
               table.reshape(1, n),

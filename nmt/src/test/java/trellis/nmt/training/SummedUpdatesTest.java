@@ -20,7 +20,7 @@ import trellis.engine.ranks.Ranks;
 import trellis.kernels.AllReduce;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
-import trellis.kernels.Elementwise;
+import trellis.kernels.Evaluate;
 import trellis.kernels.Matrix;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.testing.Backend;
@@ -56,7 +56,7 @@ class SummedUpdatesTest {
     @Override
     public void sum(Matrix values) {
       first.sum(values);
-      device.run(new Elementwise.Combine(1, values, 1, values, values));
+      device.run(Evaluate.add(values, values));
     }
 
     @Override
