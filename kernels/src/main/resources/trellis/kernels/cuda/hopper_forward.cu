@@ -103,6 +103,7 @@ struct Attender {
       start_scores(s);
       pass_turn();
       await_scores<0>(s);
+      release_queries();
       softmax.weigh<true>(s, factors);
       weights.round(s);
     }
@@ -133,6 +134,7 @@ struct Attender {
       start_values(has_output);
       pass_turn();
       await_scores<1>(s);
+      release_queries();
       softmax.weigh<true>(s, factors);
       await_values(s);
       weights.round(s);
@@ -150,12 +152,13 @@ struct Attender {
     job = shared().jobs[n % QUERY_STAGES].in_all_lanes();
     if (!job.exists()) return false;
     walk = Walk::of(a.layout, schedule, job);
-    if (IN_REGISTERS) {
-      shared().q[0].read(warp * ROWS_PER_WARP, queries);
-      __syncwarp();
-      shared().q_ring.release(n);
-    }
+    if (IN_REGISTERS) shared().q[0].read(warp * ROWS_PER_WARP, queries);
     return true;
+  }
+
+  // Once a product has used the registers, the reads that filled them are surely over.
+  __forceinline__ void release_queries() {
+    if (IN_REGISTERS) shared().q_ring.release(job_count - 1);
   }
 
   __forceinline__ void await_turn() const {
