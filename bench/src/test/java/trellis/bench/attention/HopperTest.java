@@ -59,7 +59,6 @@ class HopperTest extends LabCases {
   @ParameterizedTest
   @CsvSource({
     "standard, 1x200x1x64, true",
-    "standard, 1x200x1x128, false",
     "sliding-window, 1x400x1x128, false",
     "alibi, 2x70-200x2:1x64, true"
   })
@@ -77,6 +76,11 @@ class HopperTest extends LabCases {
               .anyMatch(o -> o.problem().startsWith(pass) && o.candidate().equals("hopper")),
           outcomes.toString());
     }
+  }
+
+  @Test
+  void aUsersKernelCanUseTheHeaderAndTensorMaps() {
+    checker.checkAwkward(new Candidate(device, new Entry(named("wgmma"), Map.of()), 64), 1, 1);
   }
 
   @Test

@@ -95,6 +95,11 @@ public final class AttentionCode {
     return defines("backward");
   }
 
+  /** Whether its passes take tensor maps, as a last parameter. */
+  public boolean takesMaps() {
+    return defines("forward", "Maps");
+  }
+
   public boolean hasStep() {
     return isKernel() && defines("step", "Past");
   }

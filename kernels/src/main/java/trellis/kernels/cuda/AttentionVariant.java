@@ -31,7 +31,15 @@ public record AttentionVariant(String name, @Nullable String code) {
   /** The code that comes with Trellis. */
   public static final List<String> EXAMPLES =
       List.of(
-          "starter", "sliding-window", "alibi", "rope", "sigmoid", "sinks", "t5-bias", "dropout");
+          "starter",
+          "sliding-window",
+          "alibi",
+          "rope",
+          "sigmoid",
+          "sinks",
+          "t5-bias",
+          "dropout",
+          "wgmma");
 
   /** What a variant's code does. */
   public enum Kind {
@@ -62,7 +70,8 @@ public record AttentionVariant(String name, @Nullable String code) {
 
   /** Whether this has a kernel for heads of some size. */
   public boolean takes(int headSize) {
-    return code != null || !name.equals("hopper") || HopperAttention.takes(headSize);
+    boolean hasHopperTiles = code == null ? name.equals("hopper") : contents().takesMaps();
+    return !hasHopperTiles || HopperAttention.takes(headSize);
   }
 
   /** The macros of a built-in kernel that settings may change. */

@@ -15,6 +15,7 @@ final class CustomAttention implements AttentionKernels {
   private final boolean hasBackward;
   private final boolean hasStep;
   private final boolean hasHooks;
+  private final boolean takesMaps;
   private final int headSize;
   private final Settings settings;
 
@@ -30,6 +31,10 @@ final class CustomAttention implements AttentionKernels {
     hasBackward = code.hasBackward();
     hasStep = code.hasStep();
     hasHooks = !code.hooks().isEmpty();
+    takesMaps = code.takesMaps();
+    if (takesMaps) {
+      HopperAttention.require(device, headSize, variant.name());
+    }
     source =
         KernelSource.builtIn("attention_custom.cu")
             .define("HEAD_SIZE", headSize)
@@ -37,6 +42,7 @@ final class CustomAttention implements AttentionKernels {
             .define("CARD_SHARED_BYTES", device.card().sharedBytes())
             .define("HAS_STEP", hasStep ? 1 : 0)
             .define("HAS_HOOKS", hasHooks ? 1 : 0)
+            .define("TAKES_MAPS", takesMaps ? 1 : 0)
             .header("custom.cuh", variant.located(variant.text()));
     try (Buffer buffer = device.allocate(DataType.I32, 3)) {
       Matrix found = Matrix.of(buffer, 1, 3);
@@ -95,7 +101,11 @@ final class CustomAttention implements AttentionKernels {
   private void launch(String pass, Layout layout, int longest, Pass op) {
     int tiles = Math.max(1, Math.ceilDiv(longest, settings.tile()));
     long blocks = Math.max(1, (long) layout.queries().count() * layout.heads() * tiles);
-    kernel(pass, op.in(), layout.heads()).launch(grid(Math.toIntExact(blocks), 1), op, tiles);
+    Object[] arguments =
+        takesMaps
+            ? new Object[] {op, tiles, HopperAttention.Maps.of(op)}
+            : new Object[] {op, tiles};
+    kernel(pass, op.in(), layout.heads()).launch(grid(Math.toIntExact(blocks), 1), arguments);
   }
 
   private Grid grid(int blocksX, int blocksY) {

@@ -38,6 +38,46 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
   private record Schedule(
       @Nullable Matrix routes, int stream, int heads, int tiles, int section, int tickets) {}
 
+  /** The tensor maps that a user's kernel is given. Mirrors the struct in attention_custom.cu. */
+  record Maps(
+      TensorMap q,
+      TensorMap k,
+      TensorMap v,
+      @Nullable TensorMap out,
+      @Nullable TensorMap dOut,
+      @Nullable TensorMap dq,
+      @Nullable TensorMap dk,
+      @Nullable TensorMap dv) {
+    static Maps of(Pass op) {
+      TensorMap q = read(op.in().q());
+      TensorMap k = read(op.in().k());
+      TensorMap v = read(op.in().v());
+      if (op instanceof Backward backward) {
+        Operands d = backward.gradients();
+        return new Maps(
+            q, k, v, null, read(backward.dOut()), written(d.q()), written(d.k()), written(d.v()));
+      }
+      return new Maps(q, k, v, written(((Forward) op).out()), null, null, null, null);
+    }
+
+    private static TensorMap read(Matrix matrix) {
+      return new TensorMap(matrix, GROUP_ROWS);
+    }
+
+    private static TensorMap written(Matrix matrix) {
+      return new TensorMap(matrix, WARP_ROWS);
+    }
+  }
+
+  /** Throws unless the tiles of hopper.cuh can hold a head on this device. */
+  static void require(CudaDevice device, int headSize, String name) {
+    if (!runsOn(device) || !takes(headSize)) {
+      throw new DeviceException(
+          "attention '%s' needs a GPU of compute capability 9.0, bf16, and heads of 64 or 128"
+              .formatted(name));
+    }
+  }
+
   static boolean runsOn(CudaDevice device) {
     return device.card().capability() == 90 && device.precision() == DataType.BF16;
   }
@@ -61,7 +101,7 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
   }
 
   void forward(Forward op) {
-    requirePossible();
+    require(attention.device(), headSize(), "hopper");
     if (isShort(op)) {
       launchShort(op, List.of(in.q(), in.k(), in.v()), List.of(op.out()));
     } else {
@@ -70,7 +110,7 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
   }
 
   void backward(Backward op) {
-    requirePossible();
+    require(attention.device(), headSize(), "hopper");
     Operands d = op.gradients();
     if (isShort(op)) {
       launchShort(op, List.of(in.q(), in.k(), in.v(), op.dOut()), List.of(d.q(), d.k(), d.v()));
@@ -78,13 +118,6 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
       List<Matrix> keys = List.of(in.k(), in.v());
       launch(HopperPass.QUERIES, op, List.of(in.q(), op.dOut(), op.out()), keys, List.of(d.q()));
       launch(HopperPass.KEYS, op, keys, List.of(in.q(), op.dOut()), List.of(d.k(), d.v()));
-    }
-  }
-
-  private void requirePossible() {
-    if (!isPossible()) {
-      throw new DeviceException(
-          "attention 'hopper' needs a GPU of compute capability 9.0, bf16, and heads of 64 or 128");
     }
   }
 

@@ -13,7 +13,7 @@ import trellis.kernels.cuda.foreign.Driver;
 
 /** Lays Java values out as a kernel's C parameters, by the rules that {@link Kernel} states. */
 final class KernelArguments {
-  private static final int PARAMETER_BYTES = 512;
+  private static final int PARAMETER_BYTES = 1024;
   private static final int MAP_BYTES = 128;
   private static final int MAP_ALIGNMENT = 64;
 

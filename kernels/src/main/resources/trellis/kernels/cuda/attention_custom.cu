@@ -1,9 +1,23 @@
-// Runs a user's forward, backward and step functions: one block for each TILE rows of each head of each
-// sequence. Their file defines THREADS and TILE, and SHARED_BYTES if it wants dynamic shared
+// Runs a user's forward, backward and step functions: one block for each TILE rows of each head of
+// each sequence. Their file defines THREADS and TILE, and SHARED_BYTES if it wants dynamic shared
 // memory.
 #include "attention.cuh"
 #if HAS_HOOKS
 #include "attention_hooks.cuh"
+#endif
+
+#if TAKES_MAPS
+#include "hopper.cuh"
+// Boxes have 64 rows where a pass reads, and 16 where it writes. It has only the maps that it
+// needs.
+struct Maps {
+  TensorMap q, k, v, out, d_out, dq, dk, dv;
+};
+#define MAPS_PARAMETER , const __grid_constant__ Maps maps
+#define MAPS_ARGUMENT , maps
+#else
+#define MAPS_PARAMETER
+#define MAPS_ARGUMENT
 #endif
 
 #if HAS_STEP
@@ -63,23 +77,23 @@ __forceinline__ void with_custom_tile(const Layout& layout, int tiles, Work work
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    attention_custom_forward(Forward a, int tiles) {
+    attention_custom_forward(Forward a, int tiles MAPS_PARAMETER) {
   await_inputs();
   clear_rows_from(a.layout.queries.first_filler(), a.out);
   with_custom_tile(a.layout, tiles, [&](const Head& head, int first) {
-    if (first < head.queries.length) forward(a, head, first);
+    if (first < head.queries.length) forward(a, head, first MAPS_ARGUMENT);
   });
 }
 
 #if HAS_BACKWARD
 extern "C" __global__ void __launch_bounds__(THREADS)
-    attention_custom_backward(Backward a, int tiles) {
+    attention_custom_backward(Backward a, int tiles MAPS_PARAMETER) {
   await_inputs();
   clear_rows_from(a.layout.queries.first_filler(), a.gradients.q);
   clear_rows_from(a.layout.keys.first_filler(), a.gradients.k);
   clear_rows_from(a.layout.keys.first_filler(), a.gradients.v);
   with_custom_tile(a.layout, tiles, [&](const Head& head, int first) {
-    if (first < max(head.queries.length, head.keys.length)) backward(a, head, first);
+    if (first < max(head.queries.length, head.keys.length)) backward(a, head, first MAPS_ARGUMENT);
   });
 }
 #endif

@@ -78,8 +78,8 @@ struct Barrier {
   }
   __forceinline__ void await(uint32_t parity) {
     asm volatile(
-        "{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra again; }" ::
-            "r"(shared_address(this)),
+        "{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], %1;"
+        "@!p bra again; }" ::"r"(shared_address(this)),
         "r"(parity)
         : "memory");
   }
@@ -216,8 +216,8 @@ struct alignas(1024) Tile {
     }
   }
 
-  // A warp writes its 16 rows to a matrix, by way of this tile's rows from `first`, with a map whose
-  // boxes have 16 rows. It must call await_stores() before those rows are reused.
+  // A warp writes its 16 rows to a matrix, by way of this tile's rows from `first`, with a map
+  // whose boxes have 16 rows. It must call await_stores() before those rows are reused.
   __forceinline__ void store(int first, const Packed<COLUMNS>& from, const TensorMap& map, int row,
                              int column, int end) {
     __syncwarp();

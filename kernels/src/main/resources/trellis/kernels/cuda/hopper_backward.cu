@@ -1,6 +1,6 @@
-// Attention's backward pass on sm_90, as two launches of this file. In the first a job owns queries,
-// and writes their deltas and gradients. In the second (KEY_PASS) it owns keys, and writes their
-// gradients and their values'; its scores are transposed, to come out as the left operand.
+// Attention's backward pass on sm_90, as two launches of this file. In the first a job owns
+// queries, and writes their deltas and gradients. In the second (KEY_PASS) it owns keys, and writes
+// their gradients and their values'; its scores are transposed, to come out as the left operand.
 //
 // Both recompute the weights, which makes seven products where five would do. In return each
 // gradient is summed in the registers of one warp: bits repeat, no block waits for another, and no
@@ -256,7 +256,8 @@ struct Differentiator {
 
 __forceinline__ void differentiate_jobs(const Backward& a, const Schedule& schedule, Maps maps) {
   if (threadIdx.x == 0) {
-    prefetch(maps.own_first), prefetch(maps.own_second), prefetch(maps.first), prefetch(maps.second);
+    prefetch(maps.own_first), prefetch(maps.own_second);
+    prefetch(maps.first), prefetch(maps.second);
     shared_as<Shared>().owned_ring.init(COMPUTING_WARPS);
     // In the keys' pass each loading lane arrives too, once its share of the numbers is in.
     shared_as<Shared>().ring.init(COMPUTING_WARPS, KEY_PASS ? 1 + 32 : 1);

@@ -1,7 +1,8 @@
 // What the passes of the `hopper` rung share. One block stays on each multiprocessor, and takes
-// jobs until none is left. A job is TILE queries or keys of one head, 64 to each of GROUPS computing
-// warpgroups; the other side streams past, STEP rows at a time. One further warpgroup gives up its
-// registers: its first warp takes the jobs and loads their tiles, and the others clear filler.
+// jobs until none is left. A job is TILE queries or keys of one head, 64 to each of GROUPS
+// computing warpgroups; the other side streams past, STEP rows at a time. One further warpgroup
+// gives up its registers: its first warp takes the jobs and loads their tiles, and the others clear
+// filler.
 #pragma once
 #include "attention_route.cuh"
 #include "hopper_scores.cuh"

@@ -1,7 +1,8 @@
-// Attention on sm_90 for sentences of up to 64 tokens, where the time goes to memory. A block is one
-// warpgroup, and takes one head of one sentence. One thread asks the copy engine for all its rows at
-// once, and no row past the sentence's end is read. The backward pass reads neither the outputs nor
-// the statistics, and computes the weights once: wgmma transposes them on its way from memory.
+// Attention on sm_90 for sentences of up to 64 tokens, where the time goes to memory. A block is
+// one warpgroup, and takes one head of one sentence. One thread asks the copy engine for all its
+// rows at once, and no row past the sentence's end is read. The backward pass reads neither the
+// outputs nor the statistics, and computes the weights once: wgmma transposes them on its way from
+// memory.
 #define STEP 64
 #include "hopper_scores.cuh"
 
