@@ -89,6 +89,19 @@ class ArchitectureTest {
   }
 
   @Test
+  void onlyTheChoiceOfDeviceKnowsWhichItIs() {
+    noClasses()
+        .that()
+        .resideInAnyPackage("trellis.engine..", "trellis.nmt..")
+        .and()
+        .doNotHaveSimpleName("DeviceChoice")
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching("trellis\\.kernels\\..*\\.(Cpu|Cuda)Device")
+        .check(product);
+  }
+
+  @Test
   void modelsAreWrittenOnceForBothBackEnds() {
     noClasses()
         .that()

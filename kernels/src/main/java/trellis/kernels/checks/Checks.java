@@ -1,5 +1,6 @@
 package trellis.kernels.checks;
 
+import java.util.Set;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
 
@@ -16,7 +17,8 @@ public final class Checks {
 
   /** Refuses a copy between a matrix and an array that does not suit it. */
   public static void requireTransfer(Matrix matrix, boolean integers, int arrayLength) {
-    if ((matrix.type() == DataType.I32) != integers) {
+    Set<DataType> suitable = integers ? Set.of(DataType.I32) : Set.of(DataType.F32, DataType.BF16);
+    if (!suitable.contains(matrix.type())) {
       throw new IllegalArgumentException(
           matrix + " does not hold " + (integers ? "ints" : "floats"));
     }

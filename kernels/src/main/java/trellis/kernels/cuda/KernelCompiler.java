@@ -104,7 +104,12 @@ public final class KernelCompiler {
     options.add("-std=c++17");
     options.add("-default-device");
     options.add("--pre-include=" + PRELUDE);
-    options.add("-DREAL_IS_BF16=" + (precision == DataType.BF16 ? 1 : 0));
+    options.add(
+        switch (precision) {
+          case BF16 -> "-DREAL_IS_BF16=1";
+          case F32 -> "-DREAL_IS_BF16=0";
+          default -> throw new IllegalArgumentException("kernels cannot compute in " + precision);
+        });
     source.defines().forEach((macro, value) -> options.add("-D" + macro + "=" + value));
     return options;
   }
