@@ -208,7 +208,7 @@ def measure(case: Case, attend: Attend, packed: bool, samples: int) -> dict[str,
             if backward:
                 torch.autograd.grad(out, inputs, gradient)
 
-    found = {}
+    found: dict[str, float] = {}
     for name, backward in [("forward", False), ("both", True)]:
         run(backward, 1)
         if samples == 0:

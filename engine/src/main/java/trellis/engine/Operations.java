@@ -343,7 +343,9 @@ public final class Operations {
     Tensor out = like(q);
     Matrix result = out.value();
     Matrix statistics = tape.newMatrix(DataType.F32, q.rows(), layout.heads());
-    kernels.run(new Attention.Forward(layout, in, result, statistics));
+    var forward = new Attention.Forward(layout, in, result, statistics);
+    kernels.run(forward);
+    tape.attended(kernels, forward);
     tape.record(
         List.of(out),
         List.of(in.q(), in.k(), in.v(), result, statistics),

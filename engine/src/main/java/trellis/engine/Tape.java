@@ -11,6 +11,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Dropout;
@@ -46,6 +47,7 @@ public final class Tape implements AutoCloseable {
   private final Set<Parameter> written = new HashSet<>();
   private final Set<ParameterGroup> reached = new LinkedHashSet<>();
   private Consumer<List<Parameter>> gradientObserver = _ -> {};
+  private Consumer<AttentionWeights> attentionObserver = _ -> {};
   private String section = "";
   private int dropoutSites;
   private int lane;
@@ -149,6 +151,17 @@ public final class Tape implements AutoCloseable {
   /** The mask for the next use of dropout, or null if there is to be none. */
   public @Nullable Dropout dropout(float rate) {
     return dropoutKey == null || rate == 0 ? null : new Dropout(rate, dropoutKey, dropoutSites++);
+  }
+
+  /**
+   * The observer is told of each call of attention but the cached step, while its operands live.
+   */
+  public void observeAttention(Consumer<AttentionWeights> observer) {
+    attentionObserver = observer;
+  }
+
+  void attended(Attention kernels, Attention.Forward op) {
+    attentionObserver.accept(new AttentionWeights(device(), section, kernels, op));
   }
 
   /** Names the part of the model that follows, for profiles. */

@@ -1,6 +1,7 @@
 package trellis.bench.attention;
 
 import org.jspecify.annotations.Nullable;
+import trellis.bench.checks.Rejection;
 import trellis.kernels.Attention;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.cuda.AttentionHooks;

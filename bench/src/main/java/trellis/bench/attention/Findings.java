@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.Table;
-import trellis.bench.attention.Result.Timing;
+import trellis.bench.checks.Timing;
 import trellis.bench.kernels.Ceilings;
 import trellis.kernels.cuda.KernelUsage;
 

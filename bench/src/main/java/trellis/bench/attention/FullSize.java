@@ -1,19 +1,17 @@
 package trellis.bench.attention;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.SequencedSet;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import trellis.bench.attention.Definition.Rows;
 import trellis.bench.attention.Oracle.Patch;
+import trellis.bench.checks.Deviation;
+import trellis.bench.checks.LargeOperands;
+import trellis.bench.checks.Rejection;
+import trellis.bench.checks.Staging;
 import trellis.bench.kernels.AttentionShape;
 import trellis.bench.kernels.Rotation;
 import trellis.bench.kernels.Supply;
@@ -26,21 +24,13 @@ import trellis.kernels.Attention.ParameterGradient;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
 import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.Grid;
-import trellis.kernels.cuda.KernelSource;
 
 /**
  * The very graphs and operands that are timed, and their checks. Every result is compared with the
  * built-in kernels' on the device, and samples of both ends of the batch with the oracle.
  */
 final class FullSize implements AutoCloseable {
-  private static final KernelSource HELPERS = helpers();
-  private static final int THREADS = 256;
-  private static final int PATCH_ROWS = 16;
   private static final int SAMPLED_QUERIES = 32;
-
-  /** The seed with which {@code fill} writes NaN. */
-  private static final int POISON = 0;
 
   private final CudaDevice device;
   private final Candidate candidate;
@@ -48,6 +38,7 @@ final class FullSize implements AutoCloseable {
   private final Extras extras;
   private final RandomGenerator random;
   private final SequencedSet<Backward> sets = new LinkedHashSet<>();
+  private final LargeOperands large;
   private final Rotation rotation;
   private final Rotation.Series forward;
   private final Rotation.Series both;
@@ -63,6 +54,7 @@ final class FullSize implements AutoCloseable {
     this.batch = batch;
     this.extras = extras;
     this.random = random;
+    large = new LargeOperands(device, random);
     rotation = new Rotation(device, this::calls);
     try {
       forward = rotation.series(Rotation.Cache.COLD_INPUTS, false);
@@ -73,15 +65,6 @@ final class FullSize implements AutoCloseable {
     } catch (RuntimeException e) {
       rotation.close();
       throw e;
-    }
-  }
-
-  private static KernelSource helpers() {
-    try (InputStream in = FullSize.class.getResourceAsStream("full_size.cu")) {
-      return KernelSource.of(
-          "full_size.cu", new String(Objects.requireNonNull(in).readAllBytes(), UTF_8));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
     }
   }
 
@@ -116,13 +99,7 @@ final class FullSize implements AutoCloseable {
   }
 
   private void renewInputs(Backward op) {
-    for (Matrix input : List.of(op.in().q(), op.in().k(), op.in().v(), op.dOut())) {
-      fill(input, random.nextInt() | 1);
-    }
-  }
-
-  private void fill(Matrix x, int seed) {
-    device.kernel(HELPERS, "fill").launch(Grid.covering(x.size(), THREADS, THREADS), x, seed);
+    List.of(op.in().q(), op.in().k(), op.in().v(), op.dOut()).forEach(large::renew);
   }
 
   private static List<Matrix> results(Backward op) {
@@ -135,7 +112,8 @@ final class FullSize implements AutoCloseable {
 
   /** Before timing: the graph must write everything, into outputs that start as NaN. */
   void checkFromPoison(Checker.Errors errors) {
-    results(last()).forEach(result -> fill(result, POISON));
+    results(last()).forEach(large::poison);
+    forward.run();
     both.run();
     compareWithBuiltIn(errors);
   }
@@ -175,7 +153,12 @@ final class FullSize implements AutoCloseable {
                 op.layout(), op.in(), right.getFirst(), statistics, op.dOut(), gradients, scratch));
       }
       for (int i = 0; i < resultCount(); i++) {
-        compare(i, results(op).get(i), right.get(i), staging, 4 * allowed(errors));
+        large.compare(
+            Judge.NAMES.get(i),
+            results(op).get(i),
+            right.get(i),
+            batch.headSize(),
+            4 * allowed(errors));
       }
     }
   }
@@ -185,34 +168,6 @@ final class FullSize implements AutoCloseable {
     int longest = last().layout().keys().maxLength();
     double growth = device.precision() == DataType.F32 ? 1 + Math.sqrt(longest / 1024.0) : 1;
     return 1.5 * growth * candidate.judge.allowed(errors.unfused());
-  }
-
-  private void compare(int result, Matrix actual, Matrix right, Staging staging, double allowed) {
-    int heads = actual.columns() / batch.headSize();
-    int patches = Math.ceilDiv(actual.rows(), PATCH_ROWS) * heads;
-    Matrix sums = staging.allocate(DataType.F32, patches, 2);
-    device
-        .kernel(HELPERS, "compare")
-        .launch(Grid.of(patches, 32), actual, right, PATCH_ROWS, batch.headSize(), sums);
-    float[] found = device.readFloats(sums);
-    double mean = IntStream.range(0, patches).mapToDouble(n -> found[2 * n + 1]).sum() / patches;
-    double floor = mean > 1e-8 ? mean : PATCH_ROWS * batch.headSize();
-    for (int n = 0; n < patches; n++) {
-      double error = Math.sqrt(found[2 * n] / Math.max(found[2 * n + 1], floor));
-      if (!(error <= allowed)) {
-        throw new Rejection(
-            "at the timed size, %s is %s in rows %s to %s of %s, head %s"
-                .formatted(
-                    Judge.NAMES.get(result),
-                    Double.isNaN(error)
-                        ? "NaN, or was never written,"
-                        : "wrong by " + (float) error,
-                    n / heads * PATCH_ROWS,
-                    Math.min(actual.rows(), (n / heads + 1) * PATCH_ROWS) - 1,
-                    actual.rows(),
-                    n % heads));
-      }
-    }
   }
 
   /** Some queries of the heads that share one head of keys, in one sentence. */

@@ -3,6 +3,8 @@ package trellis.bench.attention;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import trellis.bench.checks.Rejection;
+import trellis.bench.checks.Staging;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;

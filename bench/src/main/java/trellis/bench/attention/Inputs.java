@@ -5,6 +5,7 @@ import static trellis.bench.kernels.AttentionShape.total;
 
 import java.util.List;
 import java.util.random.RandomGenerator;
+import trellis.bench.checks.Staging;
 import trellis.bench.kernels.AttentionShape;
 import trellis.kernels.DataType;
 
@@ -45,27 +46,12 @@ record Inputs(DataType precision, RandomGenerator random) {
     for (int s = 0; hard && s < batch.queries().size(); s++) {
       harden(Hardship.BY_SEQUENCE.get(s), inputs, starts[s], starts[s + 1], batch.headSize());
     }
-    inputs.forEach(this::round);
+    inputs.forEach(values -> Staging.round(values, precision));
     return inputs;
   }
 
   double[][] normal(int rows, int columns) {
-    double[][] values = new double[rows][columns];
-    for (double[] row : values) {
-      for (int c = 0; c < columns; c++) {
-        row[c] = random.nextGaussian();
-      }
-    }
-    return values;
-  }
-
-  private void round(double[][] values) {
-    int kept = precision == DataType.BF16 ? 0xFFFF0000 : -1;
-    for (double[] row : values) {
-      for (int c = 0; c < row.length; c++) {
-        row[c] = Float.intBitsToFloat(Float.floatToIntBits((float) row[c]) & kept);
-      }
-    }
+    return Staging.normal(random, rows, columns);
   }
 
   // Column 0 of each head steers the scores: queries hold 16 there, so a key adds what it likes.

@@ -5,6 +5,8 @@ import static trellis.bench.Table.rounded;
 import java.util.Arrays;
 import java.util.List;
 import trellis.bench.attention.Inputs.Hardship;
+import trellis.bench.checks.Deviation;
+import trellis.bench.checks.Rejection;
 import trellis.bench.kernels.AttentionShape;
 import trellis.kernels.DataType;
 

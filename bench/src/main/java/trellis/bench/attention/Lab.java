@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import trellis.bench.attention.Worker.Plan;
+import trellis.bench.checks.Supervisor;
 import trellis.bench.kernels.AttentionWorkloads;
 import trellis.bench.kernels.Ceilings;
 import trellis.bench.kernels.Scale;
@@ -38,9 +38,6 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
   public Lab {
     if (Scale.of(device) == Scale.CPU) {
       throw new DeviceException("variants of attention are CUDA code, which the CPU cannot run");
-    }
-    if (!patience.isPositive()) {
-      throw new InputException("--timeout must be at least 1 second");
     }
   }
 
@@ -76,7 +73,7 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
   /** Those of the peer; on the simulator, a few small ones with the same head sizes. */
   public List<Shape> defaultShapes() {
     return isSimulated()
-        ? List.of(new Shape(2, 16, 2, 32), new Shape(2, 24, 1, 128), new Shape(2, 64, 1, 64))
+        ? List.of(new Shape(20, 16, 2, 32), new Shape(2, 24, 1, 128), new Shape(2, 64, 1, 64))
         : AttentionWorkloads.SHAPES.stream().map(Shape::of).toList();
   }
 
@@ -120,9 +117,8 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
             distinct,
             shapes.stream().distinct().toList(),
             causal,
-            true,
             emitted == null ? null : emitted.toString());
-    var run = new Supervisor(plan, patience, log);
+    var run = new Supervisor<>(plan, Result.class, patience, log);
     return new Findings(
         device.name(),
         isSimulated(),
@@ -132,17 +128,19 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
   }
 
   /**
-   * Checks a variant for a model's heads, at short lengths and at the longest that it will meet.
+   * Checks a variant for a model's heads, on a large batch and at the longest length that it will
+   * meet.
    *
    * @throws InputException if it fails
    */
   public void require(AttentionVariant variant, ModelShape model, int maxLength) {
     int heads = model.heads();
     int headSize = model.width() / heads;
-    List<Shape> shapes = new ArrayList<>(List.of(new Shape(2, 24, heads, headSize)));
+    List<Shape> shapes =
+        new ArrayList<>(List.of(new Shape(isSimulated() ? 12 : 512, 24, heads, headSize)));
     shapes.add(new Shape(1, isSimulated() ? Math.min(maxLength, 130) : maxLength + 1, 1, headSize));
-    var plan = new Plan(choice, List.of(new Entry(variant, Map.of())), shapes, false, false, null);
-    if (!new Supervisor(plan, patience, log).failures().isEmpty()) {
+    var plan = new Plan(choice, List.of(new Entry(variant, Map.of())), shapes, false, null);
+    if (!new Supervisor<>(plan, Result.class, patience, log).failures().isEmpty()) {
       throw new InputException(variant.name() + " failed its check, so nothing was trained");
     }
   }

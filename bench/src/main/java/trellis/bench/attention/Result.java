@@ -14,15 +14,16 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.JsonLines;
 import trellis.bench.Table;
+import trellis.bench.checks.Timing;
 import trellis.bench.kernels.Workload.Cost;
 import trellis.kernels.DataType;
-import trellis.kernels.cuda.KernelUsage;
 import trellis.text.InputException;
 
 /**
  * One variant's times at one shape.
  *
- * @param both forward and backward, unless it has no backward pass
+ * @param both forward and backward, unless it has no backward pass. Its kernels are the backward
+ *     ones
  * @param error relative to f64, if the lab checked it
  * @param tolerance the error that it asked to be allowed, or 0
  * @param visibleShare how many of the scores its hooks leave, and so count as arithmetic
@@ -44,13 +45,6 @@ public record Result(
   /** {@code bench kernels} has these at the same shapes, but they are other work. */
   private static final Pattern OTHER_WORK =
       Pattern.compile("attention/(causal|ragged|cross|search-cross|step)");
-
-  /**
-   * A median and an interquartile range, in microseconds.
-   *
-   * @param kernels those of the forward pass, or those that the backward pass adds
-   */
-  public record Timing(double median, double spread, List<KernelUsage> kernels) {}
 
   @Nullable Timing timing(boolean bothPasses) {
     return bothPasses ? both : forward;
@@ -89,7 +83,7 @@ public record Result(
         row.put(pass + "_tflops", teraflops(bothPasses, timing));
         row.put(
             bothPasses ? "backward_kernels" : "forward_kernels",
-            timing.kernels().stream().map(Result::toJson).toList());
+            timing.kernels().stream().map(Timing::columns).toList());
       }
     }
     if (error != null) {
@@ -110,20 +104,6 @@ public record Result(
             "simulated",
             simulated));
     return row;
-  }
-
-  private static SequencedMap<String, Object> toJson(KernelUsage usage) {
-    return Table.row(
-        "name",
-        usage.function(),
-        "registers",
-        usage.registers(),
-        "spill_bytes",
-        usage.spillBytes(),
-        "shared_bytes",
-        usage.sharedBytes(),
-        "occupancy_percent",
-        usage.occupancy());
   }
 
   /**

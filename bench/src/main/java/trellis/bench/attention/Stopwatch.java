@@ -9,16 +9,13 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.random.RandomGenerator;
-import org.apache.commons.math3.stat.descriptive.DescriptiveStatistics;
 import org.jspecify.annotations.Nullable;
-import trellis.bench.attention.Result.Timing;
+import trellis.bench.checks.Timing;
 import trellis.bench.kernels.AttentionShape;
-import trellis.bench.kernels.Rotation;
 import trellis.bench.kernels.Scale;
 import trellis.kernels.Attention;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.KernelLaunch;
-import trellis.kernels.cuda.KernelUsage;
 
 /**
  * Times a candidate at one shape, between two checks of what is timed.
@@ -27,10 +24,6 @@ import trellis.kernels.cuda.KernelUsage;
  */
 record Stopwatch(
     CudaDevice device, Checker checker, RandomGenerator random, @Nullable Path emitted) {
-  private static final int SAMPLES = 9;
-  private static final int FEWEST_SAMPLES = 3;
-  private static final long NANOS_A_SERIES = 200_000_000;
-
   Result time(Candidate candidate, Shape shape, boolean causal, Checker.Errors errors) {
     Attention.Extras extras = checker.extras(candidate.attention, shape.heads(), true);
     try (FullSize run = new FullSize(device, candidate, shape.batch(causal), extras, random)) {
@@ -38,10 +31,11 @@ record Stopwatch(
       String label = candidate.entry.label() + " " + shape;
       Attention.Backward op = run.last();
       Timing forward =
-          measure(run.series(false), usage(label, candidate, AttentionShape.forwardOf(op)));
+          Timing.of(
+              device, run.series(false), launches(label, candidate, AttentionShape.forwardOf(op)));
       Timing both =
           candidate.entry.hasBackward()
-              ? measure(run.series(true), usage(label, candidate, op))
+              ? Timing.of(device, run.series(true), launches(label, candidate, op))
               : null;
       run.checkAfresh(errors);
       return new Result(
@@ -50,7 +44,7 @@ record Stopwatch(
           causal,
           device.precision(),
           device.card().name(),
-          isSimulated(),
+          Scale.of(device) == Scale.SIMULATOR,
           forward,
           both,
           rounded(errors.own(), 2),
@@ -59,33 +53,13 @@ record Stopwatch(
     }
   }
 
-  private boolean isSimulated() {
-    return Scale.of(device) == Scale.SIMULATOR;
-  }
-
-  private Timing measure(Rotation.Series series, List<KernelUsage> kernels) {
-    DescriptiveStatistics times = new DescriptiveStatistics();
-    if (!isSimulated()) {
-      series.run();
-    }
-    long start = System.nanoTime();
-    do {
-      times.addValue(series.microseconds(false));
-    } while (!isSimulated()
-        && times.getN() < (System.nanoTime() - start < NANOS_A_SERIES ? SAMPLES : FEWEST_SAMPLES));
-    return new Timing(
-        rounded(times.getPercentile(50), 4),
-        rounded(times.getPercentile(75) - times.getPercentile(25), 2),
-        kernels);
-  }
-
-  private List<KernelUsage> usage(String label, Candidate candidate, Attention.Pass pass) {
+  private List<KernelLaunch> launches(String label, Candidate candidate, Attention.Pass pass) {
     List<KernelLaunch> launches = device.launchesOf(() -> candidate.attention.run(pass));
     if (emitted != null) {
       Path folder = emitted.resolve(label.replaceAll("[^\\w.=-]+", "_"));
       launches.forEach(launch -> emit(launch, folder));
     }
-    return launches.stream().map(launch -> KernelUsage.of(device, launch)).distinct().toList();
+    return launches;
   }
 
   // The lines that the PTX names are those of the files beside it, and of the user's own.

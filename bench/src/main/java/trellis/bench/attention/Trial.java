@@ -7,6 +7,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
+import trellis.bench.checks.Guarded;
+import trellis.bench.checks.Rejection;
 import trellis.bench.kernels.AttentionShape;
 import trellis.kernels.Attention;
 import trellis.kernels.Attention.Layout;
@@ -42,7 +44,10 @@ final class Trial implements AutoCloseable {
     // Every operand has a stride of its own.
     for (int i = 0; i < values.size(); i++) {
       int live = total(i == 1 || i == 2 ? batch.keys() : batch.queries());
-      inputs.add(own(Guarded.input(device, inputNames.get(i), values.get(i), live, 8 + 8 * i)));
+      inputs.add(
+          own(
+              Guarded.input(
+                  device, inputNames.get(i), device.precision(), values.get(i), live, 8 + 8 * i)));
       double[][] like = values.get(Math.max(0, i - 1));
       outputs.add(
           output(Judge.NAMES.get(i), device.precision(), like.length, like[0].length, 40 + 8 * i));

@@ -145,6 +145,9 @@ public final class KernelSuite {
       if (device.isAsynchronous()) {
         row.put(pass + "_launch_us", rounded(samples(result, "launch").getPercentile(50), 2));
       }
+      if (cost.flops() > 0) {
+        row.put(pass + "_tflops", rounded(cost.flops() / Math.max(time, 1e-3) / 1e6, 3));
+      }
       row.put(pass + "_percent", ceilings.percent(cost, cold));
       if (both != null || workload.both() == null) {
         finish();
@@ -153,6 +156,7 @@ public final class KernelSuite {
 
     void finish() {
       if (!row.isEmpty()) {
+        row.put("device", device.name());
         if (Scale.of(device) == Scale.SIMULATOR) {
           row.put("simulated", true);
         }

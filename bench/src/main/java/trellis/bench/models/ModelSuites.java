@@ -70,8 +70,9 @@ public record ModelSuites(DeviceChoice choice, Device device, List<String> jmh, 
   /**
    * Times each operation of one update of each case. Totals become rows, and the rest is logged.
    */
-  public void profile(List<String> cases, Consumer<SequencedMap<String, ?>> rows) {
+  public Timeline profile(List<String> cases, Consumer<SequencedMap<String, ?>> rows) {
     cases.forEach(ModelCase::named);
+    Timeline timeline = new Timeline();
     double bytesPerMillisecond = Ceilings.measure(device).bytesPerSecond() / 1e3;
     for (String name : cases) {
       try (Device own = choice.open()) {
@@ -83,8 +84,10 @@ public record ModelSuites(DeviceChoice choice, Device device, List<String> jmh, 
         row.put("floor_ms", Table.rounded(products + found.otherBytes() / bytesPerMillisecond, 4));
         rows.accept(row);
         log.println(name + ": " + found.report());
+        timeline.add(name + " on " + found.device(), found.timings());
       }
     }
+    return timeline;
   }
 
   /** The CPU's kernels are slow until the JIT has compiled them, so they warm up for longer. */

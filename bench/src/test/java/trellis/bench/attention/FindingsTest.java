@@ -19,6 +19,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import trellis.bench.Table;
+import trellis.bench.checks.Timing;
 import trellis.bench.kernels.Ceilings;
 import trellis.kernels.DataType;
 import trellis.kernels.cuda.AttentionVariant;
@@ -38,7 +39,7 @@ class FindingsTest {
   @TempDir Path folder;
 
   private static Result result(String name) {
-    var time = new Result.Timing(16, 0.5, List.of());
+    var time = new Timing(16, 0.5, List.of());
     return new Result(
         name, BASE, false, DataType.BF16, "a card", false, time, null, 0.002, 0.02, 1);
   }

@@ -9,6 +9,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.function.Executable;
+import trellis.bench.checks.Rejection;
 import trellis.kernels.cuda.AttentionVariant;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.testing.Backend;

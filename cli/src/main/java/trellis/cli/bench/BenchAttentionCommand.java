@@ -1,7 +1,6 @@
 package trellis.cli.bench;
 
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -22,7 +21,6 @@ import trellis.bench.attention.Shape;
 import trellis.cli.options.DeviceOptions;
 import trellis.cli.terminal.Terminal;
 import trellis.kernels.Device;
-import trellis.kernels.cuda.AttentionCode;
 import trellis.nmt.checkpoint.AttentionChoice;
 import trellis.text.InputException;
 
@@ -87,12 +85,6 @@ final class BenchAttentionCommand implements Callable<Integer> {
   @Option(names = "--causal", description = "Time with a causal mask. The checks cover both.")
   boolean causal;
 
-  @Option(
-      names = "--tolerance",
-      paramLabel = "ERROR",
-      description = "The relative error to allow each whole --kernel, as for int8. It is shown.")
-  @Nullable Double tolerance;
-
   @Option(names = "--peers", description = "Also time cuDNN, FlashAttention and FlexAttention.")
   boolean peers;
 
@@ -117,15 +109,10 @@ final class BenchAttentionCommand implements Callable<Integer> {
   @Option(names = "--page", paramLabel = "FILE", description = "Default: ${DEFAULT-VALUE}.")
   Path page = Path.of("attention-lab.html");
 
-  @Option(
-      names = "--timeout",
-      paramLabel = "SECONDS",
-      description = "Stop a kernel after this long at one shape. Default: ${DEFAULT-VALUE}.")
-  long timeout = Lab.DEFAULT_PATIENCE.toSeconds();
-
   @Option(names = "--format", paramLabel = "text|jsonl", description = "Default: text.")
   Table.Format format = Table.Format.TEXT;
 
+  @Mixin CheckOptions checks;
   @Mixin DeviceOptions devices;
 
   private final Terminal terminal;
@@ -171,7 +158,7 @@ final class BenchAttentionCommand implements Callable<Integer> {
     List<Result> merged = merges.stream().flatMap(file -> Result.read(file).stream()).toList();
     Page.requireRoom(page);
     try (Device device = devices.open(terminal)) {
-      Lab lab = new Lab(devices.choice(), device, Duration.ofSeconds(timeout), terminal.err());
+      Lab lab = new Lab(devices.choice(), device, checks.patience(), terminal.err());
       List<Shape> timed = wanted.isEmpty() ? lab.defaultShapes() : wanted;
       // The user's go first, so that a mistake shows at once.
       List<Entry> all =
@@ -187,13 +174,9 @@ final class BenchAttentionCommand implements Callable<Integer> {
   }
 
   private List<Entry> tolerant(List<Entry> entries) {
-    if (tolerance == null) {
+    double allowed = checks.tolerance();
+    if (allowed == 0) {
       return entries;
-    }
-    double allowed = tolerance;
-    if (!(allowed > 0 && allowed <= AttentionCode.MAX_TOLERANCE)) {
-      throw new InputException(
-          "--tolerance must be above 0, and at most " + AttentionCode.MAX_TOLERANCE);
     }
     if (entries.stream().noneMatch(entry -> entry.variant().contents().isKernel())) {
       throw new InputException("--tolerance needs a --kernel that defines forward");

@@ -1,9 +1,13 @@
 package trellis.cli.bench;
 
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import trellis.bench.models.Timeline;
 import trellis.cli.terminal.Terminal;
+import trellis.text.InputException;
 
 @Command(
     name = "train",
@@ -12,6 +16,12 @@ import trellis.cli.terminal.Terminal;
 final class BenchTrainCommand implements Runnable {
   @Option(names = "--profile", description = "Instead, time each operation of one update.")
   boolean profile;
+
+  @Option(
+      names = "--trace",
+      paramLabel = "FILE",
+      description = "With --profile: write a timeline that Perfetto opens.")
+  @Nullable Path trace;
 
   @Mixin ModelBenchOptions models;
 
@@ -23,11 +33,17 @@ final class BenchTrainCommand implements Runnable {
 
   @Override
   public void run() {
+    if (trace != null && !profile) {
+      throw new InputException("--trace needs --profile");
+    }
     models.run(
         terminal,
         (suites, table) -> {
           if (profile) {
-            suites.profile(models.cases, table::add);
+            Timeline timeline = suites.profile(models.cases, table::add);
+            if (trace != null) {
+              timeline.write(trace);
+            }
           } else {
             suites.train(models.cases, table::add);
           }

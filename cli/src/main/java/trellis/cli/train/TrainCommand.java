@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -15,6 +16,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 import trellis.bench.attention.Lab;
+import trellis.bench.models.Timeline;
 import trellis.cli.options.CommandLines;
 import trellis.cli.options.DeviceOptions;
 import trellis.cli.options.SystemFlags;
@@ -25,6 +27,7 @@ import trellis.engine.ranks.MpiJob;
 import trellis.nmt.Monitor;
 import trellis.nmt.pipeline.NeuralSystem;
 import trellis.nmt.pipeline.Recipe;
+import trellis.nmt.training.UpdateProfile;
 import trellis.pipeline.Resources;
 import trellis.pipeline.TranslationSystem;
 import trellis.pipeline.results.RunResults;
@@ -100,6 +103,12 @@ public final class TrainCommand implements Callable<Integer> {
       names = "--profile",
       description = "Neural: train nothing, but time each operation of one update.")
   boolean profile;
+
+  @Option(
+      names = "--trace",
+      paramLabel = "FILE",
+      description = "With --profile: write a timeline that Perfetto opens.")
+  @Nullable Path trace;
 
   @Mixin DeviceOptions devices;
 
@@ -210,11 +219,18 @@ public final class TrainCommand implements Callable<Integer> {
 
   /** Trains the one run that these flags describe, and prints its scores on {@code shown}. */
   void train(Resources resources, List<Path> siblings, Terminal shown) {
+    if (trace != null && !profile) {
+      throw new InputException("--trace needs --profile");
+    }
     TranslationSystem.Plan plan = plan();
     if (plan instanceof NeuralSystem.NeuralPlan neural) {
       checkAttention(neural.recipe(), resources);
       if (profile) {
-        terminal.out().print(neural.profile(resources).report());
+        UpdateProfile found = neural.profile(resources);
+        terminal.out().print(found.report());
+        if (trace != null) {
+          new Timeline().add("One update on " + found.device(), found.timings()).write(trace);
+        }
         return;
       }
     }

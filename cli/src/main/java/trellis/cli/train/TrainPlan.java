@@ -30,7 +30,7 @@ final class TrainPlan {
   private static final List<String> REQUIRED =
       List.of("--source-lang", "--target-lang", TRAIN, "--valid", "--out");
   private static final Set<String> NEVER_SWEPT =
-      Set.of("--out", SWEEP, "--stop-after", "--profile", "--reuse");
+      Set.of("--out", SWEEP, "--stop-after", "--profile", "--trace", "--reuse");
 
   /**
    * One run.

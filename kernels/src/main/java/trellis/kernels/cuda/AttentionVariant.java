@@ -119,7 +119,7 @@ public record AttentionVariant(String name, @Nullable String code) {
     AttentionCode contents = contents();
     return contents.hooks().isEmpty()
         ? null
-        : new AttentionHooks(contents.hooks(), located(contents.definition()));
+        : new AttentionHooks(contents.hooks(), KernelSource.located(name, contents.definition()));
   }
 
   /**
@@ -188,10 +188,5 @@ public record AttentionVariant(String name, @Nullable String code) {
     new TreeMap<>(settings)
         .forEach((macro, value) -> macros.append("#define " + macro + " " + value + "\n"));
     return new AttentionVariant(name, macros + "#line 1\n" + code);
-  }
-
-  /** Some of the code, marked so that the compiler's messages name the user's file. */
-  String located(String part) {
-    return "#line 1 \"" + name.replaceAll("[\"\\\\\\p{Cntrl}]", "_") + "\"\n" + part + "\n";
   }
 }

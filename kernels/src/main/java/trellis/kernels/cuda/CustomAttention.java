@@ -43,7 +43,7 @@ final class CustomAttention implements AttentionKernels {
             .define("HAS_STEP", hasStep ? 1 : 0)
             .define("HAS_HOOKS", hasHooks ? 1 : 0)
             .define("TAKES_MAPS", takesMaps ? 1 : 0)
-            .header("custom.cuh", variant.located(variant.text()));
+            .header("custom.cuh", KernelSource.located(variant.name(), variant.text()));
     try (Buffer buffer = device.allocate(DataType.I32, 3)) {
       Matrix found = Matrix.of(buffer, 1, 3);
       device

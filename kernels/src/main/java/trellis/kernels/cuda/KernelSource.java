@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
 
 /**
  * CUDA C++ to compile. It sees {@code prelude.cuh}, and may include the back end's other headers.
@@ -24,11 +25,29 @@ public record KernelSource(
     Map<String, String> defines,
     Map<String, String> headers,
     boolean awaitsInputs) {
+  private static final Pattern COMMENT = Pattern.compile("//[^\\n]*|/\\*.*?\\*/", Pattern.DOTALL);
   private static final Map<String, Optional<String>> RESOURCES = new ConcurrentHashMap<>();
 
   /** A user's source. */
   public static KernelSource of(String name, String text) {
     return new KernelSource(name, text, Map.of(), Map.of(), false);
+  }
+
+  /** A source that is a resource beside some class, and is treated as a user's. */
+  public static KernelSource beside(Class<?> owner, String name) {
+    return of(
+        name,
+        read(owner, name)
+            .orElseThrow(() -> new IllegalArgumentException("no kernel file " + name)));
+  }
+
+  /** A user's code for a header, marked so that the compiler's messages name their file. */
+  public static String located(String file, String code) {
+    return "#line 1 \"" + file.replaceAll("[\"\\\\\\p{Cntrl}]", "_") + "\"\n" + code + "\n";
+  }
+
+  public static String withoutComments(String code) {
+    return COMMENT.matcher(code).replaceAll(" ");
   }
 
   /** One of the back end's own files. */
@@ -57,11 +76,11 @@ public record KernelSource(
   }
 
   static Optional<String> resource(String name) {
-    return RESOURCES.computeIfAbsent(name, KernelSource::read);
+    return RESOURCES.computeIfAbsent(name, _ -> read(KernelSource.class, name));
   }
 
-  private static Optional<String> read(String name) {
-    try (InputStream in = KernelSource.class.getResourceAsStream(name)) {
+  private static Optional<String> read(Class<?> owner, String name) {
+    try (InputStream in = owner.getResourceAsStream(name)) {
       return in == null ? Optional.empty() : Optional.of(new String(in.readAllBytes(), UTF_8));
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -15,7 +15,6 @@ import trellis.kernels.Matrix;
  * whatever their types, so they are first compared with its declaration, where that is plain.
  */
 final class UserKernel implements Kernel {
-  private static final Pattern COMMENT = Pattern.compile("//[^\\n]*|/\\*.*?\\*/", Pattern.DOTALL);
   private static final String PARAMETER = "\\s*(?:const\\s+)?(\\w+(?:<\\w+>|(?=\\s)))\\s*\\w+\\s*";
 
   /** A missing argument of a kernel whose declaration is not plain is zeros, up to this many. */
@@ -30,11 +29,7 @@ final class UserKernel implements Kernel {
     this.device = device;
     this.inner = inner;
     this.function = function;
-    types = parameterTypes(withoutComments(source.text()), function);
-  }
-
-  static String withoutComments(String code) {
-    return COMMENT.matcher(code).replaceAll(" ");
+    types = parameterTypes(KernelSource.withoutComments(source.text()), function);
   }
 
   private static @Nullable List<String> parameterTypes(String code, String function) {

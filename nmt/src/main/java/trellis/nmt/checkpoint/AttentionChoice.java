@@ -55,18 +55,7 @@ public record AttentionChoice(AttentionVariant variant, List<Site> sites) {
                   String.join(", ", AttentionVariant.LADDER),
                   String.join(", ", AttentionVariant.EXAMPLES)));
     }
-    StringBuilder code = new StringBuilder();
-    try (LineReader lines = LineReader.open(file)) {
-      for (String line = lines.next(); line != null; line = lines.next()) {
-        if (line.indexOf(0) >= 0) {
-          throw lines.error("CUDA C++ cannot hold a NUL character");
-        }
-        if (code.append(line).append('\n').length() > MAX_CODE) {
-          throw lines.error("a kernel's file may have at most 1 MB");
-        }
-      }
-    }
-    var variant = new AttentionVariant(String.valueOf(file.getFileName()), code.toString());
+    var variant = new AttentionVariant(String.valueOf(file.getFileName()), readCode(file));
     Optional<String> ignored = variant.contents().ignoredHook();
     if (ignored.isPresent()) {
       throw new InputException(file + ": " + ignored.get());
@@ -80,8 +69,24 @@ public record AttentionChoice(AttentionVariant variant, List<Site> sites) {
     return variant;
   }
 
+  /** The text of a kernel's file. */
+  public static String readCode(Path file) {
+    StringBuilder code = new StringBuilder();
+    try (LineReader lines = LineReader.open(file)) {
+      for (String line = lines.next(); line != null; line = lines.next()) {
+        if (line.indexOf(0) >= 0) {
+          throw lines.error("CUDA C++ cannot hold a NUL character");
+        }
+        if (code.append(line).append('\n').length() > MAX_CODE) {
+          throw lines.error("a kernel's file may have at most 1 MB");
+        }
+      }
+    }
+    return code.toString();
+  }
+
   /** Whether a model that was trained so needs the variant to compute the same function. */
-  public boolean changesScores() {
+  public boolean hasOwnDefinition() {
     return variant.hasOwnDefinition();
   }
 

@@ -29,7 +29,7 @@ public record Checkpoint(
   /** Builds its models for search. A checkpoint may come from a stranger, and so may its code. */
   public Models modelsOn(Device device, boolean trustCode) {
     AttentionChoice attention =
-        spec.attention() != null && spec.attention().changesScores() ? spec.attention() : null;
+        spec.attention() != null && spec.attention().hasOwnDefinition() ? spec.attention() : null;
     if (attention != null && !trustCode && !attention.variant().comesWithTrellis()) {
       throw new RunException(
           origin

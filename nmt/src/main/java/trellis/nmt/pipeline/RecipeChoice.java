@@ -37,7 +37,7 @@ record RecipeChoice(
         @Nullable String attention,
     @Flag(
             name = "--attention-in",
-            help = "Default: all for a kernel; encoder,decoder for a change of scores.")
+            help = "Default: encoder,decoder for code with hooks, and otherwise all.")
         List<AttentionChoice.Site> attentionSites) {
   static final RecipeChoice NONE = new RecipeChoice(null, null, null, List.of());
 
@@ -122,7 +122,7 @@ record RecipeChoice(
       return stored;
     }
     AttentionChoice inherited = earlier == null ? null : earlier.recipe().attention();
-    if (inherited != null && inherited.changesScores()) {
+    if (inherited != null && inherited.hasOwnDefinition()) {
       throw giveAgain("fine-tune", inherited);
     }
     return null;

@@ -78,19 +78,23 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
   private final List<Runnable> cleanUp = new ArrayList<>();
   private final @Nullable TemplatePredictor predictor;
   private final BeamSearch search;
+  private final boolean attentionMaps;
 
   /**
    * Loads checkpoints that share a vocabulary. The first one's predictor gives the templates.
    *
    * @param device stays the caller's to close
    * @param predictedTemplates how many to try for a line that brings none
+   * @param attentionMaps whether each result has the first one's weights among its details
    */
   public NeuralTranslator(
       List<Checkpoint> members,
       Device device,
       SearchSettings settings,
       int predictedTemplates,
-      boolean trustCode) {
+      boolean trustCode,
+      boolean attentionMaps) {
+    this.attentionMaps = attentionMaps;
     Checkpoint first = members.getFirst();
     codec = first.codec();
     spec = first.spec();
@@ -294,9 +298,21 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
               score,
               logProbability,
               guided ? codec.decodeTemplate(template.build().toArray()) : null,
-              Map.of()));
+              attentionMaps ? Map.of("attention", attentionMaps(parts, rank)) : Map.of()));
     }
     return translations;
+  }
+
+  private List<TranslationResult.Detail> attentionMaps(List<List<Outcome>> parts, int rank) {
+    var maps = new AttentionMaps(models.getFirst(), codec.vocabulary());
+    List<TranslationResult.Detail> details = new ArrayList<>();
+    for (List<Outcome> part : parts) {
+      Attempt attempt = part.get(rank).attempt();
+      int[] template = requireNonNullElse(attempt.template(), NOTHING);
+      var example = new Example(attempt.source(), template, part.get(rank).hypothesis().ids());
+      details.addAll(inTurn(() -> maps.of(example, attempt.template() != null)));
+    }
+    return details;
   }
 
   /** What the first model's gate did. */

@@ -1,8 +1,9 @@
-package trellis.bench.attention;
+package trellis.bench.checks;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -17,28 +18,28 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
-import trellis.bench.attention.Worker.Event;
-import trellis.bench.attention.Worker.Plan;
 
-/** Takes a plan through {@link Worker}s: after each failure, a new one goes on with the rest. */
-final class Supervisor {
+/** Takes a job through {@link Worker}s: after each failure, a new one goes on with the rest. */
+public final class Supervisor<R> {
   private static final int MAX_PRINTED_LINES = 200;
   private static final Duration TO_START = Duration.ofMinutes(2);
 
   private final JsonMapper json = new JsonMapper();
-  private final Plan plan;
+  private final Job job;
+  private final Class<R> resultType;
   private final Duration patience;
   private final PrintWriter log;
-  private final List<Result> results = new ArrayList<>();
+  private final List<R> results = new ArrayList<>();
   private final Map<String, String> failures = new LinkedHashMap<>();
   private int next;
 
   /** {@code patience} is how long one step, such as checking a shape, may take. */
-  Supervisor(Plan plan, Duration patience, PrintWriter log) {
-    this.plan = plan;
+  public Supervisor(Job job, Class<R> resultType, Duration patience, PrintWriter log) {
+    this.job = job;
+    this.resultType = resultType;
     this.patience = patience;
     this.log = log;
-    while (next < plan.entries().size()) {
+    while (next < job.labels().size()) {
       try {
         runWorker();
       } catch (IOException e) {
@@ -50,12 +51,12 @@ final class Supervisor {
     }
   }
 
-  List<Result> results() {
+  public List<R> results() {
     return results;
   }
 
-  /** Why each rejected entry was, by its label. */
-  Map<String, String> failures() {
+  /** Why each rejected kernel was, by its label. */
+  public Map<String, String> failures() {
     return failures;
   }
 
@@ -67,19 +68,19 @@ final class Supervisor {
                 "-XX:+UseParallelGC",
                 "-cp",
                 System.getProperty("java.class.path"),
-                Worker.class.getName())
+                Worker.class.getName(),
+                job.getClass().getName(),
+                Integer.toString(next))
             .redirectErrorStream(true)
             .start();
     try {
       BlockingQueue<Optional<String>> lines = new LinkedBlockingQueue<>();
       Thread.ofPlatform().daemon().start(() -> pump(process.inputReader(UTF_8), lines));
-      List<Entry> rest = plan.entries().subList(next, plan.entries().size());
-      var part = plan.with(rest);
-      process.getOutputStream().write((json.writeValueAsString(part) + "\n").getBytes(UTF_8));
+      process.getOutputStream().write((json.writeValueAsString(job) + "\n").getBytes(UTF_8));
       process.getOutputStream().flush();
-      while (next < plan.entries().size()) {
-        String label = plan.entries().get(next++).label();
-        List<Result> found = new ArrayList<>();
+      while (next < job.labels().size()) {
+        String label = job.labels().get(next++);
+        List<R> found = new ArrayList<>();
         String failure = follow(lines, found);
         log.println(label + (failure.isEmpty() ? ": passed" : ": REJECTED: " + failure));
         log.flush();
@@ -109,8 +110,8 @@ final class Supervisor {
     to.add(Optional.empty());
   }
 
-  /** Follows one entry to its end, and returns its failure or else nothing. */
-  private String follow(BlockingQueue<Optional<String>> lines, List<Result> found)
+  /** Follows one kernel to its end, and returns its failure or else nothing. */
+  private String follow(BlockingQueue<Optional<String>> lines, List<R> found)
       throws IOException, InterruptedException {
     String doing = "starting";
     long deadline = System.nanoTime() + TO_START.toNanos();
@@ -131,14 +132,14 @@ final class Supervisor {
         log.println(line.get());
         continue;
       }
-      Event event = json.readValue(line.get().substring(mark + Worker.MARK.length()), Event.class);
+      JsonNode event = json.readTree(line.get().substring(mark + Worker.MARK.length()));
       deadline = System.nanoTime() + patience.toNanos();
-      if (event.verdict() != null) {
-        return event.verdict().failure();
-      } else if (event.result() != null) {
-        found.add(event.result());
-      } else if (event.doing() != null) {
-        doing = event.doing();
+      if (event.has(Worker.VERDICT)) {
+        return event.get(Worker.VERDICT).asText();
+      } else if (event.has(Worker.RESULT)) {
+        found.add(json.treeToValue(event.get(Worker.RESULT), resultType));
+      } else {
+        doing = event.path(Worker.DOING).asText();
       }
     }
   }

@@ -1,4 +1,4 @@
-package trellis.bench.attention;
+package trellis.bench.checks;
 
 import java.util.Arrays;
 import java.util.function.IntToDoubleFunction;
@@ -7,7 +7,7 @@ import trellis.kernels.Device;
 import trellis.kernels.Matrix;
 
 /** A matrix with guards above, below and beside it, and the memory of what all of that held. */
-final class Guarded implements AutoCloseable {
+public final class Guarded implements AutoCloseable {
   private static final int ROWS = 64;
 
   /** Around outputs. Around inputs there is NaN, which spoils any result that it reaches. */
@@ -20,12 +20,13 @@ final class Guarded implements AutoCloseable {
   private final float[] initial;
 
   /** An input, whose rows from {@code live} on are filler and hold NaN. */
-  static Guarded input(Device device, String name, double[][] values, int live, int gap) {
+  public static Guarded input(
+      Device device, String name, DataType type, double[][] values, int live, int gap) {
     int columns = values[0].length;
     return new Guarded(
         device,
         name,
-        device.precision(),
+        type,
         values.length,
         columns,
         gap,
@@ -34,7 +35,8 @@ final class Guarded implements AutoCloseable {
   }
 
   /** An output, full of NaN. */
-  static Guarded output(Device device, String name, DataType type, int rows, int columns, int gap) {
+  public static Guarded output(
+      Device device, String name, DataType type, int rows, int columns, int gap) {
     return new Guarded(device, name, type, rows, columns, gap, GUARD, _ -> Double.NaN);
   }
 
@@ -59,11 +61,11 @@ final class Guarded implements AutoCloseable {
     reset();
   }
 
-  Matrix matrix() {
+  public Matrix matrix() {
     return matrix;
   }
 
-  void reset() {
+  public void reset() {
     device.write(whole, initial);
   }
 
@@ -72,7 +74,7 @@ final class Guarded implements AutoCloseable {
   }
 
   /** The values, provided that the guards are intact. */
-  double[][] read() {
+  public double[][] read() {
     float[] all = device.readFloats(whole);
     float[] values = new float[(int) matrix.size()];
     for (int row = 0, columns = matrix.columns(); row < matrix.rows(); row++) {
@@ -83,7 +85,7 @@ final class Guarded implements AutoCloseable {
     return Staging.rowsOf(values, matrix.columns());
   }
 
-  void requireUnchanged() {
+  public void requireUnchanged() {
     requireInitial(device.readFloats(whole), "it changed its input ");
   }
 

@@ -1,4 +1,4 @@
-package trellis.bench.attention;
+package trellis.bench.checks;
 
 /**
  * How far a result lies from the exact one.

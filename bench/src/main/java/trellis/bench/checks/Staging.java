@@ -1,7 +1,9 @@
-package trellis.bench.attention;
+package trellis.bench.checks;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.random.RandomGenerator;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Elementwise;
@@ -16,29 +18,46 @@ public final class Staging implements AutoCloseable {
     this.device = device;
   }
 
+  public static double[][] normal(RandomGenerator random, int rows, int columns) {
+    double[][] values = new double[rows][columns];
+    for (double[] row : values) {
+      Arrays.setAll(row, _ -> random.nextGaussian());
+    }
+    return values;
+  }
+
+  /** Cuts values, in place, to ones that a type holds exactly. */
+  public static double[][] round(double[][] values, DataType type) {
+    int kept = type == DataType.BF16 ? 0xFFFF0000 : -1;
+    for (double[] row : values) {
+      Arrays.setAll(row, c -> Float.intBitsToFloat(Float.floatToIntBits((float) row[c]) & kept));
+    }
+    return values;
+  }
+
   public Matrix allocate(DataType type, int rows, int columns) {
     owned.add(device.allocate(type, rows, columns));
     return owned.getLast();
   }
 
-  Matrix like(Matrix other) {
+  public Matrix like(Matrix other) {
     return allocate(other.type(), other.rows(), other.columns());
   }
 
-  Matrix ints(int... values) {
+  public Matrix ints(int... values) {
     Matrix matrix = allocate(DataType.I32, 1, values.length);
     device.write(matrix, values);
     return matrix;
   }
 
-  Matrix put(DataType type, double[][] values) {
+  public Matrix put(DataType type, double[][] values) {
     Matrix matrix = allocate(type, values.length, values[0].length);
     write(matrix, values);
     return matrix;
   }
 
   /** Fills a matrix, which may be a slice of columns. */
-  void write(Matrix to, double[][] values) {
+  public void write(Matrix to, double[][] values) {
     float[] flat = new float[Math.toIntExact(to.size())];
     for (int n = 0; n < flat.length; n++) {
       flat[n] = (float) values[n / to.columns()][n % to.columns()];

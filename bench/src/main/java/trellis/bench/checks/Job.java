@@ -1,0 +1,29 @@
+package trellis.bench.checks;
+
+import java.util.List;
+import java.util.function.IntConsumer;
+import trellis.engine.DeviceChoice;
+import trellis.kernels.cuda.CudaDevice;
+
+/** Kernels to check and time in a {@link Worker}. It is a record, and travels there as JSON. */
+public interface Job {
+  /** How a job tells its supervisor what is going on. */
+  interface Progress {
+    /** Starts a step, which must end within the supervisor's patience. */
+    void doing(String what);
+
+    void found(Record result);
+
+    void log(String line);
+  }
+
+  DeviceChoice device();
+
+  /** One for each kernel. */
+  List<String> labels();
+
+  /**
+   * In the worker: what runs the kernel of each index, and throws a {@link Rejection} if it fails.
+   */
+  IntConsumer start(CudaDevice opened, Progress progress);
+}

@@ -1,0 +1,89 @@
+package trellis.bench.checks;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.io.Writer;
+import java.util.Map;
+import java.util.function.IntConsumer;
+import trellis.kernels.DeviceException;
+import trellis.kernels.cuda.CudaDevice;
+import trellis.kernels.cuda.KernelCompiler;
+
+/**
+ * The process in which users' kernels run. A fault on a GPU ruins its whole context, and only the
+ * end of a process stops an endless kernel. It reads a {@link Job}, and prints events.
+ */
+final class Worker implements Job.Progress {
+  /** Tells events from whatever a kernel prints. */
+  static final String MARK = "\u001Etrellis:";
+
+  /** The one key of each event. A verdict ends a kernel, and is empty if that passed. */
+  static final String DOING = "doing", RESULT = "result", VERDICT = "verdict";
+
+  private final JsonMapper json = new JsonMapper();
+  private final PrintStream out = new PrintStream(System.out, true, UTF_8);
+
+  /** The arguments are the job's class, and the index of the kernel to start from. */
+  public static void main(String[] args) throws IOException, ClassNotFoundException {
+    Worker worker = new Worker();
+    BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    Job job = worker.json.readValue(in.readLine(), Class.forName(args[0]).asSubclass(Job.class));
+    Thread.ofPlatform().daemon().start(() -> endWithParent(in));
+    try (CudaDevice device = (CudaDevice) job.device().open()) {
+      IntConsumer kernels = job.start(device, worker);
+      for (int index = Integer.parseInt(args[1]); index < job.labels().size(); index++) {
+        if (!worker.passes(kernels, index)) {
+          break; // Whatever it has damaged must not count against the next one.
+        }
+      }
+    }
+  }
+
+  private static void endWithParent(BufferedReader in) {
+    try {
+      in.transferTo(Writer.nullWriter());
+    } catch (IOException closed) {
+      // That too means that the parent has gone.
+    }
+    Runtime.getRuntime().halt(1);
+  }
+
+  private boolean passes(IntConsumer kernels, int index) {
+    String failure = "";
+    try {
+      kernels.accept(index);
+    } catch (KernelCompiler.Failure e) {
+      failure = "it does not compile:\n" + e.getMessage();
+    } catch (Rejection | DeviceException | IllegalArgumentException e) {
+      failure = String.valueOf(e.getMessage());
+    } catch (RuntimeException e) {
+      failure = "it crashed: " + e.getMessage();
+    }
+    send(VERDICT, failure);
+    return failure.isEmpty();
+  }
+
+  @Override
+  public void doing(String what) {
+    send(DOING, what);
+  }
+
+  @Override
+  public void found(Record result) {
+    send(RESULT, result);
+  }
+
+  @Override
+  public void log(String line) {
+    out.println(line);
+  }
+
+  private void send(String key, Object value) {
+    out.println(MARK + json.valueToTree(Map.of(key, value)));
+  }
+}
