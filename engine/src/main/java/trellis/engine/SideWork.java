@@ -18,7 +18,7 @@ final class SideWork {
   static final int BRANCH_LANE = 1;
 
   /** How many pieces a lane may run ahead of. More overlap costs more memory. */
-  private static final int LAG = 8;
+  private static final int LAG = 8, LAG_OF_BATCHES = 1;
 
   private record Pending(Lanes.Mark done, List<Matrix> reads) {}
 
@@ -57,7 +57,7 @@ final class SideWork {
     reads.forEach(workspace::retain);
     pendingOfLane.get(from).add(new Pending(lanes.mark(), reads));
     lanes.select(from);
-    retire(from, LAG);
+    retire(from, workspace.device().gradientBatchWeights() > 0 ? LAG_OF_BATCHES : LAG);
   }
 
   /** Runs such work on the lane that asks, in order with other writes of the same gradients. */

@@ -17,6 +17,7 @@ import trellis.kernels.Device;
 import trellis.kernels.Dropout;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Evaluate;
+import trellis.kernels.GradientBatch;
 import trellis.kernels.Matrix;
 
 /**
@@ -32,8 +33,18 @@ public final class Tape implements AutoCloseable {
     void write(boolean accumulate);
   }
 
+  /** Gives the operation that writes the gradients of some parameters. */
+  public interface GradientOp {
+    GradientBatch.Member of(boolean accumulate);
+  }
+
   private record Node(
-      List<Tensor> outputs, List<Matrix> saved, Runnable backward, int lane, String section) {}
+      List<Tensor> outputs,
+      List<Matrix> saved,
+      Runnable backward,
+      int lane,
+      boolean concurrent,
+      String section) {}
 
   private final Thread owner = Thread.currentThread();
   private final Workspace workspace;
@@ -41,6 +52,7 @@ public final class Tape implements AutoCloseable {
   private final boolean accumulating;
   private final @Nullable Matrix dropoutKey;
   private final SideWork sideWork;
+  private final GradientQueue queue;
   private final List<Node> nodes = new ArrayList<>();
   private final Map<Tensor, List<Node>> unusedBranches = new LinkedHashMap<>();
   private final List<Tensor> owned = new ArrayList<>();
@@ -51,6 +63,7 @@ public final class Tape implements AutoCloseable {
   private String section = "";
   private int dropoutSites;
   private int lane;
+  private boolean concurrent;
   private boolean branchIsAhead;
   private boolean closed;
 
@@ -62,6 +75,7 @@ public final class Tape implements AutoCloseable {
     this.accumulating = accumulating;
     this.dropoutKey = dropoutKey;
     this.sideWork = new SideWork(workspace);
+    this.queue = new GradientQueue(workspace, this::startBatch);
   }
 
   /** A tape with no gradients and no dropout. */
@@ -203,9 +217,10 @@ public final class Tape implements AutoCloseable {
    */
   public Tensor concurrently(Supplier<Tensor> work) {
     requireOpen();
-    if (lane != 0) {
+    if (concurrent) {
       return work.get();
     }
+    concurrent = true;
     int first = nodes.size();
     if (device().lanes().count() > 1) {
       enterBranch();
@@ -219,6 +234,7 @@ public final class Tape implements AutoCloseable {
       recorded.clear();
       return result;
     } finally {
+      concurrent = false;
       select(0);
     }
   }
@@ -234,7 +250,7 @@ public final class Tape implements AutoCloseable {
     outputs.forEach(this::requireOwn);
     if (training) {
       saved.forEach(workspace::retain);
-      nodes.add(new Node(outputs, saved, backward, lane, section));
+      nodes.add(new Node(outputs, saved, backward, lane, concurrent, section));
     }
   }
 
@@ -248,6 +264,26 @@ public final class Tape implements AutoCloseable {
     sideWork.start(lane, parameters, reads, () -> write(parameters, writer));
   }
 
+  /** Like {@link #addGradients}, for an operation that the device may run together with others. */
+  public void queueGradients(List<Parameter> parameters, List<Matrix> reads, GradientOp op) {
+    requireTraining();
+    queue.add(new GradientQueue.Entry(parameters, reads, op), lane);
+  }
+
+  private void startBatch(List<GradientQueue.Entry> entries) {
+    List<Parameter> parameters = entries.stream().flatMap(e -> e.parameters().stream()).toList();
+    sideWork.start(
+        lane,
+        parameters,
+        entries.stream().flatMap(entry -> entry.reads().stream()).toList(),
+        () -> {
+          List<GradientBatch.Member> ops = new ArrayList<>();
+          entries.forEach(entry -> ops.add(entry.op().of(prepareToWrite(entry.parameters()))));
+          device().run(ops.size() == 1 ? ops.getFirst() : new GradientBatch(ops));
+          gradientObserver.accept(parameters);
+        });
+  }
+
   /** Writes parameters' gradients on the critical path. Only the forward pass may call it. */
   public void addGradientsNow(List<Parameter> parameters, ParameterWriter writer) {
     requireTraining();
@@ -255,6 +291,12 @@ public final class Tape implements AutoCloseable {
   }
 
   private void write(List<Parameter> parameters, ParameterWriter writer) {
+    writer.write(prepareToWrite(parameters));
+    gradientObserver.accept(parameters);
+  }
+
+  /** Returns whether the write must add to the gradients. */
+  private boolean prepareToWrite(List<Parameter> parameters) {
     boolean accumulate = accumulating || parameters.stream().anyMatch(written::contains);
     for (Parameter parameter : parameters) {
       reached.add(parameter.group());
@@ -262,8 +304,7 @@ public final class Tape implements AutoCloseable {
         device().run(new Elementwise.Zero(parameter.gradient()));
       }
     }
-    writer.write(accumulate);
-    gradientObserver.accept(parameters);
+    return accumulate;
   }
 
   /**
@@ -290,7 +331,13 @@ public final class Tape implements AutoCloseable {
     requireTraining();
     unusedBranches.values().forEach(nodes::addAll);
     unusedBranches.clear();
+    boolean wasConcurrent = false;
     for (Node node : nodes.reversed()) {
+      // Not by lane, so that any number of lanes gives the same batches, and so the same bits.
+      if (node.concurrent() != wasConcurrent) {
+        queue.flush(lane);
+        wasConcurrent = node.concurrent();
+      }
       if (node.lane() != lane && node.lane() == SideWork.BRANCH_LANE) {
         enterBranch();
       }
@@ -302,6 +349,7 @@ public final class Tape implements AutoCloseable {
       node.saved().forEach(this::giveBack);
       node.outputs().forEach(Tensor::releaseGradient);
     }
+    queue.flush(lane);
     nodes.clear();
     joinLanes();
     for (ParameterGroup group : accumulating ? Set.<ParameterGroup>of() : reached) {

@@ -1,8 +1,11 @@
 package trellis.engine;
 
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
@@ -15,21 +18,30 @@ import trellis.kernels.Matrix;
 public final class Workspace implements AutoCloseable {
   private static final int ANY_LANE = -1;
 
+  /** Every piece of a buffer starts at a multiple of this, which suits any kernel. */
+  private static final int ALIGNMENT = 128;
+
+  /** A buffer, or a piece of one. */
   private static final class Block {
     final Buffer buffer;
+    final long start;
+    long length;
     int users;
 
     /** The lane that last used it, and so may reuse it without waiting. */
     int lane = ANY_LANE;
 
-    Block(Buffer buffer) {
+    Block(Buffer buffer, long start, long length) {
       this.buffer = buffer;
+      this.start = start;
+      this.length = length;
     }
   }
 
   private final Device device;
   private final boolean pooled;
-  private final IdentityHashMap<Buffer, Block> blocks = new IdentityHashMap<>();
+  private final boolean splits;
+  private final Map<Buffer, TreeMap<Long, Block>> blocks = new LinkedHashMap<>();
   private final List<Block> free = new ArrayList<>();
   private boolean inUse;
   private boolean closed;
@@ -45,6 +57,7 @@ public final class Workspace implements AutoCloseable {
    */
   public Workspace(Device device, boolean pooled) {
     this.device = device;
+    this.splits = pooled && device.kind() == Device.Kind.GPU;
     this.pooled = pooled || device.kind() == Device.Kind.CPU;
   }
 
@@ -62,12 +75,16 @@ public final class Workspace implements AutoCloseable {
 
   /** Takes everything back. All lanes must have been joined. */
   synchronized void end() {
-    for (Block block : blocks.values()) {
-      if (block.users > 0 && pooled) {
-        free.add(block);
+    for (TreeMap<Long, Block> pieces : blocks.values()) {
+      Block whole = pieces.firstEntry().getValue();
+      if (pooled && (whole.users > 0 || pieces.size() > 1)) {
+        free.removeAll(pieces.values());
+        free.add(whole);
       }
-      block.users = 0;
-      block.lane = ANY_LANE;
+      pieces.tailMap(0L, false).clear();
+      whole.length = whole.buffer.length();
+      whole.users = 0;
+      whole.lane = ANY_LANE;
     }
     inUse = false;
   }
@@ -78,38 +95,61 @@ public final class Workspace implements AutoCloseable {
       throw new IllegalArgumentException("there is no shape [" + rows + ", " + columns + "]");
     }
     long length = (long) rows * columns;
-    int best = -1;
-    long bestLength = 2 * rounded(length) + 1;
+    Block block = smallestFree(type, length, lane);
+    if (block != null && block.length <= 2 * rounded(length)) {
+      free.remove(block);
+    } else if (block != null
+        && splits
+        && type != DataType.I32
+        && block.lane == lane
+        && block.length <= 4 * length) {
+      // Only what this tape gave back is cut up, and not finely, so that larger matrices find room.
+      Block rest =
+          new Block(block.buffer, block.start + rounded(length), block.length - rounded(length));
+      rest.lane = lane;
+      block.length -= rest.length;
+      free.set(free.indexOf(block), add(rest));
+    } else {
+      Buffer buffer = device.allocate(type, pooled ? rounded(length) : length);
+      block = add(new Block(buffer, 0, buffer.length()));
+    }
+    block.users = 1;
+    return new Matrix(block.buffer, block.start, rows, columns, columns);
+  }
+
+  private @Nullable Block smallestFree(DataType type, long length, int lane) {
+    Block best = null;
     // From the end, since what was freed last is likeliest to be in the cache.
-    for (int i = free.size() - 1; i >= 0; i--) {
-      Block block = free.get(i);
-      long candidate = block.buffer.length();
+    for (Block block : free.reversed()) {
       if (block.buffer.type() == type
           && (block.lane == lane || block.lane == ANY_LANE)
-          && candidate >= length
-          && candidate < bestLength) {
-        best = i;
-        bestLength = candidate;
+          && block.length >= length
+          && (best == null || block.length < best.length)) {
+        best = block;
       }
     }
-    Block block =
-        best >= 0
-            ? free.remove(best)
-            : new Block(device.allocate(type, pooled ? rounded(length) : length));
-    blocks.put(block.buffer, block);
-    block.users = 1;
-    return Matrix.of(block.buffer, rows, columns);
+    return best;
+  }
+
+  private Block add(Block block) {
+    blocks.computeIfAbsent(block.buffer, _ -> new TreeMap<>()).put(block.start, block);
+    return block;
+  }
+
+  private @Nullable Block blockOf(Matrix matrix) {
+    TreeMap<Long, Block> pieces = blocks.get(matrix.buffer());
+    return pieces == null ? null : pieces.floorEntry(matrix.offset()).getValue();
   }
 
   /** Rounds up by at most a thirty-second, so that varying shapes need few sizes. */
   private static long rounded(long length) {
-    long unit = Math.max(64, Long.highestOneBit(length) / 32);
+    long unit = Math.max(ALIGNMENT, Long.highestOneBit(length) / 32);
     return Math.ceilDiv(length, unit) * unit;
   }
 
   /** Like {@link #release}, it passes over memory that is not the workspace's. */
   void retain(Matrix matrix) {
-    Block block = blocks.get(matrix.buffer());
+    Block block = blockOf(matrix);
     if (block != null) {
       if (block.users == 0) {
         throw new IllegalStateException(matrix + " is closed: its scope or its tape has ended");
@@ -119,7 +159,7 @@ public final class Workspace implements AutoCloseable {
   }
 
   void release(Matrix matrix, int lane) {
-    Block block = blocks.get(matrix.buffer());
+    Block block = blockOf(matrix);
     if (block != null && --block.users == 0 && pooled) {
       block.lane = lane;
       free.add(block);

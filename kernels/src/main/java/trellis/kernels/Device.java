@@ -128,6 +128,13 @@ public interface Device extends AutoCloseable {
   Lanes lanes();
 
   /**
+   * How many weights' gradients fill the device as a {@link GradientBatch}; 0 if it gains nothing.
+   */
+  default long gradientBatchWeights() {
+    return 0;
+  }
+
+  /**
    * Carries an operation out, on the selected lane.
    *
    * @throws IllegalArgumentException if an operand has another working type, lies on another

@@ -81,7 +81,7 @@ public sealed interface Matmul extends Op {
    */
   record WeightGradient(
       Matrix dy, Matrix x, Matrix dWeights, @Nullable Matrix dBias, boolean accumulate)
-      implements Matmul {
+      implements Matmul, GradientBatch.Member {
     public WeightGradient {
       Require.matrix("x", x, dy.type(), dy.rows(), x.columns());
       Require.matrix("dWeights", dWeights, F32, dy.columns(), x.columns());

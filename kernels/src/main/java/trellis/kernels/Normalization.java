@@ -54,6 +54,10 @@ public sealed interface Normalization extends Op {
    * Computes the gradients of the residual and the branch, and partial sums of the parameters'.
    *
    * @param dSum the gradient that reaches the sum directly, as in a pre-norm model
+   * @param sum the forward pass's sum or, if {@code shift} is given, its output
+   * @param shift only in BF16: has the normalised values rebuilt from the output, so that the sum
+   *     need not be kept. They are as exact as the output is: a column whose gain is next to
+   *     nothing beside its shift has no trace of them, and its gain's gradient fades to zero
    * @param partials F32 [{@link Device#normPartialRows}, 3 * width], for {@link ParameterGradients}
    */
   record Backward(
@@ -62,6 +66,7 @@ public sealed interface Normalization extends Op {
       Matrix sum,
       Matrix statistics,
       Matrix gain,
+      @Nullable Matrix shift,
       @Nullable Dropout dropout,
       Matrix dResidual,
       @Nullable Matrix dBranch,
@@ -69,7 +74,10 @@ public sealed interface Normalization extends Op {
       implements Normalization {
     public Backward {
       Require.alike("each activation of a norm", sum, dOut, dSum, dResidual, dBranch);
-      requireParameters(sum.columns(), gain);
+      requireParameters(sum.columns(), gain, shift);
+      if (shift != null && sum.type() != DataType.BF16) {
+        throw new IllegalArgumentException("a norm in " + sum.type() + " must keep its sum");
+      }
       Require.matrix("the statistics", statistics, F32, sum.rows(), 2);
       Require.matrix("the partial sums", partials, F32, partials.rows(), 3 * sum.columns());
     }
@@ -83,7 +91,7 @@ public sealed interface Normalization extends Op {
   /** Adds up the partial sums. It is an operation of its own so that it can run on another lane. */
   record ParameterGradients(
       Matrix partials, Matrix dGain, Matrix dShift, @Nullable Matrix dBias, boolean accumulate)
-      implements Normalization {
+      implements Normalization, GradientBatch.Member {
     public ParameterGradients {
       requireParameters(dGain.columns(), dGain, dShift, dBias);
       Require.matrix("the partial sums", partials, F32, partials.rows(), 3 * dGain.columns());

@@ -19,6 +19,8 @@ public sealed interface Op
         Embedding,
         Evaluate,
         Gate,
+        GradientBatch,
+        GradientBatch.Member,
         Loss,
         Matmul,
         Normalization,

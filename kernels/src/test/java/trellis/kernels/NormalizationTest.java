@@ -1,5 +1,8 @@
 package trellis.kernels;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
 import java.util.Arrays;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -128,6 +131,7 @@ class NormalizationTest extends RowCases {
               put(sum),
               putF32(statistics(sum)),
               putF32(gain),
+              null,
               dropout,
               dResidual,
               dBranch,
@@ -154,6 +158,75 @@ class NormalizationTest extends RowCases {
         }
       }
     }
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @MethodSource("shapes")
+  void backwardFromTheOutput(Shape shape) {
+    assumeTrue(working == DataType.BF16);
+    sliced = shape.sliced();
+    int rows = shape.rows();
+    int width = shape.width();
+    double[][] sum = normal(rows, width, 2);
+    double[][] gain = Grid.of(1, width, (_, c) -> (c % 2 == 0 ? 1 : -0.5) * (1 + c % 5 / 4.0));
+    double[][] shift = normal(1, width, 0.3);
+    double[][] dOut = normal(rows, width);
+    Matrix dResidual = poisoned(rows, width);
+    Matrix dGain = poisonedF32(1, width);
+    backwardFromOutput(sum, gain, shift, dOut, dResidual, dGain);
+    assertClose("dResidual", gradientOfSum(sum, gain, dOut), dResidual, 2);
+    double[][] expected = Grid.sumOfRows(Grid.times(dOut, standardize(sum)));
+    for (int c = 0; c < width; c++) {
+      assertEquals(expected[0][c], get(dGain)[0][c], 0.03 * Math.sqrt(rows));
+    }
+  }
+
+  @Test
+  void gainsNearZeroDoNotMagnifyTheOutputsRounding() {
+    assumeTrue(working == DataType.BF16);
+    double[][] sum = normal(16, 64, 2);
+    double[][] gain = Grid.of(1, 64, (_, c) -> c < 8 ? c * c * 1e-6 : 1);
+    double[][] shift = Grid.of(1, 64, (_, c) -> c % 2 * 0.3337);
+    double[][] dOut = normal(16, 64);
+    Matrix dResidual = poisoned(16, 64);
+    backwardFromOutput(sum, gain, shift, dOut, dResidual, poisonedF32(1, 64));
+    double[][] expected = gradientOfSum(sum, gain, dOut);
+    assertClose(
+        "the other columns",
+        Grid.of(16, 56, (r, c) -> expected[r][8 + c]),
+        dResidual.columns(8, 56),
+        2);
+    double[][] all = get(dResidual);
+    for (int r = 0; r < 16; r++) {
+      for (int c = 0; c < 8; c++) {
+        assertEquals(expected[r][c], all[r][c], 0.5);
+      }
+    }
+  }
+
+  private void backwardFromOutput(
+      double[][] sum,
+      double[][] gain,
+      double[][] shift,
+      double[][] dOut,
+      Matrix dSum,
+      Matrix dGain) {
+    Matrix partials = poisonedF32(device.normPartialRows(sum.length), 3 * dGain.columns());
+    device.run(
+        new Normalization.Backward(
+            put(dOut),
+            null,
+            put(normalize(sum, gain, shift)),
+            putF32(statistics(sum)),
+            putF32(gain),
+            putF32(shift),
+            null,
+            dSum,
+            null,
+            partials));
+    device.run(
+        new Normalization.ParameterGradients(
+            partials, dGain, poisonedF32(1, dGain.columns()), null, false));
   }
 
   @Test
@@ -184,7 +257,7 @@ class NormalizationTest extends RowCases {
         () -> {
           device.run(
               new Normalization.Backward(
-                  dOut, null, sum, statistics, gain, dropout, d[0], d[1], partials));
+                  dOut, null, sum, statistics, gain, null, dropout, d[0], d[1], partials));
           device.run(new Normalization.ParameterGradients(partials, d[2], d[3], d[4], false));
         };
     assertRepeats(work, d);

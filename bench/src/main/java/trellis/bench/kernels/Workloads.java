@@ -122,6 +122,7 @@ final class Workloads {
                             sum,
                             statistics,
                             gain,
+                            null,
                             dropout,
                             dResidual,
                             dBranch,

@@ -21,11 +21,15 @@ final class RandomTraining {
   private final Batcher batcher;
 
   RandomTraining(ModelCase workload, Device device) {
+    this(workload, workload.randomModel(device));
+  }
+
+  RandomTraining(ModelCase workload, Transformer model) {
     List<Example> examples = workload.randomExamples(BATCHES * workload.sentences());
     Capacity capacity = Capacity.of(examples.subList(0, workload.sentences()));
     Schedule schedule =
         new Schedule(1, capacity.target().rows(), 1, RATE, 1, 0.1f, 0.01f, 0, 0, 0, 0);
-    model = workload.randomModel(device);
+    this.model = model;
     updater = new Updater(model, Updater.optimizerFor(model, schedule), schedule, capacity);
     batcher =
         Batcher.shuffled(

@@ -24,7 +24,7 @@ import trellis.kernels.Matrix;
  * @param output the weights [at least classes, width]
  */
 public record CrossEntropy(Parameter output, int classes, float smoothing) {
-  private static final long GPU_BLOCK_BYTES = 256L << 20;
+  private static final long GPU_BLOCK_BYTES = 224L << 20;
   private static final int CPU_BLOCK_ROWS = 512;
 
   private static final Formula WEIGHTED = Formula.of((x, weight) -> x.times(weight)).named("weigh");
@@ -123,13 +123,11 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
     Tape tape = hidden.tape();
     return (first, x, d) -> {
       inputGradient(tape.device(), d, dHidden.rows(first, x.rows()));
-      Tape.ParameterWriter writer =
-          adds -> tape.device().run(new Matmul.WeightGradient(d, x, output.gradient(), null, adds));
-      if (first + x.rows() == hidden.rows()) {
-        tape.addGradients(List.of(output), List.of(d, x), writer);
-      } else { // The next block overwrites these logits.
-        tape.addGradientsNow(List.of(output), writer);
-      }
+      // In turn, since it fills the device, and the next block or layer wants the logits' memory.
+      tape.addGradientsNow(
+          List.of(output),
+          adds ->
+              tape.device().run(new Matmul.WeightGradient(d, x, output.gradient(), null, adds)));
     };
   }
 

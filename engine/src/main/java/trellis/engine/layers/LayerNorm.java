@@ -37,6 +37,13 @@ public final class LayerNorm implements Norm {
   }
 
   @Override
+  public Tensor applyForgettingSum(Tensor residual, Branch branch, float dropout) {
+    return residual.value().type() == DataType.BF16
+        ? run(residual, branch, residual.tape().dropout(dropout), null)
+        : apply(residual, branch, dropout);
+  }
+
+  @Override
   public Result applyKeepingSum(Tensor residual, Branch branch, float dropout) {
     Tensor sum = residual.tape().newTensor(residual.rows(), residual.columns());
     return new Result(sum, run(residual, branch, residual.tape().dropout(dropout), sum));
@@ -67,10 +74,11 @@ public final class LayerNorm implements Norm {
                 out.value(),
                 statistics));
 
-    Matrix normalized = Objects.requireNonNullElse(sum, residual).value();
+    boolean fromOutput = branch != null && sum == null;
+    Matrix saved = (fromOutput ? out : Objects.requireNonNullElse(sum, residual)).value();
     tape.record(
         sum == null ? List.of(out) : List.of(out, sum),
-        List.of(normalized, statistics),
+        List.of(saved, statistics),
         () -> {
           Matrix partials =
               tape.newMatrix(DataType.F32, tape.device().normPartialRows(rows), 3 * width);
@@ -83,25 +91,24 @@ public final class LayerNorm implements Norm {
                           new Normalization.Backward(
                               out.gradient(),
                               dSum,
-                              normalized,
+                              saved,
                               statistics,
                               gain.master(),
+                              fromOutput ? shift.master() : null,
                               mask,
                               d.get(0),
                               branch == null ? null : d.get(1),
                               partials)));
-          tape.addGradients(
+          tape.queueGradients(
               bias == null ? List.of(gain, shift) : List.of(gain, shift, bias),
               List.of(partials),
               accumulate ->
-                  tape.device()
-                      .run(
-                          new Normalization.ParameterGradients(
-                              partials,
-                              gain.gradient(),
-                              shift.gradient(),
-                              bias == null ? null : bias.gradient(),
-                              accumulate)));
+                  new Normalization.ParameterGradients(
+                      partials,
+                      gain.gradient(),
+                      shift.gradient(),
+                      bias == null ? null : bias.gradient(),
+                      accumulate));
         });
     return out;
   }

@@ -87,18 +87,12 @@ public final class Linear {
   }
 
   void parameterGradients(Tape tape, Matrix dy, Matrix input, @Nullable Parameter added) {
-    tape.addGradients(
+    tape.queueGradients(
         added == null ? List.of(weight) : List.of(weight, added),
         List.of(dy, input),
         accumulate ->
-            tape.device()
-                .run(
-                    new Matmul.WeightGradient(
-                        dy,
-                        input,
-                        weight.gradient(),
-                        added == null ? null : added.gradient(),
-                        accumulate)));
+            new Matmul.WeightGradient(
+                dy, input, weight.gradient(), added == null ? null : added.gradient(), accumulate));
   }
 
   int outputs() {

@@ -6,6 +6,7 @@ import trellis.kernels.Elementwise;
 import trellis.kernels.Embedding;
 import trellis.kernels.Evaluate;
 import trellis.kernels.Gate;
+import trellis.kernels.GradientBatch;
 import trellis.kernels.Loss;
 import trellis.kernels.Matmul;
 import trellis.kernels.Normalization;
@@ -18,6 +19,7 @@ record CpuOps(Context cpu) {
   void run(Op any) {
     cpu.profiler().begin(any);
     switch (any) {
+      case GradientBatch op -> op.members().forEach(this::run);
       case Matmul.Forward op -> new CpuProducts(cpu).forward(op);
       case Matmul.InputGradient op -> new CpuProducts(cpu).inputGradient(op);
       case Matmul.InputGradientThroughRelu op -> new CpuProducts(cpu).inputGradientThroughRelu(op);

@@ -1,6 +1,5 @@
 package trellis.kernels.cuda;
 
-import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
 
@@ -10,8 +9,6 @@ final class ColumnSums {
   private static final int STRIP = 64;
   private static final int MIN_ROWS_A_BLOCK = 256;
   private static final int MAX_BLOCKS = 1024;
-
-  private record Targets(Matrix first, @Nullable Matrix second, @Nullable Matrix third) {}
 
   private final CudaDevice device;
   private final Streams streams;
@@ -27,9 +24,8 @@ final class ColumnSums {
     transfers.write(arrivals, new int[counters]);
   }
 
-  /** The sums fill the F32 targets, which are equally wide, one after another. */
-  void sum(
-      Matrix x, Matrix first, @Nullable Matrix second, @Nullable Matrix third, boolean accumulate) {
+  /** Into F32 [1, columns]. */
+  void sum(Matrix x, Matrix sums, boolean accumulate) {
     int strips = Math.ceilDiv(x.columns(), STRIP);
     int wanted = Math.min(MAX_BLOCKS, 4 * device.card().multiprocessors()) / strips;
     int slices = Math.max(1, Math.min(wanted, x.rows() / MIN_ROWS_A_BLOCK));
@@ -38,7 +34,7 @@ final class ColumnSums {
         .launch(
             new Grid(strips, slices, THREADS, 0),
             x,
-            new Targets(first, second, third),
+            sums,
             accumulate,
             partials.current().columns(0, slices > 1 ? strips * slices * STRIP : 0),
             arrivals.rows(streams.selected(), 1));

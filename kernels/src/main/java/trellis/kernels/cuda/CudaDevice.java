@@ -157,13 +157,14 @@ public final class CudaDevice implements Device {
       cleanUp.push(transfers::synchronize);
       tuning = new Tuning(this, gpu.card().name() + ", " + gemm.name(), cache, launcher);
       columnSums = new ColumnSums(this, memory, streams, transfers);
-      CudaProducts products = new CudaProducts(this, launcher, gemm, columnSums);
+      CudaProducts products = new CudaProducts(this, gemm, columnSums);
       ops =
           new CudaOps(
               this,
               new CudaFormulas(this, memory, streams),
               products,
-              new CudaNormalization(this, columnSums),
+              new ProductGroups(this, products),
+              new CudaNormalization(this),
               new CudaOptimizer(this));
       fewRows = new FewRows(this, launcher, ops);
     } catch (RuntimeException e) {
@@ -278,6 +279,10 @@ public final class CudaDevice implements Device {
     return routes;
   }
 
+  Launcher launcher() {
+    return launcher;
+  }
+
   CudaProducts products() {
     return ops.products();
   }
@@ -381,6 +386,13 @@ public final class CudaDevice implements Device {
   @Override
   public void section(String name) {
     launcher.section(name);
+  }
+
+  @Override
+  public long gradientBatchWeights() {
+    return HopperProduct.runsOn(this) && options.gemm() == GemmLibrary.CUBLASLT
+        ? (long) card().multiprocessors() * HopperProduct.WEIGHTS_A_BLOCK
+        : 0;
   }
 
   @Override

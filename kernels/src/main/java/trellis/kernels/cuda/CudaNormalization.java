@@ -1,17 +1,23 @@
 package trellis.kernels.cuda;
 
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Gatherers;
 import trellis.kernels.DataType;
-import trellis.kernels.Matrix;
+import trellis.kernels.Dropout;
 import trellis.kernels.Normalization;
 
 /**
- * Launches norm.cu, compiled for each width; or norm_plain.cu, for the rows that it cannot take.
+ * Launches norm.cu and norm_backward.cu, compiled for each width; or norm_plain.cu, for the rows
+ * that it cannot take.
  */
-record CudaNormalization(CudaDevice device, ColumnSums columnSums) {
+record CudaNormalization(CudaDevice device) implements Tunable<Normalization.Backward> {
   private static final int MAX_WIDTH = 4096;
-  private static final int BACKWARD_THREADS = 512;
+  private static final int MAX_NORMS = 24;
+  private static final int SUMMING_THREADS = 256;
   private static final int FORWARD_ROWS = 2;
   private static final int MIN_ROWS_A_BLOCK = 16;
+  private static final int FEW_ROWS = 1024;
   private static final int PLAIN_THREADS = 128;
   private static final KernelSource PLAIN =
       KernelSource.builtIn("norm_plain.cu").define("THREADS", PLAIN_THREADS).define("UNALIGNED", 1);
@@ -25,7 +31,7 @@ record CudaNormalization(CudaDevice device, ColumnSums columnSums) {
             || (branch != null && !Vectors.of(branch.values(), branch.bias()).areWhole());
     int rows = op.out().rows();
     device
-        .kernel(plain ? PLAIN : source(width), "norm_forward")
+        .kernel(plain ? PLAIN.define("FROM_OUTPUT", false) : forwardSource(width), "norm_forward")
         .launch(
             plain ? Grid.of(rows, PLAIN_THREADS) : forwardGrid(rows, width),
             op.residual(),
@@ -45,30 +51,80 @@ record CudaNormalization(CudaDevice device, ColumnSums columnSums) {
   void backward(Normalization.Backward op) {
     op.partials()
         .requireShape("the partial sums", partialRows(op.sum().rows()), op.partials().columns());
-    int width = op.sum().columns();
-    boolean plain =
-        width > MAX_WIDTH
-            || !Vectors.of(op.dOut(), op.dSum(), op.sum(), op.gain(), op.dResidual(), op.dBranch())
-                .areWhole();
-    device
-        .kernel(plain ? PLAIN : source(width), "norm_backward")
-        .launch(
-            Grid.of(op.partials().rows(), plain ? PLAIN_THREADS : BACKWARD_THREADS),
-            op.dOut(),
-            op.dSum(),
-            op.sum(),
-            op.statistics(),
-            op.gain(),
-            op.dropout(),
-            op.dResidual(),
-            op.dBranch(),
-            op.partials());
+    if (op.sum().columns() > MAX_WIDTH
+        || !Vectors.of(
+                op.dOut(), op.dSum(), op.sum(), op.gain(), op.shift(), op.dResidual(), op.dBranch())
+            .areWhole()) {
+      launchBackward(PLAIN, PLAIN_THREADS, op);
+    } else {
+      device.tuning().run(this, op);
+    }
   }
 
-  void parameterGradients(Normalization.ParameterGradients op) {
-    Matrix wanted =
-        op.dBias() != null ? op.partials() : op.partials().columns(0, 2 * op.dGain().columns());
-    columnSums.sum(wanted, op.dGain(), op.dShift(), op.dBias(), op.accumulate());
+  private void launchBackward(KernelSource source, int threads, Normalization.Backward op) {
+    device
+        .kernel(source.define("FROM_OUTPUT", op.shift() != null), "norm_backward")
+        .launch(Grid.of(op.partials().rows(), threads), op);
+  }
+
+  @Override
+  public String problem(Normalization.Backward op) {
+    return "norm backward " + op.sum() + (op.shift() == null ? "" : " from its output");
+  }
+
+  @Override
+  public List<Candidate<Normalization.Backward>> candidates(Normalization.Backward example) {
+    int width = example.sum().columns();
+    boolean few = device.precision() == DataType.F32 || example.sum().rows() < FEW_ROWS;
+    int[][] shapes =
+        few
+            ? new int[][] {{512, 2}}
+            : new int[][] {{512, 2}, {512, 4}, {256, 4}, {256, 2}, {512, 3}, {512, 1}};
+    List<Candidate<Normalization.Backward>> all = new ArrayList<>();
+    for (int[] shape : shapes) {
+      if (shape[0] >= team(width)) {
+        KernelSource source =
+            source("norm_backward.cu", width).define("THREADS", shape[0]).define("ROWS", shape[1]);
+        all.add(
+            new Candidate<>(
+                shape[0] + " threads with " + shape[1] + " rows each",
+                op -> launchBackward(source, shape[0], op)));
+      }
+    }
+    return all;
+  }
+
+  @Override
+  public Normalization.Backward standIns(Normalization.Backward op, Trial trial) {
+    Dropout dropout = op.dropout();
+    return new Normalization.Backward(
+        trial.input(op.dOut()),
+        op.dSum() == null ? null : trial.input(op.dSum()),
+        trial.input(op.sum()),
+        trial.input(op.statistics()),
+        trial.input(op.gain()),
+        op.shift() == null ? null : trial.input(op.shift()),
+        dropout == null ? null : new Dropout(dropout.rate(), trial.indices(1, 2), 0),
+        trial.output(op.dResidual(), false),
+        op.dBranch() == null ? null : trial.output(op.dBranch(), false),
+        trial.output(op.partials(), false));
+  }
+
+  @Override
+  public double tolerance(Normalization.Backward op) {
+    return Tunable.roundings(op.sum().type());
+  }
+
+  void parameterGradients(List<Normalization.ParameterGradients> all) {
+    KernelSource source = KernelSource.builtIn("norm_parameters.cu").define("MAX_NORMS", MAX_NORMS);
+    for (var some : all.stream().gather(Gatherers.windowFixed(MAX_NORMS)).toList()) {
+      int columns = some.stream().mapToInt(op -> op.partials().columns()).max().orElseThrow();
+      device
+          .kernel(source, "norm_parameters")
+          .launch(
+              new Grid(Math.ceilDiv(columns, 32), some.size(), SUMMING_THREADS, 0),
+              new Structs(some, MAX_NORMS));
+    }
   }
 
   /** How many threads share a row: a power of two, with at most one vector each. */
@@ -85,18 +141,13 @@ record CudaNormalization(CudaDevice device, ColumnSums columnSums) {
     return Math.max(128, team(width));
   }
 
-  /** The rows that a thread holds at once: as many as fit its registers, if a block has so many. */
-  private int backwardRows(int width) {
-    return device.precision() == DataType.F32 || width < 512 ? 2 : width == 512 ? 4 : 3;
+  private static KernelSource source(String file, int width) {
+    return KernelSource.builtIn(file).define("WIDTH", width).define("TEAM", team(width));
   }
 
-  private KernelSource source(int width) {
-    return KernelSource.builtIn("norm.cu")
-        .define("WIDTH", width)
-        .define("TEAM", team(width))
-        .define("FORWARD_THREADS", forwardThreads(width))
-        .define("FORWARD_ROWS", FORWARD_ROWS)
-        .define("BACKWARD_THREADS", BACKWARD_THREADS)
-        .define("BACKWARD_ROWS", backwardRows(width));
+  private static KernelSource forwardSource(int width) {
+    return source("norm.cu", width)
+        .define("THREADS", forwardThreads(width))
+        .define("ROWS", FORWARD_ROWS);
   }
 }

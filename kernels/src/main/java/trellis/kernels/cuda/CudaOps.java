@@ -1,11 +1,13 @@
 package trellis.kernels.cuda;
 
+import java.util.List;
 import trellis.kernels.Attention;
 import trellis.kernels.Beams;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Embedding;
 import trellis.kernels.Evaluate;
 import trellis.kernels.Gate;
+import trellis.kernels.GradientBatch;
 import trellis.kernels.Loss;
 import trellis.kernels.Matmul;
 import trellis.kernels.Normalization;
@@ -18,11 +20,16 @@ record CudaOps(
     CudaDevice device,
     CudaFormulas formulas,
     CudaProducts products,
+    ProductGroups productGroups,
     CudaNormalization normalization,
     CudaOptimizer optimizer) {
   void run(Op any) {
     switch (any) {
       case Matmul op -> products.run(Product.of(op));
+      case GradientBatch op -> {
+        productGroups.run(members(op, Matmul.class).stream().map(Product::of).toList());
+        normalization.parameterGradients(members(op, Normalization.ParameterGradients.class));
+      }
 
       case Evaluate op -> formulas.run(op);
       case Elementwise.Zero op -> new CudaElementwise(device).zero(op.x());
@@ -35,7 +42,7 @@ record CudaOps(
 
       case Normalization.Forward op -> normalization.forward(op);
       case Normalization.Backward op -> normalization.backward(op);
-      case Normalization.ParameterGradients op -> normalization.parameterGradients(op);
+      case Normalization.ParameterGradients op -> normalization.parameterGradients(List.of(op));
 
       case Softmax.Forward op -> new CudaSoftmax(device).forward(op);
       case Softmax.Backward op -> new CudaSoftmax(device).backward(op);
@@ -55,5 +62,9 @@ record CudaOps(
       case Beams.Start op -> new CudaBeams(device).start(op);
       case Beams.Advance op -> new CudaBeams(device).advance(op);
     }
+  }
+
+  private static <T> List<T> members(GradientBatch batch, Class<T> kind) {
+    return batch.members().stream().filter(kind::isInstance).map(kind::cast).toList();
   }
 }

@@ -13,14 +13,12 @@ final class CudaProducts implements Tunable<Product> {
   private static final int REFERENCE_THREADS = 256;
 
   private final CudaDevice device;
-  private final Launcher launcher;
   private final Gemm gemm;
   private final ColumnSums columnSums;
   private final CudaElementwise elementwise;
 
-  CudaProducts(CudaDevice device, Launcher launcher, Gemm gemm, ColumnSums columnSums) {
+  CudaProducts(CudaDevice device, Gemm gemm, ColumnSums columnSums) {
     this.device = device;
-    this.launcher = launcher;
     this.gemm = gemm;
     this.columnSums = columnSums;
     this.elementwise = new CudaElementwise(device);
@@ -67,6 +65,11 @@ final class CudaProducts implements Tunable<Product> {
       }
     }
     all.addAll(fused);
+    if (gemm instanceof LtGemm && HopperProduct.takes(device, example)) {
+      for (HopperProduct tiling : HopperProduct.tilings(device)) {
+        all.add(new Candidate<>(tiling.name(), tiling::run));
+      }
+    }
     if (all.isEmpty()) {
       all.add(
           new Candidate<>(
@@ -80,8 +83,9 @@ final class CudaProducts implements Tunable<Product> {
   }
 
   private void multiply(Consumer<Product> algorithm, Product product) {
-    launcher.submit(
-        product.name(), product.bytes(), product.flops(), () -> algorithm.accept(product));
+    device
+        .launcher()
+        .submit(product.name(), product.bytes(), product.flops(), () -> algorithm.accept(product));
   }
 
   private void finishMaskAndSums(Product product) {
@@ -89,7 +93,7 @@ final class CudaProducts implements Tunable<Product> {
       elementwise.reluBackward(product.mask(), product.out());
     }
     if (product.sumsOfA() != null) {
-      columnSums.sum(product.a(), product.sumsOfA(), null, null, product.accumulate());
+      columnSums.sum(product.a(), product.sumsOfA(), product.accumulate());
     }
   }
 
@@ -117,6 +121,6 @@ final class CudaProducts implements Tunable<Product> {
 
   @Override
   public double tolerance(Product product) {
-    return product.tolerance();
+    return Tunable.roundings(product.out().type());
   }
 }

@@ -39,13 +39,20 @@ final class KernelArguments {
   KernelArguments(Driver driver, CudaMemory memory, Arena arena, @Nullable Object[] arguments) {
     this.driver = driver;
     this.memory = memory;
-    values = arena.allocate((long) PARAMETER_BYTES * (arguments.length + 1), MAP_ALIGNMENT);
+    long[] starts = new long[arguments.length + 1];
+    for (int i = 0; i < arguments.length; i++) {
+      int slots = arguments[i] instanceof Structs array ? array.capacity() : 1;
+      starts[i + 1] = starts[i] + (long) PARAMETER_BYTES * slots;
+    }
+    values = arena.allocate(starts[arguments.length] + PARAMETER_BYTES, MAP_ALIGNMENT);
     pointers = arena.allocate(JAVA_LONG, arguments.length + 1L);
     for (int i = 0; i < arguments.length; i++) {
-      position = (long) PARAMETER_BYTES * i;
+      position = starts[i];
       pointers.setAtIndex(JAVA_LONG, i, values.address() + position);
       Object argument = arguments[i];
-      if (argument != null) {
+      if (argument instanceof Structs array) {
+        array.items().forEach(item -> put(item.getClass(), item));
+      } else if (argument != null) {
         put(argument.getClass(), argument);
       }
     }

@@ -61,6 +61,14 @@ final class Launcher implements AutoCloseable {
     }
   }
 
+  /** Runs work that submits one operation, and gives that another name and size in a profile. */
+  void labelled(String name, long bytes, long flops, Runnable work) {
+    work.run();
+    if (mode == Mode.PROFILE) {
+      profiled.set(profiled.size() - 1, new Device.Timing(name, section, 0, bytes, flops));
+    }
+  }
+
   /**
    * Runs work on one lane. {@code release} issues what is held back: before each launch, and last.
    */

@@ -11,7 +11,11 @@ import trellis.kernels.cuda.foreign.CublasLt;
 /** cuBLASLt. It is column-major, so it computes {@code out^T = op(b)^T op(a)^T}. */
 final class LtGemm implements Gemm {
   private static final int ALGORITHMS = 8;
-  private static final int SMALLEST_WORKSPACE = 1 << 20;
+  private static final int SMALL_WORKSPACE = 1 << 20, USUAL_WORKSPACE = 8 << 20;
+
+  /** From this depth, splitting it many ways is worth the memory. */
+  private static final int DEEP = 16_384;
+
   private static final int SUSPECT_ALGORITHM = 66;
   private static final int BLACKWELL = 100;
   private static final int DEPTH_OF_A_STEP_BYTES = 128;
@@ -20,10 +24,12 @@ final class LtGemm implements Gemm {
   private final CudaMemory memory;
   private final Streams streams;
   private final int capability;
+  private final int largestWorkspace;
   private final Map<Integer, LaneScratch> workspacesBySize = new HashMap<>();
 
   LtGemm(Gpu gpu, CudaMemory memory, Streams streams) {
-    this.library = new CublasLt(gpu.card().driverMajor(), Gemm.workspaceBytes(gpu.card()));
+    this.library = new CublasLt(gpu.card().driverMajor());
+    this.largestWorkspace = Gemm.workspaceBytes(gpu.card());
     this.memory = memory;
     this.streams = streams;
     this.capability = gpu.card().capability();
@@ -58,7 +64,8 @@ final class LtGemm implements Gemm {
             layout(product.a(), product.transposeA()),
             layout(product.out(), false),
             epilogue,
-            ALGORITHMS)) {
+            ALGORITHMS,
+            product.depth() >= DEEP ? largestWorkspace : USUAL_WORKSPACE)) {
       int depthBytes = product.depth() * product.a().type().bytes();
       if (!isBarred(algorithm, depthBytes, capability, streams.count())) {
         algorithms.add(
@@ -88,7 +95,10 @@ final class LtGemm implements Gemm {
 
   /** Most algorithms need little or none, so a lane gets only the sizes that it uses. */
   private long workspace(long bytes) {
-    int size = Math.max(SMALLEST_WORKSPACE, Integer.highestOneBit(2 * (int) bytes - 1));
+    int size =
+        bytes <= SMALL_WORKSPACE
+            ? SMALL_WORKSPACE
+            : bytes <= USUAL_WORKSPACE ? USUAL_WORKSPACE : largestWorkspace;
     return bytes == 0
         ? 0
         : memory.address(

@@ -1,7 +1,6 @@
 package trellis.kernels.cuda;
 
 import org.jspecify.annotations.Nullable;
-import trellis.kernels.DataType;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 
@@ -69,11 +68,6 @@ record Product(
         relu,
         mask == null ? null : trial.input(mask),
         sumsOfA == null ? null : trial.output(sumsOfA, accumulate));
-  }
-
-  /** Two roundings of bf16; or what another order of summing costs, on tensor cores too. */
-  double tolerance() {
-    return out.type() == DataType.BF16 ? 0x1p-6 : 0x1p-12;
   }
 
   /** For people: "product 4032x512x1024 NT+bias". */

@@ -23,7 +23,7 @@ final class Stacks implements AutoCloseable {
 
   Stacks(Gpu gpu, DataType type, CudaMemory memory, Streams streams, Launcher launcher) {
     gpu.bind();
-    this.library = new CublasLt(gpu.card().driverMajor(), 0);
+    this.library = new CublasLt(gpu.card().driverMajor());
     this.type = type;
     this.memory = memory;
     this.streams = streams;
@@ -55,7 +55,7 @@ final class Stacks implements AutoCloseable {
                 layout(count, b, transposeB),
                 layout(count, a, transposeA),
                 layout(count, out, false)),
-            x -> library.algorithms(x.get(0), x.get(1), x.get(2), CublasLt.PLAIN, 1));
+            x -> library.algorithms(x.get(0), x.get(1), x.get(2), CublasLt.PLAIN, 1, 0));
     if (found.isEmpty()) {
       throw new DeviceException("cuBLASLt has no batched product for " + a + " and " + b);
     }

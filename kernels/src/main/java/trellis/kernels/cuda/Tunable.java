@@ -1,6 +1,7 @@
 package trellis.kernels.cuda;
 
 import java.util.List;
+import trellis.kernels.DataType;
 
 /** An operation that has several candidates, for {@link Tuning#run}. O holds its operands. */
 interface Tunable<O> {
@@ -20,4 +21,9 @@ interface Tunable<O> {
 
   /** How far an element may be off, as a share of its matrix's largest. */
   double tolerance(O operands);
+
+  /** Two roundings of bf16; or in f32, what another order of summing costs. */
+  static double roundings(DataType type) {
+    return type == DataType.BF16 ? 0x1p-6 : 0x1p-12;
+  }
 }

@@ -4,12 +4,8 @@
 
 constexpr int THREADS = 256, STRIP = 64, ROWS_AT_ONCE = THREADS / (STRIP / VECTOR);
 
-struct Targets {
-  Matrix<float> first, second, third;
-};
-
 extern "C" __global__ void __launch_bounds__(THREADS)
-    column_sums(Matrix<ELEMENT> x, Targets targets, int accumulate, Matrix<float> partials,
+    column_sums(Matrix<ELEMENT> x, Matrix<float> target, int accumulate, Matrix<float> partials,
                 Matrix<uint32_t> arrivals) {
   __shared__ __align__(16) float sums[ROWS_AT_ONCE][STRIP];
   __shared__ bool is_last;
@@ -48,10 +44,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     for (int slice = 0; slice < slices; slice++) total += __ldcg(mine + slice * STRIP);
   }
 
-  int column = strip * STRIP + threadIdx.x, width = targets.first.columns;
+  int column = strip * STRIP + threadIdx.x;
   if (threadIdx.x >= STRIP || column >= x.columns) return;
-  float* target = column < width       ? &targets.first[column]
-                  : column < 2 * width ? &targets.second[column - width]
-                                       : &targets.third[column - 2 * width];
-  *target = accumulate ? *target + total : total;
+  target[column] = accumulate ? target[column] + total : total;
 }

@@ -1,15 +1,8 @@
 // norm.cu for rows that are unaligned, or too wide for registers. A block takes one row at a time.
 // Each column belongs to one thread, which reads it again from the cache in each pass.
-#include "block.cuh"
-#include "dropout.cuh"
+#include "norm.cuh"
 
 #define EACH_COLUMN(c, width) for (int c = threadIdx.x; c < width; c += THREADS)
-
-struct Branch {
-  Matrix<real> values;
-  Matrix<float> bias;
-  Dropout dropout;
-};
 
 extern "C" __global__ void __launch_bounds__(THREADS)
     norm_forward(Matrix<real> residual, Branch branch, Matrix<float> gain, Matrix<float> shift,
@@ -37,32 +30,32 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 }
 
 // A block leaves one row of partial sums for the gain, shift and bias.
-extern "C" __global__ void __launch_bounds__(THREADS)
-    norm_backward(Matrix<real> d_out, Matrix<real> d_sum, Matrix<real> sum,
-                  Matrix<float> statistics, Matrix<float> gain, Dropout dropout,
-                  Matrix<real> d_residual, Matrix<real> d_branch, Matrix<float> partials) {
+extern "C" __global__ void __launch_bounds__(THREADS) norm_backward(Backward a) {
   await_inputs();
-  int width = sum.columns;
-  float *d_gain = partials.row(blockIdx.x), *d_shift = d_gain + width, *d_bias = d_shift + width;
+  int width = a.saved.columns;
+  float *d_gain = a.partials.row(blockIdx.x), *d_shift = d_gain + width, *d_bias = d_shift + width;
   EACH_COLUMN(c, width) d_gain[c] = d_shift[c] = d_bias[c] = 0.f;
-  DropoutMask mask(dropout);
-  for (int row = blockIdx.x; row < sum.rows; row += gridDim.x) {
-    float mean = statistics(row, 0), inverse = statistics(row, 1), moments[2] = {};
-    auto normal = [&](int c) { return (sum(row, c) - mean) * inverse; };
+  DropoutMask mask(a.dropout);
+  for (int row = blockIdx.x; row < a.saved.rows; row += gridDim.x) {
+    float mean = a.statistics(row, 0), inverse = a.statistics(row, 1), moments[2] = {};
+    auto normal = [&](int c) {
+      return FROM_OUTPUT ? (a.saved(row, c) - a.shift[c]) * undoing(a.gain[c], a.shift[c])
+                         : (a.saved(row, c) - mean) * inverse;
+    };
     EACH_COLUMN(c, width) {
-      float d = d_out(row, c);
-      moments[0] += d * gain[c];
-      moments[1] += d * gain[c] * normal(c);
+      float d = a.d_out(row, c);
+      moments[0] += d * a.gain[c];
+      moments[1] += d * a.gain[c] * normal(c);
       d_gain[c] += d * normal(c);
       d_shift[c] += d;
     }
     team_sum<THREADS>(moments);
     EACH_COLUMN(c, width) {
-      float dx = inverse * (d_out(row, c) * gain[c] - (moments[0] + normal(c) * moments[1]) / width);
-      if (d_sum) dx += d_sum(row, c);
-      d_residual(row, c) = dx;
+      float dx = inverse * (a.d_out(row, c) * a.gain[c] - (moments[0] + normal(c) * moments[1]) / width);
+      if (a.d_sum) dx += a.d_sum(row, c);
+      a.d_residual(row, c) = dx;
       dx = mask.applied(dx, uint32_t(row) * width + c);
-      if (d_branch) d_branch(row, c) = dx;
+      if (a.d_branch) a.d_branch(row, c) = dx;
       d_bias[c] += dx;
     }
   }

@@ -3,19 +3,13 @@
 #include "block.cuh"
 #include "vector.cuh"
 
-// Hides where a vector came from. Otherwise the compiler unpacks bf16 once for all passes, and
-// needs twice the registers.
-__forceinline__ Vector<bf16> afresh(Vector<bf16> x) {
-#ifndef UNALIGNED
-#pragma unroll
-  for (uint32_t& pair : x.pairs) asm volatile("" : "+r"(pair));
+#ifdef ROW_IN_SHARED
+extern __shared__ __align__(16) bf16 shared_row[];
 #endif
-  return x;
-}
-__forceinline__ Floats afresh(const Floats& x) { return x; }
 
 // The row is read once and kept if it fits in REGISTERS registers a thread. Otherwise each pass
-// reads it again, from the cache. Columns from `valid` on read as minus infinity.
+// reads it again: from the cache or, with ROW_IN_SHARED, from a copy in dynamic shared memory, of
+// which each thread reads only what it brought. Columns from `valid` on read as minus infinity.
 template <int REGISTERS>
 struct Row {
   static constexpr bool KEPT = VECTORS * sizeof(Vector<real>) <= 4 * REGISTERS;
@@ -29,6 +23,15 @@ struct Row {
       each([&](int i, int column) { kept[i] = load(data + column); });
       each([&](int i, int column) { kept[i] = masked(kept[i], column); });
     }
+#ifdef ROW_IN_SHARED
+    each([&](int, int column) {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(uint32_t(
+                       __cvta_generic_to_shared(shared_row + column))),
+                   "l"(data + column));
+    });
+    asm volatile("cp.async.wait_all;" ::: "memory");
+    data = shared_row;
+#endif
   }
 
   __forceinline__ Vector<real> masked(const Vector<real>& x, int column) const {

@@ -71,6 +71,17 @@ __forceinline__ void store(float* to, const Floats& x) {
 }
 #endif
 
+// Hides where a vector came from. Otherwise the compiler unpacks bf16 once for all passes, and
+// needs twice the registers.
+__forceinline__ Vector<bf16> afresh(Vector<bf16> x) {
+#ifndef UNALIGNED
+#pragma unroll
+  for (uint32_t& pair : x.pairs) asm volatile("" : "+r"(pair));
+#endif
+  return x;
+}
+__forceinline__ Floats afresh(const Floats& x) { return x; }
+
 // The vector {f(0), f(1), ...}.
 template <class F>
 __forceinline__ Floats vector_of(F f) {

@@ -203,6 +203,7 @@ class CpuDeviceTest {
               sum,
               statistics,
               gain,
+              null,
               dropout,
               activation(),
               activation(),

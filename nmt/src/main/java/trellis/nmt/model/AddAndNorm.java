@@ -23,7 +23,7 @@ final class AddAndNorm {
       Norm.Result result = norm.applyKeepingSum(x.residual(), branch, shape.dropout());
       return new Hidden(result.normalized(), result.sum());
     }
-    Tensor normalized = norm.apply(x.residual(), branch, shape.dropout());
+    Tensor normalized = norm.applyForgettingSum(x.residual(), branch, shape.dropout());
     return new Hidden(normalized, normalized);
   }
 }

@@ -56,7 +56,6 @@ public final class CublasLt implements AutoCloseable {
   public record Algorithm(String name, int id, int splits, long workspaceBytes, Call call) {}
 
   private final NativeLibrary library;
-  private final long workspaceBytes;
   private final long handle;
   private final Arena arena = Arena.ofAuto();
   private final MemorySegment one = arena.allocateFrom(JAVA_FLOAT, 1f);
@@ -64,9 +63,8 @@ public final class CublasLt implements AutoCloseable {
   private final MemorySegment value = arena.allocate(JAVA_LONG);
   private final Deque<Runnable> cleanUp = new ArrayDeque<>();
 
-  public CublasLt(int driverMajor, long workspaceBytes) {
+  public CublasLt(int driverMajor) {
     this.library = Toolkit.load("cublasLt", "nvidia-cublas", driverMajor);
-    this.workspaceBytes = workspaceBytes;
     this.handle = own("cublasLt");
   }
 
@@ -81,7 +79,8 @@ public final class CublasLt implements AutoCloseable {
   }
 
   /** Up to {@code wanted} algorithms, the likeliest to be fast first; none if there is none. */
-  public List<Algorithm> algorithms(Layout a, Layout b, Layout d, int epilogue, int wanted) {
+  public List<Algorithm> algorithms(
+      Layout a, Layout b, Layout d, int epilogue, int wanted, long workspaceBytes) {
     long operation = own("cublasLtMatmulDesc", COMPUTE_32F, F32);
     set("cublasLtMatmulDesc", operation, TRANSPOSE_A, a.transposed() ? 1 : 0, 4);
     set("cublasLtMatmulDesc", operation, TRANSPOSE_B, b.transposed() ? 1 : 0, 4);
@@ -100,7 +99,7 @@ public final class CublasLt implements AutoCloseable {
             layoutB,
             layoutD,
             layoutD,
-            preference(d),
+            preference(d, workspaceBytes),
             wanted,
             found,
             count);
@@ -154,7 +153,7 @@ public final class CublasLt implements AutoCloseable {
     return settings;
   }
 
-  private long preference(Layout d) {
+  private long preference(Layout d, long workspaceBytes) {
     long preference = own("cublasLtMatmulPreference");
     set("cublasLtMatmulPreference", preference, MAX_WORKSPACE, workspaceBytes, 8);
     if (d.type() != F32) { // Partial sums must not be rounded to bf16.

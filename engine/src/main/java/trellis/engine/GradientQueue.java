@@ -1,0 +1,56 @@
+package trellis.engine;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Consumer;
+import trellis.kernels.Matrix;
+
+/** Holds parameters' gradients back until there are enough of them to fill the device. */
+final class GradientQueue {
+  /** With more, what they read would be kept for long, and the last of them would start late. */
+  private static final int MAX_ENTRIES = 18;
+
+  record Entry(List<Parameter> parameters, List<Matrix> reads, Tape.GradientOp op) {
+    long weights() {
+      Parameter first = parameters.getFirst();
+      return first.rows() == 1 ? 0 : (long) first.rows() * first.columns();
+    }
+  }
+
+  private final Workspace workspace;
+  private final long capacity;
+  private final Consumer<List<Entry>> start;
+  private final List<Entry> entries = new ArrayList<>();
+  private long weights;
+
+  GradientQueue(Workspace workspace, Consumer<List<Entry>> start) {
+    this.workspace = workspace;
+    this.capacity = workspace.device().gradientBatchWeights();
+    this.start = start;
+  }
+
+  void add(Entry entry, int lane) {
+    if (weights + entry.weights() > capacity
+        || entries.stream()
+            .anyMatch(e -> !Collections.disjoint(e.parameters(), entry.parameters()))) {
+      flush(lane);
+    }
+    entry.reads().forEach(workspace::retain);
+    entries.add(entry);
+    weights += entry.weights();
+    if (10 * weights >= 9 * capacity || entries.size() == MAX_ENTRIES) {
+      flush(lane);
+    }
+  }
+
+  /** Call it on the lane that added the entries. */
+  void flush(int lane) {
+    if (!entries.isEmpty()) {
+      start.accept(List.copyOf(entries));
+      entries.forEach(entry -> entry.reads().forEach(read -> workspace.release(read, lane)));
+      entries.clear();
+      weights = 0;
+    }
+  }
+}
