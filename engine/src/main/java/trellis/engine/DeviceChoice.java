@@ -14,7 +14,7 @@ import trellis.kernels.cuda.CudaDevice;
  * A device as a user names it.
  *
  * @param name {@code auto}, {@code cpu}, {@code cuda} or {@code cuda:N}
- * @param precision BF16 or F32; null for BF16 on a GPU and F32 on the CPU
+ * @param precision BF16, F32 or FP8; null for BF16 on a GPU and F32 on the CPU
  * @param threads how many the CPU back end uses
  * @param streams how many a GPU uses for independent work
  */
@@ -27,8 +27,9 @@ public record DeviceChoice(
   private static final Pattern NAME = Pattern.compile("auto|cpu|cuda(?::(\\d{1,4}))?");
 
   public DeviceChoice {
-    if (precision == DataType.I32) {
-      throw new IllegalArgumentException("a device computes in BF16 or F32, not in I32");
+    if (precision == DataType.I32 || precision == DataType.FP8_WIDE) {
+      throw new IllegalArgumentException(
+          "a device computes in BF16, F32 or FP8, not in " + precision);
     }
   }
 
@@ -59,8 +60,9 @@ public record DeviceChoice(
           "there is no device \"" + name + "\": use auto, cpu, cuda or cuda:N");
     }
     if (name.equals("cpu") || (name.equals("auto") && !CudaDevice.isPresent())) {
-      if (precision == DataType.BF16) {
-        throw new DeviceException("bf16 needs a GPU: the CPU computes in f32");
+      if (precision != null && precision != DataType.F32) {
+        throw new DeviceException(
+            precision.name().toLowerCase(Locale.ROOT) + " needs a GPU: the CPU computes in f32");
       }
       if (threads < 1) {
         throw new DeviceException("the CPU needs at least one thread");
@@ -90,7 +92,7 @@ public record DeviceChoice(
     return "Device: "
         + opened.name()
         + ", "
-        + opened.precision().name().toLowerCase(Locale.ROOT)
+        + opened.trainingPrecision().name().toLowerCase(Locale.ROOT)
         + ", "
         + reason;
   }

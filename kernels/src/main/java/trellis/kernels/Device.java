@@ -20,6 +20,11 @@ public interface Device extends AutoCloseable {
   /** The type of activations and of the working copy of weights: F32 or BF16. */
   DataType precision();
 
+  /** The type in which linear layers multiply while they train: the working type, or FP8. */
+  default DataType trainingPrecision() {
+    return precision();
+  }
+
   /** What sort of processor a device is. */
   enum Kind {
     CPU,

@@ -100,6 +100,43 @@ public sealed interface Matmul extends Op {
     }
   }
 
+  /**
+   * Like {@link Forward}, on matrices that {@link Quantize} has made: {@code y = a b^T} times both
+   * scales. Only a may be {@link DataType#FP8_WIDE}.
+   *
+   * @param y BF16, or without a bias F32
+   */
+  record Scaled(
+      Matrix a,
+      Matrix scaleOfA,
+      Matrix b,
+      Matrix scaleOfB,
+      @Nullable Matrix bias,
+      boolean relu,
+      Matrix y,
+      boolean accumulate)
+      implements Matmul {
+    public Scaled {
+      Require.matrix("a", a, a.type().isFp8() ? a.type() : DataType.FP8, y.rows(), b.columns());
+      Require.matrix("b", b, DataType.FP8, y.columns(), Quantize.padded(a.columns()));
+      Require.matrix("a scale", scaleOfA, F32, 1, 1);
+      Require.matrix("a scale", scaleOfB, F32, 1, 1);
+      Require.matrix("the bias", bias, DataType.BF16, 1, y.columns());
+      DataType type = y.type() == F32 && bias == null ? F32 : DataType.BF16;
+      Require.matrix("y", y, type, a.rows(), Quantize.padded(b.rows()));
+    }
+
+    @Override
+    public List<Matrix> workingOperands() {
+      return List.of();
+    }
+
+    @Override
+    public long flops() {
+      return 2 * b.size() * a.rows();
+    }
+  }
+
   private static void requireInputGradient(Matrix dy, Matrix weights, Matrix dx) {
     Require.matrix("dy", dy, weights.type(), dy.rows(), weights.rows());
     Require.matrix("dx", dx, weights.type(), dy.rows(), weights.columns());

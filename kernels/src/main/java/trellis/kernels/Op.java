@@ -25,6 +25,7 @@ public sealed interface Op
         Matmul,
         Normalization,
         Optimizer,
+        Quantize,
         Softmax {
   /**
    * Operands that must have the device's working type, which the constructor cannot know. One

@@ -12,7 +12,8 @@ import trellis.kernels.cuda.CudaDevice;
 public final class DeviceOptions {
   enum Precision {
     BF16,
-    F32
+    F32,
+    FP8
   }
 
   @Option(
@@ -23,8 +24,8 @@ public final class DeviceOptions {
 
   @Option(
       names = "--precision",
-      paramLabel = "bf16|f32",
-      description = "Default: bf16 on a GPU, f32 on the CPU.")
+      paramLabel = "bf16|f32|fp8",
+      description = "Default: bf16 on a GPU, f32 on the CPU. fp8 is for training.")
   @Nullable Precision precision;
 
   @Option(names = "--threads", paramLabel = "N", description = "Default: one for each core.")

@@ -1,11 +1,11 @@
 package trellis.engine.layers;
 
 import java.util.List;
+import java.util.stream.Stream;
 import trellis.engine.Initializer;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tape;
 import trellis.engine.Tensor;
-import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 
 /** {@code contract(relu(expand(x)))}, with the ReLU folded into the products both ways. */
@@ -34,19 +34,16 @@ public final class FeedForward {
     Tape tape = x.tape();
     Tensor activations = tape.newTensor(x.rows(), expand.outputs());
     Tensor y = tape.newTensor(x.rows(), contract.outputs());
-    Matrix input = expand.forward(x, expand.bias(), true, activations.value(), false);
-    Matrix hidden = contract.forward(activations, null, false, y.value(), false);
+    LinearPass first = expand.forward(x, expand.bias(), true, activations.value(), false);
+    LinearPass second = contract.forward(activations, null, false, y.value(), false);
+    Matrix hidden = activations.value();
     tape.record(
         List.of(y),
-        List.of(input, hidden),
+        Stream.of(first.saved(), second.saved(), List.of(hidden)).flatMap(List::stream).toList(),
         () -> {
           Matrix dHidden = tape.newMatrix(hidden.type(), hidden.rows(), hidden.columns());
-          tape.device()
-              .run(
-                  new Matmul.InputGradientThroughRelu(
-                      y.gradient(), contract.weight().working(), hidden, dHidden));
-          contract.parameterGradients(tape, y.gradient(), hidden, null);
-          expand.backward(dHidden, input, x, expand.bias());
+          second.backward(y.gradient(), null, dHidden, hidden, false);
+          x.addGradient((dx, accumulate) -> first.backward(dHidden, hidden, dx, null, accumulate));
         });
     return new Branch(y, contract.bias());
   }

@@ -1,13 +1,12 @@
 package trellis.engine.layers;
 
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.Initializer;
 import trellis.engine.Parameter;
 import trellis.engine.ParameterScope;
-import trellis.engine.Tape;
 import trellis.engine.Tensor;
-import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 
 /** {@code x weight^T + bias}, from [rows, inputs] to [rows, outputs]. */
@@ -43,64 +42,42 @@ public final class Linear {
   /** {@code first(a) + second(b)}, with the sum made by the second product. */
   public static Tensor sum(Linear first, Tensor a, Linear second, Tensor b) {
     Tensor y = a.tape().newTensor(a.rows(), first.outputs());
-    Matrix left = first.forward(a, first.bias, false, y.value(), false);
-    Matrix right = second.forward(b, second.bias, false, y.valueBeside(b), true);
+    LinearPass left = first.forward(a, first.bias, false, y.value(), false);
+    LinearPass right = second.forward(b, second.bias, false, y.valueBeside(b), true);
     a.tape()
         .record(
             List.of(y),
-            List.of(left, right),
+            Stream.of(left, right).flatMap(pass -> pass.saved().stream()).toList(),
             () -> {
-              first.backward(y.gradient(), left, a, first.bias);
-              second.backward(y.gradient(), right, b, second.bias);
+              backward(left, y, a);
+              backward(right, y, b);
             });
     return y;
   }
 
   private Tensor product(Tensor x, @Nullable Parameter added) {
     Tensor y = x.tape().newTensor(x.rows(), outputs());
-    Matrix input = forward(x, added, false, y.value(), false);
-    x.tape().record(List.of(y), List.of(input), () -> backward(y.gradient(), input, x, added));
+    LinearPass pass = forward(x, added, false, y.value(), false);
+    x.tape().record(List.of(y), pass.saved(), () -> backward(pass, y, x));
     return y;
   }
 
-  /** Returns the input's values. */
-  Matrix forward(Tensor x, @Nullable Parameter added, boolean relu, Matrix y, boolean accumulate) {
-    x.value().requireShape("the input of " + weight.name(), y.rows(), weight.columns());
-    x.tape()
-        .device()
-        .run(
-            new Matmul.Forward(
-                x.value(),
-                weight.working(),
-                added == null ? null : added.working(),
-                relu,
-                y,
-                accumulate));
-    return x.value();
+  LinearPass forward(
+      Tensor x, @Nullable Parameter added, boolean relu, Matrix y, boolean accumulate) {
+    Matrix input = x.value();
+    input.requireShape("the input of " + weight.name(), y.rows(), weight.columns());
+    return Fp8Pass.suits(x.tape(), input, weight)
+        ? Fp8Pass.of(x.tape(), input, weight, added).forward(relu, y, accumulate)
+        : new PlainPass(x.tape(), input, weight, added).forward(relu, y, accumulate);
   }
 
-  void backward(Matrix dy, Matrix input, Tensor x, @Nullable Parameter added) {
-    x.addGradient(
-        (dx, accumulate) ->
-            x.tape().device().run(new Matmul.InputGradient(dy, weight.working(), dx, accumulate)));
-    parameterGradients(x.tape(), dy, input, added);
-  }
-
-  void parameterGradients(Tape tape, Matrix dy, Matrix input, @Nullable Parameter added) {
-    tape.queueGradients(
-        added == null ? List.of(weight) : List.of(weight, added),
-        List.of(dy, input),
-        accumulate ->
-            new Matmul.WeightGradient(
-                dy, input, weight.gradient(), added == null ? null : added.gradient(), accumulate));
+  private static void backward(LinearPass pass, Tensor y, Tensor x) {
+    Matrix dy = y.gradient();
+    x.addGradient((dx, accumulate) -> pass.backward(dy, null, dx, null, accumulate));
   }
 
   int outputs() {
     return weight.rows();
-  }
-
-  Parameter weight() {
-    return weight;
   }
 
   @Nullable Parameter bias() {

@@ -25,9 +25,9 @@ final class CpuBuffer implements Buffer {
         switch (type) {
           case I32 -> new int[length];
           case F32 -> new float[length];
-          case BF16 ->
+          case BF16, FP8, FP8_WIDE ->
               throw new IllegalArgumentException(
-                  "the CPU computes in F32, and has no BF16 buffers");
+                  "the CPU computes in F32, and has no " + type + " buffers");
         };
   }
 

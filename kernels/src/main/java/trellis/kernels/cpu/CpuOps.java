@@ -12,6 +12,7 @@ import trellis.kernels.Matmul;
 import trellis.kernels.Normalization;
 import trellis.kernels.Op;
 import trellis.kernels.Optimizer;
+import trellis.kernels.Quantize;
 import trellis.kernels.Softmax;
 
 /** Which code serves each operation on the CPU. */
@@ -19,6 +20,7 @@ record CpuOps(Context cpu) {
   void run(Op any) {
     cpu.profiler().begin(any);
     switch (any) {
+      case Quantize _, Matmul.Scaled _ -> throw new IllegalArgumentException("FP8 needs a GPU");
       case GradientBatch op -> op.members().forEach(this::run);
       case Matmul.Forward op -> new CpuProducts(cpu).forward(op);
       case Matmul.InputGradient op -> new CpuProducts(cpu).inputGradient(op);

@@ -17,6 +17,7 @@ import trellis.kernels.Attention;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.DeviceException;
 import trellis.kernels.Lanes;
 import trellis.kernels.Matrix;
 import trellis.kernels.Op;
@@ -38,7 +39,7 @@ public final class CudaDevice implements Device {
   /**
    * How to open a device.
    *
-   * @param precision BF16 or F32
+   * @param precision BF16, F32, or FP8: BF16, but for the products of linear layers in training
    * @param lanes how many streams independent work may use. With more than one, from sm_90, a
    *     kernel is also launched while the one before it ends
    */
@@ -49,9 +50,12 @@ public final class CudaDevice implements Device {
     public static final int MAX_LANES = 16;
 
     public Options {
-      if (precision == DataType.I32 || lanes < 1 || lanes > MAX_LANES) {
+      if (precision == DataType.I32
+          || precision == DataType.FP8_WIDE
+          || lanes < 1
+          || lanes > MAX_LANES) {
         throw new IllegalArgumentException(
-            "a device needs BF16 or F32, and from 1 to " + MAX_LANES + " lanes");
+            "a device needs BF16, F32 or FP8, and from 1 to " + MAX_LANES + " lanes");
       }
     }
 
@@ -89,6 +93,8 @@ public final class CudaDevice implements Device {
       long allocations,
       long waits,
       long bytesRead) {}
+
+  private static final int FIRST_WITH_FP8 = 89;
 
   private final Options options;
   private final Gpu gpu;
@@ -133,6 +139,12 @@ public final class CudaDevice implements Device {
     this.options = options;
     gpu = Gpu.open(options.ordinal());
     try {
+      if (options.precision() == DataType.FP8
+          && (gpu.card().capability() < FIRST_WITH_FP8 || options.gemm() != GemmLibrary.CUBLASLT)) {
+        throw new DeviceException(
+            "fp8 needs cuBLASLt and a GPU of sm_89 or newer: %s is sm_%d"
+                .formatted(gpu.card().name(), gpu.card().capability()));
+      }
       memory = new CudaMemory(gpu);
       cleanUp.push(memory::close);
       streams = new Streams(this, gpu, options.lanes());
@@ -146,7 +158,7 @@ public final class CudaDevice implements Device {
           };
       cleanUp.push(gemm::close);
       DiskCache cache = new DiskCache(DiskCache.defaultFolder());
-      compiler = new KernelCompiler(gpu.card(), options.precision(), cache);
+      compiler = new KernelCompiler(gpu.card(), precision(), cache);
       launcher = new Launcher(gpu, streams);
       routes = new AttentionRoutes(this, launcher);
       preconditions = new Preconditions(this, memory, launcher);
@@ -298,6 +310,11 @@ public final class CudaDevice implements Device {
 
   @Override
   public DataType precision() {
+    return options.precision() == DataType.FP8 ? DataType.BF16 : options.precision();
+  }
+
+  @Override
+  public DataType trainingPrecision() {
     return options.precision();
   }
 

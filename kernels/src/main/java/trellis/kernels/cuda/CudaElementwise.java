@@ -22,6 +22,8 @@ final class CudaElementwise {
   static String cType(Matrix x) {
     return switch (x.type()) {
       case BF16 -> "bf16";
+      case FP8 -> "e4m3";
+      case FP8_WIDE -> "e5m2";
       case F32, I32 -> "float"; // Integers are only cleared and copied, bit for bit.
     };
   }

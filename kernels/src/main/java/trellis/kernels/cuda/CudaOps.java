@@ -13,6 +13,7 @@ import trellis.kernels.Matmul;
 import trellis.kernels.Normalization;
 import trellis.kernels.Op;
 import trellis.kernels.Optimizer;
+import trellis.kernels.Quantize;
 import trellis.kernels.Softmax;
 
 /** Which code serves each operation on a GPU. */
@@ -30,6 +31,8 @@ record CudaOps(
         productGroups.run(members(op, Matmul.class).stream().map(Product::of).toList());
         normalization.parameterGradients(members(op, Normalization.ParameterGradients.class));
       }
+
+      case Quantize op -> new CudaQuantizer(device).run(op);
 
       case Evaluate op -> formulas.run(op);
       case Elementwise.Zero op -> new CudaElementwise(device).zero(op.x());

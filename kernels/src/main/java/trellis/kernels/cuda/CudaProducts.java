@@ -3,6 +3,8 @@ package trellis.kernels.cuda;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import trellis.kernels.DataType;
+import trellis.kernels.DeviceException;
 import trellis.kernels.Matrix;
 
 /**
@@ -28,7 +30,9 @@ final class CudaProducts implements Tunable<Product> {
     if (product.out().size() == 0) {
       return;
     }
-    if (product.depth() == 0 || PlainProduct.isNeededFor(product)) {
+    if (product.scales() != null) {
+      device.tuning().run(this, product);
+    } else if (product.depth() == 0 || PlainProduct.isNeededFor(product)) {
       new PlainProduct(device).run(product);
       finishMaskAndSums(product);
     } else {
@@ -69,6 +73,9 @@ final class CudaProducts implements Tunable<Product> {
       for (HopperProduct tiling : HopperProduct.tilings(device)) {
         all.add(new Candidate<>(tiling.name(), tiling::run));
       }
+    }
+    if (all.isEmpty() && example.scales() != null) {
+      throw new DeviceException(gemm.name() + " has no algorithm for " + example.shape());
     }
     if (all.isEmpty()) {
       all.add(
@@ -121,6 +128,7 @@ final class CudaProducts implements Tunable<Product> {
 
   @Override
   public double tolerance(Product product) {
-    return Tunable.roundings(product.out().type());
+    // Tensor cores sum products of FP8 in fewer bits than f32 has.
+    return Tunable.roundings(product.scales() != null ? DataType.BF16 : product.out().type());
   }
 }

@@ -109,12 +109,15 @@ final class LtGemm implements Gemm {
   }
 
   private CublasLt.Addresses addresses(Product product, long workspaceBytes) {
+    Product.Scales scales = product.scales();
     Matrix vector = product.bias() != null ? product.bias() : product.sumsOfA();
     return new CublasLt.Addresses(
         memory.address(product.b()),
         memory.address(product.a()),
         memory.address(product.out()),
         vector == null ? 0 : memory.address(vector),
+        scales == null ? 0 : memory.address(scales.ofB()),
+        scales == null ? 0 : memory.address(scales.ofA()),
         workspace(workspaceBytes),
         Addresses.of(streams.current()));
   }
@@ -126,7 +129,13 @@ final class LtGemm implements Gemm {
 
   /** The {@code cudaDataType} of a matrix. */
   static int typeOf(Matrix x) {
-    return x.type() == DataType.BF16 ? CublasLt.BF16 : CublasLt.F32;
+    return switch (x.type()) {
+      case F32 -> CublasLt.F32;
+      case BF16 -> CublasLt.BF16;
+      case FP8 -> CublasLt.E4M3;
+      case FP8_WIDE -> CublasLt.E5M2;
+      case I32 -> throw new IllegalArgumentException("a product cannot take " + x);
+    };
   }
 
   @Override

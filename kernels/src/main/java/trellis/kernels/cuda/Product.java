@@ -10,6 +10,7 @@ import trellis.kernels.Matrix;
  * @param bias added to each row of out
  * @param mask like out, which is cleared wherever this is not positive
  * @param sumsOfA receives the sum of a's rows
+ * @param scales factors for operands in FP8
  */
 record Product(
     Matrix a,
@@ -21,17 +22,33 @@ record Product(
     @Nullable Matrix bias,
     boolean relu,
     @Nullable Matrix mask,
-    @Nullable Matrix sumsOfA) {
+    @Nullable Matrix sumsOfA,
+    @Nullable Scales scales) {
+  record Scales(Matrix ofA, Matrix ofB) {}
+
   static Product of(Matmul any) {
     return switch (any) {
       case Matmul.Forward(var x, var weights, var bias, var relu, var y, var adds) ->
-          new Product(x, false, weights, true, y, adds, bias, relu, null, null);
+          new Product(x, false, weights, true, y, adds, bias, relu, null, null, null);
       case Matmul.InputGradient(var dy, var weights, var dx, var adds) ->
-          new Product(dy, false, weights, false, dx, adds, null, false, null, null);
+          new Product(dy, false, weights, false, dx, adds, null, false, null, null, null);
       case Matmul.InputGradientThroughRelu(var dy, var weights, var x, var dx) ->
-          new Product(dy, false, weights, false, dx, false, null, false, x, null);
+          new Product(dy, false, weights, false, dx, false, null, false, x, null, null);
       case Matmul.WeightGradient(var dy, var x, var dWeights, var dBias, var adds) ->
-          new Product(dy, true, x, false, dWeights, adds, null, false, null, dBias);
+          new Product(dy, true, x, false, dWeights, adds, null, false, null, dBias, null);
+      case Matmul.Scaled op ->
+          new Product(
+              op.a(),
+              false,
+              op.b(),
+              true,
+              op.y(),
+              op.accumulate(),
+              op.bias(),
+              op.relu(),
+              null,
+              null,
+              new Scales(op.scaleOfA(), op.scaleOfB()));
     };
   }
 
@@ -52,7 +69,8 @@ record Product(
   }
 
   Product withoutEpilogue() {
-    return new Product(a, transposeA, b, transposeB, out, accumulate, null, false, null, null);
+    return new Product(
+        a, transposeA, b, transposeB, out, accumulate, null, false, null, null, scales);
   }
 
   /** The same product, on a trial's operands. */
@@ -67,7 +85,8 @@ record Product(
         bias == null ? null : trial.input(bias),
         relu,
         mask == null ? null : trial.input(mask),
-        sumsOfA == null ? null : trial.output(sumsOfA, accumulate));
+        sumsOfA == null ? null : trial.output(sumsOfA, accumulate),
+        scales == null ? null : new Scales(trial.input(scales.ofA()), trial.input(scales.ofB())));
   }
 
   /** For people: "product 4032x512x1024 NT+bias". */
@@ -85,7 +104,8 @@ record Product(
         + (bias != null ? "+bias" : "")
         + (relu ? "+relu" : "")
         + (mask != null ? "+mask" : "")
-        + (sumsOfA != null ? "+sums" : "");
+        + (sumsOfA != null ? "+sums" : "")
+        + (scales != null ? " fp8" : "");
   }
 
   /** All that an algorithm depends on: everything but the addresses. */

@@ -66,6 +66,8 @@ final class Stacks implements AutoCloseable {
             memory.address(out),
             0,
             0,
+            0,
+            0,
             Addresses.of(streams.current()));
     launcher.submit(
         "batched product",

@@ -1,6 +1,7 @@
 // What the tuner checks products against. A thread owns a square of the output. It sums one element
 // the plain way and marks the rest as unknown, which finds a wrong tile or a lost part of the depth
 // at a sixty-fourth of the arithmetic.
+#include "fp8.cuh"
 
 constexpr int SQUARE = 8;
 
@@ -14,7 +15,7 @@ struct Product {
   Matrix<ELEMENT> bias;
   int relu;
   Matrix<ELEMENT> mask;
-  Matrix<float> sums_of_a;
+  Matrix<float> sums_of_a, scale_of_a, scale_of_b;
 };
 
 extern "C" __global__ void __launch_bounds__(256) product_reference(Product p) {
@@ -39,6 +40,7 @@ extern "C" __global__ void __launch_bounds__(256) product_reference(Product p) {
   float sum = 0.f;
 #pragma unroll 8
   for (int k = 0; k < depth; k++) sum += float(a[k * a_step]) * float(b[k * b_step]);
+  if (p.scale_of_a) sum *= p.scale_of_a[0] * p.scale_of_b[0];
   if (p.accumulate) sum += p.out(row, column);
   if (p.bias) sum += p.bias[column];
   if ((p.relu && sum < 0.f) || (p.mask && !(p.mask(row, column) > 0.f))) sum = 0.f;

@@ -1,6 +1,7 @@
 // Makes and compares the operands on which the tuner tries its candidates. A warp takes a row.
 #include "block.cuh"
 #include "dropout.cuh"
+#include "fp8.cuh"
 
 constexpr int THREADS = 256, WARPS = THREADS / 32;
 typedef Matrix<ELEMENT> Elements;

@@ -45,6 +45,7 @@ class HopperProductTest {
     return whole.columns(8, columns);
   }
 
+  @SuppressWarnings("ArrayRecordComponent")
   private record Values(float[] all, Matrix of) {
     float at(int row, int column) {
       return all[(int) of.offset() + row * of.stride() + column];

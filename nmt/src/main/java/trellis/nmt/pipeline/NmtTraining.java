@@ -180,7 +180,7 @@ public record NmtTraining(
             languages.tokenized(),
             checksums,
             recipe,
-            device.precision().name().toLowerCase(Locale.ROOT),
+            device.trainingPrecision().name().toLowerCase(Locale.ROOT),
             List.of());
     Optional<RunFolder> existing = SharedRun.existing(folder);
     Set<String> mayChange = new HashSet<>(MAY_CHANGE);

@@ -19,9 +19,10 @@ public final class CublasLt implements AutoCloseable {
   public static final int PLAIN = 1, RELU = 2, BIAS = 4, BIAS_GRADIENT_OF_B = 512;
 
   /** Element types, and the type of the sums. */
-  public static final int F32 = 0, BF16 = 14, COMPUTE_32F = 68;
+  public static final int F32 = 0, BF16 = 14, E4M3 = 28, E5M2 = 29, COMPUTE_32F = 68;
 
   private static final int TRANSPOSE_A = 3, TRANSPOSE_B = 4, EPILOGUE = 7, BIAS_POINTER = 8;
+  private static final int SCALE_OF_A = 17, SCALE_OF_B = 18, FAST_SUMS = 25;
   private static final int MAX_WORKSPACE = 1, REDUCTION_SCHEMES = 3, ALIGNMENT_A = 5;
   private static final int ALIGNMENT_D = 8;
   private static final int BATCH_COUNT = 5, BATCH_STRIDE = 6;
@@ -39,8 +40,16 @@ public final class CublasLt implements AutoCloseable {
     }
   }
 
-  /** The device addresses of one call. {@code bias} is 0 unless the epilogue has one. */
-  public record Addresses(long a, long b, long d, long bias, long workspace, long stream) {}
+  /** The device addresses of one call. Those that it has no use for are 0. */
+  public record Addresses(
+      long a,
+      long b,
+      long d,
+      long bias,
+      long scaleOfA,
+      long scaleOfB,
+      long workspace,
+      long stream) {}
 
   /** Computes {@code d = op(a) op(b)}, plus the old d if it accumulates. */
   public interface Call {
@@ -85,6 +94,9 @@ public final class CublasLt implements AutoCloseable {
     set("cublasLtMatmulDesc", operation, TRANSPOSE_A, a.transposed() ? 1 : 0, 4);
     set("cublasLtMatmulDesc", operation, TRANSPOSE_B, b.transposed() ? 1 : 0, 4);
     set("cublasLtMatmulDesc", operation, EPILOGUE, epilogue, 4);
+    if (b.type() == E4M3) { // A forward product. Gradients keep the more exact sums.
+      set("cublasLtMatmulDesc", operation, FAST_SUMS, 1, 1);
+    }
     long layoutA = layout(a);
     long layoutB = layout(b);
     long layoutD = layout(d);
@@ -114,6 +126,10 @@ public final class CublasLt implements AutoCloseable {
           (at, accumulate) -> {
             if (at.bias() != 0) {
               set("cublasLtMatmulDesc", operation, BIAS_POINTER, at.bias(), 8);
+            }
+            if (at.scaleOfA() != 0) {
+              set("cublasLtMatmulDesc", operation, SCALE_OF_A, at.scaleOfA(), 8);
+              set("cublasLtMatmulDesc", operation, SCALE_OF_B, at.scaleOfB(), 8);
             }
             library.call(
                 "cublasLtMatmul",

@@ -1,0 +1,24 @@
+package trellis.engine.layers;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.Matrix;
+
+/** One use of a {@link Linear} layer, whose forward product has been issued. */
+sealed interface LinearPass permits PlainPass, Fp8Pass {
+  /** The matrices that its backward pass reads. */
+  List<Matrix> saved();
+
+  /**
+   * Writes the gradients of the input and of the parameters.
+   *
+   * <p>The output of a ReLU between two layers is given to both. Each kind of pass takes the
+   * gradient through it on one side only, wherever that is free.
+   */
+  void backward(
+      Matrix dy,
+      @Nullable Matrix reluAfter,
+      Matrix dx,
+      @Nullable Matrix reluBefore,
+      boolean addsToDx);
+}
