@@ -28,7 +28,9 @@ public final class JobTable {
       CHAINS = 11,
       BARRED_START = 12,
       BARRED = 13,
-      COLUMNS = 14;
+      UNSCORED = 14,
+      UNIQUE_LENGTH = 15,
+      COLUMNS = 16;
 
   /**
    * Fields of a link. A chain has a link for each token, and a last one whose token is -1. DUE is
@@ -81,7 +83,9 @@ public final class JobTable {
       append(chainStarts),
       chainStarts.length,
       append(barredBounds),
-      of.barred().size()
+      of.barred().size(),
+      of.unscored(),
+      of.uniqueLength()
     };
     System.arraycopy(row, 0, jobs, index * COLUMNS, COLUMNS);
   }

@@ -7,16 +7,24 @@ import java.util.stream.Stream;
  * What each output of one search must and must not hold. A phrase is one or more tokens.
  *
  * @param prefix the output's first tokens, which no other rule can bar
+ * @param unscored so many of those first tokens, such as a language tag, add nothing to the score
  * @param chains each chain's phrases appear in its order, without overlapping. Chains are matched
  *     independently, so two may share tokens
  * @param barred phrases that do not appear, except where a chain needs their last token
  * @param mostRepeats how many times in a row a unit of up to {@link #LONGEST_UNIT} tokens may
  *     stand, except where a chain needs more; 0 for any number
+ * @param uniqueLength no run of so many tokens appears twice, with the same exception; 0 for no
+ *     rule
  */
 @SuppressWarnings("ArrayRecordComponent")
 public record TokenRules(
-    int[] prefix, List<List<int[]>> chains, List<int[]> barred, int mostRepeats) {
-  public static final TokenRules NONE = new TokenRules(new int[0], List.of(), List.of(), 0);
+    int[] prefix,
+    int unscored,
+    List<List<int[]>> chains,
+    List<int[]> barred,
+    int mostRepeats,
+    int uniqueLength) {
+  public static final TokenRules NONE = new TokenRules(new int[0], 0, List.of(), List.of(), 0, 0);
 
   /** The most chains of one search. */
   public static final int MAX_CHAINS = 32;
@@ -38,6 +46,30 @@ public record TokenRules(
       throw new IllegalArgumentException(
           "a search takes up to " + MAX_CHAINS + " chains, and must allow a unit to stand twice");
     }
+    if (unscored < 0 || unscored > prefix.length || uniqueLength < 0) {
+      throw new IllegalArgumentException(
+          "only tokens of the prefix can be unscored, and no length can be negative");
+    }
+  }
+
+  public TokenRules withPrefix(int[] tokens, int unscoredTokens) {
+    return new TokenRules(tokens, unscoredTokens, chains, barred, mostRepeats, uniqueLength);
+  }
+
+  public TokenRules withChains(List<List<int[]>> required) {
+    return new TokenRules(prefix, unscored, required, barred, mostRepeats, uniqueLength);
+  }
+
+  public TokenRules withBarred(List<int[]> phrases) {
+    return new TokenRules(prefix, unscored, chains, phrases, mostRepeats, uniqueLength);
+  }
+
+  public TokenRules withMostRepeats(int times) {
+    return new TokenRules(prefix, unscored, chains, barred, times, uniqueLength);
+  }
+
+  public TokenRules withUniqueLength(int tokens) {
+    return new TokenRules(prefix, unscored, chains, barred, mostRepeats, tokens);
   }
 
   /** The length that is sure to hold the prefix, every required phrase and the end token. */

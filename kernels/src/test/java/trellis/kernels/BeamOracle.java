@@ -23,7 +23,7 @@ record BeamOracle(Settings settings, Model model) {
 
   record Job(int minLength, int maxLength, TokenRules rules) {
     Job(int minLength, int maxLength, int... forced) {
-      this(minLength, maxLength, new TokenRules(forced, List.of(), List.of(), 0));
+      this(minLength, maxLength, TokenRules.NONE.withPrefix(forced, 0));
     }
   }
 
@@ -109,6 +109,12 @@ record BeamOracle(Settings settings, Model model) {
         return true;
       }
     }
+    int lastRun = length - rules.uniqueLength();
+    if (rules.uniqueLength() > 0
+        && lastRun > 0
+        && Collections.indexOfSubList(tokens, tokens.subList(lastRun, length)) < lastRun) {
+      return true;
+    }
     return rules.barred().stream().anyMatch(phrase -> endsWith(tokens, boxed(phrase)));
   }
 
@@ -179,7 +185,8 @@ record BeamOracle(Settings settings, Model model) {
             token -> {
               List<Integer> tokens = new ArrayList<>(h.tokens());
               tokens.add(token);
-              return new Hypothesis(tokens, h.score() + logs[token]);
+              return new Hypothesis(
+                  tokens, h.score() + (length <= job.rules().unscored() ? 0 : logs[token]));
             });
   }
 

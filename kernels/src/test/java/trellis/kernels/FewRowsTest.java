@@ -7,12 +7,17 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import trellis.kernels.cuda.CudaDevice;
+import trellis.kernels.testing.FusedProducts;
 
 /** Captured inference on a few rows, which a GPU fuses. */
 class FewRowsTest extends KernelCases {
   /** Runs captured work, and checks how many kernels a GPU in BF16 needs for it. */
   private void infer(int kernels, Runnable work) {
-    long before = device instanceof CudaDevice gpu ? gpu.activity().capturedLaunches() : 0;
+    long before = 0;
+    if (device instanceof CudaDevice gpu) {
+      FusedProducts.chooseFor(gpu, () -> gpu.captureInference(work).close());
+      before = gpu.activity().capturedLaunches();
+    }
     try (Device.Replay replay = device.captureInference(work)) {
       replay.run();
     }

@@ -35,11 +35,11 @@ class TokenRulesTest extends BeamCases {
 
   /** Chains are separated by commas, and phrases by spaces. */
   private static TokenRules rules(String prefix, String chains, String barred, int mostRepeats) {
-    return new TokenRules(
-        tokens(prefix),
-        Stream.of(chains.split(",")).map(chain -> phrases(chain)).toList(),
-        phrases(barred),
-        mostRepeats);
+    return TokenRules.NONE
+        .withPrefix(tokens(prefix), prefix.length() / 2)
+        .withChains(Stream.of(chains.split(",")).map(chain -> phrases(chain)).toList())
+        .withBarred(phrases(barred))
+        .withMostRepeats(mostRepeats);
   }
 
   private static String letters(Hypothesis h) {
@@ -97,12 +97,13 @@ class TokenRulesTest extends BeamCases {
             () -> {
               TokenRules rules =
                   rules(
-                      randomWords(random, random.nextInt(3) / 2),
-                      Stream.generate(() -> randomWords(random, random.nextInt(1, 3)))
-                          .limit(random.nextInt(4))
-                          .collect(joining(",")),
-                      randomWords(random, random.nextInt(3)),
-                      2 * random.nextInt(2));
+                          randomWords(random, random.nextInt(3) / 2),
+                          Stream.generate(() -> randomWords(random, random.nextInt(1, 3)))
+                              .limit(random.nextInt(4))
+                              .collect(joining(",")),
+                          randomWords(random, random.nextInt(3)),
+                          2 * random.nextInt(2))
+                      .withUniqueLength(2 * random.nextInt(2));
               return new Job(random.nextInt(2), rules.room() + random.nextInt(6), rules);
             })
         .limit(16)

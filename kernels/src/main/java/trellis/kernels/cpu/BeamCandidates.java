@@ -3,6 +3,7 @@ package trellis.kernels.cpu;
 import static trellis.kernels.JobTable.CHAINS;
 import static trellis.kernels.JobTable.MIN_LENGTH;
 import static trellis.kernels.JobTable.SEED;
+import static trellis.kernels.JobTable.UNSCORED;
 
 import java.util.Arrays;
 import trellis.kernels.Beams;
@@ -59,7 +60,8 @@ record BeamCandidates(Beams.Settings settings, Floats scores, Ints tokens, Ints 
     for (int place = 0; place < width(rules); place++) {
       int token = tokens.get(row, place);
       if (token >= 0) {
-        float score = from.score() + (x[at + token] - max - logSum);
+        float score =
+            from.score() + (position < rules.get(UNSCORED) ? 0 : x[at + token] - max - logSum);
         int lacking = place == 0 ? rules.owed(row) : rules.owedAfter(row, token);
         boolean fits = place == 0 || position + 2 + lacking <= from.limit();
         scores.set(row, place, Float.isFinite(score) && fits ? score : NONE);

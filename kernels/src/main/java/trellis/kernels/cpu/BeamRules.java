@@ -10,6 +10,7 @@ import static trellis.kernels.JobTable.MATCHED;
 import static trellis.kernels.JobTable.MOST_REPEATS;
 import static trellis.kernels.JobTable.PREFIX_LENGTH;
 import static trellis.kernels.JobTable.PREFIX_START;
+import static trellis.kernels.JobTable.UNIQUE_LENGTH;
 import static trellis.kernels.TokenRules.LONGEST_UNIT;
 import static trellis.kernels.TokenRules.REPEATABLE_TIMES;
 
@@ -62,18 +63,24 @@ record BeamRules(Ints jobs, Ints rules, Ints repeatable, Ints links, int job) {
   }
 
   boolean canBar() {
-    return get(BARRED) > 0 || get(MOST_REPEATS) > 0;
+    return get(BARRED) > 0 || get(MOST_REPEATS) > 0 || get(UNIQUE_LENGTH) > 0;
   }
 
-  /** Whether a token would complete a barred phrase or a loop, after an output so far. */
+  /**
+   * Whether a token would complete a barred phrase, a loop, or a run that must not appear twice.
+   */
   boolean bars(int[] output, int token) {
     int length = output.length;
     for (int i = 0; i < get(BARRED); i++) {
-      int first = rules.at(0) + rules.get(get(BARRED_START) + i);
-      int last = rules.at(0) + rules.get(get(BARRED_START) + i + 1) - 1;
-      if (rules.data()[last] == token
-          && last - first <= length
-          && Arrays.equals(rules.data(), first, last, output, length - (last - first), length)) {
+      int start = rules.at(0) + rules.get(get(BARRED_START) + i);
+      int end = rules.at(0) + rules.get(get(BARRED_START) + i + 1);
+      if (completes(output, token, rules.data(), start, end)) {
+        return true;
+      }
+    }
+    int unique = get(UNIQUE_LENGTH);
+    for (int start = 0; unique > 0 && start <= length - unique; start++) {
+      if (completes(output, token, output, start, start + unique)) {
         return true;
       }
     }
@@ -83,6 +90,14 @@ record BeamRules(Ints jobs, Ints rules, Ints repeatable, Ints links, int job) {
       }
     }
     return false;
+  }
+
+  /** Whether an output and one more token end with the phrase that lies between two places. */
+  private static boolean completes(int[] output, int token, int[] phrases, int start, int end) {
+    int from = output.length + 1 - (end - start);
+    return phrases[end - 1] == token
+        && from >= 0
+        && Arrays.equals(phrases, start, end - 1, output, from, output.length);
   }
 
   private boolean lacksOneTokenOfALoop(int[] output, int unit) {

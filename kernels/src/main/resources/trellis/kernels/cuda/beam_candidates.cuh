@@ -113,7 +113,7 @@ __forceinline__ void propose(const Settings& settings, const Queue& queue, const
   ROLLED for (int place = lane(); place < width; place += 32) {
     int token = out.tokens(k, place);
     if (token < 0) continue;
-    float score = so_far + choices.log_probability(x[token]);
+    float score = so_far + (position < job[UNSCORED] ? 0 : choices.log_probability(x[token]));
     bool fits = place == 0 || position + 2 + out.owed(k, place) <= limit;
     out.scores(k, place) = fits && score < INFINITY ? score : -INFINITY;
   }

@@ -36,7 +36,9 @@ struct RowRules {
     }
   }
 
-  __forceinline__ bool can_bar() const { return job[BARRED] > 0 || job[MOST_REPEATS] > 0; }
+  __forceinline__ bool can_bar() const {
+    return job[BARRED] > 0 || job[MOST_REPEATS] > 0 || job[UNIQUE_LENGTH] > 0;
+  }
 
   __forceinline__ bool lacks_one_token_of(int unit, int repeats) const {
     if (repeats > (length + 1) / unit) return false;
@@ -46,17 +48,26 @@ struct RowRules {
     return true;
   }
 
-  // Whether a token would complete a barred phrase or a loop.
+  // Whether the output and one more token end with a phrase, which ends at `last`.
+  __forceinline__ bool completes(int token, const int* last, int phrase_length) const {
+    bool matches = *last == token && phrase_length <= length + 1;
+    ROLLED for (int back = 1; matches && back < phrase_length; back++) {
+      matches = last[-back] == output[length - back];
+    }
+    return matches;
+  }
+
+  // Whether a token would complete a barred phrase, a loop, or a run that must not appear twice.
   __forceinline__ bool bars(int token) const {
     if (!can_bar()) return false;
     bool found = token == loop_token;
     ROLLED for (int i = lane(); i < job[BARRED]; i += 32) {
-      int first = rules[job[BARRED_START] + i], last = rules[job[BARRED_START] + i + 1] - 1;
-      bool matches = rules[last] == token && last - first <= length;
-      ROLLED for (int back = 1; matches && back <= last - first; back++) {
-        matches = rules[last - back] == output[length - back];
-      }
-      found |= matches;
+      int start = rules[job[BARRED_START] + i], end = rules[job[BARRED_START] + i + 1];
+      found |= completes(token, &rules[end - 1], end - start);
+    }
+    int unique = job[UNIQUE_LENGTH];
+    ROLLED for (int first = lane(); unique > 0 && first <= length - unique; first += 32) {
+      found |= completes(token, output + first + unique - 1, unique);
     }
     return __any_sync(ALL_LANES, found);
   }

@@ -126,7 +126,7 @@ __forceinline__ void decide(const Settings& settings, const Candidates& candidat
   if (lane() == 0) ledger.finished = finished, ledger.over = over;
 }
 
-extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS)
+extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS, 1)
     beams_advance(Settings settings, Queue queue, State state, Results results,
                   Matrix<float> logits) {
   constexpr int NEAR = 512;  // So many candidates are kept in shared memory.

@@ -12,6 +12,7 @@ import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 import trellis.kernels.Sequences;
 import trellis.kernels.testing.Backend;
+import trellis.kernels.testing.FusedProducts;
 import trellis.kernels.testing.Spills;
 
 /**
@@ -45,7 +46,7 @@ class SpillTest {
               device.run(new Normalization.Forward(x, null, gain, gain, null, out, statistics));
               device.run(new Matmul.Forward(out, weights, null, false, logits, false));
             };
-        device.captureInference(work).close();
+        FusedProducts.chooseFor(device, () -> device.captureInference(work).close());
       }
     }
   }
@@ -81,7 +82,7 @@ class SpillTest {
   }
 
   private static void loadSearch(CudaDevice device) {
-    for (int classes : List.of(65_000, 256_000)) {
+    for (int classes : List.of(10_240, 40_960, 65_000, 256_000)) {
       var settings = new Beams.Settings(5, 0, 1, classes, 2, classes, 1, Beams.Draw.NONE);
       device.kernel(CudaBeams.source(settings), "beams_advance");
     }

@@ -103,7 +103,11 @@ public final class BeamSearch implements AutoCloseable {
     return Math.max(1, limits.rows() / settings.beam()) * Slots.ROUNDS * 2;
   }
 
-  /** Each request's best hypotheses, or its samples, best first. */
+  /**
+   * Each request's best hypotheses, or its samples, best first.
+   *
+   * @throws java.util.concurrent.CancellationException if the thread is interrupted
+   */
   public List<List<Hypothesis>> search(List<Request> requests) {
     if (sampling == null) {
       return searchEach(requests);

@@ -77,7 +77,12 @@ public record Request(
 
   /** The output starts with these ids. The limit grows by as many. */
   public Request withPrefix(int[] ids) {
-    return with(new TokenRules(ids, rules.chains(), rules.barred(), rules.mostRepeats()));
+    return withPrefix(ids, 0);
+  }
+
+  /** The same, where the first few ids, such as a language tag, add nothing to the score. */
+  public Request withPrefix(int[] ids, int unscored) {
+    return with(rules.withPrefix(ids, unscored));
   }
 
   /** The output holds a phrase at least so many more times. The limit grows to match. */
@@ -106,7 +111,7 @@ public record Request(
     } else {
       chains.set(index, Stream.concat(chains.get(index).stream(), phrases.stream()).toList());
     }
-    return with(new TokenRules(rules.prefix(), chains, rules.barred(), rules.mostRepeats()));
+    return with(rules.withChains(chains));
   }
 
   /**
@@ -115,7 +120,7 @@ public record Request(
    */
   public Request barring(int[] phrase) {
     List<int[]> barred = Stream.concat(rules.barred().stream(), Stream.of(phrase)).toList();
-    return with(new TokenRules(rules.prefix(), rules.chains(), barred, rules.mostRepeats()));
+    return with(rules.withBarred(barred));
   }
 
   /**
@@ -129,7 +134,12 @@ public record Request(
         most = Math.max(most, 1 + run / unit);
       }
     }
-    return with(new TokenRules(rules.prefix(), rules.chains(), rules.barred(), most));
+    return with(rules.withMostRepeats(most));
+  }
+
+  /** No run of {@code n} tokens appears twice anywhere, unless it is required. 0 lifts the rule. */
+  public Request withoutRepeatedNgrams(int n) {
+    return with(rules.withUniqueLength(n));
   }
 
   private Request with(TokenRules changed) {

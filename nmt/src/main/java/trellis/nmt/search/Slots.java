@@ -5,6 +5,7 @@ import static trellis.kernels.DataType.I32;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CancellationException;
 import java.util.stream.IntStream;
 import trellis.engine.Operations;
 import trellis.engine.Tape;
@@ -116,6 +117,9 @@ final class Slots implements AutoCloseable {
     int stepsBetweenLooks = device.isAsynchronous() ? 3 : 1;
     int most = steps(jobs, JobTable.MAX_LENGTH);
     for (int taken = 0, look = steps(jobs, JobTable.MIN_LENGTH); taken < most; ) {
+      if (Thread.currentThread().isInterrupted()) {
+        throw new CancellationException("the search was interrupted");
+      }
       step.run();
       if (++taken >= look && taken < most) {
         if (IntStream.of(device.readInts(state.slots().rows(Beams.JOB, 1)))

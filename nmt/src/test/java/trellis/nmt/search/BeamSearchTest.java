@@ -23,6 +23,7 @@ import trellis.kernels.Device;
 import trellis.kernels.cuda.AttentionVariant;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.testing.Backend;
+import trellis.kernels.testing.FusedProducts;
 import trellis.nmt.Toys;
 import trellis.nmt.data.Example;
 import trellis.nmt.model.AttentionSites;
@@ -227,7 +228,8 @@ class BeamSearchTest {
         var search = new BeamSearch(List.of(model), 64, SearchSettings.DEFAULT)) {
       model.parameters().initialize(1);
       // The first search captures the encoder too. The second needs only a step of its own.
-      search.search(List.of(Request.of(source, 1).withLengths(2, 17)));
+      FusedProducts.chooseFor(
+          device, () -> search.search(List.of(Request.of(source, 1).withLengths(2, 17))));
       long before = device.activity().capturedLaunches();
       Hypothesis found =
           search.search(List.of(Request.of(source, 1).exactly(4))).getFirst().getFirst();

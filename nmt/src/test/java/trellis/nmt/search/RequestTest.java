@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.CancellationException;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -94,6 +95,22 @@ class RequestTest {
     assertEquals(2, PLAIN.withoutLoops().rules().mostRepeats());
     int[] laughter = {9, 4, 5, 4, 5, 4, 5, 4, 5, 4};
     assertEquals(4, Request.of(laughter, 1).withoutLoops().rules().mostRepeats());
+  }
+
+  @Test
+  void anInterruptedSearchStopsAndCanBeUsedAgain() {
+    try (Device device = new CpuDevice(1);
+        Transformer model = Toys.model(device, SYMBOLS, false, 0, 1);
+        var search = new BeamSearch(List.of(model), SYMBOLS, SearchSettings.DEFAULT)) {
+      double score = search.search(List.of(PLAIN)).getFirst().getFirst().score();
+      Thread.currentThread().interrupt();
+      try {
+        assertThrows(CancellationException.class, () -> search.search(List.of(PLAIN)));
+      } finally {
+        assertTrue(Thread.interrupted());
+      }
+      assertEquals(score, search.search(List.of(PLAIN)).getFirst().getFirst().score());
+    }
   }
 
   @Test

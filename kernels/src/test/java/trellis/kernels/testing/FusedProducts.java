@@ -1,0 +1,27 @@
+package trellis.kernels.testing;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.util.Map;
+import trellis.kernels.cuda.CudaDevice;
+import trellis.kernels.cuda.Tuning;
+
+/** Makes a GPU use its own products for a few rows, which a simulator's timings may not favour. */
+public final class FusedProducts {
+  private FusedProducts() {}
+
+  /** Tries every candidate for what some work captures. All must be right. */
+  public static void chooseFor(CudaDevice device, Runnable work) {
+    Tuning tuning = device.tuning();
+    tuning.sweep();
+    work.run();
+    for (Tuning.Outcome outcome : tuning.outcomes()) {
+      if (outcome.problem().startsWith("few rows")) {
+        assertEquals("", outcome.fault(), outcome.toString());
+        tuning.choices().keySet().stream()
+            .filter(key -> key.endsWith(outcome.problem()) && outcome.candidate().endsWith("eager"))
+            .forEach(key -> tuning.adopt(Map.of(key, outcome.candidate())));
+      }
+    }
+  }
+}
