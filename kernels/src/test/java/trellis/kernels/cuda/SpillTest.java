@@ -69,13 +69,15 @@ class SpillTest {
     var in = new Attention.Operands(x, x, x);
     Matrix out = device.allocate(device.precision(), rows, headSize);
     var gradients = new Attention.Operands(out, out, out);
+    Matrix forward = device.allocate(device.precision(), rows, headSize);
     Matrix statistics = device.allocate(F32, rows, 1);
     Matrix places = device.allocate(I32, 1, rows);
     var cache = new Attention.Cache(x, x, places, places.reshape(rows, 1));
     Runnable work =
         () -> {
           device.run(new Attention.Forward(layout, in, out, statistics));
-          device.run(new Attention.Backward(layout, in, x, statistics, x, gradients, statistics));
+          device.run(
+              new Attention.Backward(layout, in, forward, statistics, x, gradients, statistics));
           device.run(new Attention.Step(in, 1, cache, out));
         };
     device.capture(work).close();
