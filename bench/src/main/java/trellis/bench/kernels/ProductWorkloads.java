@@ -8,6 +8,7 @@ import java.util.function.Function;
 import trellis.bench.kernels.Workload.Calls;
 import trellis.bench.kernels.Workload.Cost;
 import trellis.kernels.DataType;
+import trellis.kernels.GradientBatch;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 
@@ -25,6 +26,7 @@ record ProductWorkloads(Scale scale, DataType type, int rows, int width) {
     }
     all.add(product("product/unaligned", rows, width - 1, 4 * width - 1));
     all.add(rectified());
+    all.add(gradientBatch());
     return all;
   }
 
@@ -63,6 +65,31 @@ record ProductWorkloads(Scale scale, DataType type, int rows, int width) {
                 supply.device().run(new Matmul.InputGradient(dy, w, dx, false));
                 supply.device().run(new Matmul.WeightGradient(dy, x, dw, null, false));
               });
+        });
+  }
+
+  /** The gradients of several square layers at once. */
+  private Workload gradientBatch() {
+    int layers = 4;
+    double weights = (double) layers * width * width;
+    double bytes = 2.0 * layers * rows * width * type.bytes() + weights * Float.BYTES;
+    return new Workload(
+        "product/gradient-batch",
+        List.of(layers, rows, width),
+        new Cost(bytes, 2 * weights * rows),
+        null,
+        supply -> {
+          List<GradientBatch.Member> members = new ArrayList<>();
+          for (int i = 0; i < layers; i++) {
+            members.add(
+                new Matmul.WeightGradient(
+                    supply.input(rows, width),
+                    supply.input(rows, width),
+                    supply.output(F32, width, width),
+                    supply.output(F32, 1, width),
+                    false));
+          }
+          return Calls.of(() -> supply.device().run(new GradientBatch(members)));
         });
   }
 

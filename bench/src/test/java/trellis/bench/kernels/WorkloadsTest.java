@@ -24,8 +24,10 @@ import org.junit.jupiter.params.provider.EnumSource;
 import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Op;
+import trellis.kernels.Quantize;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.testing.Backend;
 import trellis.kernels.testing.Spills;
@@ -71,8 +73,9 @@ class WorkloadsTest {
         new RecordedWorkload(workload, cpu).ops().forEach(op -> missing.remove(op.getClass()));
       }
     }
-    // Only a variant of attention has parameters, and the attention lab checks variants.
-    assertEquals(Set.of(Attention.ParameterGradient.class), missing);
+    // The CPU has none of these. The attention lab checks a variant's parameters, and Fp8Test FP8.
+    assertEquals(
+        Set.of(Attention.ParameterGradient.class, Quantize.class, Matmul.Scaled.class), missing);
   }
 
   @ParameterizedTest
