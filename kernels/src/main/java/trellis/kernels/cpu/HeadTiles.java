@@ -9,14 +9,16 @@ import static trellis.kernels.cpu.Simd.WIDE;
 import jdk.incubator.vector.FloatVector;
 
 /**
- * The products of one attention head, which are too small to repay packing. Each call keeps eight
+ * The products of one attention head, which are too small to repay packing. Each call keeps some
  * rows of its result in registers, and rows after {@code last} repeat that one.
  */
 final class HeadTiles {
   static final int ROWS = 8;
 
-  /** The most columns that {@link #weightedSums} takes at once. */
-  static final int COLUMNS = (WIDE ? 2 : 1) * LANES;
+  /** The most rows and columns that {@link #weightedSums} takes at once. */
+  static final int SUMMED_ROWS = WIDE ? 8 : 4;
+
+  static final int COLUMNS = 2 * LANES;
 
   private HeadTiles() {}
 
@@ -107,66 +109,70 @@ final class HeadTiles {
     for (int k = 0; k < depth; k++) {
       int column = aAt + k * aStep;
       FloatVector x = fromArray(FLOATS, b, bAt + k * bStride);
-      FloatVector y = WIDE ? fromArray(FLOATS, b, bAt + k * bStride + right) : x;
+      FloatVector y = fromArray(FLOATS, b, bAt + k * bStride + right);
       FloatVector weight = broadcast(FLOATS, a[column]);
       c0 = weight.fma(x, c0);
-      d0 = WIDE ? weight.fma(y, d0) : zero;
+      d0 = weight.fma(y, d0);
       weight = broadcast(FLOATS, a[column + row1 * aStride]);
       c1 = weight.fma(x, c1);
-      d1 = WIDE ? weight.fma(y, d1) : zero;
+      d1 = weight.fma(y, d1);
       weight = broadcast(FLOATS, a[column + row2 * aStride]);
       c2 = weight.fma(x, c2);
-      d2 = WIDE ? weight.fma(y, d2) : zero;
+      d2 = weight.fma(y, d2);
       weight = broadcast(FLOATS, a[column + row3 * aStride]);
       c3 = weight.fma(x, c3);
-      d3 = WIDE ? weight.fma(y, d3) : zero;
-      weight = broadcast(FLOATS, a[column + row4 * aStride]);
-      c4 = weight.fma(x, c4);
-      d4 = WIDE ? weight.fma(y, d4) : zero;
-      weight = broadcast(FLOATS, a[column + row5 * aStride]);
-      c5 = weight.fma(x, c5);
-      d5 = WIDE ? weight.fma(y, d5) : zero;
-      weight = broadcast(FLOATS, a[column + row6 * aStride]);
-      c6 = weight.fma(x, c6);
-      d6 = WIDE ? weight.fma(y, d6) : zero;
-      weight = broadcast(FLOATS, a[column + row7 * aStride]);
-      c7 = weight.fma(x, c7);
-      d7 = WIDE ? weight.fma(y, d7) : zero;
+      d3 = weight.fma(y, d3);
+      if (WIDE) {
+        weight = broadcast(FLOATS, a[column + row4 * aStride]);
+        c4 = weight.fma(x, c4);
+        d4 = weight.fma(y, d4);
+        weight = broadcast(FLOATS, a[column + row5 * aStride]);
+        c5 = weight.fma(x, c5);
+        d5 = weight.fma(y, d5);
+        weight = broadcast(FLOATS, a[column + row6 * aStride]);
+        c6 = weight.fma(x, c6);
+        d6 = weight.fma(y, d6);
+        weight = broadcast(FLOATS, a[column + row7 * aStride]);
+        c7 = weight.fma(x, c7);
+        d7 = weight.fma(y, d7);
+      }
     }
     if (accumulate) {
       c0 = c0.add(fromArray(FLOATS, c, cAt));
-      d0 = WIDE ? d0.add(fromArray(FLOATS, c, cAt + right)) : zero;
+      d0 = d0.add(fromArray(FLOATS, c, cAt + right));
       c1 = c1.add(fromArray(FLOATS, c, cAt + row1 * cStride));
-      d1 = WIDE ? d1.add(fromArray(FLOATS, c, cAt + row1 * cStride + right)) : zero;
+      d1 = d1.add(fromArray(FLOATS, c, cAt + row1 * cStride + right));
       c2 = c2.add(fromArray(FLOATS, c, cAt + row2 * cStride));
-      d2 = WIDE ? d2.add(fromArray(FLOATS, c, cAt + row2 * cStride + right)) : zero;
+      d2 = d2.add(fromArray(FLOATS, c, cAt + row2 * cStride + right));
       c3 = c3.add(fromArray(FLOATS, c, cAt + row3 * cStride));
-      d3 = WIDE ? d3.add(fromArray(FLOATS, c, cAt + row3 * cStride + right)) : zero;
-      c4 = c4.add(fromArray(FLOATS, c, cAt + row4 * cStride));
-      d4 = WIDE ? d4.add(fromArray(FLOATS, c, cAt + row4 * cStride + right)) : zero;
-      c5 = c5.add(fromArray(FLOATS, c, cAt + row5 * cStride));
-      d5 = WIDE ? d5.add(fromArray(FLOATS, c, cAt + row5 * cStride + right)) : zero;
-      c6 = c6.add(fromArray(FLOATS, c, cAt + row6 * cStride));
-      d6 = WIDE ? d6.add(fromArray(FLOATS, c, cAt + row6 * cStride + right)) : zero;
-      c7 = c7.add(fromArray(FLOATS, c, cAt + row7 * cStride));
-      d7 = WIDE ? d7.add(fromArray(FLOATS, c, cAt + row7 * cStride + right)) : zero;
+      d3 = d3.add(fromArray(FLOATS, c, cAt + row3 * cStride + right));
+      if (WIDE) {
+        c4 = c4.add(fromArray(FLOATS, c, cAt + row4 * cStride));
+        d4 = d4.add(fromArray(FLOATS, c, cAt + row4 * cStride + right));
+        c5 = c5.add(fromArray(FLOATS, c, cAt + row5 * cStride));
+        d5 = d5.add(fromArray(FLOATS, c, cAt + row5 * cStride + right));
+        c6 = c6.add(fromArray(FLOATS, c, cAt + row6 * cStride));
+        d6 = d6.add(fromArray(FLOATS, c, cAt + row6 * cStride + right));
+        c7 = c7.add(fromArray(FLOATS, c, cAt + row7 * cStride));
+        d7 = d7.add(fromArray(FLOATS, c, cAt + row7 * cStride + right));
+      }
     }
     c0.intoArray(c, cAt);
+    d0.intoArray(c, cAt + right);
     c1.intoArray(c, cAt + row1 * cStride);
+    d1.intoArray(c, cAt + row1 * cStride + right);
     c2.intoArray(c, cAt + row2 * cStride);
+    d2.intoArray(c, cAt + row2 * cStride + right);
     c3.intoArray(c, cAt + row3 * cStride);
-    c4.intoArray(c, cAt + row4 * cStride);
-    c5.intoArray(c, cAt + row5 * cStride);
-    c6.intoArray(c, cAt + row6 * cStride);
-    c7.intoArray(c, cAt + row7 * cStride);
+    d3.intoArray(c, cAt + row3 * cStride + right);
     if (WIDE) {
-      d0.intoArray(c, cAt + right);
-      d1.intoArray(c, cAt + row1 * cStride + right);
-      d2.intoArray(c, cAt + row2 * cStride + right);
-      d3.intoArray(c, cAt + row3 * cStride + right);
+      c4.intoArray(c, cAt + row4 * cStride);
       d4.intoArray(c, cAt + row4 * cStride + right);
+      c5.intoArray(c, cAt + row5 * cStride);
       d5.intoArray(c, cAt + row5 * cStride + right);
+      c6.intoArray(c, cAt + row6 * cStride);
       d6.intoArray(c, cAt + row6 * cStride + right);
+      c7.intoArray(c, cAt + row7 * cStride);
       d7.intoArray(c, cAt + row7 * cStride + right);
     }
   }

@@ -24,6 +24,9 @@ final class Product {
   /** Whole strips, and an odd number of cache lines. */
   private static final int COPY_STRIDE = 40 * Tile.ROWS;
 
+  /** A block's depth, and an odd number of cache lines. */
+  private static final int TURNED_STRIDE = TRANSPOSED_BLOCK_DEPTH + 16;
+
   private static final float[] ZEROS = new float[Tile.COLUMNS];
 
   private final Floats a;
@@ -122,6 +125,33 @@ final class Product {
     }
   }
 
+  /**
+   * Transposes [depth, n], eight rows at a time so that each line of the copy is fetched less
+   * often.
+   */
+  private static void transpose(float[] x, int at, int stride, int depth, int n, float[] to) {
+    for (int k = 0; k < depth; k += 8) {
+      int row0 = at + k * stride;
+      int row1 = at + Math.min(k + 1, depth - 1) * stride;
+      int row2 = at + Math.min(k + 2, depth - 1) * stride;
+      int row3 = at + Math.min(k + 3, depth - 1) * stride;
+      int row4 = at + Math.min(k + 4, depth - 1) * stride;
+      int row5 = at + Math.min(k + 5, depth - 1) * stride;
+      int row6 = at + Math.min(k + 6, depth - 1) * stride;
+      int row7 = at + Math.min(k + 7, depth - 1) * stride;
+      for (int i = 0; i < n; i++) {
+        to[i * TURNED_STRIDE + k] = x[row0 + i];
+        to[i * TURNED_STRIDE + k + 1] = x[row1 + i];
+        to[i * TURNED_STRIDE + k + 2] = x[row2 + i];
+        to[i * TURNED_STRIDE + k + 3] = x[row3 + i];
+        to[i * TURNED_STRIDE + k + 4] = x[row4 + i];
+        to[i * TURNED_STRIDE + k + 5] = x[row5 + i];
+        to[i * TURNED_STRIDE + k + 6] = x[row6 + i];
+        to[i * TURNED_STRIDE + k + 7] = x[row7 + i];
+      }
+    }
+  }
+
   /** Some depth of some columns of B, packed. */
   private final class Block {
     private final int firstK;
@@ -159,7 +189,7 @@ final class Product {
         float[] left = a.data();
         int leftAt = a.at(firstK) + row;
         int step = a.stride();
-        if (step >= FAR_STRIDE) {
+        if (step >= FAR_STRIDE && Tile.TAKES_ANY_STEP) {
           left = scratch.floats(1, length * COPY_STRIDE);
           for (int k = 0; k < length; k++) {
             Spans.copy(a.data(), leftAt + k * step, left, k * COPY_STRIDE, rows);
@@ -167,7 +197,13 @@ final class Product {
           leftAt = 0;
           step = COPY_STRIDE;
         }
-        multiply(row, row + rows, left, leftAt, 1, step);
+        if (Tile.TAKES_ANY_STEP) {
+          multiply(row, row + rows, left, leftAt, 1, step);
+        } else {
+          float[] turned = scratch.floats(1, COPY_STRIDE * TURNED_STRIDE);
+          transpose(left, leftAt, step, length, rows, turned);
+          multiply(row, row + rows, turned, 0, TURNED_STRIDE, 1);
+        }
         if (rowSums != null && firstColumn == 0) {
           Spans.addRows(left, leftAt, step, length, rowSums.data(), rowSums.offset() + row, rows);
         }

@@ -100,7 +100,7 @@ final class QueryBlock {
     int step = overKeys ? LANES : 1;
     int xAt = overKeys ? x.at(firstKey) + keyColumn : x.at(firstQuery) + column;
     int outAt = overKeys ? out.at(firstQuery) + column : out.at(firstKey) + keyColumn;
-    for (int row = 0; row < rows; row += HeadTiles.ROWS) {
+    for (int row = 0; row < rows; row += HeadTiles.SUMMED_ROWS) {
       for (int c = 0; c < size; c += HeadTiles.COLUMNS) {
         HeadTiles.weightedSums(
             rows - row - 1,

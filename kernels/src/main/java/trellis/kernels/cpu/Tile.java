@@ -20,6 +20,12 @@ final class Tile {
   static final int ROWS = 6;
   static final int COLUMNS = (WIDE ? 4 : 2) * LANES;
 
+  /**
+   * Whether a row of A may have gaps. The JIT must then check each index, which the twelve products
+   * of a narrow tile cannot hide: they run a quarter faster without.
+   */
+  static final boolean TAKES_ANY_STEP = WIDE;
+
   private Tile() {}
 
   /**
@@ -84,7 +90,7 @@ final class Tile {
     int a4 = row4 * aStride;
     int a5 = row5 * aStride;
     for (int k = 0; k < depth; k++) {
-      int column = aAt + k * aStep;
+      int column = aAt + (TAKES_ANY_STEP ? k * aStep : k);
       FloatVector b0 = fromArray(FLOATS, b, bAt + k * COLUMNS);
       FloatVector b1 = fromArray(FLOATS, b, bAt + k * COLUMNS + LANES);
       FloatVector b2 = WIDE ? fromArray(FLOATS, b, bAt + k * COLUMNS + 2 * LANES) : b0;
