@@ -85,7 +85,8 @@ final class CpuFormula {
     boolean ragged = width % (program.swaps() ? 2 * LANES : LANES) != 0;
     stages =
         GENERATED.computeIfAbsent(
-            new FormulaLoop.Variant(program, wide, adds, ragged), CpuFormula::generate);
+            new FormulaLoop.Variant(program, wide, adds, ragged, frame.heads() > 1 ? width : 0),
+            CpuFormula::generate);
     int count = 0;
     for (Stage stage : stages) {
       count += stage.sums().size();

@@ -43,8 +43,11 @@ final class FormulaLoop {
    * @param wide for each input and then each output, whether it has a value for each column
    * @param adds for each output, whether the result is added to it
    * @param ragged whether rows, or their swapped halves, end within a vector
+   * @param headSize the width if it is a head's, and otherwise 0. Heads are too short to repay the
+   *     start of a loop that the JIT does not know the length of, and a model has one size
    */
-  record Variant(Program program, List<Boolean> wide, List<Boolean> adds, boolean ragged) {}
+  record Variant(
+      Program program, List<Boolean> wide, List<Boolean> adds, boolean ragged, int headSize) {}
 
   /** A step's value in the first half of a row or the second. Without a swap there is one half. */
   private record Value(int step, int half) {}
@@ -78,7 +81,8 @@ final class FormulaLoop {
     code = new VectorCode(builder);
     math = new VectorFunctions(code);
     halves = program.swaps() ? 2 : 1;
-    width = code.parameter(4, int.class);
+    width =
+        variant.headSize() > 0 ? code.variable(variant.headSize()) : code.parameter(4, int.class);
     span = code.compute(int.class, CodeBuilder::idiv, width, halves);
     column = code.variable(0);
   }
