@@ -42,6 +42,12 @@ record ModelCase(ModelShape shape, int vocabulary, int sentences, int length, in
     return new ModelCase(shape, vocabulary, sentences, length, templates ? length / 2 : 0);
   }
 
+  static void requireSentences(List<Integer> counts) {
+    if (counts.stream().anyMatch(count -> count < 1)) {
+      throw new InputException("--sentences must be at least 1");
+    }
+  }
+
   boolean hasTemplates() {
     return templateLength > 0;
   }

@@ -2,6 +2,7 @@ package trellis.bench.models;
 
 import java.io.PrintWriter;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.SequencedMap;
@@ -16,7 +17,6 @@ import trellis.bench.kernels.Ceilings;
 import trellis.engine.DeviceChoice;
 import trellis.kernels.Device;
 import trellis.nmt.training.UpdateProfile;
-import trellis.text.InputException;
 
 /**
  * Runs the two benchmarks of whole models, and gives each result as a row.
@@ -34,6 +34,7 @@ public record ModelSuites(DeviceChoice choice, Device device, List<String> jmh, 
               String name = result.getParams().getParam("name");
               ModelCase workload = ModelCase.named(name);
               var row = Table.row("case", name, "mode", "trellis", "streams", choice.streams());
+              row.put("precision", device.trainingPrecision().name().toLowerCase(Locale.ROOT));
               addTimes(
                   row,
                   result,
@@ -48,9 +49,7 @@ public record ModelSuites(DeviceChoice choice, Device device, List<String> jmh, 
 
   public void translate(
       List<String> cases, List<Integer> sentences, Consumer<SequencedMap<String, ?>> rows) {
-    if (sentences.stream().anyMatch(count -> count < 1)) {
-      throw new InputException("--sentences must be at least 1");
-    }
+    ModelCase.requireSentences(sentences);
     Map<String, List<String>> parameters = parameters(cases);
     parameters.put("sentences", sentences.stream().map(Object::toString).toList());
     new Suite(TranslateBenchmark.class, parameters)

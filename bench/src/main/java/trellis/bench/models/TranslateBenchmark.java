@@ -15,10 +15,7 @@ import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 import trellis.bench.DeviceState;
 import trellis.kernels.Device;
-import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Hypothesis;
-import trellis.nmt.search.Request;
-import trellis.nmt.search.SearchSettings;
 
 /** Beam 5 on random weights, from ids to ids, with each output forced to its source's length. */
 @State(Scope.Benchmark)
@@ -34,29 +31,18 @@ public class TranslateBenchmark {
   public int sentences;
 
   private Device device;
-  private BeamSearch search;
-  private List<Request> requests;
+  private RandomSearch search;
 
   @Setup
   public void open(DeviceState choice) {
     ModelCase workload = ModelCase.named(name);
     device = choice.choice().open();
-    search =
-        new BeamSearch(
-            List.of(workload.randomModel(device)), workload.vocabulary(), SearchSettings.DEFAULT);
-    requests =
-        workload.randomExamples(sentences).stream()
-            .map(
-                e ->
-                    Request.of(e.source(), 1)
-                        .withTemplate(workload.hasTemplates() ? e.template() : null)
-                        .exactly(workload.length()))
-            .toList();
+    search = new RandomSearch(workload, sentences, device);
   }
 
   @Benchmark
   public List<List<Hypothesis>> search() {
-    return search.search(requests);
+    return search.search();
   }
 
   @TearDown

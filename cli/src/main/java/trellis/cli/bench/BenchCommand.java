@@ -13,6 +13,7 @@ import picocli.CommandLine.Command;
       BenchTextCommand.class,
       BenchTrainCommand.class,
       BenchTranslateCommand.class,
+      BenchTuneCommand.class,
       BenchCompareCommand.class,
     },
     footer = {"", "Example:", "  trellis bench kernels --format jsonl"})

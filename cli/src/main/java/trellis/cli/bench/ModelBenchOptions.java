@@ -12,11 +12,9 @@ import trellis.kernels.Device;
 
 /** The options of the benchmarks of whole models. */
 final class ModelBenchOptions {
-  @Option(
-      names = "--cases",
-      split = ",",
-      paramLabel = "CASE",
-      description = "tiny, small, base, big or check; +t adds templates. Default: tiny.")
+  static final String CASES = "tiny, small, base, big or check; +t adds templates. Default: tiny.";
+
+  @Option(names = "--cases", split = ",", paramLabel = "CASE", description = CASES)
   List<String> cases = List.of("tiny");
 
   @Mixin DeviceOptions devices;

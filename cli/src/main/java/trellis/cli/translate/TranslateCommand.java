@@ -17,6 +17,7 @@ import trellis.cli.options.SystemFlags;
 import trellis.cli.options.Systems;
 import trellis.cli.options.Workbench;
 import trellis.cli.terminal.Terminal;
+import trellis.kernels.DataType;
 import trellis.parsing.TreeReader;
 import trellis.pipeline.TranslationSystem;
 import trellis.pipeline.translate.BatchTranslator;
@@ -118,6 +119,9 @@ public final class TranslateCommand implements Runnable {
     List<RunFolder> runs = models.stream().map(RunFolder::openReadOnly).toList();
     TranslationSystem system = Systems.of(runs.getFirst());
     FLAGS.requireEffect(spec, system);
+    if (devices.choice().precision() == DataType.FP8) {
+      throw new InputException("--precision fp8 is for training: translate in bf16 or f32");
+    }
     if (references != null && (prefixes != null || nbest != null)) {
       throw new InputException(
           (prefixes != null ? "--prefixes" : "--nbest")

@@ -1,8 +1,8 @@
 package trellis.kernels.cuda;
 
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Gatherers;
+import java.util.stream.IntStream;
 import trellis.kernels.DataType;
 import trellis.kernels.Dropout;
 import trellis.kernels.Normalization;
@@ -17,6 +17,8 @@ record CudaNormalization(CudaDevice device) implements Tunable<Normalization.Bac
   private static final int SUMMING_THREADS = 256;
   private static final int FORWARD_ROWS = 2;
   private static final int MIN_ROWS_A_BLOCK = 16;
+  private static final int BACKWARD_THREADS = 512;
+  private static final int USUAL_ROWS = 2;
   private static final int FEW_ROWS = 1024;
   private static final int PLAIN_THREADS = 128;
   private static final KernelSource PLAIN =
@@ -56,9 +58,17 @@ record CudaNormalization(CudaDevice device) implements Tunable<Normalization.Bac
                 op.dOut(), op.dSum(), op.sum(), op.gain(), op.shift(), op.dResidual(), op.dBranch())
             .areWhole()) {
       launchBackward(PLAIN, PLAIN_THREADS, op);
+    } else if (device.precision() == DataType.F32 || op.sum().rows() < FEW_ROWS) {
+      launchBackward(op, USUAL_ROWS);
     } else {
       device.tuning().run(this, op);
     }
+  }
+
+  private void launchBackward(Normalization.Backward op, int rows) {
+    KernelSource source = source("norm_backward.cu", op.sum().columns());
+    launchBackward(
+        source.define("THREADS", BACKWARD_THREADS).define("ROWS", rows), BACKWARD_THREADS, op);
   }
 
   private void launchBackward(KernelSource source, int threads, Normalization.Backward op) {
@@ -74,24 +84,15 @@ record CudaNormalization(CudaDevice device) implements Tunable<Normalization.Bac
 
   @Override
   public List<Candidate<Normalization.Backward>> candidates(Normalization.Backward example) {
-    int width = example.sum().columns();
-    boolean few = device.precision() == DataType.F32 || example.sum().rows() < FEW_ROWS;
-    int[][] shapes =
-        few
-            ? new int[][] {{512, 2}}
-            : new int[][] {{512, 2}, {512, 4}, {256, 4}, {256, 2}, {512, 3}, {512, 1}};
-    List<Candidate<Normalization.Backward>> all = new ArrayList<>();
-    for (int[] shape : shapes) {
-      if (shape[0] >= team(width)) {
-        KernelSource source =
-            source("norm_backward.cu", width).define("THREADS", shape[0]).define("ROWS", shape[1]);
-        all.add(
-            new Candidate<>(
-                shape[0] + " threads with " + shape[1] + " rows each",
-                op -> launchBackward(source, shape[0], op)));
-      }
-    }
-    return all;
+    // More rows than these would spill.
+    boolean hasRoom = example.sum().columns() <= 512 || example.shift() == null;
+    return IntStream.of(USUAL_ROWS, 1, 3)
+        .limit(hasRoom ? 3 : 2)
+        .mapToObj(
+            rows ->
+                new Candidate<Normalization.Backward>(
+                    rows + " rows a thread", op -> launchBackward(op, rows)))
+        .toList();
   }
 
   @Override

@@ -35,7 +35,8 @@ public final class Tuning {
    * @param microseconds NaN unless it was timed
    * @param fault why it was dropped, or empty
    */
-  public record Outcome(String problem, String candidate, double microseconds, String fault) {}
+  public record Outcome(
+      String problem, String candidate, double microseconds, String fault, boolean chosen) {}
 
   private final CudaDevice device;
   private final String platform;
@@ -73,7 +74,16 @@ public final class Tuning {
 
   /** Every candidate that this device has tried. */
   public List<Outcome> outcomes() {
-    return List.copyOf(outcomes);
+    return outcomes.stream()
+        .map(
+            o ->
+                new Outcome(
+                    o.problem(),
+                    o.candidate(),
+                    o.microseconds(),
+                    o.fault(),
+                    o.candidate().equals(choices.get(key(o.problem())))))
+        .toList();
   }
 
   /** Runs the chosen candidate or, until there is one, the first. */
@@ -130,7 +140,7 @@ public final class Tuning {
         Runnable work = () -> candidate.launch().accept(standIns);
         String fault = trial.faultOf(work, kind.tolerance(standIns));
         double time = fault.isEmpty() && all.size() > 1 ? trial.microseconds(work) : Double.NaN;
-        outcomes.add(new Outcome(problem, candidate.name(), time, fault));
+        outcomes.add(new Outcome(problem, candidate.name(), time, fault, false));
         if (fault.isEmpty() && (best.isEmpty() || time < MARGIN * bestTime)) {
           best = candidate.name();
           bestTime = time;

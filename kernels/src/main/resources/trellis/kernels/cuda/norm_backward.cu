@@ -26,7 +26,7 @@ __forceinline__ void sum_teams(const Floats& mine, float* to) {
   }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, THREADS < 512 ? 2 : 1) norm_backward(Backward a) {
+extern "C" __global__ void __launch_bounds__(THREADS) norm_backward(Backward a) {
   int share = (a.saved.rows + gridDim.x - 1) / gridDim.x;
   int start = blockIdx.x * share, end = min(a.saved.rows, start + share);
   call_into_cache(a.saved, start, end);  // Only a hint, so it need not wait.

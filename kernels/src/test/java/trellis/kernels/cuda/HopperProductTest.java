@@ -15,6 +15,7 @@ import trellis.kernels.DataType;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.testing.Backend;
+import trellis.kernels.testing.Spills;
 
 /** Every tiling, whichever the tuner picks, on small integers, whose sums are exact. */
 class HopperProductTest {
@@ -116,6 +117,7 @@ class HopperProductTest {
         check.run();
       }
     }
+    Spills.assertNoneInHopperKernels(device);
   }
 
   @ParameterizedTest
@@ -131,6 +133,7 @@ class HopperProductTest {
     HopperProduct.tilings(device).get(tiling).weightGradients(group);
     assertEquals(1, device.activity().launches() - before);
     checks.forEach(Runnable::run);
+    Spills.assertNoneInHopperKernels(device);
   }
 
   private Product weightGradient(int rows, int outputs, int inputs, boolean bias, boolean adds) {

@@ -17,10 +17,13 @@ import org.junit.jupiter.api.Test;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
+import trellis.kernels.Loss;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
+import trellis.kernels.Normalization;
 import trellis.kernels.cuda.foreign.CublasLt;
 import trellis.kernels.testing.Backend;
+import trellis.kernels.testing.Spills;
 
 class TuningTest {
   private static final int ROWS = 24, DEPTH = 64, COLUMNS = 32;
@@ -155,6 +158,27 @@ class TuningTest {
     device.tuning().adopt(Map.of(key, "3"));
     capture(List.of(candidate("right", ROWS, DEPTH)));
     assertEquals(Map.of(key, "right"), device.tuning().choices());
+  }
+
+  @Test
+  void everyCandidateOfTheNormAndTheLossIsRightAndSpillsNothing() {
+    Matrix x = device.allocate(DataType.BF16, 1030, 128);
+    Matrix gain = device.allocate(DataType.F32, 1, 128);
+    Matrix statistics = device.allocate(DataType.F32, x.rows(), 2);
+    Matrix partials = device.allocate(DataType.F32, device.normPartialRows(x.rows()), 3 * 128);
+    Matrix logits = device.allocate(DataType.BF16, 2, 40_960);
+    Matrix targets = device.allocate(DataType.I32, 1, 2);
+    device.capture(
+        () -> {
+          device.run(
+              new Normalization.Backward(
+                  x, null, x, statistics, gain, gain, null, x, null, partials));
+          device.run(new Loss.Smoothed(logits, targets, 40_955, 0.1f, statistics.rows(0, 2), true));
+        });
+    assertEquals(
+        List.of("", "", "", "", ""),
+        device.tuning().outcomes().stream().map(Tuning.Outcome::fault).toList());
+    Spills.assertNoneIn(device);
   }
 
   @Test
