@@ -72,6 +72,14 @@ public final class RunFolder implements AutoCloseable {
    *     ({@code maxUpdate}) or a path to it ({@code schedule.maxUpdate}); new values are stored
    */
   public static RunFolder openForTraining(Path folder, Object settings, Set<String> mayChange) {
+    return openForTraining(folder, settings, mayChange, _ -> settings);
+  }
+
+  /**
+   * As above, but a run that resumes stores what {@code resumed} gives, which may still refuse it.
+   */
+  public static RunFolder openForTraining(
+      Path folder, Object settings, Set<String> mayChange, Function<RunFolder, Object> resumed) {
     var layout = new Layout(folder);
     Settings asked = Settings.of(settings);
     return io(
@@ -81,7 +89,7 @@ public final class RunFolder implements AutoCloseable {
           Files.createDirectories(folder.toAbsolutePath());
           var run = new RunFolder(layout, FolderLock.take(layout));
           try {
-            run.adopt(asked, mayChange);
+            run.adopt(asked, mayChange, resumed);
             return run;
           } catch (IOException | RuntimeException e) {
             run.close();
@@ -126,15 +134,17 @@ public final class RunFolder implements AutoCloseable {
     }
   }
 
-  private void adopt(Settings asked, Set<String> mayChange) throws IOException {
+  private void adopt(Settings given, Set<String> mayChange, Function<RunFolder, Object> resumed)
+      throws IOException {
     Settings stored = layout.holdsRun() ? readJson(Settings.NAME, Settings.class) : null;
     Optional<String> conflict =
-        stored == null ? Optional.empty() : stored.conflictWith(asked, mayChange);
+        stored == null ? Optional.empty() : stored.conflictWith(given, mayChange);
     if (conflict.isPresent()) {
       throw new RunException(
           "%s holds another run: %s. Repeat its settings to resume it, or choose another folder"
               .formatted(path(), conflict.get()));
     }
+    Settings asked = stored == null ? given : Settings.of(resumed.apply(this));
     store.recover();
     if (!asked.equals(stored)) {
       writeJson(Settings.NAME, asked);
@@ -262,6 +272,15 @@ public final class RunFolder implements AutoCloseable {
             producer.produce(outputs);
             Map<String, String> written = outputs.seal();
             store.commit(outputs, written, change.apply(written));
+          } catch (UncheckedIOException e) {
+            // A producer's bare failure to write is of this folder. Any other has named its place.
+            IOException cause = e.getCause();
+            if (cause != null
+                && cause.getCause() == null
+                && cause.toString().equals(e.getMessage())) {
+              throw cause;
+            }
+            throw e;
           } finally {
             outputs.clear();
           }

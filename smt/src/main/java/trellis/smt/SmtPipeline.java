@@ -99,7 +99,7 @@ public final class SmtPipeline {
     var inputs =
         Inputs.of(
             data.corpus(settings.languages()), data.links(), data.lmTexts(), data.arpaModels());
-    if (train(settings, inputs, folder, options).isEmpty()) {
+    if (train(settings, inputs, folder, options, Ranks.ALONE).isEmpty()) {
       return List.of();
     }
     RunFolder run = RunFolder.openReadOnly(folder);
@@ -115,7 +115,12 @@ public final class SmtPipeline {
   }
 
   static Optional<RunResults> train(
-      SmtSettings settings, Inputs inputs, Path folder, Options options) {
+      SmtSettings settings, Inputs inputs, Path folder, Options options, Ranks ranks) {
+    if (ranks.count() > 1 && !(settings.parses() && options.stopAfter() == Stage.PARSE)) {
+      throw new InputException(
+          "of the statistical systems' work, ranks share only tat's parsing: give --stop-after"
+              + " parse, and then resume in one process");
+    }
     var workspace = new Workspace(options.threads(), folder, options.progress()::log);
     if (inputs.links() != null && !settings.tokenized()) {
       throw new InputException("links count tokens, so they need text that is tokenised already");
@@ -142,8 +147,7 @@ public final class SmtPipeline {
     Set<String> mayChange =
         !tuned ? Set.of("extras") : settings.parses() ? Set.of() : Set.of("trees");
     try (SharedRun run =
-        SharedRun.open(
-            folder, Ranks.ALONE, () -> RunFolder.openForTraining(folder, stored, mayChange))) {
+        SharedRun.open(folder, ranks, () -> RunFolder.openForTraining(folder, stored, mayChange))) {
       run.folder().shareStagesOf(options.reuse(), options.progress()::log);
       run.takeCensus(inputs.corpus(), options.progress());
       return new SmtPipeline(stored, inputs, run, workspace, options.progress())
@@ -212,7 +216,8 @@ public final class SmtPipeline {
           Path trees = files.apply(split.name() + ".trees");
           stage.write(split, parser::kept, trees);
           Preparation.words(trees, files.apply(split.name() + ".source"));
-        });
+        },
+        stage::help);
     return stage;
   }
 

@@ -54,6 +54,11 @@ final class Stages {
 
   /** For a stage that reads some of the user's files. */
   void run(String name, List<?> inputs, List<InputFile> read, Work work) {
+    run(name, inputs, read, work, () -> {});
+  }
+
+  /** For a stage in which the other ranks {@code help}. */
+  void run(String name, List<?> inputs, List<InputFile> read, Work work, Runnable help) {
     String key = StoredRun.VERSION + " " + text(inputs);
     String receipt = "stages/" + name + ".json";
     long started = System.nanoTime();
@@ -72,7 +77,8 @@ final class Stages {
                       };
                   work.make(files);
                   outputs.json(receipt, new Receipt(key, List.copyOf(made)));
-                }));
+                }),
+            help);
     double seconds = (System.nanoTime() - started) / 1e9;
     log.accept(name + (ran ? String.format(Locale.ROOT, ": %.1f s", seconds) : ": done already"));
   }

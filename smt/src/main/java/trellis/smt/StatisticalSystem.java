@@ -90,7 +90,8 @@ public record StatisticalSystem(String name) implements TranslationSystem {
             settings,
             inputs,
             folder,
-            new SmtPipeline.Options(resources.threads(), last, siblings, resources.progress()));
+            new SmtPipeline.Options(resources.threads(), last, siblings, resources.progress()),
+            resources.ranks());
   }
 
   private SmtSettings settings(Languages languages, Path folder, Flags flags, Choices choices) {

@@ -179,6 +179,14 @@ class RanksTest {
     assertTrue(apart < 1e-5);
   }
 
+  @Test
+  void twoRanksPrepareATreeToStringRunThatOneProcessFinishes() throws Exception {
+    Command tat = Toy.TAT.train(corpus, folder.resolve("tat"));
+    startTwoRanks(tat.with("--stop-after", "parse"));
+    awaitJob().succeeded();
+    assertTrue(tat.run().succeeded().err().contains("parse-train: done already"));
+  }
+
   private static int savedUpdate(Path run) {
     return RunFolder.holdsRun(run) && RunFolder.openReadOnly(run).has(STATE)
         ? (int) RunFolder.openReadOnly(run).readJson(STATE, Map.class).get("update")

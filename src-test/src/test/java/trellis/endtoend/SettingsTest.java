@@ -141,6 +141,7 @@ class SettingsTest {
             recipe.model().feedForward(),
             recipe.merges(),
             recipe.schedule().updateFreq()));
+    assertEquals(1, recipe.schedule().averaged());
     assertEquals(0, recipe.templates().referenceShare() + recipe.templates().noisedShare());
 
     train.with("--out", folder.resolve("plain")).set("--system transformer").run().succeeded();

@@ -18,7 +18,6 @@ import trellis.pipeline.corpus.InputFile;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.stages.SharedRun;
-import trellis.text.InputException;
 
 /** The options of {@code train} that name the text, for every system. */
 final class CorpusOptions {
@@ -69,9 +68,7 @@ final class CorpusOptions {
 
   /** The corpus of a run in this folder, which keeps {@code --tokenized} if it resumes. */
   TrainingCorpus corpus(Path folder) {
-    if (trees.size() == 3 && test.isEmpty()) {
-      throw new InputException("--trees names the trees of a test set, but there is no --test");
-    }
+
     boolean stored =
         SharedRun.existing(folder)
             .map(run -> run.settings().path("tokenized").asBoolean())

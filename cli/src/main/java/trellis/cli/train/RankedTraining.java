@@ -31,12 +31,24 @@ record RankedTraining(TrainCommand command, Terminal terminal, boolean debug) {
             ? terminal
             : Terminal.of(terminal.in(), nullOutputStream(), nullOutputStream());
     try (TerminalMonitor monitor = new TerminalMonitor(shown)) {
-      if (sweeps || command.profile || !(command.plan() instanceof NeuralSystem.NeuralPlan plan)) {
+      if (sweeps || command.profile) {
         throw new InputException(
-            "several ranks train one neural run: use one process for tat, phrase, --sweep and"
-                + " --profile");
+            "several ranks train one neural run: use one process for --sweep and --profile");
       }
-      return train(job, plan.recipe(), monitor, shown);
+      int cores = job.cores();
+      if (!command.spec.commandLine().getParseResult().hasMatchedOption("--threads")) {
+        command.devices.threads = cores;
+      }
+      if (command.plan() instanceof NeuralSystem.NeuralPlan plan) {
+        return train(job, plan.recipe(), monitor, shown);
+      }
+      command.train(
+          new Resources(
+              command.devices.threads, command.devices.choice()::open, job, monitor, () -> false),
+          List.of(),
+          shown);
+      job.finish();
+      return ExitCode.OK;
     } catch (RuntimeException | Error failure) {
       if (!job.isWriter()) {
         LockSupport.parkNanos(WRITERS_TURN.toNanos());
@@ -52,10 +64,7 @@ record RankedTraining(TrainCommand command, Terminal terminal, boolean debug) {
   // After a failure the device stays open, since closing it might wait for the other ranks.
   private int train(MpiJob job, Recipe recipe, Monitor monitor, Terminal shown) {
     DeviceOptions devices = command.devices;
-    int cores = job.cores();
-    if (!command.spec.commandLine().getParseResult().hasMatchedOption("--threads")) {
-      devices.threads = cores;
-    }
+
     Device device = job.open(devices.choice());
     monitor.log(devices.choice().explain(device));
     monitor.log(

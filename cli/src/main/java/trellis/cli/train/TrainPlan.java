@@ -17,7 +17,6 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 import trellis.cli.options.Systems;
 import trellis.pipeline.TranslationSystem;
-import trellis.pipeline.stages.SharedRun;
 import trellis.text.InputException;
 
 /** The runs that {@code train}'s settings files, flags and sweeps ask for, each with its flags. */
@@ -63,23 +62,16 @@ final class TrainPlan {
     files.forEach(file -> layers.add(axesOf(SettingsFile.read(file, command))));
     layers.add(axesOf(commandLine()));
     layers.forEach(axes::putAll);
-    axes.computeIfAbsent(SYSTEM, _ -> defaultSystem());
+    axes.putIfAbsent(
+        SYSTEM,
+        new Axis(
+            List.of(Setting.parse(command, SYSTEM, Systems.ALL.getFirst().name(), "")), false));
     layers.forEach(this::requireEffect);
     for (String flag : REQUIRED) {
       if (!axes.containsKey(flag)) {
         throw new InputException("train needs " + flag + "; see 'trellis train --help'");
       }
     }
-  }
-
-  /** That of the run that resumes, if one does. */
-  private Axis defaultSystem() {
-    TranslationSystem system =
-        Optional.ofNullable(axes.get("--out"))
-            .flatMap(out -> SharedRun.existing(Path.of(out.first().values().getFirst())))
-            .map(Systems::of)
-            .orElse(Systems.ALL.getFirst());
-    return new Axis(List.of(Setting.parse(command, SYSTEM, system.name(), "")), false);
   }
 
   /** Whether no run can be judged without this setting. */

@@ -3,12 +3,12 @@ package trellis.nmt.demo;
 import static java.util.stream.Collectors.joining;
 
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import trellis.text.Disk;
 
 /**
  * A small synthetic corpus of cased, untokenised German and English, the same on every machine.
@@ -40,7 +40,7 @@ public final class DemoCorpus {
       write(folder, "valid", pairs.subList(TEST_PAIRS, heldOut));
       write(folder, "train", pairs.subList(heldOut, pairs.size()));
     } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      throw Disk.failure(folder, e);
     }
   }
 

@@ -1,5 +1,7 @@
 package trellis.nmt.pipeline;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -148,10 +150,19 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
               Stream.concat(Stream.of(model.weights()), Stream.ofNullable(model.predictor()))
                   .toList()) {
             Path copy = outputs.file(Stored.weights(weights.phase()));
-            weights.read(file -> Files.copy(file, copy, StandardCopyOption.REPLACE_EXISTING));
+            weights.read(file -> copy(file, copy));
           }
         },
         "It holds no sentence of its corpus, but its vocabulary shows the frequent words, and a"
             + " model can repeat what it has learnt by heart.");
+  }
+
+  /** Unchecked, so that the run that is being read does not take the blame for a full disk. */
+  private static Path copy(Path from, Path to) {
+    try {
+      return Files.copy(from, to, StandardCopyOption.REPLACE_EXISTING);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 }

@@ -59,7 +59,7 @@ public record NmtTraining(
 
   /** What leaves a run the same run once it has trained, beside the adjustable flags. */
   private static final Set<String> MAY_CHANGE =
-      Set.of("search", "checksums.test", "precision", "earlier");
+      Set.of("search", "checksums.test", "precision", "ranks", "earlier");
 
   /** For a corpus with one file a side. */
   public NmtTraining(
@@ -181,6 +181,7 @@ public record NmtTraining(
             checksums,
             recipe,
             device.trainingPrecision().name().toLowerCase(Locale.ROOT),
+            ranks.count(),
             List.of());
     Optional<RunFolder> existing = SharedRun.existing(folder);
     Set<String> mayChange = new HashSet<>(MAY_CHANGE);
@@ -189,13 +190,11 @@ public record NmtTraining(
         .forEach(declared -> mayChange.add(declared.component().getName()));
     if (existing.stream().flatMap(run -> run.names().stream()).noneMatch(Stored::isTrained)) {
       mayChange.addAll(List.of("recipe", "trees")); // Nothing that was trained can be lost yet.
-    } else {
-      settings = settings.resuming(existing.orElseThrow());
     }
     // Faults in the text are found before a folder records it, and before hours of training.
     (existing.isEmpty() ? corpus.splits() : corpus.heldOut())
         .forEach(CorpusSplit::requireSentences);
-    return RunFolder.openForTraining(folder, settings, mayChange);
+    return RunFolder.openForTraining(folder, settings, mayChange, settings::resuming);
   }
 
   /** The model to fine-tune, if there is one. */

@@ -26,6 +26,7 @@ import trellis.text.subword.Vocabulary;
  * @param system {@code transformer} or {@code st-nmt}
  * @param checksums of its data, and of the model that it started from
  * @param precision that it trains in; empty if that was not recorded
+ * @param ranks how many processes add their batches to an update
  * @param earlier the other settings that it has trained with, oldest first
  */
 public record RunSettings(
@@ -36,6 +37,7 @@ public record RunSettings(
     Map<String, Map<String, String>> checksums,
     Recipe recipe,
     @Added(before = "") String precision,
+    @Added(before = "1") int ranks,
     @Added(before = "[]") List<Stint> earlier) {
   static final String TRANSFORMER = "transformer";
   static final String ST_NMT = "st-nmt";
@@ -47,7 +49,7 @@ public record RunSettings(
    * @param until how many updates each model had by its end
    */
   public record Stint(
-      Map<String, Integer> until, int maxTokens, int updateFreq, String precision) {}
+      Map<String, Integer> until, int maxTokens, int updateFreq, String precision, int ranks) {}
 
   /** The settings of a neural run or exported model. */
   static RunSettings of(RunFolder run) {
@@ -84,8 +86,11 @@ public record RunSettings(
    * These settings, as they go on from a run's: what it has trained with so far stays on record.
    */
   RunSettings resuming(RunFolder run) {
-    RunSettings old = of(run);
     Map<String, Integer> updates = Checkpoints.updatesOf(run);
+    if (updates.isEmpty()) {
+      return this;
+    }
+    RunSettings old = of(run);
     int most = mostUpdates(updates);
     if (most > recipe.schedule().maxUpdate()) {
       throw new InputException(
@@ -94,9 +99,12 @@ public record RunSettings(
     }
     boolean finished =
         run.has(Stored.MODEL) && updates.getOrDefault("model", 0) == recipe.schedule().maxUpdate();
-    RunSettings now = finished ? Records.with(this, "precision", old.precision) : this;
+    RunSettings now =
+        finished
+            ? Records.with(Records.with(this, "precision", old.precision), "ranks", old.ranks)
+            : this;
     List<Stint> stints = new ArrayList<>(old.earlier);
-    if (!updates.isEmpty() && (stints.isEmpty() || !stints.getLast().until().equals(updates))) {
+    if (stints.isEmpty() || !stints.getLast().until().equals(updates)) {
       stints.add(old.stint(updates));
     }
     stints.remove(now.stint(updates));
@@ -114,7 +122,7 @@ public record RunSettings(
 
   private Stint stint(Map<String, Integer> until) {
     return new Stint(
-        until, recipe.schedule().maxTokens(), recipe.schedule().updateFreq(), precision);
+        until, recipe.schedule().maxTokens(), recipe.schedule().updateFreq(), precision, ranks);
   }
 
   /** Whether another run's models are this one's too, wherever their stages' keys are equal. */
@@ -125,6 +133,7 @@ public record RunSettings(
       return earlier.isEmpty()
           && other.earlier.isEmpty()
           && other.precision.equals(precision)
+          && other.ranks == ranks
           && mostUpdates(Checkpoints.updatesOf(run)) <= recipe.schedule().maxUpdate();
     } catch (RunException statisticalOrDamaged) {
       return false;

@@ -143,9 +143,13 @@ public record CorpusSplit(
     files().forEach(InputFile::checksum); // It refuses a pipe, which reading would use up.
     long pairs = 0;
     for (CorpusPart part : parts) {
+      if (part instanceof CorpusPart.TwoFiles two) {
+        two.source().requireOtherThan(two.target());
+      }
       pairs += requireSentences(part);
     }
     for (InputFile reference : moreReferences) {
+      parts.getFirst().source().requireOtherThan(reference);
       Lines.requireSameCount(
           parts.getFirst().source(), pairs, reference, Lines.read(reference.path()).size());
     }
@@ -166,9 +170,7 @@ public record CorpusSplit(
     if (!found.get()) {
       throw new InputException(part + " hold no sentence pair");
     }
-    if (part.sourceChecksum().equals(part.targetChecksum())) {
-      throw new InputException(part + " are the same text; give a source and its translation");
-    }
+
     return pairs;
   }
 

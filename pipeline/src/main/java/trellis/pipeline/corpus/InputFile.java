@@ -56,6 +56,20 @@ public final class InputFile {
     };
   }
 
+  /** Refuses a source that is given as its own translation, under any name. */
+  void requireOtherThan(InputFile translation) {
+    try {
+      if (Files.isSameFile(path, translation.path)) {
+        throw new InputException(
+            path
+                + " is given for both sides; name a source and its translation, or a TSV or TMX"
+                + " file once");
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   private synchronized void requireSameContents() {
     String known = checksum();
     Map<String, Object> now = stampNow();

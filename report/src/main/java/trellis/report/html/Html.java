@@ -8,6 +8,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Objects;
+import trellis.text.Disk;
 import trellis.text.InputException;
 
 /**
@@ -74,11 +75,7 @@ public record Html(String command, String title) {
   /** Writes the page where {@link #requireRoom} allows it. */
   public void write(CharSequence body, Path file) {
     requireRoom(file);
-    try {
-      Files.writeString(file, around(body));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    Disk.replace(file, around(body));
   }
 
   private String opening() {

@@ -5,7 +5,6 @@ import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -14,6 +13,7 @@ import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Path;
+import trellis.text.Disk;
 import trellis.text.InputException;
 
 /** An array of ints in a mapped file, so that the system pages it and the heap does not hold it. */
@@ -26,6 +26,7 @@ public final class MappedInts {
   private static final int VERSION = 1;
   private static final int HEADER_BYTES = 16;
   private static final long WRITE_BYTES = 1 << 24;
+  private static final ByteBuffer ZEROS = ByteBuffer.allocateDirect(1 << 18);
   private static final int PAGE_BITS = 30;
   private static final long PAGE_BYTES = 1L << PAGE_BITS;
 
@@ -54,9 +55,14 @@ public final class MappedInts {
   /** Zeros in a temporary file, which goes when this object is collected. */
   public static MappedInts zeros(long length, Workspace workspace) {
     try (FileChannel file = workspace.scratchFile()) {
+      // The zeros are written, since a full disk would otherwise strike at some later store to
+      // memory.
+      for (long at = 0; at < 4 * length; at += ZEROS.capacity()) {
+        write(file, ZEROS.slice(0, (int) Math.min(ZEROS.capacity(), 4 * length - at)));
+      }
       return new MappedInts(file.map(MapMode.READ_WRITE, 0, 4 * length, Arena.ofAuto()));
     } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      throw Disk.failure(workspace.scratch(), e);
     }
   }
 

@@ -4,10 +4,11 @@ import it.unimi.dsi.fastutil.ints.IntArrayList;
 import it.unimi.dsi.fastutil.longs.LongArrayList;
 import java.io.EOFException;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import trellis.text.Disk;
 
 /**
  * Counts records, which are int sequences, in bounded memory. A record's head names its group.
@@ -27,11 +28,13 @@ public final class Tally implements AutoCloseable {
   /** For each partition, the position and the length in ints of each spilled block. */
   private final LongArrayList[] blocks;
 
+  private final Path scratch;
   private long spilledBytes;
 
   /** {@code expectedInts} is a rough guess at the records' total length. */
   public Tally(long expectedInts, Workspace workspace) {
     int partitions = Math.clamp(expectedInts / PARTITION_INTS, 1, MOST_PARTITIONS);
+    scratch = workspace.scratch();
     spill = workspace.scratchFile();
     buffers = new IntArrayList[partitions];
     blocks = new LongArrayList[partitions];
@@ -82,7 +85,7 @@ public final class Tally implements AutoCloseable {
         spilledBytes += spill.write(bytes, spilledBytes);
       }
     } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      throw Disk.failure(scratch, e);
     }
     buffer.clear();
   }
@@ -96,7 +99,7 @@ public final class Tally implements AutoCloseable {
         }
       }
     } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      throw Disk.failure(scratch, e);
     }
     var block = new int[length];
     bytes.flip().asIntBuffer().get(block);
@@ -108,7 +111,7 @@ public final class Tally implements AutoCloseable {
     try {
       spill.close();
     } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      throw Disk.failure(scratch, e);
     }
   }
 
