@@ -166,6 +166,24 @@
         <version>1.12</version>
       </dependency>
       <dependency>
+        <groupId>com.ibm.icu</groupId>
+        <artifactId>icu4j</artifactId>
+        <version>78.3</version>
+      </dependency>
+      <dependency>
+        <!-- Only for segment.srx, its rules for the ends of sentences. None of its code runs. -->
+        <groupId>org.languagetool</groupId>
+        <artifactId>languagetool-core</artifactId>
+        <version>6.8</version>
+        <scope>runtime</scope>
+        <exclusions>
+          <exclusion>
+            <groupId>*</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
+      <dependency>
         <groupId>com.github.luben</groupId>
         <artifactId>zstd-jni</artifactId>
         <version>1.5.7-9</version>

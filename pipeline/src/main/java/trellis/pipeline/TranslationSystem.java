@@ -8,9 +8,9 @@ import java.util.Set;
 import java.util.stream.Stream;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.export.ExportedModel;
+import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.settings.Flags;
-import trellis.pipeline.translate.BatchTranslator;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
@@ -55,7 +55,7 @@ public interface TranslationSystem {
   /**
    * Loads a run or an exported model, or an ensemble of them, to give {@code nbest} results a line.
    */
-  BatchTranslator open(List<RunFolder> models, int nbest, Flags flags, Resources resources);
+  GuidedTranslator open(List<RunFolder> models, int nbest, Flags flags, Resources resources);
 
   /** A run's model alone. */
   ExportedModel export(RunFolder run);

@@ -19,20 +19,20 @@ final class Analyzer {
 
   private final SmtSettings settings;
   private final Tokenizer tokenizer;
-  private final CorpusParser segmenter;
+  private final Segmenter segmenter;
   private final CorpusParser parser;
 
   Analyzer(SmtSettings settings, Workspace workspace) {
     this.settings = settings;
     tokenizer = Tokenizer.of(settings.tokenized());
-    segmenter = new CorpusParser(settings.sourceLang(), tokenizer, 1, workspace.log());
+    segmenter = new Segmenter(settings, settings.sourceLang(), workspace.log());
     // It is given finished words, which it must not segment again.
     Tokenizer asGiven = Tokenizer.of(/* tokenized= */ true);
     parser = new CorpusParser(settings.sourceLang(), asGiven, 1, workspace.log());
   }
 
   List<String> words(String line) {
-    return segmenter.segment(tokenizer.tokenize(line)).stream().map(this::word).toList();
+    return segmenter.words(line).stream().map(this::word).toList();
   }
 
   /** A token without the marks of its spacing, which would only divide a source word's counts. */

@@ -38,13 +38,18 @@ final class LineDecoder {
    * They differ in the first piece only.
    */
   List<List<Translation>> search(List<Forest> pieces, int count) {
+    return search(pieces, count, List.of());
+  }
+
+  /** The same, where some unknown words must not change places. */
+  List<List<Translation>> search(List<Forest> pieces, int count, List<String> inOrder) {
     if (pieces.isEmpty()) {
       return List.of(List.of());
     }
     List<Translation> rest =
-        pieces.stream().skip(1).map(piece -> decoder.decode(piece, 1).getFirst()).toList();
+        pieces.stream().skip(1).map(piece -> decoder.decode(piece, 1, inOrder).getFirst()).toList();
     var hypotheses = new ArrayList<List<Translation>>();
-    for (Translation first : decoder.decode(pieces.getFirst(), count)) {
+    for (Translation first : decoder.decode(pieces.getFirst(), count, inOrder)) {
       var parts = new ArrayList<>(List.of(first));
       parts.addAll(rest);
       hypotheses.add(parts);

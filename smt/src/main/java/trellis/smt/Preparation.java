@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import trellis.parsing.CorpusParser;
 import trellis.parsing.ScoredTree;
 import trellis.parsing.Tree;
 import trellis.parsing.TreeReader;
@@ -20,7 +19,6 @@ import trellis.smt.storage.Workspace;
 import trellis.smt.syntax.Forest;
 import trellis.text.LineReader;
 import trellis.text.Lines;
-import trellis.text.Tokenizer;
 
 /** Tokenises and parses a run's texts into files that match their originals line by line. */
 final class Preparation {
@@ -96,9 +94,7 @@ final class Preparation {
 
   /** What takes a target-language line to its tokens, which keep the marks of their spacing. */
   Function<String, List<String>> targetWords() {
-    Tokenizer tokenizer = Tokenizer.of(settings.tokenized());
-    var segmenter = new CorpusParser(settings.targetLang(), tokenizer, 1, workspace.log());
-    return line -> segmenter.segment(tokenizer.tokenize(line));
+    return new Segmenter(settings, settings.targetLang(), workspace.log())::words;
   }
 
   void target(CorpusSplit split, Path tokens) throws IOException {

@@ -21,7 +21,8 @@ record RuleUse(Step step, boolean edit) implements TranslationResult.Detail {
       details.put(DERIVATION, details(output.steps(), false));
       details.put(EDITS, details(output.edits(), true));
     }
-    return new TranslationResult(output.text(), output.score(), null, null, details);
+    return new TranslationResult(
+        output.text(), output.score(), null, null, details, /* repaired= */ false);
   }
 
   static SmtTranslator.Output outputOf(TranslationResult result) {

@@ -195,10 +195,14 @@ public final class SmtPipeline {
     parse(train, preparation.sourceTrees(settings.maxLength())).finish();
     stages.run(
         "tokenize",
-        List.of(
-            train.checksum(CorpusSplit.Side.TARGET), settings.targetLang(), settings.tokenized()),
+        List.of(train.checksum(CorpusSplit.Side.TARGET), settings.targetLang(), wordRule()),
         train.files(),
         files -> preparation.target(train, files.apply("train.target")));
+  }
+
+  /** How lines become words, for a stage's key. */
+  private Object wordRule() {
+    return settings.segments() ? "segmented" : settings.tokenized();
   }
 
   private ParseStage parse(CorpusSplit split, SourceTrees parser) {
@@ -209,7 +213,7 @@ public final class SmtPipeline {
             split.checksum(CorpusSplit.Side.SOURCE),
             split.trees() == null ? settings.system() : split.trees().checksum(),
             settings.sourceLang(),
-            settings.tokenized(),
+            wordRule(),
             parser.longest()),
         split.files(),
         files -> {

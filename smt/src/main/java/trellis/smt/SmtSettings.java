@@ -4,6 +4,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import trellis.pipeline.corpus.Languages;
+import trellis.runs.Added;
 import trellis.smt.align.Aligner;
 import trellis.smt.lm.KneserNey;
 import trellis.smt.rules.Grammar;
@@ -21,6 +22,7 @@ import trellis.text.settings.Ranges;
  * @param system {@link #TAT} or {@link #PHRASE}
  * @param tokenized whether the text is split into tokens already, in training and ever after
  * @param maxLength a training pair with more words on a side is left out
+ * @param segments whether raw text in a script without spaces is cut into words. Chinese always is
  */
 public record SmtSettings(
     String system,
@@ -36,7 +38,8 @@ public record SmtSettings(
     @Flag(name = "--seed", help = "Of every random choice.") long seed,
     Training training,
     Search search,
-    Tuner.Settings tuning) {
+    Tuner.Settings tuning,
+    @Added(before = "false") boolean segments) {
 
   /** Tree-to-string templates. */
   public static final String TAT = "tat";
@@ -121,7 +124,8 @@ public record SmtSettings(
         seed,
         training,
         search,
-        tuning);
+        tuning,
+        segments);
     Grammar.Limits limits = training.limits();
     if (system.equals(TAT) && limits.height() == 0) {
       throw new InputException("templates need a height of 1 or more");
@@ -148,7 +152,8 @@ public record SmtSettings(
         1,
         Training.DEFAULT,
         new Search(features, Beam.DEFAULT, 0, Search.DEFAULT_FOREST_WORDS, system.equals(TAT)),
-        Tuner.Settings.DEFAULT);
+        Tuner.Settings.DEFAULT,
+        !tokenized && (Segmenter.needsIcu(sourceLang) || Segmenter.needsIcu(targetLang)));
   }
 
   public static boolean supports(String system) {

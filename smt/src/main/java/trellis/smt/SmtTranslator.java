@@ -3,6 +3,8 @@ package trellis.smt;
 import java.nio.file.Path;
 import java.util.List;
 import trellis.parsing.TreeReader;
+import trellis.pipeline.realtext.RealText;
+import trellis.pipeline.realtext.RealTextSettings;
 import trellis.pipeline.translate.BatchTranslator;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunFolder;
@@ -49,7 +51,12 @@ public final class SmtTranslator {
 
   /** Verifies a run's tables and maps them. The parser is loaded when a line first needs it. */
   public SmtTranslator(RunFolder run, Options options, Workspace workspace) {
-    batches = new StatisticalTranslator(run, options, workspace);
+    this(run, options, workspace, RealTextSettings.DEFAULT);
+  }
+
+  /** The same, with a glossary or with text left plain. */
+  public SmtTranslator(RunFolder run, Options options, Workspace workspace, RealTextSettings text) {
+    batches = RealText.around(new StatisticalTranslator(run, options, workspace), text);
   }
 
   /** For each line, one or more translations, the best first. A blank line gives a blank one. */

@@ -12,10 +12,10 @@ import trellis.pipeline.TranslationSystem;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.export.ExportedModel;
+import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.settings.Flags;
 import trellis.pipeline.settings.Records;
 import trellis.pipeline.stages.SharedRun;
-import trellis.pipeline.translate.BatchTranslator;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
@@ -123,7 +123,8 @@ public record StatisticalSystem(String name) implements TranslationSystem {
   }
 
   @Override
-  public BatchTranslator open(List<RunFolder> models, int nbest, Flags flags, Resources resources) {
+  public GuidedTranslator open(
+      List<RunFolder> models, int nbest, Flags flags, Resources resources) {
     RunFolder run = models.getFirst();
     if (models.size() > 1) {
       throw new RunException(run.path() + " is not a neural run, and only those form ensembles");

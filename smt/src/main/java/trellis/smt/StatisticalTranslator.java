@@ -8,21 +8,28 @@ import java.util.Optional;
 import java.util.Set;
 import trellis.parsing.Tree;
 import trellis.pipeline.corpus.Languages;
-import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.realtext.GuidedTranslator;
+import trellis.pipeline.realtext.ModelText;
+import trellis.pipeline.translate.Guidance;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 import trellis.smt.search.Beam;
+import trellis.smt.search.Model;
 import trellis.smt.search.Translation;
 import trellis.smt.storage.Workspace;
 import trellis.smt.syntax.Forest;
 
 /** A tuned statistical model. A line's result depends on no other line. */
-final class StatisticalTranslator implements BatchTranslator {
+final class StatisticalTranslator implements GuidedTranslator {
   private static final int LINES_PER_THREAD = 256;
 
+  /** How many outputs a retry gives. Unlike a beam's rest, they take time. */
+  private static final int SPARES = 20;
+
   private final Path folder;
+  private final ModelText text;
   private final SmtSettings settings;
   private final Analyzer analyzer;
   private final LineDecoder decoder;
@@ -38,10 +45,12 @@ final class StatisticalTranslator implements BatchTranslator {
     this.workspace = workspace;
     analyzer = new Analyzer(settings, workspace);
     Beam beam = settings.search().beam();
+    Model model = stored.model(run);
+    text = new StatisticalText(model.grammar(), settings.languages().tokenizer());
     decoder =
         new LineDecoder(
             settings,
-            stored.model(run),
+            model,
             run.readJson(Weights.FILE, Weights.class),
             options.beam() == 0 ? beam : beam.withSize(options.beam()));
   }
@@ -49,6 +58,16 @@ final class StatisticalTranslator implements BatchTranslator {
   @Override
   public Languages languages() {
     return settings.languages();
+  }
+
+  @Override
+  public ModelText modelText() {
+    return text;
+  }
+
+  @Override
+  public int nbest() {
+    return options.nbest();
   }
 
   @Override
@@ -75,16 +94,16 @@ final class StatisticalTranslator implements BatchTranslator {
                   translate(
                       given
                           .get(k)
-                          .orElseGet(
-                              () -> analyzer.tree(analyzer.words(requests.get(k).source())))));
+                          .orElseGet(() -> analyzer.tree(analyzer.words(requests.get(k).source()))),
+                      requests.get(k).guidance()));
       return () -> results;
     };
   }
 
-  private List<TranslationResult> translate(Tree tree) {
+  private List<TranslationResult> translate(Tree tree, Guidance guidance) {
     List<Forest> pieces = analyzer.pieces(tree, analyzer.alternatives(tree));
     try {
-      return search(pieces);
+      return search(pieces, guidance);
     } catch (RuntimeException e) {
       // Any forest can be searched. Checking every entry of the tables first would slow each start.
       throw new RunException(
@@ -92,10 +111,12 @@ final class StatisticalTranslator implements BatchTranslator {
     }
   }
 
-  private List<TranslationResult> search(List<Forest> pieces) {
+  private List<TranslationResult> search(List<Forest> pieces, Guidance guidance) {
+    int count = Math.max(options.nbest(), guidance.isRetry() ? SPARES : 1);
+    List<String> inOrder = guidance.inOrder();
     var results = new ArrayList<TranslationResult>();
     var seen = new HashSet<String>();
-    for (List<Translation> hypothesis : decoder.search(pieces, options.nbest())) {
+    for (List<Translation> hypothesis : decoder.search(pieces, count, inOrder)) {
       SmtTranslator.Output output = decoder.finish(hypothesis, options.explain());
       if (seen.add(output.text())) {
         results.add(RuleUse.resultOf(output, options.explain()));

@@ -74,7 +74,7 @@ class ReleasedRunsTest {
   @ParameterizedTest
   @ValueSource(strings = {"transformer", "st-nmt", "tat", "phrase"})
   void translatesAsItDid(String system) {
-    Command translate = Command.translate(corpus.file(system)).with("--nbest", 1);
+    Command translate = Command.translate(corpus.file(system)).set("--nbest 1 --plain");
     if (!NEURAL.contains(system)) {
       translate = translate.without("--device");
     }

@@ -85,7 +85,9 @@ class TextInputsTest {
     List<String> lines = corpus.lines("train." + toy.source).subList(0, 8);
     Command translate = toy.translate(clean(toy), lines).set("--format jsonl");
     String input = Corpus.text(lines);
-    assertEquals(translate.run(input).lines(), translate.run(Habits.typed(input)).lines());
+    // The blanks at a line's end are kept.
+    String untidy = translate.run(Habits.typed(input)).out().replace(" \\t\"", "\"");
+    assertEquals(translate.run(input).succeeded().out(), untidy);
   }
 
   /** Turkish has the decimal comma of German, and its own lower case of I besides. */

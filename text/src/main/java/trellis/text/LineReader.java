@@ -218,7 +218,10 @@ public final class LineReader implements AutoCloseable {
       return UTF_8.newDecoder().decode(bytes).toString();
     } catch (CharacterCodingException e) {
       int column = bytes.position() - from + 1;
-      throw error("byte " + column + " is not valid UTF-8; save the text as UTF-8");
+      InputException fault =
+          error("byte " + column + " is not valid UTF-8; save the text as UTF-8");
+      fault.initCause(e);
+      throw fault;
     }
   }
 }

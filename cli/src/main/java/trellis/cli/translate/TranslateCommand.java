@@ -20,10 +20,17 @@ import trellis.cli.terminal.Terminal;
 import trellis.kernels.DataType;
 import trellis.parsing.TreeReader;
 import trellis.pipeline.TranslationSystem;
-import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.realtext.Glossary;
+import trellis.pipeline.realtext.GuidedTranslator;
+import trellis.pipeline.realtext.RealText;
+import trellis.pipeline.realtext.RealTextSettings;
+import trellis.pipeline.translate.JsonRequests;
 import trellis.pipeline.translate.RequestReader;
 import trellis.pipeline.translate.RequestStream;
+import trellis.pipeline.translate.Requests;
 import trellis.pipeline.translate.TranslationPrinter;
+import trellis.pipeline.translate.TranslationPrinter.Format;
 import trellis.pipeline.translate.TranslationRequest.Part;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
@@ -84,8 +91,30 @@ public final class TranslateCommand implements Runnable {
       description = "Do not search, but print the scores of these translations.")
   @Nullable Path references;
 
-  @Option(names = "--format", paramLabel = "text|jsonl", description = "Default: text.")
-  TranslationPrinter.Format format = TranslationPrinter.Format.TEXT;
+  @Option(
+      names = "--plain",
+      negatable = true,
+      description =
+          "Give the model each line as it is: no sentence splitting, and nothing protected."
+              + " Default: only for --tokenized runs.")
+  @Nullable Boolean plain;
+
+  @Option(
+      names = "--glossary",
+      paramLabel = "FILE",
+      description = "Terms and the translations that they must get, as TSV or TMX.")
+  @Nullable Path glossary;
+
+  @Option(
+      names = "--input-format",
+      paramLabel = "text|jsonl",
+      description =
+          "With jsonl, each line is an object with a text, and maybe an id, a template and a"
+              + " prefix. Default: text.")
+  Format inputFormat = Format.TEXT;
+
+  @Option(names = "--format", paramLabel = "text|jsonl", description = "Default: as the input.")
+  @Nullable Format format;
 
   @Option(
       names = "--trees",
@@ -122,38 +151,85 @@ public final class TranslateCommand implements Runnable {
     if (devices.choice().precision() == DataType.FP8) {
       throw new InputException("--precision fp8 is for training: translate in bf16 or f32");
     }
-    if (references != null && (prefixes != null || nbest != null)) {
-      throw new InputException(
-          (prefixes != null ? "--prefixes" : "--nbest")
-              + " and --score-reference cannot be combined");
+    for (String flag : List.of("--prefixes", "--nbest", "--glossary", "--sampling")) {
+      if (references != null && spec.commandLine().getParseResult().hasMatchedOption(flag)) {
+        throw new InputException(flag + " and --score-reference cannot be combined");
+      }
     }
+    requireNoClashWithJson();
     var printer =
         new TranslationPrinter(
-            terminal.out(), format, nbest != null || references != null, showTemplate);
+            terminal.out(),
+            requireNonNullElse(format, inputFormat),
+            nbest != null || references != null,
+            showTemplate);
     try (LineReader templateLines = open(templates);
         LineReader prefixLines = open(prefixes);
         LineReader referenceLines = open(references);
         TreeReader treeLines = trees == null ? null : TreeReader.open(trees);
         Workbench workbench = new Workbench(terminal);
-        BatchTranslator translator =
+        GuidedTranslator model =
             system.open(
                 runs,
                 requireNonNullElse(nbest, 1),
                 FLAGS.given(spec),
                 workbench.resources(devices))) {
       LineReader source = LineReader.of(terminal.in(), Terminal.INPUT_NAME);
-      var input = new RequestReader(source, templateLines, prefixLines, treeLines, referenceLines);
-      var totals = new RequestStream(translator, input).run(printer::print);
-      if (totals.lines() >= LINES_WORTH_TIMING) {
-        terminal
-            .err()
-            .format(
-                Locale.ROOT,
-                "Translated %,d lines in %.2f s, %.2f s of it in search\n",
-                totals.lines(),
-                totals.seconds(),
-                totals.searchSeconds());
+      Requests input =
+          inputFormat == Format.JSONL
+              ? new JsonRequests(source)
+              : new RequestReader(source, templateLines, prefixLines, treeLines, referenceLines);
+      report(
+          new RequestStream(RealText.around(model, textSettings(model.languages())), input)
+              .run(printer::print),
+          printer);
+    }
+  }
+
+  private void requireNoClashWithJson() {
+    if (inputFormat != Format.JSONL) {
+      return;
+    }
+    if (format == Format.TEXT) {
+      throw new InputException(
+          "--input-format jsonl needs --format jsonl: a text may hold line breaks");
+    }
+    for (String flag : List.of("--templates", "--prefixes", "--score-reference", "--trees")) {
+      if (spec.commandLine().getParseResult().hasMatchedOption(flag)) {
+        throw new InputException(flag + " and --input-format jsonl cannot be combined");
       }
+    }
+  }
+
+  private RealTextSettings textSettings(Languages languages) {
+    return new RealTextSettings(
+        plain,
+        glossary == null
+            ? Glossary.NONE
+            : Glossary.read(glossary, languages.source(), languages.target()));
+  }
+
+  private void report(RequestStream.Totals totals, TranslationPrinter printer) {
+    if (printer.repaired() > 0) {
+      terminal.err().println(RealText.repairNote(printer.repaired(), totals.lines()));
+    }
+    if (totals.lines() >= LINES_WORTH_TIMING) {
+      terminal
+          .err()
+          .format(
+              Locale.ROOT,
+              "Translated %,d lines in %.2f s, %.2f s of it in search\n",
+              totals.lines(),
+              totals.seconds(),
+              totals.searchSeconds());
+    }
+    if (printer.failed() > 0) {
+      throw new InputException(
+          String.format(
+              Locale.ROOT,
+              "%,d of %,d lines were not translated; each has an \"error\" in the output",
+              printer.failed(),
+              totals.lines()));
     }
   }
 

@@ -16,10 +16,10 @@ import trellis.parsing.Treebank;
 import trellis.pipeline.corpus.CorpusSplit;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.progress.ProgressLog;
+import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.stages.ScoreStage;
 import trellis.pipeline.stages.ScoreStage.Variant;
-import trellis.pipeline.translate.BatchTranslator;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunFolder;
 
@@ -46,7 +46,7 @@ record NeuralScoring(RunFolder run, TrainingCorpus corpus, Recipe recipe, Device
         .score(List.of(Stored.checksums(run, weights), recipe.search()), variants, List.of());
   }
 
-  private BatchTranslator open(Checkpoint model, int predictedTemplates) {
+  private GuidedTranslator open(Checkpoint model, int predictedTemplates) {
     return new TranslateSettings(recipe.search(), predictedTemplates, /* trustCode= */ true)
         .open(List.of(model), device);
   }

@@ -24,11 +24,11 @@ import trellis.pipeline.Resources;
 import trellis.pipeline.TranslationSystem;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.export.ExportedModel;
+import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.settings.Flags;
 import trellis.pipeline.settings.Records;
 import trellis.pipeline.stages.SharedRun;
-import trellis.pipeline.translate.BatchTranslator;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunFolder;
 
@@ -95,7 +95,7 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
 
   @Override
   public List<Record> translateDefaults() {
-    return List.of(TranslateSettings.DEFAULT);
+    return List.of(TranslateSettings.DEFAULT, SamplingFlags.DEFAULT);
   }
 
   @Override
@@ -115,14 +115,19 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
   }
 
   @Override
-  public BatchTranslator open(List<RunFolder> models, int nbest, Flags flags, Resources resources) {
+  public GuidedTranslator open(
+      List<RunFolder> models, int nbest, Flags flags, Resources resources) {
     List<Checkpoint> members = models.stream().map(RunSettings::checkpointOf).toList();
     SearchSettings stored = members.getFirst().search();
     SearchSettings wide =
         Records.with(stored, "beam", Math.clamp(nbest, stored.beam(), Beams.MAX_BEAM));
     TranslateSettings settings =
         flags.applyTo(Records.with(TranslateSettings.DEFAULT, "search", wide));
-    settings = Records.with(settings, "search", Records.with(settings.search(), "nbest", nbest));
+    settings =
+        Records.with(
+            settings,
+            "search",
+            Records.with(SamplingFlags.over(settings.search(), flags), "nbest", nbest));
     Device device = resources.device().get();
     for (RunFolder run : models) {
       if (!run.has(Stored.MODEL)) {

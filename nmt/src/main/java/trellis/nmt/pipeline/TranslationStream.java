@@ -32,7 +32,7 @@ public record TranslationStream(
             source, templates, scoreTargets ? null : targets, null, scoreTargets ? targets : null);
     var totals =
         new RequestStream(translator.batches(), input)
-            .run(results -> sink.accept(Translation.of(results)));
+            .run((_, results) -> sink.accept(Translation.of(results)));
     return new Totals(totals.lines(), totals.seconds(), totals.searchSeconds());
   }
 }

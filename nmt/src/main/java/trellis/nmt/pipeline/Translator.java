@@ -2,8 +2,11 @@ package trellis.nmt.pipeline;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.IntStream;
 import trellis.kernels.Device;
 import trellis.nmt.translate.NeuralTranslator;
+import trellis.pipeline.realtext.RealText;
+import trellis.pipeline.realtext.RealTextSettings;
 import trellis.pipeline.translate.BatchTranslator;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunFolder;
@@ -23,9 +26,15 @@ public final class Translator implements AutoCloseable {
 
   /** Loads models that share a vocabulary. The first one's predictor gives the templates. */
   public Translator(List<RunFolder> runs, Device device, TranslateSettings settings) {
+    this(runs, device, settings, RealTextSettings.DEFAULT);
+  }
+
+  /** The same, with a glossary or with text left plain. */
+  public Translator(
+      List<RunFolder> runs, Device device, TranslateSettings settings, RealTextSettings text) {
     NeuralTranslator model =
         settings.open(runs.stream().map(RunSettings::checkpointOf).toList(), device);
-    batches = model;
+    batches = RealText.around(model, text);
     takesTemplates = model.takesTemplates();
   }
 
@@ -40,7 +49,12 @@ public final class Translator implements AutoCloseable {
 
   /** The best translation of each line. */
   public List<String> translate(List<String> lines) {
-    return batches.translate(lines.stream().map(TranslationRequest::of).toList()).stream()
+    return batches
+        .translate(
+            IntStream.range(0, lines.size())
+                .mapToObj(i -> TranslationRequest.of(lines.get(i)).withSeed(i + 1))
+                .toList())
+        .stream()
         .map(best -> best.getFirst().text())
         .toList();
   }

@@ -28,9 +28,10 @@ import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.templates.TemplatePredictor;
 import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.realtext.GuidedTranslator;
+import trellis.pipeline.realtext.ModelText;
 import trellis.pipeline.results.RunResults.GatedWord;
 import trellis.pipeline.stages.ScoreStage;
-import trellis.pipeline.translate.BatchTranslator;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationRequest.Part;
 import trellis.pipeline.translate.TranslationResult;
@@ -39,8 +40,7 @@ import trellis.text.InputException;
 import trellis.text.Lines;
 
 /** A checkpoint, or an ensemble of them, on a device. Searches take turns there. */
-public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated {
-  private static final int[] NOTHING = {};
+public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gated {
 
   /** Lines up to this many pieces are translated whole, however short the training sentences. */
   private static final int NEVER_SPLIT = 32;
@@ -53,7 +53,11 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
    */
   @SuppressWarnings("ArrayRecordComponent")
   private record EncodedLine(
-      List<int[]> parts, int @Nullable [] template, int[] prefix, boolean complete) {}
+      List<int[]> parts,
+      int @Nullable [] template,
+      int[] prefix,
+      boolean complete,
+      TranslationRequest request) {}
 
   /** One search: a part of a line, and a template for it with its log-probability. */
   @SuppressWarnings("ArrayRecordComponent")
@@ -74,6 +78,8 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
   private final ModelSpec spec;
   private final ReentrantLock turn = new ReentrantLock();
   private final LineSplitter splitter;
+  private final NeuralText text;
+  private final SearchSettings settings;
   private final List<Transformer> models = new ArrayList<>();
   private final List<Runnable> cleanUp = new ArrayList<>();
   private final @Nullable TemplatePredictor predictor;
@@ -98,9 +104,11 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
     Checkpoint first = members.getFirst();
     codec = first.codec();
     spec = first.spec();
-    splitter =
-        new LineSplitter(
+    this.settings = settings;
+    text =
+        new NeuralText(
             codec, Math.clamp(spec.longestSource(), NEVER_SPLIT, Transformer.MAX_POSITIONS / 3));
+    splitter = new LineSplitter(codec, text.longest());
     try {
       for (Checkpoint member : members) {
         requireEnsemble(first, member);
@@ -118,7 +126,12 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
       } else {
         predictor = null;
       }
-      search = new BeamSearch(models, codec.vocabulary().firstLabel(), settings);
+      // The rest of the beam costs nothing, and may be asked for as spares.
+      SearchSettings all =
+          settings.sampling() != null
+              ? settings
+              : new SearchSettings(settings.beam(), settings.beam(), settings.lengthPenalty());
+      search = new BeamSearch(models, codec.vocabulary().firstLabel(), all, text::isRepeatable);
       cleanUp.add(search::close);
     } catch (RuntimeException e) {
       close();
@@ -152,6 +165,21 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
   }
 
   @Override
+  public ModelText modelText() {
+    return text;
+  }
+
+  @Override
+  public int nbest() {
+    return settings.nbest();
+  }
+
+  @Override
+  public boolean samples() {
+    return settings.sampling() != null;
+  }
+
+  @Override
   public int batchSize() {
     return search.batchSize();
   }
@@ -164,21 +192,22 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
 
   private EncodedLine encode(TranslationRequest request) {
     request.requireOnly(parts(takesTemplates()));
-    String start = requireNonNullElse(request.translation(), request.prefix());
-    return encode(
-        request.source(),
-        Lines.isBlank(request.template()) ? null : codec.encodeTypedTemplate(request.template()),
-        start.isEmpty() ? NOTHING : codec.encode(start),
-        request.translation() != null);
-  }
-
-  private EncodedLine encode(
-      String line, int @Nullable [] template, int[] prefix, boolean complete) {
-    List<String> tokens = codec.tokenizer().tokenize(line);
-    if (template == null && prefix.length == 0 && !complete) {
-      return new EncodedLine(splitter.split(tokens), null, prefix, false);
-    }
+    int[] template =
+        Lines.isBlank(request.template()) ? null : codec.encodeTypedTemplate(request.template());
+    boolean complete = request.translation() != null;
+    int[] prefix =
+        request.translation() != null
+            ? codec.encode(request.translation())
+            : text.encodePrefix(request.prefix());
+    List<String> tokens = codec.tokenizer().tokenize(request.source());
     int[] whole = codec.vocabulary().encode(tokens);
+    if (template == null && prefix.length == 0 && !complete) {
+      // What guidance asks of a line cannot be shared out among its parts.
+      boolean guided =
+          request.guidance().spares() && whole.length > 0 && whole.length <= 2 * text.longest();
+      return new EncodedLine(
+          guided ? List.of(whole) : splitter.split(tokens), null, prefix, false, request);
+    }
     if (Math.max(whole.length, Math.max(prefix.length, template == null ? 0 : template.length))
         >= Transformer.MAX_POSITIONS) {
       throw new InputException(
@@ -191,7 +220,8 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
         whole.length == 0 && prefix.length == 0 ? List.of() : List.of(whole),
         template,
         prefix,
-        complete);
+        complete,
+        request);
   }
 
   private <T> T inTurn(Supplier<T> work) {
@@ -217,7 +247,11 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
       Iterator<List<Attempt>> parts = ofPart.iterator();
       List<List<List<Outcome>>> outcomes = new ArrayList<>();
       for (EncodedLine sentence : sentences) {
-        outcomes.add(sentence.parts().stream().map(_ -> choose(parts.next(), results)).toList());
+        int most = sentence.request().guidance().spares() ? Integer.MAX_VALUE : settings.nbest();
+        outcomes.add(
+            sentence.parts().stream()
+                .map(_ -> choose(parts.next(), results).stream().limit(most).toList())
+                .toList());
       }
       return outcomes.parallelStream().map(this::assemble).toList();
     };
@@ -229,7 +263,11 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
         Request.of(attempt.source(), spec.lengthRatio())
             .withTemplate(attempt.template())
             .withPrefix(of.prefix());
-    return of.complete() ? request.withLengths(1, of.prefix().length + 1) : request;
+    if (of.complete()) {
+      return request.withLengths(1, of.prefix().length + 1);
+    }
+    Request seeded = request.withSeed(of.request().seed());
+    return of.parts().size() == 1 ? text.guide(seeded, of.request().guidance()) : seeded;
   }
 
   /** For each part of each sentence, the searches to make. */
@@ -298,7 +336,8 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
               score,
               logProbability,
               guided ? codec.decodeTemplate(template.build().toArray()) : null,
-              attentionMaps ? Map.of("attention", attentionMaps(parts, rank)) : Map.of()));
+              attentionMaps ? Map.of("attention", attentionMaps(parts, rank)) : Map.of(),
+              /* repaired= */ false));
     }
     return translations;
   }
@@ -308,7 +347,7 @@ public final class NeuralTranslator implements BatchTranslator, ScoreStage.Gated
     List<TranslationResult.Detail> details = new ArrayList<>();
     for (List<Outcome> part : parts) {
       Attempt attempt = part.get(rank).attempt();
-      int[] template = requireNonNullElse(attempt.template(), NOTHING);
+      int[] template = requireNonNullElse(attempt.template(), new int[0]);
       var example = new Example(attempt.source(), template, part.get(rank).hypothesis().ids());
       details.addAll(inTurn(() -> maps.of(example, attempt.template() != null)));
     }

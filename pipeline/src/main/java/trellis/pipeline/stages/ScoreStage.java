@@ -15,6 +15,9 @@ import trellis.pipeline.corpus.CorpusSplit.Side;
 import trellis.pipeline.corpus.InputFile;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.progress.ProgressLog;
+import trellis.pipeline.realtext.GuidedTranslator;
+import trellis.pipeline.realtext.RealText;
+import trellis.pipeline.realtext.RealTextSettings;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.results.RunResults.GatedWord;
 import trellis.pipeline.results.RunResults.Sample;
@@ -33,7 +36,7 @@ import trellis.text.scoring.Score;
 /** Translates the validation and test sets as {@code translate} would, and scores them. */
 public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progress) {
   /** Raise it when the same model comes to translate differently, so that runs are scored anew. */
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
 
   private static final int SAMPLES = 20;
 
@@ -45,10 +48,10 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
    */
   public record Variant(
       String name,
-      Supplier<BatchTranslator> open,
+      Supplier<GuidedTranslator> open,
       Function<CorpusSplit, List<TranslationRequest>> requests) {
     /** With nothing but each line's source. */
-    public Variant(String name, Supplier<BatchTranslator> open) {
+    public Variant(String name, Supplier<GuidedTranslator> open) {
       this(
           name,
           open,
@@ -96,7 +99,8 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
     List<Scores> scores = new ArrayList<>();
     List<Sample> samples = List.of();
     for (Variant variant : variants) {
-      try (BatchTranslator translator = variant.open().get()) {
+      try (GuidedTranslator translator = variant.open().get()) {
+        BatchTranslator treated = RealText.around(translator, RealTextSettings.DEFAULT);
         for (CorpusSplit split : corpus.heldOut()) {
           List<TranslationRequest> requests = variant.requests().apply(split);
           if (requests.isEmpty()) {
@@ -104,7 +108,7 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
           }
           String task =
               split.name() + (variant.name().isEmpty() ? "" : " (" + variant.name() + ")");
-          List<TranslationResult> found = translate(translator, task, requests);
+          List<TranslationResult> found = translate(treated, task, requests);
           List<List<String>> references = split.references();
           scores.add(score(split.name(), variant.name(), found, references, census, outputs));
           if (variant.name().isEmpty()) {
@@ -137,6 +141,10 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
         task.advanceTo(end);
       }
     }
+    long repaired = best.stream().filter(TranslationResult::repaired).count();
+    if (repaired > 0) {
+      progress.log(name + ": " + RealText.repairNote(repaired, best.size()));
+    }
     return best;
   }
 
@@ -148,7 +156,7 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
       Census census,
       Outputs outputs)
       throws IOException {
-    List<String> texts = found.stream().map(TranslationResult::text).toList();
+    List<String> texts = found.stream().map(result -> result.text().strip()).toList();
     Lines.write(outputs.file(split + (variant.isEmpty() ? "" : "." + variant) + ".hyp"), texts);
     Score bleu =
         Bleu.suitedTo(references.getFirst(), corpus.languages().tokenized(), false)

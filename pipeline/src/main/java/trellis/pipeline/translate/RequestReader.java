@@ -18,9 +18,10 @@ public record RequestReader(
     @Nullable LineReader templates,
     @Nullable LineReader prefixes,
     @Nullable TreeReader trees,
-    @Nullable LineReader translations) {
-  /** The next line's request, or null after the last. */
-  @Nullable TranslationRequest next() {
+    @Nullable LineReader translations)
+    implements Requests {
+  @Override
+  public @Nullable Entry next() {
     String text = source.next();
     String template = requireNonNullElse(companion(templates, text), "");
     String prefix = requireNonNullElse(companion(prefixes, text), "");
@@ -30,17 +31,25 @@ public record RequestReader(
       skipRest(source);
       trees.requireCount("the input", source.lineNumber());
     }
-    return text == null ? null : new TranslationRequest(text, template, prefix, tree, translation);
+    if (text == null) {
+      return null;
+    }
+    long line = source.lineNumber();
+    return new Entry(
+        line,
+        new TranslationRequest(text, template, prefix, tree, translation, Guidance.NONE, line),
+        null,
+        null);
   }
 
-  /** Blames the line of a request that was refused. */
-  InputException locate(long line, InputException refusal) {
+  @Override
+  public Entry refuse(Entry entry, InputException refusal) {
     // A tree's fault names its own file and line.
-    return trees != null
+    throw trees != null
         ? refusal
         : new InputException(
             (templates != null ? templates : source).name(),
-            line,
+            entry.line(),
             String.valueOf(refusal.getMessage()));
   }
 

@@ -6,16 +6,17 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import trellis.pipeline.translate.Requests.Entry;
 import trellis.text.InputException;
 
 /**
  * Translates lines as they come: a typed line at once, and a file in batches. While one batch is
  * searched, the next is read and prepared, and the last is decoded and written.
  */
-public record RequestStream(BatchTranslator translator, RequestReader input) {
+public record RequestStream(BatchTranslator translator, Requests input) {
   /** Bounds a batch's memory, however long its lines. */
   private static final int BATCH_CHARACTERS = 8 << 20;
 
@@ -26,10 +27,14 @@ public record RequestStream(BatchTranslator translator, RequestReader input) {
 
   /** The lines before a fault are still translated, and then the fault is thrown. */
   private record Batch(
-      BatchTranslator.Prepared prepared, boolean last, @Nullable InputException fault) {}
+      List<Entry> entries, BatchTranslator.Prepared prepared, @Nullable InputException fault) {
+    boolean last() {
+      return fault != null || entries.isEmpty();
+    }
+  }
 
-  /** Hands each batch's results to {@code sink}, in order, on another thread. */
-  public Totals run(Consumer<List<List<TranslationResult>>> sink) {
+  /** Hands each batch's entries and results to {@code sink}, in order, on another thread. */
+  public Totals run(BiConsumer<List<Entry>, List<List<TranslationResult>>> sink) {
     long start = System.nanoTime();
     long searching = 0;
     // Daemons, since a read of the keyboard cannot be interrupted.
@@ -45,7 +50,8 @@ public record RequestStream(BatchTranslator translator, RequestReader input) {
         Supplier<List<List<TranslationResult>>> found = batch.prepared().search();
         searching += System.nanoTime() - before;
         written.join();
-        written = CompletableFuture.runAsync(() -> sink.accept(found.get()), helpers);
+        List<Entry> entries = batch.entries();
+        written = CompletableFuture.runAsync(() -> sink.accept(entries, found.get()), helpers);
         if (batch.last()) {
           written.join();
           if (batch.fault() != null) {
@@ -63,15 +69,14 @@ public record RequestStream(BatchTranslator translator, RequestReader input) {
   }
 
   private Batch read() {
-    long firstLine = input.source().lineNumber() + 1;
-    List<TranslationRequest> requests = new ArrayList<>();
+    List<Entry> entries = new ArrayList<>();
     InputException fault = null;
     try {
       long characters = 0;
-      for (TranslationRequest request = input.next(); request != null; request = input.next()) {
-        requests.add(request);
-        characters += request.source().length();
-        if (requests.size() == translator.batchSize()
+      for (Entry entry = input.next(); entry != null; entry = input.next()) {
+        entries.add(entry);
+        characters += entry.request().source().length();
+        if (entries.size() == translator.batchSize()
             || characters > BATCH_CHARACTERS
             || !input.source().ready()) {
           break;
@@ -81,17 +86,29 @@ public record RequestStream(BatchTranslator translator, RequestReader input) {
       fault = e;
     }
     try {
-      return new Batch(translator.prepare(requests), fault != null || requests.isEmpty(), fault);
+      return batch(entries, fault);
     } catch (InputException someLineIsBad) {
-      for (int i = 0; i < requests.size(); i++) {
-        try {
-          translator.prepare(requests.subList(i, i + 1));
-        } catch (InputException e) {
-          return new Batch(
-              translator.prepare(requests.subList(0, i)), true, input.locate(firstLine + i, e));
-        }
+      List<Entry> checked = new ArrayList<>();
+      try {
+        entries.forEach(entry -> checked.add(checked(entry)));
+      } catch (InputException e) {
+        fault = e;
       }
-      throw someLineIsBad;
+      return batch(checked, fault);
+    }
+  }
+
+  private Batch batch(List<Entry> entries, @Nullable InputException fault) {
+    return new Batch(
+        entries, translator.prepare(entries.stream().map(Entry::request).toList()), fault);
+  }
+
+  private Entry checked(Entry entry) {
+    try {
+      translator.prepare(List.of(entry.request()));
+      return entry;
+    } catch (InputException refusal) {
+      return input.refuse(entry, refusal);
     }
   }
 }

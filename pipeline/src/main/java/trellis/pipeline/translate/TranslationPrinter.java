@@ -7,8 +7,9 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Locale;
+import trellis.pipeline.translate.Requests.Entry;
 
-/** Writes what {@code translate} finds. No output holds a tab, so tabs can separate fields. */
+/** Writes what {@code translate} finds. An output holds a tab only where its source does. */
 public final class TranslationPrinter {
   /** Lines of text, or a JSON object for each output. */
   public enum Format {
@@ -20,7 +21,8 @@ public final class TranslationPrinter {
   private final Format format;
   private final boolean scores;
   private final boolean templates;
-  private long line;
+  private long repaired;
+  private long failed;
 
   /** In text, {@code scores} and {@code templates} say whether each output shows its own. */
   public TranslationPrinter(PrintWriter out, Format format, boolean scores, boolean templates) {
@@ -31,16 +33,39 @@ public final class TranslationPrinter {
   }
 
   /** Prints the outputs of the next lines. */
-  public void print(List<List<TranslationResult>> lines) {
-    for (List<TranslationResult> outputs : lines) {
-      line++;
-      outputs.forEach(
-          output -> out.append(format == Format.TEXT ? text(output) : json(output)).append('\n'));
+  public void print(List<Entry> entries, List<List<TranslationResult>> results) {
+    for (int i = 0; i < entries.size(); i++) {
+      Entry entry = entries.get(i);
+      if (entry.error() != null) {
+        failed++;
+        out.append(object(entry).put("error", entry.error()).toString()).append('\n');
+        continue;
+      }
+      for (TranslationResult output : results.get(i)) {
+        out.append(format == Format.TEXT ? text(entry.line(), output) : json(entry, output))
+            .append('\n');
+      }
+      repaired += results.get(i).stream().anyMatch(TranslationResult::repaired) ? 1 : 0;
     }
     out.flush();
   }
 
-  private String text(TranslationResult output) {
+  /** How many lines had an output that was repaired. */
+  public long repaired() {
+    return repaired;
+  }
+
+  /** How many lines got an error in place of outputs. */
+  public long failed() {
+    return failed;
+  }
+
+  private static ObjectNode object(Entry entry) {
+    ObjectNode node = JsonNodeFactory.instance.objectNode().put("line", entry.line());
+    return entry.id() == null ? node : node.set("id", entry.id());
+  }
+
+  private String text(long line, TranslationResult output) {
     return (scores ? String.format(Locale.ROOT, "%d\t%.4f\t", line, output.score()) : "")
         + output.text()
         + (templates && output.template() != null ? "\t" + output.template() : "")
@@ -50,18 +75,16 @@ public final class TranslationPrinter {
             .collect(joining());
   }
 
-  private String json(TranslationResult output) {
-    ObjectNode node =
-        JsonNodeFactory.instance
-            .objectNode()
-            .put("line", line)
-            .put("text", output.text())
-            .put("score", (float) output.score());
+  private static String json(Entry entry, TranslationResult output) {
+    ObjectNode node = object(entry).put("text", output.text()).put("score", (float) output.score());
     if (output.logProbability() != null) {
       node.put("log_probability", output.logProbability().floatValue());
     }
     if (output.template() != null) {
       node.put("template", output.template().toString());
+    }
+    if (output.repaired()) {
+      node.put("repaired", true);
     }
     output
         .details()

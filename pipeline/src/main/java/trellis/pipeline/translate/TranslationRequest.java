@@ -14,13 +14,16 @@ import trellis.text.Lines;
  * @param prefix the words that the translation must start with; may be blank
  * @param tree the source's parse, or null to have it parsed
  * @param translation the only output, to be scored, or null to search
+ * @param seed tells the samples of equal lines apart
  */
 public record TranslationRequest(
     String source,
     String template,
     String prefix,
     TreeReader.@Nullable Entry tree,
-    @Nullable String translation) {
+    @Nullable String translation,
+    Guidance guidance,
+    long seed) {
   /** What a request may bring beside its source. */
   public enum Part {
     TEMPLATE,
@@ -30,27 +33,35 @@ public record TranslationRequest(
   }
 
   public static TranslationRequest of(String source) {
-    return new TranslationRequest(source, "", "", null, null);
+    return new TranslationRequest(source, "", "", null, null, Guidance.NONE, 0);
   }
 
   public TranslationRequest withSource(String other) {
-    return new TranslationRequest(other, template, prefix, tree, translation);
+    return new TranslationRequest(other, template, prefix, tree, translation, guidance, seed);
   }
 
   public TranslationRequest withTemplate(String other) {
-    return new TranslationRequest(source, other, prefix, tree, translation);
+    return new TranslationRequest(source, other, prefix, tree, translation, guidance, seed);
   }
 
   public TranslationRequest withPrefix(String other) {
-    return new TranslationRequest(source, template, other, tree, translation);
+    return new TranslationRequest(source, template, other, tree, translation, guidance, seed);
   }
 
   public TranslationRequest withTree(TreeReader.@Nullable Entry other) {
-    return new TranslationRequest(source, template, prefix, other, translation);
+    return new TranslationRequest(source, template, prefix, other, translation, guidance, seed);
   }
 
   public TranslationRequest withTranslation(@Nullable String other) {
-    return new TranslationRequest(source, template, prefix, tree, other);
+    return new TranslationRequest(source, template, prefix, tree, other, guidance, seed);
+  }
+
+  public TranslationRequest withGuidance(Guidance other) {
+    return new TranslationRequest(source, template, prefix, tree, translation, other, seed);
+  }
+
+  public TranslationRequest withSeed(long other) {
+    return new TranslationRequest(source, template, prefix, tree, translation, guidance, other);
   }
 
   /** The parts that it brings. */

@@ -12,13 +12,15 @@ import trellis.parsing.Template;
  * @param logProbability natural, given the source and the template; null if the system has none
  * @param template what guided it, or null if nothing did
  * @param details how it came about, in named lists, if that was asked for
+ * @param repaired whether it was edited, since no search gave an output that keeps the guarantees
  */
 public record TranslationResult(
     String text,
     double score,
     @Nullable Double logProbability,
     @Nullable Template template,
-    Map<String, List<Detail>> details) {
+    Map<String, List<Detail>> details,
+    boolean repaired) {
   /** One step on the way to an output, such as a rule of a derivation. */
   public interface Detail {
     /** For a reader. */
@@ -29,6 +31,10 @@ public record TranslationResult(
   }
 
   public TranslationResult withText(String other) {
-    return new TranslationResult(other, score, logProbability, template, details);
+    return new TranslationResult(other, score, logProbability, template, details, repaired);
+  }
+
+  public TranslationResult repairedTo(String other) {
+    return new TranslationResult(other, score, logProbability, template, details, true);
   }
 }

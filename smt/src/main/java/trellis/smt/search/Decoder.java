@@ -1,5 +1,6 @@
 package trellis.smt.search;
 
+import java.util.BitSet;
 import java.util.List;
 import trellis.smt.syntax.Forest;
 
@@ -13,9 +14,18 @@ public abstract sealed class Decoder permits TreeDecoder, PhraseDecoder {
 
   /** From one to {@code count} distinct translations, the best first. */
   public List<Translation> decode(Forest sentence, int count) {
-    return NBest.of(search(sentence), count, sentence.words(), scoring.model);
+    return decode(sentence, count, List.of());
+  }
+
+  /** The same, where some unknown words, which are copied, must not change places. */
+  public List<Translation> decode(Forest sentence, int count, List<String> inOrder) {
+    BitSet ordered = new BitSet();
+    for (int at = 0; !inOrder.isEmpty() && at < sentence.words().size(); at++) {
+      ordered.set(at, inOrder.contains(sentence.words().get(at)));
+    }
+    return NBest.of(search(sentence, ordered), count, sentence.words(), scoring.model);
   }
 
   /** The candidate for the whole sentence, from which all that the search kept hangs. */
-  abstract Candidate search(Forest sentence);
+  abstract Candidate search(Forest sentence, BitSet ordered);
 }

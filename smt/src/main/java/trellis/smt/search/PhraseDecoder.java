@@ -2,6 +2,7 @@ package trellis.smt.search;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import trellis.smt.rules.Rule;
 import trellis.smt.rules.RuleTable;
@@ -19,12 +20,13 @@ public final class PhraseDecoder extends Decoder {
   }
 
   @Override
-  Candidate search(Forest sentence) {
-    return new Search(sentence.words()).run();
+  Candidate search(Forest sentence, BitSet ordered) {
+    return new Search(sentence.words(), ordered).run();
   }
 
   private final class Search {
     private final int length;
+    private final BitSet ordered;
     private final Joiner joiner = scoring.joiner();
 
     /** By start, and by length less one. */
@@ -35,7 +37,8 @@ public final class PhraseDecoder extends Decoder {
 
     private final List<PhraseStack> stacks = new ArrayList<>();
 
-    Search(List<String> sentence) {
+    Search(List<String> sentence, BitSet ordered) {
+      this.ordered = ordered;
       length = sentence.size();
       int[] words = scoring.grammar.sourceIds(sentence);
       phrases = new Choice[length][][];
@@ -96,6 +99,9 @@ public final class PhraseDecoder extends Decoder {
       int limit = scoring.beam.distortion();
       int last = Math.min(length - 1, coverage.next() + limit);
       for (int start = Math.max(coverage.gap(), coverage.next() - limit); start <= last; start++) {
+        if (ordered.get(start) && !mayPlace(start, coverage)) {
+          continue;
+        }
         for (int end = start + 1; end <= start + phrases[start].length; end++) {
           if (coverage.has(end - 1) || (start > coverage.gap() && end - coverage.gap() > limit)) {
             break;
@@ -105,6 +111,11 @@ public final class PhraseDecoder extends Decoder {
           }
         }
       }
+    }
+
+    private boolean mayPlace(int orderedWord, Coverage coverage) {
+      int before = ordered.previousSetBit(orderedWord - 1);
+      return before < coverage.gap() || coverage.has(before);
     }
 
     private void extend(Hypothesis hypothesis, int start, int end, int covered) {

@@ -1,6 +1,8 @@
 package trellis.smt.search;
 
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import trellis.smt.rules.Rule;
 import trellis.smt.rules.RuleTable;
@@ -16,12 +18,13 @@ public final class TreeDecoder extends Decoder {
   }
 
   @Override
-  Candidate search(Forest sentence) {
-    return new Search(sentence).run();
+  Candidate search(Forest sentence, BitSet ordered) {
+    return new Search(sentence, ordered).run();
   }
 
   private final class Search {
     private final Forest forest;
+    private final BitSet ordered;
     private final int[] words;
     private final Matcher matcher;
     private final Joiner joiner = scoring.joiner();
@@ -34,7 +37,8 @@ public final class TreeDecoder extends Decoder {
 
     private boolean phraseMerged;
 
-    Search(Forest forest) {
+    Search(Forest forest, BitSet ordered) {
+      this.ordered = ordered;
       this.forest = forest;
       words = scoring.grammar.sourceIds(forest.words());
       matcher = new Matcher(forest, words, scoring.grammar);
@@ -103,7 +107,28 @@ public final class TreeDecoder extends Decoder {
       phraseMerged |= wholeSubtree;
       Choice[] choices =
           scoring.choices(fragment.place(), wholeSubtree ? phrase : RuleTable.NOWHERE, joiner);
+      if (!ordered.isEmpty()) {
+        choices = Arrays.stream(choices).filter(this::keepsOrder).toArray(Choice[]::new);
+        if (choices.length == 0) {
+          return false;
+        }
+      }
       cube.add(fragment, scoring.weight(Feature.PARSE) * fragment.parse(), choices, below);
+      return true;
+    }
+
+    /** Whether a rule leaves those of the current variables that hold ordered words in order. */
+    private boolean keepsOrder(Choice choice) {
+      int last = -1;
+      for (int part : choice.parts) {
+        int word = part == Choice.RUN ? -1 : ordered.nextSetBit(variables.get(part).start());
+        if (word >= 0 && word < variables.get(part).end()) {
+          if (word < last) {
+            return false;
+          }
+          last = word;
+        }
+      }
       return true;
     }
 

@@ -1,0 +1,48 @@
+package trellis.nmt.pipeline;
+
+import java.util.List;
+import trellis.kernels.Beams;
+import trellis.nmt.search.Sampling;
+import trellis.nmt.search.SearchSettings;
+import trellis.pipeline.settings.Flags;
+import trellis.text.InputException;
+import trellis.text.settings.Flag;
+import trellis.text.settings.Ranges;
+
+/** The flags of {@code translate} that put sampling in the place of beam search. */
+record SamplingFlags(
+    @Flag(name = "--sampling", help = "Draw each token at random; --nbest N gives N samples.")
+        boolean sampling,
+    @Flag(
+            name = "--sampling-topk",
+            label = "K",
+            help = "Draw among the K likeliest tokens; 0 for all.",
+            min = 0,
+            max = Beams.MAX_BEAM)
+        int topK,
+    @Flag(name = "--temperature", help = "Divides the logits of --sampling.", min = 0.01, max = 100)
+        float temperature,
+    @Flag(name = "--seed", help = "Of --sampling.") long seed) {
+  static final SamplingFlags DEFAULT = new SamplingFlags(false, 0, 1, 1);
+
+  SamplingFlags {
+    Ranges.check(SamplingFlags.class, sampling, topK, temperature, seed);
+  }
+
+  /** The search that some flags ask for. One that would do nothing is refused. */
+  static SearchSettings over(SearchSettings beam, Flags flags) {
+    SamplingFlags given = flags.applyTo(DEFAULT);
+    for (String flag :
+        given.sampling
+            ? List.of("--beam")
+            : List.of("--sampling-topk", "--temperature", "--seed")) {
+      if (flags.has(flag)) {
+        throw new InputException(
+            flag + " does nothing " + (given.sampling ? "with" : "without") + " --sampling");
+      }
+    }
+    return given.sampling
+        ? beam.sampled(new Sampling(given.topK, given.temperature, given.seed))
+        : beam;
+  }
+}

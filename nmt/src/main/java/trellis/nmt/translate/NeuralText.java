@@ -1,0 +1,104 @@
+package trellis.nmt.translate;
+
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import java.util.stream.Stream;
+import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.model.Transformer;
+import trellis.nmt.search.Request;
+import trellis.pipeline.realtext.ModelText;
+import trellis.pipeline.realtext.Scripts;
+import trellis.pipeline.translate.Guidance;
+import trellis.text.subword.Vocabulary;
+
+/** What a vocabulary tells of the text that its model was trained on. */
+record NeuralText(TextCodec codec, int longest) implements ModelText {
+  /** One piece more outweighs any difference in the pieces' frequency. */
+  private static final double PIECE_COST = 6;
+
+  /** A letter of Linear B, which merges with nothing. */
+  private static final String UNUSED_LETTER = Character.toString(0x10000);
+
+  private static final List<String> STAND_INS = List.of("X", "Y", "Z");
+
+  /** Every ASCII character has an id as a byte, so only longer pieces and word ends count. */
+  @Override
+  public BitSet alphabet() {
+    Vocabulary vocabulary = codec.vocabulary();
+    BitSet seen = new BitSet();
+    for (int id = 0; id < vocabulary.firstLabel(); id++) {
+      String piece = text(id);
+      if (vocabulary.endsWord(id) || piece.length() > 1 || piece.chars().anyMatch(c -> c >= 0x80)) {
+        piece.codePoints().forEach(seen::set);
+      }
+    }
+    seen.clear('\uFFFD');
+    return seen;
+  }
+
+  private String text(int id) {
+    return String.join("", codec.vocabulary().decode(new int[] {id}));
+  }
+
+  /** Whether an id has no letter, and so may repeat, as in 1000000. */
+  boolean isRepeatable(int id) {
+    return text(id).codePoints().noneMatch(c -> Character.isLetter(c) || c == '\uFFFD');
+  }
+
+  /** In a script without spaces, the last word of a prefix may go on. */
+  int[] encodePrefix(String prefix) {
+    String text = prefix.strip();
+    if (codec.tokenized()
+        || text.isEmpty()
+        || !Scripts.isUnspaced(text.codePointBefore(text.length()))
+        || !Character.isLetter(text.codePointBefore(text.length()))) {
+      return codec.encode(text);
+    }
+    int[] longer = codec.encode(text + UNUSED_LETTER);
+    return Arrays.copyOf(longer, longer.length - codec.encode(UNUSED_LETTER).length);
+  }
+
+  /** A request under the rules that guidance asks for, if its output has room for them. */
+  Request guide(Request free, Guidance guidance) {
+    List<int[]> inOrder = guidance.inOrder().stream().map(codec::encode).toList();
+    List<int[]> anywhere = guidance.anywhere().stream().map(codec::encode).toList();
+    List<int[]> phrases = guidance.phrases().stream().map(codec::encode).toList();
+    int required =
+        Stream.of(inOrder, anywhere, phrases)
+            .flatMap(List::stream)
+            .mapToInt(ids -> ids.length)
+            .sum();
+    Request request = guidance.isRetry() ? free.withoutLoops() : free;
+    if (free.rules().room() + required > Transformer.MAX_POSITIONS) {
+      return request;
+    }
+    if (!inOrder.isEmpty()) {
+      request = request.requiringInOrder(inOrder);
+    }
+    for (int[] phrase : Stream.concat(anywhere.stream(), phrases.stream()).toList()) {
+      request = request.requiring(phrase, 1);
+    }
+    for (int[] word : Stream.concat(inOrder.stream(), anywhere.stream()).toList()) {
+      request = request.barring(word);
+    }
+    return request;
+  }
+
+  /** The more frequent a piece, the lower its id. */
+  @Override
+  public double rarity(String word) {
+    return Arrays.stream(codec.encode(word)).mapToDouble(id -> PIECE_COST + Math.log(id)).sum();
+  }
+
+  @Override
+  public int length(String text) {
+    return codec.encode(text).length;
+  }
+
+  @Override
+  public String standIn(int index) {
+    int round = index / STAND_INS.size();
+    return STAND_INS.get(index % STAND_INS.size()) + (round == 0 ? "" : round);
+  }
+}

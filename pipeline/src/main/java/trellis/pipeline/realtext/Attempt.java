@@ -1,0 +1,107 @@
+package trellis.pipeline.realtext;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import trellis.pipeline.translate.Guidance;
+import trellis.pipeline.translate.TranslationRequest;
+
+/** One way of showing a sentence to the model, with stand-ins for some of its stretches. */
+final class Attempt {
+  private static final Pattern ASCII_WORD = Pattern.compile("[A-Za-z0-9]++");
+
+  private final Marked source;
+  private final Map<String, Integer> places = new HashMap<>();
+  private final String text;
+  private final Guidance guidance;
+
+  /**
+   * A sentence whose other stretches are shown as they are.
+   *
+   * @param hidden the stretches to replace by stand-ins
+   * @param inTarget the stretches to show as they must come out, and to require of the search
+   * @param taken text whose words cannot be stand-ins
+   */
+  Attempt(
+      Marked source,
+      ModelText model,
+      Predicate<Stretch> hidden,
+      Predicate<Stretch> inTarget,
+      String taken,
+      boolean retry) {
+    this.source = source;
+    var shown = new StringBuilder();
+    List<String> chain = new ArrayList<>();
+    List<String> copies = new ArrayList<>();
+    List<String> phrases = new ArrayList<>();
+    int standIns = 0;
+    for (int at = 0; at < source.length(); at++) {
+      Stretch stretch = source.stretchAt(at);
+      if (stretch == null) {
+        shown.append(source.charAt(at));
+      } else if (hidden.test(stretch)) {
+        String standIn = model.standIn(standIns++);
+        while (hasWord(taken, standIn)) {
+          standIn = model.standIn(standIns++);
+        }
+        places.put(standIn, at);
+        shown.append(joins(at - 1) ? " " : "").append(standIn).append(joins(at + 1) ? " " : "");
+        (Guarantee.isChained(stretch) ? chain : copies).add(standIn);
+      } else if (inTarget.test(stretch)) {
+        shown.append(stretch.output());
+        phrases.add(stretch.output());
+      } else {
+        shown.append(stretch.text());
+      }
+    }
+
+    text = shown.toString();
+    guidance = new Guidance(chain, copies, phrases, retry || !source.stretches().isEmpty(), retry);
+  }
+
+  private static boolean hasWord(String text, String word) {
+    return text.toLowerCase(Locale.ROOT).contains(word.toLowerCase(Locale.ROOT))
+        && ASCII_WORD
+            .matcher(text)
+            .results()
+            .anyMatch(other -> other.group().equalsIgnoreCase(word));
+  }
+
+  /** Whether a stand-in would run into what is at a place. */
+  private boolean joins(int at) {
+    return source.stretchAt(at) != null || Scripts.isWordPart(source.charAt(at));
+  }
+
+  /** The request of its line, with this in place of the source. */
+  TranslationRequest asRequest(TranslationRequest line) {
+    return line.withSource(text).withGuidance(guidance);
+  }
+
+  /** An output with the stretches in place of their stand-ins. */
+  String restore(String output) {
+    if (places.isEmpty()) {
+      return output;
+    }
+    List<Marked> parts = new ArrayList<>();
+    int copied = 0;
+    for (Matcher word = ASCII_WORD.matcher(output); word.find(); ) {
+      Integer place = places.get(word.group());
+      Stretch stretch = place == null ? null : source.stretchAt(place);
+      if (stretch != null
+          && !(word.start() > 0 && Scripts.isSpacedWordPart(output.charAt(word.start() - 1)))
+          && !(word.end() < output.length()
+              && Scripts.isSpacedWordPart(output.charAt(word.end())))) {
+        parts.add(Marked.plain(output.substring(copied, word.start())));
+        parts.add(Marked.of(stretch));
+        copied = word.end();
+      }
+    }
+    parts.add(Marked.plain(output.substring(copied)));
+    return Spacing.asIn(source, Marked.join(parts)).output();
+  }
+}

@@ -1,0 +1,85 @@
+package trellis.pipeline.realtext;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import trellis.text.Lines;
+
+/** Gives text in capitals its ordinary case back: each word as the model knows it best. */
+record Capitals(ModelText model, Locale language) {
+  private static final Pattern WORD = Pattern.compile("\\p{L}[\\p{L}\\p{M}]*+");
+
+  /** Many words are common with a capital only because they start sentences. */
+  private static final double CAPITAL_COST = 0.7;
+
+  /** Whether a text has two or more words, mostly of cased letters, and all capitals. */
+  static boolean fill(String text) {
+    // ß has no capital in common use.
+    if (text.codePoints().anyMatch(c -> Character.isLowerCase(c) && c != 'ß')) {
+      return false;
+    }
+    long capitals = text.codePoints().filter(Character::isUpperCase).count();
+    return 2 * capitals > text.codePoints().filter(Character::isLetter).count()
+        && Lines.split(text).stream().filter(word -> WORD.matcher(word).find()).count() >= 2;
+  }
+
+  Marked ordinary(Marked sentence) {
+    Marked words =
+        sentence.mapText(
+            text ->
+                WORD.matcher(text)
+                    .replaceAll(word -> ordinary(word.group(), isEnding(text, word.start()))));
+    Matcher first = WORD.matcher(words.text());
+    return first.find() && words.text().lastIndexOf(Marked.MARK, first.start()) < 0
+        ? words.replace(first.start(), first.end(), Marked.plain(capitalized(first.group())))
+        : words;
+  }
+
+  /** Whether a word is an ending, such as the S of MAN'S. */
+  private static boolean isEnding(String text, int start) {
+    return start > 1
+        && "'’".indexOf(text.charAt(start - 1)) >= 0
+        && Character.isLetter(text.charAt(start - 2));
+  }
+
+  private String ordinary(String word, boolean ending) {
+    String lower = word.toLowerCase(language);
+    if (ending) {
+      return lower;
+    }
+    List<String> spellings = new ArrayList<>(List.of(lower));
+    if (language.getLanguage().equals("de")) {
+      for (int at = lower.indexOf("ss", 1); at > 0; at = lower.indexOf("ss", at + 1)) {
+        if (spellings.size() < 4) {
+          spellings.add(lower.substring(0, at) + "ß" + lower.substring(at + 2));
+        }
+      }
+    }
+    spellings.addAll(spellings.stream().map(this::capitalized).toList());
+    spellings.add(word);
+    return spellings.stream().min(Comparator.comparingDouble(this::cost)).orElseThrow();
+  }
+
+  private double cost(String word) {
+    return model.rarity(word) + (Character.isUpperCase(word.codePointAt(0)) ? CAPITAL_COST : 0);
+  }
+
+  private String capitalized(String word) {
+    int second = word.offsetByCodePoints(0, 1);
+    return word.substring(0, second).toUpperCase(language) + word.substring(second);
+  }
+
+  /** The same length of text with only initials in capitals, as rules for abbreviations need. */
+  static String initialsOnly(String text) {
+    char[] letters = text.toCharArray();
+    for (int at = 1; at < letters.length; at++) {
+      if (Character.isLetter(letters[at - 1])) {
+        letters[at] = Character.toLowerCase(letters[at]);
+      }
+    }
+    return new String(letters);
+  }
+}

@@ -1,0 +1,16 @@
+package trellis.pipeline.realtext;
+
+import trellis.pipeline.translate.BatchTranslator;
+
+/** A system's own translator, which heeds each request's guidance. {@link RealText} wraps one. */
+public interface GuidedTranslator extends BatchTranslator {
+  ModelText modelText();
+
+  /** The most results that a user is to get for a line. */
+  int nbest();
+
+  /** Whether results are random samples, which have no order and may repeat. */
+  default boolean samples() {
+    return false;
+  }
+}

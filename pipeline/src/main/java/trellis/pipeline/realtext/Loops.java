@@ -1,0 +1,88 @@
+package trellis.pipeline.realtext;
+
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Finds and cuts what a model repeats when it has lost its way. Saying a thing twice is no loop.
+ */
+final class Loops {
+  private static final int LONGEST_UNIT = 120;
+  private static final Pattern WORD = Pattern.compile("\\p{L}[\\p{L}\\p{M}]*+");
+
+  /** A unit of text that stands several times in a row. */
+  private record Run(int start, int unit, int times) {}
+
+  private final String source;
+
+  Loops(String source) {
+    this.source = source;
+  }
+
+  /** Whether the source is one word, of which no word of a translation is needed twice. */
+  boolean isOneWord() {
+    return source.codePoints().allMatch(c -> Scripts.isSpacedWordPart(c) || ".!?:".indexOf(c) >= 0);
+  }
+
+  /** The output without its loops. What the source repeats, the output may. */
+  String cut(String output) {
+    String text = output;
+    for (Run run = longest(text); run.times() > 2; run = longest(text)) {
+      if (run.times() <= longest(source).times() + 1 && longest(source).times() > 2) {
+        break;
+      }
+      // The first unit's capital stays, and so does the last one's full stop.
+      int from = run.start() + run.unit() - 1;
+      text = text.substring(0, from) + text.substring(from + run.unit() * (run.times() - 1));
+    }
+    return isOneWord() ? untilRepeat(text) : text;
+  }
+
+  private static String untilRepeat(String text) {
+    Set<String> said = new HashSet<>();
+    for (Matcher word = WORD.matcher(text); word.find(); ) {
+      // Short words repeat in good phrases, and hyphens double words in many languages.
+      if (!said.add(word.group().toLowerCase(Locale.ROOT))
+          && word.group().length() > 2
+          && text.charAt(word.start() - 1) == ' ') {
+        return text.substring(0, word.start()).stripTrailing();
+      }
+    }
+    return text;
+  }
+
+  /** The run with the most repeats, of those whose unit has a letter. */
+  private static Run longest(String text) {
+    // The last unit of "dog dog dog." ends otherwise than the others.
+    char[] folded = (text + " ").toCharArray();
+    for (int at = 0; at < folded.length; at++) {
+      folded[at] = ".!?".indexOf(folded[at]) >= 0 ? ' ' : Character.toLowerCase(folded[at]);
+    }
+    Run longest = new Run(0, 1, 1);
+    for (int unit = 1; unit <= Math.min(LONGEST_UNIT, folded.length / 3); unit++) {
+      int matched = 0;
+      for (int at = unit; at <= folded.length; at++) {
+        if (at < folded.length && folded[at] == folded[at - unit]) {
+          matched++;
+        } else if (matched > 0) {
+          int times = matched / unit + 1;
+          int start = at - matched - unit;
+          // Words such as Schifffahrt and XXXX triple a letter.
+          if (times > Math.max(longest.times(), unit == 1 ? 4 : 2)
+              && hasLetter(new String(folded, start, unit))) {
+            longest = new Run(start, unit, times);
+          }
+          matched = 0;
+        }
+      }
+    }
+    return longest;
+  }
+
+  private static boolean hasLetter(String unit) {
+    return unit.codePoints().anyMatch(Character::isLetter);
+  }
+}

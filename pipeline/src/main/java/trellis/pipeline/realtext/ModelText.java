@@ -1,0 +1,21 @@
+package trellis.pipeline.realtext;
+
+import java.util.BitSet;
+
+/** What a trained system knows of text. Any thread may ask. */
+public interface ModelText {
+  /** The code points that training saw. It is asked for once. */
+  BitSet alphabet();
+
+  /** Lower for the spelling of a word that training saw more often. */
+  double rarity(String word);
+
+  /** A text's length as the system counts it. */
+  int length(String text);
+
+  /** The greatest {@link #length} that the system translates well in one go. */
+  int longest();
+
+  /** Words that the system copies well, the best first. There is no last one. */
+  String standIn(int index);
+}

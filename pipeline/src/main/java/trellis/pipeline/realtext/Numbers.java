@@ -1,0 +1,160 @@
+package trellis.pipeline.realtext;
+
+import java.math.BigDecimal;
+import java.text.DecimalFormatSymbols;
+import java.text.NumberFormat;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** How one language writes numbers, by the JDK's CLDR data, which is loaded when first needed. */
+final class Numbers {
+  private static final int MIN_DIGITS = 3;
+
+  /** A numeral whose digits are ASCII, with g for a group separator and d for the decimal one. */
+  private static final Pattern WELL_FORMED =
+      Pattern.compile("(?:\\d+|[1-9]\\d{0,2}(?:g\\d{3})+|[1-9]\\d?(?:g\\d\\d)+g\\d{3})(?:d\\d+)?");
+
+  private static final Pattern NUMERAL = Pattern.compile("\\p{Nd}++(?:[.,]\\p{Nd}++){0,5}");
+  private static final String SPACES = " \u00A0\u202F\u2009";
+
+  private final Locale locale;
+  private final Lazy<DecimalFormatSymbols> symbols;
+  private final Lazy<Map<String, BigDecimal>> scales = new Lazy<>(this::scaleWords);
+
+  Numbers(Locale locale) {
+    this.locale = locale;
+    symbols = new Lazy<>(() -> DecimalFormatSymbols.getInstance(locale));
+  }
+
+  /** Whether a numeral has enough digits to be protected. Smaller ones are often spelled out. */
+  static boolean isLong(String numeral) {
+    return digits(numeral).length() >= MIN_DIGITS;
+  }
+
+  /** Its digits alone, in ASCII. */
+  static String digits(String numeral) {
+    var digits = new StringBuilder();
+    numeral.codePoints().filter(Character::isDigit).forEach(c -> digits.append(digit(c)));
+    return digits.toString();
+  }
+
+  private static int digit(int c) {
+    return Character.digit(c, 10);
+  }
+
+  /** {@code 1 250} is one number in French, and two in English; {@code 10 000} is one anywhere. */
+  String firstNumeral(String numerals) {
+    int space = numerals.indexOf(' ');
+    return space < 0
+            || numerals.contains(" 000")
+            || SPACES.indexOf(symbols.get().getGroupingSeparator()) >= 0
+        ? numerals
+        : numerals.substring(0, space);
+  }
+
+  /** Null if this language does not write numbers so. */
+  private @Nullable String shape(String numeral) {
+    var shape = new StringBuilder();
+    for (int c : numeral.codePoints().toArray()) {
+      if (Character.isDigit(c)) {
+        shape.append(digit(c));
+      } else if (c == symbols.get().getDecimalSeparator() || c == '٫') {
+        shape.append('d');
+      } else if (c == symbols.get().getGroupingSeparator() || (SPACES + "'’٬").indexOf(c) >= 0) {
+        shape.append('g');
+      } else {
+        return null;
+      }
+    }
+    return shape.length() < 100 && WELL_FORMED.matcher(shape).matches() ? shape.toString() : null;
+  }
+
+  @Nullable BigDecimal value(String numeral) {
+    String shape = shape(numeral);
+    return shape == null ? null : new BigDecimal(shape.replace("g", "").replace('d', '.'));
+  }
+
+  /** A numeral in another language's digits and separators; unchanged if it is no number here. */
+  String respell(String numeral, Numbers target) {
+    String shape = shape(numeral);
+    if (shape == null) {
+      return numeral;
+    }
+    DecimalFormatSymbols theirs = target.symbols.get();
+    var spelled = new StringBuilder();
+    for (int at = 0; at < shape.length(); at++) {
+      char c = shape.charAt(at);
+      spelled.append(
+          switch (c) {
+            case 'g' -> theirs.getGroupingSeparator();
+            case 'd' -> theirs.getDecimalSeparator();
+            default -> (char) (theirs.getZeroDigit() + c - '0');
+          });
+    }
+    return spelled.toString();
+  }
+
+  /** Whether a model's numeral is as good as the expected one: ASCII digits are read everywhere. */
+  boolean isSame(String numeral, String expected) {
+    if (numeral.equals(expected)) {
+      return true;
+    }
+    BigDecimal value = value(numeral);
+    BigDecimal wanted = value(expected);
+    return value != null
+        && wanted != null
+        && numeral.charAt(0) < 0x80
+        && value.compareTo(wanted) == 0;
+  }
+
+  /** What the word at a place multiplies a number by, or null if it is no word like "million". */
+  @Nullable BigDecimal scaleAt(String text, int at) {
+    int start = at < text.length() && SPACES.indexOf(text.charAt(at)) >= 0 ? at + 1 : at;
+    if (start == text.length() || !Character.isLetter(text.charAt(start))) {
+      return null;
+    }
+    BigDecimal scale = null;
+    for (int end = start + 1; end <= Math.min(text.length(), start + 16); end++) {
+      if (end == text.length() || !Scripts.isSpacedWordPart(text.charAt(end))) {
+        scale = scales.get().getOrDefault(text.substring(start, end).toLowerCase(locale), scale);
+      }
+    }
+    return scale;
+  }
+
+  /** Whether a text gives a numeral's value with a scale word, as 820万 does for 8,200,000. */
+  boolean hasScaled(String text, String numeral) {
+    BigDecimal wanted = value(numeral);
+    for (Matcher match = NUMERAL.matcher(text); wanted != null && match.find(); ) {
+      BigDecimal value = value(match.group());
+      BigDecimal scale = scaleAt(text, match.end());
+      if (value != null && scale != null && value.multiply(scale).compareTo(wanted) == 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private Map<String, BigDecimal> scaleWords() {
+    Map<String, BigDecimal> words = new HashMap<>();
+    for (NumberFormat.Style style : NumberFormat.Style.values()) {
+      NumberFormat format = NumberFormat.getCompactNumberInstance(locale, style);
+      for (long power = 1000; power <= 1_000_000_000_000L; power *= 10) {
+        for (long count : new long[] {1, 2, 5}) {
+          String written = format.format(count * power).toLowerCase(locale);
+          String word = written.replaceAll("[^\\p{L}\\p{M}]", "");
+          // One Latin letter is as likely a unit, as in 100 m.
+          boolean unit = word.length() == 1 && !Scripts.isUnspaced(word.charAt(0));
+          if (!word.isEmpty() && !unit && digits(written).length() == 1) {
+            words.putIfAbsent(word, BigDecimal.valueOf(power));
+          }
+        }
+      }
+    }
+    return words;
+  }
+}

@@ -1,0 +1,244 @@
+package trellis.pipeline.realtext;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import trellis.pipeline.realtext.Stretch.Kind;
+import trellis.text.Lines;
+
+/** What the model translates in one go: the ways to show it, and to finish what comes back. */
+final class SourceSentence {
+  /** A stretch that is longer than this, as the model counts, is seldom copied whole. */
+  private static final int LONGEST_SHOWN = 12;
+
+  private static final int MOST_REPAIRS = 3;
+
+  private final Treatment treatment;
+  private final Guarantee.Context context;
+  private final Marked whole;
+  private final String prefix;
+  private final boolean capitals;
+
+  /** Whether the model must get the text as it is, since a tree has its words. */
+  private final boolean fixed;
+
+  private final List<Insertion> carried = new ArrayList<>();
+  private final Marked shown;
+
+  /** The stretches that the model is to place: those that are not carried, nor in the prefix. */
+  private final List<Stretch> placed;
+
+  private final Guarantee guarantee;
+  private final Lazy<Set<Stretch>> scaled = new Lazy<>(this::scaledNumbers);
+  private final Loops loops;
+
+  SourceSentence(
+      Treatment treatment,
+      Guarantee.Context context,
+      Marked source,
+      String prefix,
+      boolean capitals,
+      boolean fixed) {
+    this.treatment = treatment;
+    this.context = context;
+    this.prefix = prefix;
+    this.capitals = capitals;
+    this.fixed = fixed;
+    whole = capitals ? treatment.capitals.ordinary(source) : source;
+    Set<Stretch> given = inPrefix();
+    shown = fixed ? whole : withoutCarried(given);
+    placed = shown.stretches().stream().filter(stretch -> !given.contains(stretch)).toList();
+    guarantee = new Guarantee(treatment, context, shown, placed);
+    loops = new Loops(shown.render(Stretch::text));
+  }
+
+  private Set<Stretch> inPrefix() {
+    if (prefix.isEmpty()) {
+      return Set.of();
+    }
+    Set<Integer> starts = new HashSet<>();
+    new Guarantee(treatment, context, whole, whole.stretches())
+        .read(prefix)
+        .stretches()
+        .forEach(stretch -> starts.add(stretch.start()));
+    return Set.copyOf(
+        whole.stretches().stream()
+            .filter(
+                s ->
+                    s.kind() == Kind.UNSEEN
+                        ? prefix.contains(s.text())
+                        : starts.contains(s.start()))
+            .toList());
+  }
+
+  /** Sets aside each run of carried stretches, and each line break. */
+  private Marked withoutCarried(Set<Stretch> given) {
+    Predicate<@Nullable Stretch> isCarried = s -> s != null && s.isCarried() && !given.contains(s);
+    List<Marked> kept = new ArrayList<>();
+    int copied = 0;
+    for (int at = 0; at < whole.length(); at++) {
+      int end = at;
+      while (isCarried.test(whole.stretchAt(end == at ? at : whole.skipSpaces(end, 1)))) {
+        end = whole.skipSpaces(end, 1) + 1;
+      }
+      if (end == at && whole.charAt(at) == '\n' && !treatment.plain) {
+        end = whole.skipSpaces(at, 1);
+        at = whole.skipSpaces(at, -1) + 1;
+      }
+      if (end > at) {
+        carried.add(new Insertion(whole, at, end));
+        boolean endsClause = ".,;:!?".indexOf(whole.charAt(end)) >= 0;
+        kept.add(
+            whole.slice(
+                copied, Math.max(copied, endsClause ? whole.skipSpaces(at - 1, -1) + 1 : at)));
+        kept.add(Marked.plain(endsClause || Scripts.isUnspaced(whole.charAt(end)) ? "" : " "));
+        copied = end;
+        at = end - 1;
+      }
+    }
+    kept.add(whole.slice(copied, whole.length()));
+    return Marked.join(kept);
+  }
+
+  /** Shows the model every stretch that it may have learnt to copy. */
+  Attempt first() {
+    return attempt(shown, this::isStrange, _ -> false, /* retry= */ false);
+  }
+
+  private boolean isStrange(Stretch stretch) {
+    return stretch.kind() != Kind.TERM
+        && (stretch.kind() == Kind.ADDRESS
+            || !treatment.unseen().knowsAll(stretch.text())
+            || treatment.model.length(stretch.text()) > LONGEST_SHOWN);
+  }
+
+  /** What to try when the first attempt has too few good outputs. */
+  List<Attempt> retries() {
+    Predicate<Stretch> kept = stretch -> !scaled.get().contains(stretch);
+    Predicate<Stretch> isWord =
+        s -> kept.test(s) && (s.kind() == Kind.TERM || s.kind() == Kind.NUMBER);
+    List<Attempt> retries = new ArrayList<>(List.of(attempt(shown, kept, _ -> false, true)));
+    if (!fixed && !placed.stream().allMatch(this::isStrange)) {
+      retries.add(attempt(shown, s -> kept.test(s) && isStrange(s), isWord, true));
+    }
+    return retries;
+  }
+
+  private Attempt attempt(
+      Marked text, Predicate<Stretch> hidden, Predicate<Stretch> inTarget, boolean retry) {
+    Set<Stretch> free = fixed ? Set.of() : Set.copyOf(placed);
+    return new Attempt(
+        text,
+        treatment.model,
+        stretch -> free.contains(stretch) && hidden.test(stretch),
+        stretch -> free.contains(stretch) && inTarget.test(stretch),
+        placed.isEmpty() ? "" : text.render(s -> s.text() + " " + s.output()) + " " + prefix,
+        retry);
+  }
+
+  /** The numbers before a word such as "million", whose value the model may give otherwise. */
+  private Set<Stretch> scaledNumbers() {
+    Set<Stretch> numbers = new HashSet<>();
+    for (int at = 0; at < shown.length(); at++) {
+      Stretch stretch = shown.stretchAt(at);
+      if (stretch != null
+          && stretch.kind() == Kind.NUMBER
+          && treatment.sourceNumbers.scaleAt(shown.text(), at + 1) != null) {
+        numbers.add(stretch);
+      }
+    }
+    return numbers;
+  }
+
+  /** The finished translation, or null if the output breaks a guarantee. */
+  @Nullable String accept(Attempt attempt, String output) {
+    int head = prefixEnd(output);
+    String text = attempt.restore(output.substring(head));
+    if (!treatment.plain && !loops.cut(text).equals(text)) {
+      return null;
+    }
+    Marked read = guarantee.read(text);
+    if (guarantee.holds(read)) {
+      return finish(output.substring(0, head), read, guarantee);
+    }
+    Guarantee lenient = lenient();
+    read = lenient.read(text);
+    return lenient.holds(read) ? finish(output.substring(0, head), read, lenient) : null;
+  }
+
+  /** Only a failed check loads the words for scales. */
+  private Guarantee lenient() {
+    List<Stretch> exact = placed.stream().filter(s -> !scaled.get().contains(s)).toList();
+    return exact.size() == placed.size()
+        ? guarantee
+        : new Guarantee(treatment, context, shown, exact);
+  }
+
+  /** A translation that keeps the guarantees, whatever the output. At worst it is the source. */
+  String repair(Attempt attempt, String output) {
+    int head = prefixEnd(output);
+    String text = attempt.restore(output.substring(head));
+    Guarantee lenient = lenient();
+    Marked read = lenient.read(treatment.plain ? text : loops.cut(text));
+    // What is taken out or put in can join with its neighbours into a new stretch.
+    for (int round = 0; round < MOST_REPAIRS && !lenient.holds(read); round++) {
+      read = lenient.read(lenient.repair(read).output());
+    }
+    String finished = lenient.holds(read) ? finish(output.substring(0, head), read, lenient) : null;
+    if (finished != null) {
+      return finished;
+    }
+    Set<Stretch> given = inPrefix();
+    Marked copy = capitals ? inCapitals(whole) : whole;
+    return (prefix.isEmpty() ? "" : prefix + " ")
+        + copy.render(s -> given.contains(s) ? "" : s.output());
+  }
+
+  /** Where the user's prefix ends in an output, which may space it otherwise. */
+  private int prefixEnd(String output) {
+    int end = 0;
+    for (int left = String.join("", Lines.words(prefix)).length();
+        left > 0 && end < output.length();
+        end++) {
+      left -= Lines.isWhitespace(output.charAt(end)) ? 0 : 1;
+    }
+    return end;
+  }
+
+  /** Null if what is carried over would join with the output into a new stretch. */
+  private @Nullable String finish(String head, Marked output, Guarantee kept) {
+    Marked text = treatment.plain ? output : Spacing.asIn(shown, output);
+    for (Insertion insertion : carried) {
+      text = insertion.into(text, afterCarried(text), text.length(), /* apart= */ false);
+    }
+    text = capitals ? inCapitals(text) : text;
+    String tail = text.output();
+    if ((capitals || !carried.isEmpty() || !placed.isEmpty())
+        && !kept.holds(
+            kept.read(text.render(s -> !fixed && s.kind() == Kind.EMOJI ? " " : s.output())))) {
+      return null;
+    }
+    if (head.isEmpty()) {
+      return tail.strip();
+    }
+    boolean spaceLost = output.isSpace(0) && !text.isSpace(0);
+    return (head + (spaceLost ? " " : "") + tail).strip();
+  }
+
+  private static int afterCarried(Marked text) {
+    for (int at = text.length() - 1; at >= 0; at--) {
+      Stretch stretch = text.stretchAt(at);
+      if (text.charAt(at) == '\n' || (stretch != null && stretch.isCarried())) {
+        return text.charAt(at) == '\n' ? text.skipSpaces(at, 1) : at + 1;
+      }
+    }
+    return 0;
+  }
+
+  private Marked inCapitals(Marked text) {
+    return text.mapText(words -> words.toUpperCase(treatment.targetLanguage));
+  }
+}

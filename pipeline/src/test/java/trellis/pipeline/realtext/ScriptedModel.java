@@ -1,0 +1,118 @@
+package trellis.pipeline.realtext;
+
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.TranslationResult;
+import trellis.text.Lines;
+
+/** A model whose outputs a test writes. Each output scores one less than the one before it. */
+final class ScriptedModel implements GuidedTranslator, ModelText {
+  private static final Set<String> WORDS =
+      Set.of("ein", "Mann", "der", "auf", "Straße", "USA", "steht");
+
+  /** Each text that it was given. */
+  final List<String> seen = new CopyOnWriteArrayList<>();
+
+  private final Languages languages;
+  private final int nbest;
+  private final Function<TranslationRequest, List<String>> script;
+
+  ScriptedModel(
+      String source, String target, int nbest, Function<TranslationRequest, List<String>> script) {
+    languages = new Languages(source, target, false);
+    this.nbest = nbest;
+    this.script = script;
+  }
+
+  static ScriptedModel of(String source, String target, Function<String, String> script) {
+    return new ScriptedModel(
+        source,
+        target,
+        1,
+        request -> List.of(script.apply(String.join(" ", Lines.split(request.source())))));
+  }
+
+  List<TranslationResult> results(TranslationRequest request, RealTextSettings settings) {
+    return RealText.around(this, settings).translate(List.of(request)).getFirst();
+  }
+
+  String output(String line) {
+    return results(TranslationRequest.of(line), RealTextSettings.DEFAULT).getFirst().text();
+  }
+
+  @Override
+  public Prepared prepare(List<TranslationRequest> requests) {
+    return () -> () -> requests.stream().map(this::answer).toList();
+  }
+
+  private List<TranslationResult> answer(TranslationRequest request) {
+    if (!request.source().isEmpty()) {
+      seen.add(String.join(" ", Lines.split(request.source())));
+    }
+    List<String> texts = script.apply(request);
+    return IntStream.range(0, texts.size())
+        .mapToObj(i -> new TranslationResult(texts.get(i), -1 - i, null, null, Map.of(), false))
+        .toList();
+  }
+
+  @Override
+  public BitSet alphabet() {
+    BitSet alphabet = new BitSet();
+    alphabet.set(' ', '~');
+    "äöüßÄÖÜ„“。！猫狗万वहगया।".codePoints().forEach(alphabet::set);
+    if (languages.source().equals("en")) {
+      alphabet.clear(0x80, Character.MAX_CODE_POINT);
+    }
+    return alphabet;
+  }
+
+  @Override
+  public double rarity(String word) {
+    return WORDS.contains(word) ? 0 : 10;
+  }
+
+  @Override
+  public int length(String text) {
+    return Lines.split(text).size();
+  }
+
+  @Override
+  public int longest() {
+    return 20;
+  }
+
+  @Override
+  public String standIn(int index) {
+    return "Q" + (char) ('a' + index % 26) + (index < 26 ? "" : index / 26);
+  }
+
+  @Override
+  public ModelText modelText() {
+    return this;
+  }
+
+  @Override
+  public int nbest() {
+    return nbest;
+  }
+
+  @Override
+  public Languages languages() {
+    return languages;
+  }
+
+  @Override
+  public int batchSize() {
+    return 100;
+  }
+
+  @Override
+  public void close() {}
+}
