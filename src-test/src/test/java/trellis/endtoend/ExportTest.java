@@ -76,6 +76,23 @@ class ExportTest {
   }
 
   @Test
+  void aFinishedRunThatGoesOnTranslatesWithItsBetterCheckpoint() throws IOException {
+    Command train = corpus.transformer(run);
+    train.run().succeeded();
+    Path first = Runs.copy(run, folder.resolve("first"));
+    train.with("--max-update", 30).run().succeeded();
+    String later = Runs.bits(run, "model/checkpoint-30.safetensors");
+    try (RunFolder live =
+        RunFolder.openForTraining(run, RunFolder.openReadOnly(run).settings(), Set.of())) {
+      for (String name : List.of(Runs.MODEL, "model.updates.json")) {
+        live.write(name, file -> Files.copy(first.resolve(name), file));
+      }
+    }
+    assertTrue(export().run().succeeded().err().contains("unfinished run"));
+    assertEquals(later, Runs.bits(model, Runs.MODEL));
+  }
+
+  @Test
   void aLiveRunTranslatesAndExportsItsBestCheckpoint() {
     corpus
         .transformer(run)

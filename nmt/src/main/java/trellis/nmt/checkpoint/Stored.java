@@ -18,6 +18,11 @@ public final class Stored {
     return phase + ".safetensors";
   }
 
+  /** Holds the number of updates after which a phase's finished weights were chosen. */
+  public static String finishedAt(String phase) {
+    return phase + ".updates.json";
+  }
+
   /** The weights that training kept at a validation. */
   public static String checkpoint(String phase, long update) {
     return phase + "/checkpoint-" + update + ".safetensors";

@@ -6,13 +6,13 @@ import java.util.Map;
 import java.util.Optional;
 import trellis.engine.HostTensor;
 import trellis.engine.Safetensors;
-import trellis.runs.Metric;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 
 /**
- * The weights of one of a folder's models: the finished ones, or until there are any, the
- * checkpoint with the least validation loss so far.
+ * The weights of one of a folder's models: the finished ones or, while it is in training, the
+ * checkpoint with the least validation loss so far. A finished model that is trained further stays
+ * until a later checkpoint is the best.
  *
  * @param phase {@code model}, {@code predictor}, and so on
  */
@@ -20,18 +20,24 @@ public record StoredWeights(RunFolder folder, String phase) {
   /** The name of the file that holds them now, if any does. */
   public Optional<String> name() {
     List<String> stored = folder.names();
-    if (stored.contains(Stored.weights(phase))) {
+    boolean finished = stored.contains(Stored.weights(phase));
+    if (finished && !stored.contains(Stored.finishedAt(phase))) {
       return Optional.of(Stored.weights(phase));
     }
+    long since = finished ? folder.readJson(Stored.finishedAt(phase), Long.class) : 0;
     return folder.metrics().stream()
         .filter(
             line -> line.phase().equals(phase) && line.number("skipped").orElse(0) < line.update())
-        .sorted(
-            Comparator.comparingDouble(
-                (Metric line) -> line.number("valid_loss").orElse(Double.NaN)))
-        .map(line -> Stored.checkpoint(phase, line.update()))
-        .filter(stored::contains)
-        .findFirst();
+        .filter(line -> stored.contains(Stored.checkpoint(phase, line.update())))
+        .min(Comparator.comparingDouble(line -> line.number("valid_loss").orElse(Double.NaN)))
+        .filter(best -> best.update() > since)
+        .map(best -> Stored.checkpoint(phase, best.update()))
+        .or(() -> finished ? Optional.of(Stored.weights(phase)) : Optional.empty());
+  }
+
+  /** Whether they are a finished model's, and not a checkpoint's. */
+  public boolean areFinished() {
+    return name().equals(Optional.of(Stored.weights(phase)));
   }
 
   public String checksum() {

@@ -26,6 +26,7 @@ import trellis.nmt.model.Transformer;
 import trellis.nmt.templates.SharedPrediction;
 import trellis.nmt.templates.TemplateMix;
 import trellis.nmt.templates.TemplatePredictor;
+import trellis.nmt.training.Checkpoints;
 import trellis.nmt.training.Schedule;
 import trellis.nmt.training.Trainer;
 import trellis.nmt.training.TrainingJob;
@@ -300,8 +301,10 @@ final class ModelStages {
             recipe.seed(),
             Stored.checksums(run, data),
             parent == null ? "" : parent.weights().checksum()),
-        outputs ->
-            Safetensors.write(outputs.file(Stored.weights(phase)), fit(templates, job.get())),
+        outputs -> {
+          Safetensors.write(outputs.file(Stored.weights(phase)), fit(templates, job.get()));
+          outputs.json(Stored.finishedAt(phase), Checkpoints.updatesOf(run).getOrDefault(phase, 0));
+        },
         () -> fit(templates, job.get()));
   }
 

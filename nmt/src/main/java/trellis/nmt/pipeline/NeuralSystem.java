@@ -129,11 +129,9 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
             "search",
             Records.with(SamplingFlags.over(settings.search(), flags), "nbest", nbest));
     Device device = resources.device().get();
-    for (RunFolder run : models) {
-      if (!run.has(Stored.MODEL)) {
-        resources
-            .progress()
-            .log("Training is unfinished; using " + new StoredWeights(run, "model"));
+    for (Checkpoint member : members) {
+      if (!member.weights().areFinished()) {
+        resources.progress().log("Training is unfinished; using " + member.weights());
       }
     }
     return settings.open(members, device);
@@ -158,8 +156,9 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
             weights.read(file -> copy(file, copy));
           }
         },
-        "It holds no sentence of its corpus, but its vocabulary shows the frequent words, and a"
-            + " model can repeat what it has learnt by heart.");
+        (model.weights().areFinished() ? "" : "It is the best checkpoint of an unfinished run. ")
+            + "It holds no sentence of its corpus, but its vocabulary shows the frequent words, and"
+            + " a model can repeat what it has learnt by heart.");
   }
 
   /** Unchecked, so that the run that is being read does not take the blame for a full disk. */

@@ -203,7 +203,7 @@ public record NmtTraining(
       return null;
     }
     Checkpoint start = RunSettings.checkpointOf(parent);
-    if (!parent.has(Stored.MODEL)) {
+    if (!start.weights().areFinished()) {
       throw new RunException(
           parent.path()
               + " has no finished model yet; to fine-tune its best checkpoint, export that first");

@@ -58,8 +58,14 @@ public final class Checkpoints implements AutoCloseable {
     if (run.has(stateName(phase))) {
       return run.readJson(stateName(phase), TrainingState.class);
     }
+    long end =
+        run.has(Stored.finishedAt(phase))
+            ? run.readJson(Stored.finishedAt(phase), Long.class)
+            : Long.MAX_VALUE;
     List<Metric> history =
-        run.metrics().stream().filter(line -> line.phase().equals(phase)).toList();
+        run.metrics().stream()
+            .filter(line -> line.phase().equals(phase) && line.update() <= end)
+            .toList();
     if (history.isEmpty() || !run.has(Stored.weights(phase))) {
       return TrainingState.START;
     }

@@ -10,6 +10,7 @@ import trellis.engine.AdamW;
 import trellis.engine.HostTensor;
 import trellis.engine.ranks.Ranks;
 import trellis.nmt.Monitor;
+import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
 import trellis.nmt.data.Batcher;
 import trellis.nmt.data.Seeds;
@@ -141,6 +142,9 @@ public final class Trainer implements AutoCloseable {
   private void start() {
     if (ranks.isWriter()) {
       run.truncateMetrics(job.phase(), state.update());
+      if (run.has(Stored.weights(job.phase())) && !run.has(Stored.finishedAt(job.phase()))) {
+        run.writeJson(Stored.finishedAt(job.phase()), state.update()); // A released run lacks it.
+      }
     }
     if (state.update() == 0) {
       job.initializer().accept(model);
