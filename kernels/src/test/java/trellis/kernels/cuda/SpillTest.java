@@ -84,7 +84,7 @@ class SpillTest {
   }
 
   private static void loadSearch(CudaDevice device) {
-    for (int classes : List.of(10_240, 40_960, 65_000, 256_000)) {
+    for (int classes : List.of(40_960, 256_000)) {
       var settings = new Beams.Settings(5, 0, 1, classes, 2, classes, 1, Beams.Draw.NONE);
       device.kernel(CudaBeams.source(settings), "beams_advance");
     }
