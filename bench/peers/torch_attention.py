@@ -8,6 +8,7 @@ function and shape, which `--merge` and `bench compare` read.
 """
 
 import argparse
+import inspect
 import json
 import math
 import re
@@ -142,10 +143,12 @@ def variable_length(case: Case) -> Attend:
         raise Unsupported("only for ragged batches and windows")
     offsets = torch.tensor([0, *accumulate(case.lengths)], dtype=torch.int32, device=DEVICE)
     left = -1 if case.window is None else case.window
-    window = (left, 0 if case.causal else left)
+    options: dict[str, Any] = {"window_size": (left, 0 if case.causal else left)}
+    if case.key_heads < case.heads and "enable_gqa" in inspect.signature(varlen_attn).parameters:
+        options["enable_gqa"] = True
 
     def attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        out = varlen_attn(q, k, v, offsets, offsets, case.length, case.length, window_size=window)
+        out = varlen_attn(q, k, v, offsets, offsets, case.length, case.length, **options)
         assert isinstance(out, Tensor)
         return out
 
@@ -253,7 +256,7 @@ def report(name: str, case: Case, make: Callable[[Case], Attend], samples: int) 
         row |= {"relative_error": float(f"{error:.2g}"), **measure(case, attend, packed, samples)}
     except Unsupported:
         return
-    except RuntimeError as failure:
+    except (RuntimeError, ValueError) as failure:
         row["error"] = str(failure).splitlines()[0]
     print(json.dumps(row), flush=True)
 

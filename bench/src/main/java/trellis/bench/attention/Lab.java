@@ -8,7 +8,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -134,11 +133,13 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
    * @throws InputException if it fails
    */
   public void require(AttentionVariant variant, ModelShape model, int maxLength) {
-    int heads = model.heads();
-    int headSize = model.width() / heads;
+    int size = model.headSize();
+    int keyHeads = model.keyWidth() / size;
+    int longest = isSimulated() ? Math.min(maxLength, 130) : maxLength + 1;
     List<Shape> shapes =
-        new ArrayList<>(List.of(new Shape(isSimulated() ? 12 : 512, 24, heads, headSize)));
-    shapes.add(new Shape(1, isSimulated() ? Math.min(maxLength, 130) : maxLength + 1, 1, headSize));
+        List.of(
+            new Shape(isSimulated() ? 16 : 512, 24, model.heads(), size, keyHeads, 12),
+            new Shape(1, longest, model.heads() / keyHeads, size, 1, longest));
     var plan = new Plan(choice, List.of(new Entry(variant, Map.of())), shapes, false, null);
     if (!new Supervisor<>(plan, Result.class, patience, log).failures().isEmpty()) {
       throw new InputException(variant.name() + " failed its check, so nothing was trained");

@@ -109,11 +109,11 @@ public final class AttentionCode {
   }
 
   boolean hasParameters() {
-    return !hooks.isEmpty() && has("\\bPARAMETERS\\b");
+    return !hooks.isEmpty() && has("\\bPARAMETERS\\b") && has("\\.\\s*parameter\\s*\\(");
   }
 
   boolean isRandom() {
-    return hooks.contains(Hook.KEEP) || (!hooks.isEmpty() && has("\\brandom\\s*\\("));
+    return hooks.contains(Hook.KEEP) || (!hooks.isEmpty() && has("\\.\\s*random\\s*\\("));
   }
 
   /** The relative error that a kernel asks to be allowed, or 0. The first definition counts. */

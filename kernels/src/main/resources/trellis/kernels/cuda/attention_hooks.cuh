@@ -20,12 +20,17 @@ __forceinline__ Score operator/(Score x, Score y) {
 }
 __forceinline__ Score exp(Score x) { return {expf(x.value), expf(x.value) * x.slope}; }
 __forceinline__ Score log(Score x) { return {logf(x.value), x.slope / x.value}; }
-__forceinline__ Score sqrt(Score x) { return {sqrtf(x.value), x.slope / (2 * sqrtf(x.value))}; }
 __forceinline__ Score tanh(Score x) {
   float y = tanhf(x.value);
   return {y, (1 - y * y) * x.slope};
 }
+// The next two are templates so that a file's own functions of these names win.
+template <class = void>
+__forceinline__ Score sqrt(Score x) {
+  return {sqrtf(x.value), x.slope / (2 * sqrtf(x.value))};
+}
 // Unlike 1 / (1 + exp(-x)), its slope stays finite for any x.
+template <class = void>
 __forceinline__ Score logistic(Score x) {
   float y = 1 / (1 + expf(-x.value));
   return {y, y * (1 - y) * x.slope};
