@@ -1,6 +1,7 @@
 package trellis.engine;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +23,7 @@ final class FormulaCall {
   private final List<Input> inputs = new ArrayList<>();
   private final Frame frame;
   private final Formula.Plan plan;
+  private final boolean takesTotal;
 
   FormulaCall(Formula formula, int heads, Argument... arguments) {
     if (arguments.length != formula.arity()) {
@@ -40,6 +42,8 @@ final class FormulaCall {
         }
       }
     }
+    takesTotal =
+        Arrays.stream(arguments).anyMatch(a -> a instanceof Tensor t && t.value().type() == DataType.F32);
     frame = frame(heads);
     List<Boolean> wide = new ArrayList<>();
     List<Boolean> differentiable = new ArrayList<>();
@@ -102,7 +106,8 @@ final class FormulaCall {
     List<Output> outputs = new ArrayList<>();
     for (boolean wide : plan.wideResults()) {
       int columns = wide ? frame.columns() : 1;
-      boolean exact = rows == 1 && columns == 1 && (sumRows || makesExactScalar());
+      // A total, and any scalar made of one, stays F32: bf16 would leave a loss three digits.
+      boolean exact = rows == 1 && columns == 1 && (sumRows || takesTotal);
       Tensor result = tape.own(exact ? DataType.F32 : tape.device().precision(), rows, columns);
       results.add(result);
       outputs.add(new Output(result.value(), false));
@@ -112,12 +117,6 @@ final class FormulaCall {
       tape.record(results, saved(), () -> backward(results));
     }
     return List.copyOf(results);
-  }
-
-  /** A sum, and whatever is made of sums, stays F32: bf16 would leave a loss three digits. */
-  private boolean makesExactScalar() {
-    return frame.columns() > 1
-        || tensors.stream().allMatch(t -> t == null || t.value().type() == DataType.F32);
   }
 
   private List<Matrix> saved() {

@@ -12,7 +12,7 @@ import trellis.kernels.Matrix;
 
 /**
  * A matrix [rows, columns] in a {@link Tape}'s computation. It lives until its scope or tape ends.
- * It has the device's working type, except that a scalar which comes of a sum is F32.
+ * It has the device's working type, except that a total, such as a loss, is F32.
  */
 public final class Tensor implements Argument {
   /** Writes an operation's share of a gradient. */

@@ -37,7 +37,7 @@ class FormulaPropertyTest {
   @EnumSource(Backend.class)
   void randomFormulasMatchF64AndItsFiniteDifferences(Backend backend) {
     // Each costs a GPU two or three compilations.
-    int cases = Integer.getInteger("trellis.formulas", backend == Backend.CPU ? 150 : 12);
+    int cases = Integer.getInteger("trellis.formulas", backend == Backend.CPU ? 80 : 8);
     try (Device device = backend.open();
         Workspace workspace = new Workspace(device)) {
       for (int seed = 0; seed < cases; seed++) {

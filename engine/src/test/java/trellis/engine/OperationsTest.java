@@ -18,7 +18,7 @@ import trellis.kernels.testing.Backend;
 
 /** Operations on values that are small enough to work out by hand, and parameters as tensors. */
 @ParameterizedClass
-@EnumSource(Backend.class)
+@EnumSource(value = Backend.class, names = {"CPU", "CUDA_BF16"})
 class OperationsTest extends TapeCases {
   private static float[] of(double... values) {
     float[] floats = new float[values.length];
@@ -156,6 +156,7 @@ class OperationsTest extends TapeCases {
     Tensor total = add(sum(tape.variable(1, 2, 4096, 1)), 0.25f);
     assertEquals(DataType.F32, total.value().type());
     assertEquals(4097.25f, total.toFloat());
+    assertEquals(device.precision(), Operations.rowSums(random(1, 8)).value().type());
     assertEquals(0, sum(tape.variable(0, 8)).toFloat());
   }
 

@@ -5,6 +5,7 @@ import static trellis.kernels.DataType.I32;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import trellis.kernels.formula.Expression;
 import trellis.kernels.formula.Program;
 
 /**
@@ -21,7 +22,7 @@ import trellis.kernels.formula.Program;
 public record Evaluate(
     Program program, Frame frame, List<? extends @Nullable Input> inputs, List<Output> outputs)
     implements Op {
-  private static final Program COPY = Program.identity("copy");
+  private static final Program COPY = new Program("copy", List.of(Expression.input(0)));
 
   /** The full shape: [rows, heads * width]. */
   public record Frame(int rows, int heads, int width) {

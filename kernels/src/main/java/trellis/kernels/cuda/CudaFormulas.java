@@ -27,12 +27,8 @@ final class CudaFormulas {
   private static final int LARGEST_TEAM = 512;
   private static final int PARTIAL_SUMS = 1 << 21;
 
-  /** A sum over rows has this many blocks for each multiprocessor, if the rows suffice. */
-  private static final int SUMMING_BLOCKS = 4;
-
+  /** In a sum over rows, so that a block's last step is not most of its work. */
   private static final int LEAST_ROWS_A_TEAM = 2;
-  private static final int ROW_STEPS = 2;
-  private static final int STRIP_STEPS = 1;
 
   /** The macros of formula.cuh. */
   private record Tiling(boolean aligned, int team, int steps) {
@@ -85,11 +81,11 @@ final class CudaFormulas {
     int vectors = frame.width() / (aligned ? VECTOR : 1);
     if (op.program().reductions().isEmpty()) {
       int widest = (long) frame.rows() * frame.heads() < THREADS / 32 ? THREADS : 32;
-      int steps = vectors < STRIP_STEPS ? 1 : aligned ? STRIP_STEPS : 4;
+      int steps = aligned ? 1 : 4;
       int team = Math.min(widest, powerOfTwo(Math.ceilDiv(vectors, steps)));
       return new Tiling(aligned, team, Math.clamp(Math.ceilDiv(vectors, team), 1, steps));
     }
-    int team = powerOfTwo(Math.ceilDiv(vectors, aligned ? ROW_STEPS : 8));
+    int team = powerOfTwo(Math.ceilDiv(vectors, aligned ? 2 : 8));
     return team > LARGEST_TEAM
         ? new Tiling(aligned, LARGEST_TEAM, 0)
         : new Tiling(aligned, team, Math.max(1, Math.ceilDiv(vectors, team)));
@@ -126,7 +122,9 @@ final class CudaFormulas {
     long summed = op.outputs().stream().filter(out -> frame.sumsInto(out.matrix())).count();
     int padded = Math.ceilDiv(Math.max(1, frame.width()), VECTOR) * VECTOR;
     if (summed > 0) {
-      long blocks = (long) SUMMING_BLOCKS * device.card().multiprocessors() * THREADS;
+      // As many blocks as run at once: one that keeps rows needs some 100 registers a thread.
+      long resident = op.program().reductions().isEmpty() ? 4 : 2;
+      long blocks = resident * device.card().multiprocessors() * THREADS;
       long most = Math.min(blocks / tiling.threads() / strips, PARTIAL_SUMS / summed / padded);
       int turns = Math.ceilDiv(slices, Math.clamp(most, 1, mostSlices));
       slices = Math.ceilDiv(slices, Math.max(turns, LEAST_ROWS_A_TEAM));

@@ -28,6 +28,7 @@ public final class Program {
   private final String name;
   private final List<Step> steps;
   private final List<Integer> results;
+  private final List<List<Integer>> reductions;
   private final BitSet read = new BitSet();
   private final boolean swaps;
   private final int hash;
@@ -43,6 +44,7 @@ public final class Program {
     results = expressions.stream().map(result -> numbering.of(result, false)).toList();
     steps = List.copyOf(numbering.steps);
     steps.stream().filter(s -> s.operator() == Operator.INPUT).forEach(s -> read.set(s.input()));
+    reductions = reductionsOf(steps);
     swaps = steps.stream().anyMatch(Step::swapped);
     hash = List.of(name, steps, results).hashCode();
   }
@@ -106,6 +108,10 @@ public final class Program {
    * passes. One more pass writes the results.
    */
   public List<List<Integer>> reductions() {
+    return reductions;
+  }
+
+  private static List<List<Integer>> reductionsOf(List<Step> steps) {
     List<List<Integer>> passes = new ArrayList<>();
     int[] knownInPass = new int[steps.size()];
     for (int i = 0; i < steps.size(); i++) {
@@ -118,7 +124,7 @@ public final class Program {
         passes.get(knownInPass[i]++).add(i);
       }
     }
-    return passes;
+    return passes.stream().map(List::copyOf).toList();
   }
 
   /** In order, the steps that a pass needs for these. It takes reductions as already known. */
@@ -131,11 +137,6 @@ public final class Program {
       }
     }
     return needed.stream().toArray();
-  }
-
-  /** A program that gives its one input. */
-  public static Program identity(String name) {
-    return new Program(name, List.of(Expression.input(0)));
   }
 
   @Override
@@ -188,11 +189,11 @@ public final class Program {
       }
       boolean reads = operator == Operator.INPUT || operator == Operator.COLUMN;
       Step step = new Step(operator, List.copyOf(operands), expression.literal, swapped && reads);
-      if (numbers.putIfAbsent(step, steps.size()) == null) {
+      int number = numbers.computeIfAbsent(step, _ -> steps.size());
+      if (number == steps.size()) {
         steps.add(step);
-        return steps.size() - 1;
       }
-      return numbers.getOrDefault(step, -1);
+      return number;
     }
   }
 }

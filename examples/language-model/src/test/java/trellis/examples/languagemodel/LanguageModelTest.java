@@ -30,7 +30,7 @@ class LanguageModelTest {
     // With no context the least loss on it is 2.35, and with one byte of context 0.95.
     byte[] text = "the cat sat on the mat and the dog ran to the barn. ".repeat(4).getBytes(UTF_8);
     try (Device device = backend.open()) {
-      float loss = LanguageModel.train(device, new Shape(1, 32, 2, 1, 16, 48, 2, 32), text, 150);
+      float loss = LanguageModel.train(device, new Shape(1, 32, 2, 1, 16, 48, 2, 32), text, 100);
       assertTrue(loss < 0.5, "the loss is " + loss);
     }
   }
