@@ -43,7 +43,8 @@ final class FormulaCall {
       }
     }
     takesTotal =
-        Arrays.stream(arguments).anyMatch(a -> a instanceof Tensor t && t.value().type() == DataType.F32);
+        Arrays.stream(arguments)
+            .anyMatch(a -> a instanceof Tensor t && t.value().type() == DataType.F32);
     frame = frame(heads);
     List<Boolean> wide = new ArrayList<>();
     List<Boolean> differentiable = new ArrayList<>();

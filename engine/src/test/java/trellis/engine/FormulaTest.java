@@ -34,7 +34,9 @@ import trellis.kernels.testing.Backend;
  * Formulas' edge cases, the layers that are made of them, and the kernels that stand in for them.
  */
 @ParameterizedClass
-@EnumSource(value = Backend.class, names = {"CPU", "CUDA_F32"})
+@EnumSource(
+    value = Backend.class,
+    names = {"CPU", "CUDA_F32"})
 class FormulaTest extends TapeCases {
   private static final Formula SOFTMAX = Formula.of(Functions::softmax);
 

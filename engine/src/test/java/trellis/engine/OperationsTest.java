@@ -18,7 +18,9 @@ import trellis.kernels.testing.Backend;
 
 /** Operations on values that are small enough to work out by hand, and parameters as tensors. */
 @ParameterizedClass
-@EnumSource(value = Backend.class, names = {"CPU", "CUDA_BF16"})
+@EnumSource(
+    value = Backend.class,
+    names = {"CPU", "CUDA_BF16"})
 class OperationsTest extends TapeCases {
   private static float[] of(double... values) {
     float[] floats = new float[values.length];

@@ -61,7 +61,9 @@ class OwnOperationTest {
             Matrix dy = y.gradient();
             x.addGradientBy(dx -> multiply(device, dy, gain.working(), dx));
             tape.addGradients(
-                List.of(gain), List.of(dy, input), _ -> multiply(device, dy, input, gain.gradient()));
+                List.of(gain),
+                List.of(dy, input),
+                _ -> multiply(device, dy, input, gain.gradient()));
           });
       Tensor z = Operations.combine(2, Operations.multiply(y, y), 1, Operations.add(y, x));
       tape.backward(z, tape.variable(1, 2, 1, 1));
