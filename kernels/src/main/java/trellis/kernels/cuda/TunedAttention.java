@@ -1,11 +1,13 @@
 package trellis.kernels.cuda;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static trellis.kernels.cuda.AttentionTiling.typicalLength;
 
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.UUID;
 import trellis.kernels.Attention.Backward;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.Attention.Forward;
@@ -47,7 +49,7 @@ record TunedAttention(CudaAttention attention, Layout layout) implements Tunable
             in.q().columns() / layout.heads(),
             in.headsPerKey(),
             layout.causal() ? ", causal" : "",
-            hooks == null ? "" : ", hooks " + Integer.toHexString(hooks.header().hashCode()),
+            hooks == null ? "" : ", hooks " + UUID.nameUUIDFromBytes(hooks.header().getBytes(UTF_8)),
             hooks != null && layout.positions() != null ? " with positions" : "");
   }
 
