@@ -49,7 +49,9 @@ record TunedAttention(CudaAttention attention, Layout layout) implements Tunable
             in.q().columns() / layout.heads(),
             in.headsPerKey(),
             layout.causal() ? ", causal" : "",
-            hooks == null ? "" : ", hooks " + UUID.nameUUIDFromBytes(hooks.header().getBytes(UTF_8)),
+            hooks == null
+                ? ""
+                : ", hooks " + UUID.nameUUIDFromBytes(hooks.header().getBytes(UTF_8)),
             hooks != null && layout.positions() != null ? " with positions" : "");
   }
 
