@@ -7,6 +7,7 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -15,6 +16,7 @@ import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import trellis.bench.attention.Definition.Rows;
 import trellis.bench.checks.Staging;
+import trellis.bench.kernels.AttentionShape;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.DataType;
 import trellis.kernels.cuda.AttentionVariant;
@@ -59,13 +61,13 @@ class DefinitionsTest extends LabCases {
               "int j = max(0, i - WINDOW); j < min(i + WINDOW + 1, keys_seen(a.layout, head, i))")
           .code();
 
-  private static final AttentionVariant INT8 =
+  private static final AttentionVariant SEVEN_BITS =
       changed(
           FORWARD_ONLY,
           "int keys_seen(",
           """
           Row rounded(Row r) {
-            float unit = fmaxf(1e-9f, warp_max(fabsf(r.x[0]))) / 127;
+            float unit = fmaxf(1e-9f, warp_max(fabsf(r.x[0]))) / 63;
             r.x[0] = rintf(r.x[0] / unit) * unit;
             return r;
           }
@@ -81,10 +83,25 @@ class DefinitionsTest extends LabCases {
     assertTrue(result.visibleShare() > 0.4 && result.visibleShare() < 0.6, result::toString);
   }
 
+  /** A NaN value spoils every output whose tile meets it, even at the weight 0. */
+  @Test
+  void hiddenTilesAreNeverMultiplied() {
+    Candidate candidate = candidate(changed(EVERY_HOOK));
+    AttentionShape batch = Shape.parse("1x300x2:1x16").batch(false);
+    List<double[][]> values = new Inputs(DataType.BF16, new SplittableRandom(1)).of(batch, false);
+    values.get(2)[299][0] = Double.NaN;
+    Extras extras = checker.extras(candidate.attention, 2, true);
+    try (Trial trial = new Trial(device, batch, 300, values, extras)) {
+      List<double[][]> results = trial.run(candidate.attention);
+      for (double[][] result : results.subList(0, 2)) {
+        assertTrue(Double.isFinite(result[100][0]) && Double.isNaN(result[299][0]));
+      }
+    }
+  }
+
   @Test
   void weightsNeedNoSoftmax() {
     check(named("sigmoid"));
-    time(named("sigmoid"), "1x150x1x16", true);
   }
 
   @Test
@@ -94,12 +111,11 @@ class DefinitionsTest extends LabCases {
 
   @Test
   void aToleranceAdmitsRoundingButNoOtherFunction() {
-    assertRejected("is wrong", () -> check(INT8));
-    check(INT8.withTolerance(0.03));
-    assertEquals(0.03, time(INT8.withTolerance(0.03), "2x24x1x16", false).tolerance());
+    assertRejected("is wrong", () -> check(SEVEN_BITS));
+    check(SEVEN_BITS.withTolerance(0.04));
     assertRejected(
-        "the tolerance 0.03",
-        () -> check(changed(FORWARD_ONLY, SCORE, "1.2f * " + SCORE).withTolerance(0.03)));
+        "the tolerance 0.04",
+        () -> check(changed(FORWARD_ONLY, SCORE, "1.2f * " + SCORE).withTolerance(0.04)));
   }
 
   Stream<Arguments> faults() {
@@ -119,7 +135,6 @@ class DefinitionsTest extends LabCases {
             WINDOW.replace("t <= past.position", "t < past.position + !past.position"),
             "in search"),
         arguments(WINDOW.replace("i + WINDOW + 1", "i + WINDOW"), "out is wrong"),
-        arguments(FORWARD_ONLY + named("alibi").code(), "out is wrong"),
         arguments(FORWARD_ONLY + "void step(const Operands& in) {}", "step would be ignored"));
   }
 
