@@ -60,6 +60,11 @@ public interface TranslationSystem {
   /** A run's model alone. */
   ExportedModel export(RunFolder run);
 
+  /** The same with its corpus as a translation memory, if the run uses it as one. */
+  default Optional<ExportedModel> exportWithMemory(RunFolder run) {
+    return Optional.empty();
+  }
+
   /** The stage of this name, for {@link #plan}. */
   static <S extends Enum<S>> S stage(Class<S> stages, String name) {
     List<String> names =

@@ -6,8 +6,10 @@ import static trellis.report.html.Html.escape;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 import trellis.parsing.Symbol;
 import trellis.parsing.Template;
+import trellis.pipeline.memory.Match;
 import trellis.pipeline.results.RunResults.GatedWord;
 import trellis.pipeline.results.RunResults.Sample;
 
@@ -16,7 +18,9 @@ final class Examples {
   private static final String KEY =
       "<p class=note>In a template, <span class=label>NP</span> is a label, <mark>a marked"
           + " word</mark> is in the translation too, and <del>a struck one</del> is not. Under each"
-          + " word stands its β: the stronger its colour, the more weight the template had.\n";
+          + " word stands its β: the stronger its colour, the more weight the template had. A word"
+          + " is marked as copied if copying from the source or the template made it at least twice"
+          + " as likely.\n";
 
   private Examples() {}
 
@@ -38,8 +42,10 @@ final class Examples {
   private static String example(Sample sample) {
     return "<dl>"
         + row("Source", escape(sample.source()))
+        + row("Match", match(sample.match()))
         + row("Template", template(sample))
         + row("Translation", escape(sample.translation()))
+        + row("Copied", copied(sample.words()))
         + row("β", sample.words().stream().map(Examples::gated).collect(joining(" ")))
         + row("Reference", escape(sample.reference()))
         + "</dl>\n";
@@ -47,6 +53,28 @@ final class Examples {
 
   private static String row(String name, String html) {
     return html.isEmpty() ? "" : "<dt>" + name + "<dd dir=auto>" + html;
+  }
+
+  private static String match(@Nullable Match match) {
+    return match == null
+        ? ""
+        : "<bdi>%s</bdi> → <bdi>%s</bdi> <span class=note>similarity %s%%</span>"
+            .formatted(
+                escape(match.source()),
+                escape(match.target()),
+                Math.round(100 * match.similarity()));
+  }
+
+  private static String copied(List<GatedWord> words) {
+    return words.stream().noneMatch(GatedWord::copied)
+        ? ""
+        : words.stream()
+            .map(
+                word ->
+                    word.copied()
+                        ? "<mark>" + escape(word.word()) + "</mark>"
+                        : escape(word.word()))
+            .collect(joining(" "));
   }
 
   private static String template(Sample sample) {

@@ -92,7 +92,7 @@ record RunRecord(
     for (int i = 0; i < Math.min(SAMPLES, Math.min(outputs.size(), references.size())); i++) {
       String source = i < sources.size() ? sources.get(i) : "";
       samples.add(
-          new RunResults.Sample(source, "", outputs.get(i), references.get(i), 0, List.of()));
+          new RunResults.Sample(source, "", outputs.get(i), references.get(i), 0, List.of(), null));
     }
     return samples;
   }

@@ -8,8 +8,10 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.Comparator;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Where things lie in a run folder. No path that it hands out leaves the folder. */
 record Layout(Path root) {
@@ -75,6 +77,15 @@ record Layout(Path root) {
     sync(draft);
     Files.move(draft, inside(name), ATOMIC_MOVE);
     sync(root);
+  }
+
+  /** Deletes a file, or a folder with all that it holds. No link is followed. */
+  static void deleteTree(Path top) throws IOException {
+    try (Stream<Path> all = Files.walk(top)) {
+      for (Path path : all.sorted(Comparator.reverseOrder()).toList()) {
+        Files.delete(path);
+      }
+    }
   }
 
   /** Waits until a file's bytes, or a folder's names, would outlast a power cut. */

@@ -3,6 +3,8 @@ package trellis.runs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.UUID;
@@ -12,6 +14,8 @@ public final class Outputs {
   private final Layout layout;
   private final String draftId = UUID.randomUUID().toString();
   private final Map<String, Path> drafts = new TreeMap<>();
+
+  private final List<Path> scratch = new ArrayList<>();
 
   Outputs(Layout layout) {
     this.layout = layout;
@@ -31,6 +35,12 @@ public final class Outputs {
     Json.MAPPER.writerWithDefaultPrettyPrinter().writeValue(file(name).toFile(), value);
   }
 
+  /** A new folder beside the run's files, which is deleted when the writing ends. */
+  public synchronized Path scratchFolder() throws IOException {
+    scratch.add(Files.createDirectory(layout.staged(draftId, "scratch" + scratch.size())));
+    return scratch.getLast();
+  }
+
   /** Makes the drafts durable, and returns their checksums by name. */
   synchronized Map<String, String> seal() throws IOException {
     Map<String, String> checksums = new TreeMap<>();
@@ -47,5 +57,9 @@ public final class Outputs {
       Files.deleteIfExists(draft);
     }
     drafts.clear();
+    for (Path folder : scratch) {
+      Layout.deleteTree(folder);
+    }
+    scratch.clear();
   }
 }

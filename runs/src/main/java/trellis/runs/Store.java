@@ -35,7 +35,7 @@ final class Store {
     settle(manifest().files());
     try (Stream<Path> leftovers = Files.list(staging)) {
       for (Path leftover : leftovers.toList()) {
-        Files.delete(leftover);
+        Layout.deleteTree(leftover);
       }
     }
   }

@@ -120,6 +120,7 @@ public final class SystemFlags {
       item = (Class<?>) list.getActualTypeArguments()[0];
       option
           .auxiliaryTypes(item)
+          .arity(first.flag().arity())
           .splitRegex(item == Path.class ? "" : ","); // A path may hold a comma.
     }
     return option

@@ -157,6 +157,14 @@ public final class TranslateCommand implements Runnable {
       }
     }
     requireNoClashWithJson();
+    // Two memories in a row would be taken for the two sides of one.
+    if (spec.commandLine().getParseResult().matchedOptions().stream()
+            .filter(option -> option.longestName().equals("--memory"))
+            .count()
+        > 1) {
+      throw new InputException(
+          "give --memory once, with one TMX or TSV file or a file for each language");
+    }
     var printer =
         new TranslationPrinter(
             terminal.out(),

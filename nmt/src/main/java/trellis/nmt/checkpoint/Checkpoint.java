@@ -3,6 +3,7 @@ package trellis.nmt.checkpoint;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Device;
+import trellis.nmt.retrieval.Retrieval;
 import trellis.nmt.search.SearchSettings;
 import trellis.runs.RunException;
 
@@ -11,8 +12,9 @@ import trellis.runs.RunException;
  *
  * @param origin its folder, for messages
  * @param vocabularyChecksum equal for models whose ids mean the same
- * @param predictor the weights of its model of templates, if it takes templates
+ * @param predictor the weights of its model of templates, if it predicts any
  * @param search how it is searched unless the user says otherwise
+ * @param retrieval its memory and its drafts' system, if its templates come from those
  */
 public record Checkpoint(
     Path origin,
@@ -21,9 +23,10 @@ public record Checkpoint(
     String vocabularyChecksum,
     StoredWeights weights,
     @Nullable StoredWeights predictor,
-    SearchSettings search) {
+    SearchSettings search,
+    @Nullable Retrieval retrieval) {
   public boolean takesTemplates() {
-    return predictor != null;
+    return predictor != null || retrieval != null;
   }
 
   /** Builds its models for search. A checkpoint may come from a stranger, and so may its code. */

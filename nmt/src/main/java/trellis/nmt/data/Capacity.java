@@ -56,10 +56,12 @@ public record Capacity(int sentences, Side source, Side template, Side target) {
     }
     double share =
         Math.min(1, (double) maxTokens / Math.max(1, Math.max(source.tokens, target.tokens)));
+    // Drafts and matches outgrow both sides, and must not leave a batch fewer target tokens.
+    boolean longTemplates = template.tokens > Math.max(source.tokens, target.tokens);
     return new Capacity(
         (int) Math.ceil(sets.getFirst().size() * share * MARGIN) + 2,
         source.side(share, maxTokens),
-        template.side(share * MARGIN, maxTokens),
+        template.side(share * MARGIN, longTemplates ? Integer.MAX_VALUE : maxTokens),
         target.side(share, maxTokens));
   }
 

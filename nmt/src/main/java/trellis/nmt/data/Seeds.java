@@ -9,7 +9,8 @@ public enum Seeds {
   ORDER,
   OBJECTIVE,
   DROPOUT,
-  TEMPLATE;
+  TEMPLATE,
+  MATCH;
 
   /** The stream of this kind for a run's seed and two counters. */
   public SplittableRandom at(long seed, long major, long minor) {

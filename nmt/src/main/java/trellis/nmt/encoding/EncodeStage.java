@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.CorpusFacts;
@@ -34,7 +35,8 @@ import trellis.text.subword.WordCounts;
  * Learns the vocabulary, and turns the training and validation sets and their templates into ids.
  *
  * @param lengthLimit a pair with more pieces on a side is left out
- * @param depthRule null if there are no templates
+ * @param depthRule null if no templates are cut from trees
+ * @param moreLabels for the vocabulary, beside those of the trees
  * @param parent the model whose vocabulary is kept, if any
  */
 public record EncodeStage(
@@ -43,6 +45,7 @@ public record EncodeStage(
     int merges,
     int lengthLimit,
     @Nullable DepthRule depthRule,
+    List<String> moreLabels,
     @Nullable Checkpoint parent,
     ProgressLog progress) {
   /** Reference templates are cut at these distances from equation 8's depth. */
@@ -52,7 +55,11 @@ public record EncodeStage(
     RunFolder run = shared.folder();
     shared.stage(
         "vocabulary",
-        List.of(inputs(corpus.train()), parent == null ? merges : parent.vocabularyChecksum()),
+        Stream.concat(
+                Stream.of(
+                    inputs(corpus.train()), parent == null ? merges : parent.vocabularyChecksum()),
+                moreLabels.stream())
+            .toList(),
         InputFile.reading(
             corpus.train().files(),
             outputs -> {
@@ -93,7 +100,7 @@ public record EncodeStage(
 
   private Vocabulary learn() {
     WordCounts counts = new WordCounts();
-    Set<String> labels = new HashSet<>();
+    Set<String> labels = new HashSet<>(moreLabels);
     reader(corpus.train())
         .forEach(
             pair -> pair,

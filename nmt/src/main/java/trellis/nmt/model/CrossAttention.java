@@ -36,7 +36,7 @@ final class CrossAttention {
   }
 
   private Tensor context(Tensor y, Tokens target, Memory memory) {
-    List<Tensor> keysAndValues = memory.ofLayer(layer, shape.keyWidth());
+    List<Tensor> keysAndValues = memory.ofLayer(layer, shape);
     var layout =
         new Attention.Layout(
             target.sentences(), memory.sentences(), shape.heads(), false, target.positions());

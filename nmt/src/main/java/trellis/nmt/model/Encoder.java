@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 import trellis.engine.Operations;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tape;
@@ -30,6 +31,7 @@ public final class Encoder {
   private final StackEntry entry;
   private final List<Layer> layers = new ArrayList<>();
   private final Linear keysAndValues;
+  private final @Nullable Pointer pointer;
   private final List<UnaryOperator<Tensor>> keyNorms = new ArrayList<>();
 
   Encoder(ParameterScope parent, String name, Parts parts, Attention kernels) {
@@ -53,9 +55,15 @@ public final class Encoder {
     for (int i = 0; shape.switches().qkNorm() && i < shape.decoderLayers(); i++) {
       keyNorms.add(parts.headNorm(scope.child("k_norm." + i)));
     }
+    pointer = parts.pointer(scope.child("copy"));
   }
 
-  /** Returns [rows, 2 * decoder layers * key width], for a {@link Memory}. */
+  /** What copies from this encoder's input, if the model copies. */
+  @Nullable Pointer pointer() {
+    return pointer;
+  }
+
+  /** Returns [rows, {@link Memory#width}]. */
   public Tensor apply(Tape tape, Tokens tokens) {
     Hidden state = entry.apply(tape, tokens);
     for (Layer layer : layers) {
@@ -64,7 +72,12 @@ public final class Encoder {
     }
     tape.section(name + ".kv");
     Tensor all = keysAndValues.apply(state.input());
-    return keyNorms.isEmpty() ? all : withNormalizedKeys(all);
+    Tensor ofLayers = keyNorms.isEmpty() ? all : withNormalizedKeys(all);
+    if (pointer == null) {
+      return ofLayers;
+    }
+    List<Tensor> toCopy = pointer.keysAndValues(state.input(), tokens);
+    return Operations.concatenateColumns(ofLayers, toCopy.getFirst(), toCopy.getLast());
   }
 
   /** Here, a search normalises a sentence's keys once, and not at every step. */

@@ -16,6 +16,7 @@ import trellis.engine.layers.Linear;
 import trellis.engine.layers.Norm;
 import trellis.engine.layers.RmsNorm;
 import trellis.engine.layers.Rotary;
+import trellis.kernels.Attention;
 import trellis.kernels.Device;
 import trellis.kernels.Matrix;
 import trellis.nmt.model.Switches.Positions;
@@ -27,11 +28,13 @@ final class Parts implements AutoCloseable {
   private static final double ROTARY_BASE = 10_000;
 
   private final ModelShape shape;
+  private final Attention standardAttention;
   private final EmbeddingTable embedding;
   private final @Nullable Rotary rotary;
 
   Parts(Device device, ParameterScope scope, ModelShape shape, int symbols) {
     this.shape = shape;
+    standardAttention = device.attention();
     Positions positions = shape.switches().positions();
     int length = Transformer.MAX_POSITIONS;
     ParameterScope table = scope.child("embedding");
@@ -51,6 +54,11 @@ final class Parts implements AutoCloseable {
 
   EmbeddingTable embedding() {
     return embedding;
+  }
+
+  /** Null for a model that does not copy. No variant of attention applies to it. */
+  @Nullable Pointer pointer(ParameterScope scope) {
+    return shape.switches().copy() ? new Pointer(scope, this, standardAttention) : null;
   }
 
   Norm norm(ParameterScope scope) {

@@ -34,15 +34,42 @@ public record Switches(
             min = 0,
             max = 64)
         @Added(before = "0")
-        int decoderLayers) {
+        int decoderLayers,
+    @Flag(
+            name = "--copy",
+            help =
+                "Let the decoder copy from its source and its template. Default: with a memory or"
+                    + " drafts.")
+        @Added(before = "false")
+        boolean copy) {
 
   /** No departure. */
   public static final Switches DEFAULT =
-      new Switches(Activation.RELU, Norm.LAYER, Positions.SINUSOIDAL, false, 0, 0, 0);
+      new Switches(Activation.RELU, Norm.LAYER, Positions.SINUSOIDAL, false, 0, 0, 0, false);
 
   public Switches {
     Ranges.check(
-        Switches.class, activation, norm, positions, qkNorm, kvHeads, encoderLayers, decoderLayers);
+        Switches.class,
+        activation,
+        norm,
+        positions,
+        qkNorm,
+        kvHeads,
+        encoderLayers,
+        decoderLayers,
+        copy);
+  }
+
+  /** For a model that does not copy. */
+  public Switches(
+      Activation activation,
+      Norm norm,
+      Positions positions,
+      boolean qkNorm,
+      int kvHeads,
+      int encoderLayers,
+      int decoderLayers) {
+    this(activation, norm, positions, qkNorm, kvHeads, encoderLayers, decoderLayers, false);
   }
 
   /** What lies between the two products of a feed-forward network. */

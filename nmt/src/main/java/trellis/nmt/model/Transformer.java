@@ -60,6 +60,16 @@ public final class Transformer implements AutoCloseable {
       @Nullable Tokens template,
       Tokens target,
       Consumer<Tensor> gateObserver) {
+    return decode(tape, encode(tape, source, template, target, gateObserver));
+  }
+
+  /** Runs the encoders, for decoding whole sentences. */
+  public Decoding encode(
+      Tape tape,
+      Tokens source,
+      @Nullable Tokens template,
+      Tokens target,
+      Consumer<Tensor> gateObserver) {
     Memory templateMemory =
         template == null
             ? null
@@ -67,17 +77,32 @@ public final class Transformer implements AutoCloseable {
                 tape.concurrently(() -> templateEncoder().apply(tape, template)),
                 template.sentences());
     Memory sourceMemory = new Memory(sourceEncoder.apply(tape, source), source.sentences());
-    return decode(
-        tape, new Decoding(target, sourceMemory, templateMemory, List.of(), gateObserver));
+    return new Decoding(target, sourceMemory, templateMemory, List.of(), gateObserver);
   }
 
   /** The decoder's last states [target rows, width]. */
   public Tensor decode(Tape tape, Decoding from) {
+    Tensor states = decodeWithoutCopying(tape, from);
+    Tensor sum = states;
+    Pointer toSource = sourceEncoder.pointer();
+    if (toSource != null) {
+      tape.section("decoder.copy");
+      sum = toSource.addTo(sum, states, from.target(), from.source(), shape);
+    }
+    Pointer toTemplate = templateEncoder == null ? null : templateEncoder.pointer();
+    if (toTemplate != null && from.template() != null) {
+      sum = toTemplate.addTo(sum, states, from.target(), from.template(), shape);
+    }
+    tape.section("output");
+    return sum;
+  }
+
+  /** The same, before anything is copied. */
+  public Tensor decodeWithoutCopying(Tape tape, Decoding from) {
     Hidden y = decoderEntry.apply(tape, from.target());
     for (DecoderLayer layer : decoderLayers) {
       y = layer.apply(y, from);
     }
-    tape.section("output");
     return y.input();
   }
 

@@ -23,6 +23,7 @@ import trellis.nmt.data.Sentences;
 import trellis.nmt.encoding.EncodeStage;
 import trellis.nmt.encoding.SentenceWriters;
 import trellis.nmt.model.Transformer;
+import trellis.nmt.retrieval.RetrievalStages;
 import trellis.nmt.templates.SharedPrediction;
 import trellis.nmt.templates.TemplateMix;
 import trellis.nmt.templates.TemplatePredictor;
@@ -49,6 +50,7 @@ final class ModelStages {
   private final CorpusFacts facts;
   private final Models models;
   private final @Nullable Checkpoint parent;
+  private final RetrievalStages retrieval;
   private final Monitor monitor;
 
   ModelStages(
@@ -57,6 +59,7 @@ final class ModelStages {
       TextCodec codec,
       Models models,
       @Nullable Checkpoint parent,
+      RetrievalStages retrieval,
       Monitor monitor) {
     this.shared = shared;
     this.run = shared.folder();
@@ -66,6 +69,7 @@ final class ModelStages {
     this.facts = run.readJson(Stored.CORPUS_FACTS, CorpusFacts.class);
     this.models = models;
     this.parent = parent;
+    this.retrieval = retrieval;
     this.monitor = monitor;
   }
 
@@ -168,6 +172,15 @@ final class ModelStages {
         .toList();
   }
 
+  /**
+   * Finds the matches and the drafts of the training and validation sets, if they are to have any.
+   */
+  void retrieveTemplates() {
+    if (recipe.templates() != null) {
+      retrieval.run(recipe.templates().draftSystem());
+    }
+  }
+
   void trainTranslator() {
     TemplateSettings settings = recipe.templates();
     if (settings == null) {
@@ -179,24 +192,32 @@ final class ModelStages {
       return;
     }
     List<String> predicted = predictedNames(TRAIN, settings.topK());
+    List<Object> key = new ArrayList<>(List.of(recipe.schedule(), settings));
+    if (settings.predicts()) {
+      key.add(run.checksum(Stored.predictedTemplates(VALID, 0)));
+      key.add(Stored.checksums(run, predicted));
+      key.add(run.checksum(Stored.referenceTemplates(TRAIN, 0)));
+    }
+    key.addAll(retrieval.checksums());
     train(
         "model",
         true,
-        List.of(
-            recipe.schedule(),
-            settings,
-            run.checksum(Stored.predictedTemplates(VALID, 0)),
-            Stored.checksums(run, predicted),
-            run.checksum(Stored.referenceTemplates(TRAIN, 0))),
-        () -> {
-          Sentences ofValid = Stored.sentences(run, Stored.predictedTemplates(VALID, 0));
-          return translatorJob(
-              mixed(settings, predicted), withTemplates(pairs(VALID), (i, _) -> ofValid.get(i), 0));
-        });
+        key,
+        () ->
+            translatorJob(
+                retrieval.addTo(mixed(settings, predicted), TRAIN, recipe.seed()),
+                retrieval.addTo(
+                    settings.predicts() ? predictedValid() : pairs(VALID), VALID, recipe.seed())));
+  }
+
+  private Examples predictedValid() {
+    Sentences templates = Stored.sentences(run, Stored.predictedTemplates(VALID, 0));
+    return withTemplates(pairs(VALID), (i, _) -> templates.get(i), 0);
   }
 
   /** Times the operations of one update of the translation model. Nothing is saved. */
   UpdateProfile profile() {
+    retrieveTemplates();
     try (Transformer model = models.create(recipe.templates() != null);
         Trainer trainer = new Trainer(model, previewJob(), run, Ranks.ALONE, monitor)) {
       return trainer.profile();
@@ -209,11 +230,17 @@ final class ModelStages {
     Examples train =
         settings == null
             ? pairs(TRAIN)
-            : mixed(settings, List.of(Stored.referenceTemplates(TRAIN, 0)));
+            : retrieval.addTo(
+                mixed(settings, List.of(Stored.referenceTemplates(TRAIN, 0))),
+                TRAIN,
+                recipe.seed());
     return plainJob("preview", train, pairs(VALID), recipe.schedule(), from(null), null);
   }
 
   private Examples mixed(TemplateSettings settings, List<String> predicted) {
+    if (!settings.predicts()) {
+      return pairs(TRAIN);
+    }
     var mix =
         new TemplateMix(
             settings.referenceShare(),

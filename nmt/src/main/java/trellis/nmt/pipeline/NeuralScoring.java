@@ -3,7 +3,6 @@ package trellis.nmt.pipeline;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
-import trellis.kernels.Device;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.TextCodec;
@@ -13,9 +12,9 @@ import trellis.parsing.DepthRule;
 import trellis.parsing.Template;
 import trellis.parsing.Tree;
 import trellis.parsing.Treebank;
+import trellis.pipeline.Resources;
 import trellis.pipeline.corpus.CorpusSplit;
 import trellis.pipeline.corpus.TrainingCorpus;
-import trellis.pipeline.progress.ProgressLog;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.stages.ScoreStage;
@@ -27,12 +26,15 @@ import trellis.runs.RunFolder;
  * The ways in which a neural run is scored: as it is, and if it has templates, with none and with
  * the reference's.
  */
-record NeuralScoring(RunFolder run, TrainingCorpus corpus, Recipe recipe, Device device) {
-  RunResults score(ProgressLog progress) {
+record NeuralScoring(RunFolder run, TrainingCorpus corpus, Recipe recipe, Resources resources) {
+  RunResults score() {
     Checkpoint model = RunSettings.checkpointOf(run);
     List<String> weights = new ArrayList<>(List.of(Stored.MODEL));
     List<Variant> variants = new ArrayList<>(List.of(new Variant("", () -> open(model, 1))));
-    TemplateSettings templates = recipe.templates();
+    TemplateSettings templates = recipe.predictedTemplates();
+    if (model.retrieval() != null) {
+      weights.addAll(model.retrieval().files(true));
+    }
     if (templates != null) {
       weights.add(Stored.PREDICTOR);
       variants.add(new Variant(RunResults.NO_TEMPLATE, () -> open(model, 0)));
@@ -42,13 +44,13 @@ record NeuralScoring(RunFolder run, TrainingCorpus corpus, Recipe recipe, Device
               () -> open(model, 1),
               split -> withOwnTemplates(split, model.codec(), templates.depth())));
     }
-    return new ScoreStage(run, corpus, progress)
+    return new ScoreStage(run, corpus, resources.progress())
         .score(List.of(Stored.checksums(run, weights), recipe.search()), variants, List.of());
   }
 
   private GuidedTranslator open(Checkpoint model, int predictedTemplates) {
     return new TranslateSettings(recipe.search(), predictedTemplates, /* trustCode= */ true)
-        .open(List.of(model), device);
+        .open(List.of(model), resources);
   }
 
   private List<TranslationRequest> withOwnTemplates(

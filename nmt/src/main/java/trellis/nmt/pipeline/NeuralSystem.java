@@ -12,11 +12,11 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Beams;
-import trellis.kernels.Device;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
+import trellis.nmt.retrieval.Retrieval;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.training.UpdateProfile;
 import trellis.nmt.translate.NeuralTranslator;
@@ -128,18 +128,29 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
             settings,
             "search",
             Records.with(SamplingFlags.over(settings.search(), flags), "nbest", nbest));
-    Device device = resources.device().get();
     for (Checkpoint member : members) {
       if (!member.weights().areFinished()) {
         resources.progress().log("Training is unfinished; using " + member.weights());
       }
     }
-    return settings.open(members, device);
+    return settings.open(members, resources);
   }
 
   @Override
   public ExportedModel export(RunFolder run) {
+    return export(run, /* withMemory= */ false);
+  }
+
+  @Override
+  public Optional<ExportedModel> exportWithMemory(RunFolder run) {
+    return Optional.ofNullable(RunSettings.checkpointOf(run).retrieval())
+        .filter(Retrieval::holdsMemory)
+        .map(_ -> export(run, /* withMemory= */ true));
+  }
+
+  private static ExportedModel export(RunFolder run, boolean withMemory) {
     Checkpoint model = RunSettings.checkpointOf(run);
+    Retrieval retrieval = model.retrieval();
     RunSettings settings = RunSettings.of(run);
     var lineage = new TreeMap<>(settings.checksums());
     lineage.keySet().retainAll(Set.of(RunSettings.PARENT));
@@ -149,6 +160,9 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
           for (String name : List.of(Stored.VOCABULARY, Stored.CORPUS_FACTS)) {
             Files.copy(run.file(name), outputs.file(name));
           }
+          if (retrieval != null) {
+            retrieval.copy(withMemory, outputs);
+          }
           for (StoredWeights weights :
               Stream.concat(Stream.of(model.weights()), Stream.ofNullable(model.predictor()))
                   .toList()) {
@@ -157,8 +171,10 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
           }
         },
         (model.weights().areFinished() ? "" : "It is the best checkpoint of an unfinished run. ")
-            + "It holds no sentence of its corpus, but its vocabulary shows the frequent words, and"
-            + " a model can repeat what it has learnt by heart.");
+            + (retrieval == null ? "It holds no sentence of its corpus, but its" : "Its")
+            + " vocabulary shows the frequent words, and a model can repeat what it has learnt by"
+            + " heart."
+            + (retrieval == null ? "" : retrieval.reveals(withMemory)));
   }
 
   /** Unchecked, so that the run that is being read does not take the blame for a full disk. */

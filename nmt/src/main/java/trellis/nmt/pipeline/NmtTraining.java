@@ -17,8 +17,12 @@ import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.encoding.EncodeStage;
 import trellis.nmt.encoding.TargetTrees;
+import trellis.nmt.retrieval.RetrievalStages;
+import trellis.nmt.retrieval.TemplateSource;
+import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.training.UpdateProfile;
 import trellis.parsing.DepthRule;
+import trellis.pipeline.Resources;
 import trellis.pipeline.corpus.CorpusSplit;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.corpus.TrainingCorpus;
@@ -95,7 +99,7 @@ public record NmtTraining(
     try (SharedRun run = open(folder, start)) {
       run.folder().shareStagesOf(siblings, monitor::log);
       run.takeCensus(corpus, monitor);
-      TemplateSettings templates = recipe.templates();
+      TemplateSettings templates = recipe.predictedTemplates();
       parse(run);
       if (last == Stage.PARSE) {
         return Optional.empty();
@@ -106,6 +110,7 @@ public record NmtTraining(
           .shareStagesOf(
               siblings.stream().filter(settings::mayBorrowModelsOf).toList(), monitor::log);
       if (reaches(last, Stage.PREDICTOR)) {
+        models.retrieveTemplates();
         models.pretrain();
       }
       if (templates != null && reaches(last, Stage.PREDICTOR)) {
@@ -114,11 +119,12 @@ public record NmtTraining(
       if (templates != null && reaches(last, Stage.TEMPLATES)) {
         models.predictTemplates(templates);
       }
+
       if (reaches(last, Stage.MODEL)) {
         models.trainTranslator();
       }
       return last == Stage.SCORE && ranks.isWriter()
-          ? Optional.of(new NeuralScoring(run.folder(), corpus, recipe, device).score(monitor))
+          ? Optional.of(new NeuralScoring(run.folder(), corpus, recipe, resources()).score())
           : Optional.empty();
     }
   }
@@ -137,15 +143,26 @@ public record NmtTraining(
   }
 
   private void parse(SharedRun run) {
-    if (recipe.templates() != null) {
+    if (recipe.predictedTemplates() != null) {
       new TargetTrees(corpus, threads, monitor).storeIn(run);
     }
   }
 
   private ModelStages encode(SharedRun run, @Nullable Checkpoint start) {
-    DepthRule depth = recipe.templates() == null ? null : recipe.templates().depth();
+    TemplateSettings predicted = recipe.predictedTemplates();
+    DepthRule depth = predicted == null ? null : predicted.depth();
+    List<TemplateSource> sources =
+        recipe.templates() == null ? List.of() : recipe.templates().sources();
     TextCodec codec =
-        new EncodeStage(run, corpus, recipe.merges(), recipe.lengthLimit(), depth, start, monitor)
+        new EncodeStage(
+                run,
+                corpus,
+                recipe.merges(),
+                recipe.lengthLimit(),
+                depth,
+                TemplateWriter.labels(sources),
+                start,
+                monitor)
             .encodeAll();
     return new ModelStages(
         run,
@@ -153,7 +170,20 @@ public record NmtTraining(
         codec,
         new Models(device, recipe.model(), codec.vocabulary().size(), recipe.attention()),
         start,
+        new RetrievalStages(
+            run,
+            corpus,
+            sources,
+            new TemplateWriter(codec, recipe.lengthLimit()),
+            start != null && start.spec().languages().equals(corpus.languages())
+                ? start.retrieval()
+                : null,
+            resources()),
         monitor);
+  }
+
+  private Resources resources() {
+    return new Resources(threads, () -> device, Ranks.ALONE, monitor, monitor::shouldStop);
   }
 
   private SharedRun open(Path folder, @Nullable Checkpoint start) {
@@ -164,8 +194,10 @@ public record NmtTraining(
     if (recipe.attention() != null) {
       recipe.attention().on(device, recipe.model()); // Refuses the wrong device before any work.
     }
-    if (recipe.templates() != null) {
+    if (recipe.predictedTemplates() != null) {
       TargetTrees.requireParser(corpus);
+    } else if (recipe.templates() != null && corpus.train().trees() != null) {
+      throw new InputException("trees need predicted in --template-source");
     }
     Map<String, Map<String, String>> checksums = corpus.checksums();
     if (start != null) {

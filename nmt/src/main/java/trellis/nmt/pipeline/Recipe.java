@@ -63,6 +63,11 @@ public record Recipe(
     this(merges, maxLength, model, schedule, templates, bidirectionalUpdates, search, seed, null);
   }
 
+  /** The settings of its templates, if they are predicted, in whole or in part. */
+  @Nullable TemplateSettings predictedTemplates() {
+    return templates != null && templates.predicts() ? templates : null;
+  }
+
   /** The most pieces of a sentence that is trained on. A batch must hold its end token too. */
   int lengthLimit() {
     return Math.min(maxLength, schedule.maxTokens() - 1);

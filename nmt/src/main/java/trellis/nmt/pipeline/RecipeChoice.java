@@ -3,12 +3,14 @@ package trellis.nmt.pipeline;
 import static java.util.Objects.requireNonNullElse;
 
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.cuda.AttentionVariant;
 import trellis.nmt.checkpoint.AttentionChoice;
+import trellis.nmt.retrieval.TemplateSource;
 import trellis.nmt.training.Schedule;
 import trellis.pipeline.settings.DeclaredFlag;
 import trellis.pipeline.settings.Flags;
@@ -41,6 +43,12 @@ record RecipeChoice(
         List<AttentionChoice.Site> attentionSites) {
   static final RecipeChoice NONE = new RecipeChoice(null, null, null, List.of());
 
+  private static final List<String> PREDICTION_FLAGS =
+      Stream.concat(
+              DeclaredFlag.in(TemplateSettings.DEFAULT.depth()).stream().map(d -> d.flag().name()),
+              Stream.of("--top-k", "--held-out", "--reference-share", "--noised-share"))
+          .toList();
+
   /** A trained model needs far smaller steps than a random one, and no long warm-up. */
   private static final float FINE_TUNING_RATE = 0.1f;
 
@@ -66,7 +74,30 @@ record RecipeChoice(
             "templates",
             templates ? requireNonNullElse(base.templates(), TemplateSettings.DEFAULT) : null);
     base = Records.with(base, "attention", attention(resumed, earlier));
-    return flags.over(presetFlags()).applyTo(base);
+    Recipe chosen = flags.over(presetFlags()).applyTo(base);
+    return chosen.templates() == null ? chosen : suited(chosen, chosen.templates(), base, flags);
+  }
+
+  /** Gives newly chosen sources of templates their own defaults, and refuses idle flags. */
+  private Recipe suited(Recipe recipe, TemplateSettings templates, Recipe base, Flags flags) {
+    for (String flag : templates.predicts() ? List.<String>of() : PREDICTION_FLAGS) {
+      if (flags.has(flag)) {
+        throw new InputException(flag + " needs predicted in --template-source");
+      }
+    }
+    if (flags.has("--draft-system") && !templates.sources().contains(TemplateSource.DRAFT)) {
+      throw new InputException("--draft-system needs draft in --template-source");
+    }
+    if (base.templates() != null && base.templates().sources().equals(templates.sources())) {
+      return recipe;
+    }
+    Map<String, Object> defaults = new HashMap<>();
+    defaults.put("--alpha", templates.predicts() ? TemplateSettings.DEFAULT.alpha() : 0);
+    if (parent == null) {
+      defaults.put("--copy", templates.retrieves());
+    }
+    defaults.keySet().removeIf(flags::has);
+    return new Flags(defaults).applyTo(recipe);
   }
 
   /** A preset stands for its sizes and its schedule, as far as every stored run has them. */

@@ -11,6 +11,7 @@ import trellis.nmt.checkpoint.ModelSpec;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
 import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.retrieval.Retrieval;
 import trellis.nmt.training.Checkpoints;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.Records;
@@ -78,8 +79,11 @@ public record RunSettings(
         new TextCodec(run.read(Stored.VOCABULARY, Vocabulary::read), settings.tokenized),
         run.checksum(Stored.VOCABULARY),
         weights,
-        recipe.templates() == null ? null : new StoredWeights(run, "predictor"),
-        recipe.search());
+        recipe.predictedTemplates() == null ? null : new StoredWeights(run, "predictor"),
+        recipe.search(),
+        recipe.templates() != null && recipe.templates().retrieves()
+            ? new Retrieval(run, recipe.templates().sources())
+            : null);
   }
 
   /**

@@ -1,6 +1,10 @@
 package trellis.nmt.pipeline;
 
+import java.util.List;
+import trellis.nmt.retrieval.DraftSystem;
+import trellis.nmt.retrieval.TemplateSource;
 import trellis.parsing.DepthRule;
+import trellis.runs.Added;
 import trellis.text.InputException;
 import trellis.text.settings.Flag;
 import trellis.text.settings.Ranges;
@@ -20,7 +24,7 @@ public record TemplateSettings(
     @Flag(
             name = "--alpha",
             label = "P",
-            help = "Share of updates on the source alone.",
+            help = "Share of updates on the source alone; 0 if no template is predicted.",
             min = 0,
             below = 1)
         double alpha,
@@ -48,15 +52,74 @@ public record TemplateSettings(
             help = "Share trained on such a template with errors put in.",
             min = 0,
             max = 1)
-        double noisedShare) {
+        double noisedShare,
+    @Flag(
+            name = "--template-source",
+            help = "Where templates come from; join several with commas. Default: predicted.")
+        @Added(before = "[\"PREDICTED\"]")
+        List<TemplateSource> sources,
+    @Flag(
+            name = "--draft-system",
+            help = "What writes the drafts; auto is tat if the source language has a parser.")
+        @Added(before = "AUTO")
+        DraftSystem draftSystem) {
   /** With predictions alone a model learns to ignore its template, since they add nothing. */
   public static final TemplateSettings DEFAULT =
-      new TemplateSettings(DepthRule.DEFAULT, 0.5, 1, false, 0.25, 0.25);
+      new TemplateSettings(
+          DepthRule.DEFAULT,
+          0.5,
+          1,
+          false,
+          0.25,
+          0.25,
+          List.of(TemplateSource.PREDICTED),
+          DraftSystem.AUTO);
 
   public TemplateSettings {
-    Ranges.check(TemplateSettings.class, depth, alpha, topK, heldOut, referenceShare, noisedShare);
+    Ranges.check(
+        TemplateSettings.class,
+        depth,
+        alpha,
+        topK,
+        heldOut,
+        referenceShare,
+        noisedShare,
+        sources,
+        draftSystem);
+    sources = sources.stream().distinct().sorted().toList();
+    if (sources.isEmpty()) {
+      throw new InputException("--template-source needs predicted, memory or draft");
+    }
     if (referenceShare + noisedShare > 1) {
       throw new InputException("--reference-share and --noised-share must sum to at most 1");
     }
+  }
+
+  /** For predicted templates. */
+  public TemplateSettings(
+      DepthRule depth,
+      double alpha,
+      int topK,
+      boolean heldOut,
+      double referenceShare,
+      double noisedShare) {
+    this(
+        depth,
+        alpha,
+        topK,
+        heldOut,
+        referenceShare,
+        noisedShare,
+        DEFAULT.sources,
+        DEFAULT.draftSystem);
+  }
+
+  boolean predicts() {
+    return sources.contains(TemplateSource.PREDICTED);
+  }
+
+  /** Whether templates come from a memory or from drafts. */
+  boolean retrieves() {
+    return !sources.equals(DEFAULT.sources);
   }
 }

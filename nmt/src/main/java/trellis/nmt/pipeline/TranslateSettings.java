@@ -1,10 +1,16 @@
 package trellis.nmt.pipeline;
 
+import java.nio.file.Path;
 import java.util.List;
-import trellis.kernels.Device;
 import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.retrieval.Retrieval;
+import trellis.nmt.retrieval.Retriever;
+import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.translate.NeuralTranslator;
+import trellis.pipeline.Resources;
+import trellis.pipeline.settings.Records;
+import trellis.text.InputException;
 import trellis.text.settings.Flag;
 import trellis.text.settings.Ranges;
 
@@ -32,7 +38,26 @@ public record TranslateSettings(
             help = "Compile and run the attention code that a run was trained with.")
         boolean trustCode,
     @Flag(name = "--attention-maps", help = "Give each output's attention weights, as JSON.")
-        boolean attentionMaps) {
+        boolean attentionMaps,
+    @Flag(
+            name = "--memory",
+            label = "FILE",
+            arity = "1..2",
+            only = "st-nmt",
+            help =
+                "A translation memory in place of the run's corpus: TMX, TSV, or a file for each"
+                    + " language.")
+        List<Path> memory,
+    @Flag(
+            name = "--without-memory",
+            only = "st-nmt",
+            help = "Do not use the run's corpus as a memory.")
+        boolean withoutMemory,
+    @Flag(
+            name = "--bind-templates",
+            only = "st-nmt",
+            help = "Make each output hold the words of its given template, in order.")
+        boolean bindTemplates) {
   public static final TranslateSettings DEFAULT = new TranslateSettings(SearchSettings.DEFAULT, 1);
 
   public TranslateSettings(SearchSettings search, int predictedTemplates) {
@@ -43,12 +68,54 @@ public record TranslateSettings(
     this(search, predictedTemplates, trustCode, false);
   }
 
-  public TranslateSettings {
-    Ranges.check(TranslateSettings.class, search, predictedTemplates, trustCode, attentionMaps);
+  public TranslateSettings(
+      SearchSettings search, int predictedTemplates, boolean trustCode, boolean attentionMaps) {
+    this(search, predictedTemplates, trustCode, attentionMaps, List.of(), false, false);
   }
 
-  NeuralTranslator open(List<Checkpoint> members, Device device) {
+  /** These settings, with a memory in one TMX or TSV file, or in a file for each language. */
+  public TranslateSettings withMemory(Path... files) {
+    return Records.with(this, "memory", List.of(files));
+  }
+
+  public TranslateSettings {
+    Ranges.check(
+        TranslateSettings.class,
+        search,
+        predictedTemplates,
+        trustCode,
+        attentionMaps,
+        memory,
+        withoutMemory,
+        bindTemplates);
+    if (withoutMemory && !memory.isEmpty()) {
+      throw new InputException("--memory and --without-memory cannot be combined");
+    }
+  }
+
+  NeuralTranslator open(List<Checkpoint> members, Resources resources) {
+    Checkpoint first = members.getFirst();
+    Retrieval stored = first.retrieval();
+    if ((withoutMemory || !memory.isEmpty()) && (stored == null || !stored.takesMemory())) {
+      throw new InputException(
+          first.origin() + " takes no memory: it was not trained with --template-source memory");
+    }
+    Retriever retriever =
+        stored == null
+            ? null
+            : new Retriever(
+                stored,
+                new TemplateWriter(first.codec(), first.spec().lengthLimit()),
+                first.spec().languages(),
+                memory,
+                !withoutMemory,
+                resources);
     return new NeuralTranslator(
-        members, device, search, predictedTemplates, trustCode, attentionMaps);
+        members,
+        resources.device().get(),
+        search,
+        new NeuralTranslator.Templates(predictedTemplates, retriever, bindTemplates),
+        trustCode,
+        attentionMaps);
   }
 }

@@ -5,6 +5,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 import trellis.kernels.Device;
 import trellis.nmt.translate.NeuralTranslator;
+import trellis.pipeline.Resources;
+import trellis.pipeline.progress.ProgressLog;
 import trellis.pipeline.realtext.RealText;
 import trellis.pipeline.realtext.RealTextSettings;
 import trellis.pipeline.translate.BatchTranslator;
@@ -33,7 +35,12 @@ public final class Translator implements AutoCloseable {
   public Translator(
       List<RunFolder> runs, Device device, TranslateSettings settings, RealTextSettings text) {
     NeuralTranslator model =
-        settings.open(runs.stream().map(RunSettings::checkpointOf).toList(), device);
+        settings.open(
+            runs.stream().map(RunSettings::checkpointOf).toList(),
+            new Resources(
+                Runtime.getRuntime().availableProcessors(),
+                () -> device,
+                ProgressLog.ofLines(_ -> {})));
     batches = RealText.around(model, text);
     takesTemplates = model.takesTemplates();
   }

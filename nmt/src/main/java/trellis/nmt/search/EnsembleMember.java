@@ -5,6 +5,7 @@ import java.util.List;
 import trellis.kernels.Attention;
 import trellis.kernels.Beams;
 import trellis.kernels.Matrix;
+import trellis.nmt.model.Memory;
 import trellis.nmt.model.Transformer;
 
 /** One model of an ensemble, with its encoders' memories and its decoder's cache. */
@@ -22,7 +23,7 @@ record EnsembleMember(
 
   /** The elements that one token's keys and values take, over all layers. */
   static int keysAndValues(Transformer model) {
-    return 2 * model.shape().decoderLayers() * model.shape().keyWidth();
+    return Memory.width(model.shape());
   }
 
   /** About how many elements an encoder holds for one token while it runs. */

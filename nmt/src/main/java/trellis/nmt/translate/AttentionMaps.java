@@ -41,7 +41,9 @@ record AttentionMaps(Transformer model, Vocabulary vocabulary) {
             call -> {
               int earlier = (int) sections.stream().filter(call.section()::equals).count();
               sections.add(call.section());
-              maps.add(describe(example, call, earlier));
+              // Copying attends to the source and the template alone.
+              maps.add(
+                  describe(example, call, earlier + (call.section().endsWith("copy") ? 1 : 0)));
             });
         model.forward(
             tape, batch.source(), withTemplate ? batch.template() : null, batch.target(), _ -> {});

@@ -7,6 +7,7 @@ import java.util.stream.Stream;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.search.Request;
+import trellis.parsing.Template;
 import trellis.pipeline.realtext.ModelText;
 import trellis.pipeline.realtext.Scripts;
 import trellis.pipeline.translate.Guidance;
@@ -83,6 +84,22 @@ record NeuralText(TextCodec codec, int longest) implements ModelText {
       request = request.barring(word);
     }
     return request;
+  }
+
+  /**
+   * A request that requires a typed template's words, in order. Punctuation stays free, since a
+   * template does not say how it is spaced.
+   */
+  Request bind(Request free, String template) {
+    List<int[]> words =
+        Template.parse(template).words().stream()
+            .filter(word -> word.codePoints().anyMatch(Character::isLetterOrDigit))
+            .map(codec::encode)
+            .toList();
+    int room = free.rules().room() + words.stream().mapToInt(ids -> ids.length).sum();
+    return words.isEmpty() || room > Transformer.MAX_POSITIONS
+        ? free
+        : free.requiringInOrder(words);
   }
 
   /** The more frequent a piece, the lower its id. */

@@ -3,17 +3,17 @@ package trellis.nmt.translate;
 import static java.util.Objects.requireNonNullElse;
 
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Device;
 import trellis.nmt.checkpoint.Checkpoint;
@@ -21,15 +21,20 @@ import trellis.nmt.checkpoint.ModelSpec;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
 import trellis.nmt.model.Transformer;
+import trellis.nmt.retrieval.Retriever;
+import trellis.nmt.retrieval.TemplateSource;
+import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Hypothesis;
-import trellis.nmt.search.PairScorer;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.templates.TemplatePredictor;
+import trellis.parsing.Template;
 import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.memory.Match;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.realtext.ModelText;
+import trellis.pipeline.realtext.StoredLines;
 import trellis.pipeline.results.RunResults.GatedWord;
 import trellis.pipeline.stages.ScoreStage;
 import trellis.pipeline.translate.TranslationRequest;
@@ -44,6 +49,15 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
 
   /** Lines up to this many pieces are translated whole, however short the training sentences. */
   private static final int NEVER_SPLIT = 32;
+
+  /**
+   * How lines get their templates.
+   *
+   * @param predicted how many to try for a line that brings none
+   * @param retriever of drafts and matches, if the model takes those. It is closed with the model
+   * @param binding whether an output must hold the words of the template that its line brings
+   */
+  public record Templates(int predicted, @Nullable Retriever retriever, boolean binding) {}
 
   /**
    * A request as ids.
@@ -65,7 +79,14 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
       int[] source,
       int @Nullable [] template,
       double templateLogProbability,
-      EncodedLine sentence) {}
+      EncodedLine sentence,
+      @Nullable Match match) {
+    /** With a draft or a match after its template. */
+    Attempt plus(Retriever.Found found) {
+      int[] both = TemplateWriter.join(requireNonNullElse(template, new int[0]), found.template());
+      return new Attempt(source, both, templateLogProbability, sentence, found.match());
+    }
+  }
 
   private record Outcome(Attempt attempt, Hypothesis hypothesis) {
     /** The logarithm of equation 1. */
@@ -85,23 +106,33 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   private final @Nullable TemplatePredictor predictor;
   private final BeamSearch search;
   private final boolean attentionMaps;
+  private final @Nullable Retriever retriever;
+  private final boolean binding;
+
+  /** Whether typed templates are of constituents, as against drafts or matches. */
+  private final boolean knowsTrees;
 
   /**
    * Loads checkpoints that share a vocabulary. The first one's predictor gives the templates.
    *
    * @param device stays the caller's to close
-   * @param predictedTemplates how many to try for a line that brings none
    * @param attentionMaps whether each result has the first one's weights among its details
    */
   public NeuralTranslator(
       List<Checkpoint> members,
       Device device,
       SearchSettings settings,
-      int predictedTemplates,
+      Templates templates,
       boolean trustCode,
       boolean attentionMaps) {
     this.attentionMaps = attentionMaps;
     Checkpoint first = members.getFirst();
+    retriever = templates.retriever();
+    binding = templates.binding();
+    knowsTrees = first.predictor() != null;
+    if (retriever != null) {
+      cleanUp.add(retriever::close);
+    }
     codec = first.codec();
     spec = first.spec();
     this.settings = settings;
@@ -116,12 +147,12 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
             member.modelsOn(device, trustCode).load(member.weights(), member.takesTemplates()));
         cleanUp.add(models.getLast()::close);
       }
-      if (first.predictor() != null && predictedTemplates > 0) {
+      if (first.predictor() != null && templates.predicted() > 0) {
         Transformer model = first.modelsOn(device, trustCode).load(first.predictor(), false);
         cleanUp.add(model::close);
         predictor =
             new TemplatePredictor(
-                model, predictedTemplates, spec.lengthRatio(), spec.lengthLimit());
+                model, templates.predicted(), spec.lengthRatio(), spec.lengthLimit());
         cleanUp.add(predictor::close);
       } else {
         predictor = null;
@@ -146,6 +177,15 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
           "%s and %s have different %s, so they cannot form an ensemble"
               .formatted(first.origin(), other.origin(), sameIds ? "languages" : "vocabularies"));
     }
+    if (other.takesTemplates() && !retrieved(other).equals(retrieved(first))) {
+      throw new RunException(
+          "%s gives the templates, and %s was trained with another --template-source"
+              .formatted(first.origin(), other.origin()));
+    }
+  }
+
+  private static List<TemplateSource> retrieved(Checkpoint model) {
+    return model.retrieval() == null ? List.of() : model.retrieval().sources();
   }
 
   /** The parts that a request may bring to a model with templates, or without. */
@@ -170,6 +210,11 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   }
 
   @Override
+  public Optional<StoredLines> storedLines() {
+    return retriever == null ? Optional.empty() : retriever.storedLines();
+  }
+
+  @Override
   public int nbest() {
     return settings.nbest();
   }
@@ -187,13 +232,32 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   @Override
   public Prepared prepare(List<TranslationRequest> requests) {
     List<EncodedLine> lines = requests.parallelStream().map(this::encode).toList();
-    return () -> inTurn(() -> search(lines));
+    List<Retriever.Found> found =
+        retriever == null
+            ? List.of()
+            : retriever.find(
+                lines.stream()
+                    .filter(this::retrievesFor)
+                    .flatMap(line -> line.parts().stream())
+                    .map(codec::decode)
+                    .toList());
+    return () -> inTurn(() -> search(lines, found.iterator()));
+  }
+
+  /** A typed template takes the place of the predicted one, or else of the draft and the match. */
+  private boolean retrievesFor(EncodedLine line) {
+    return retriever != null && (knowsTrees || line.template() == null);
+  }
+
+  private int[] encodeTyped(String template) {
+    return retriever == null || knowsTrees
+        ? codec.encodeTypedTemplate(template)
+        : retriever.typed(template);
   }
 
   private EncodedLine encode(TranslationRequest request) {
     request.requireOnly(parts(takesTemplates()));
-    int[] template =
-        Lines.isBlank(request.template()) ? null : codec.encodeTypedTemplate(request.template());
+    int[] template = Lines.isBlank(request.template()) ? null : encodeTyped(request.template());
     boolean complete = request.translation() != null;
     int[] prefix =
         request.translation() != null
@@ -238,8 +302,9 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     }
   }
 
-  private Supplier<List<List<TranslationResult>>> search(List<EncodedLine> sentences) {
-    List<List<Attempt>> ofPart = attempts(sentences);
+  private Supplier<List<List<TranslationResult>>> search(
+      List<EncodedLine> sentences, Iterator<Retriever.Found> retrieved) {
+    List<List<Attempt>> ofPart = attempts(sentences, retrieved);
     List<List<Hypothesis>> found =
         search.search(ofPart.stream().flatMap(List::stream).map(this::request).toList());
     return () -> {
@@ -267,11 +332,15 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
       return request.withLengths(1, of.prefix().length + 1);
     }
     Request seeded = request.withSeed(of.request().seed());
+    if (binding) {
+      seeded = text.bind(seeded, of.request().template());
+    }
     return of.parts().size() == 1 ? text.guide(seeded, of.request().guidance()) : seeded;
   }
 
   /** For each part of each sentence, the searches to make. */
-  private List<List<Attempt>> attempts(List<EncodedLine> sentences) {
+  private List<List<Attempt>> attempts(
+      List<EncodedLine> sentences, Iterator<Retriever.Found> retrieved) {
     Iterator<List<Hypothesis>> predictions =
         predictor == null
             ? null
@@ -285,12 +354,14 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     List<List<Attempt>> attempts = new ArrayList<>();
     for (EncodedLine sentence : sentences) {
       for (int[] part : sentence.parts()) {
-        attempts.add(
+        List<Attempt> own =
             predictions == null || sentence.template() != null
-                ? List.of(new Attempt(part, sentence.template(), 0, sentence))
+                ? List.of(new Attempt(part, sentence.template(), 0, sentence, null))
                 : predictions.next().stream()
-                    .map(t -> new Attempt(part, t.ids(), t.logProbability(), sentence))
-                    .toList());
+                    .map(t -> new Attempt(part, t.ids(), t.logProbability(), sentence, null))
+                    .toList();
+        Retriever.Found found = retrievesFor(sentence) ? retrieved.next() : null;
+        attempts.add(found == null ? own : own.stream().map(a -> a.plus(found)).toList());
       }
     }
     return attempts;
@@ -318,6 +389,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
       IntStream.Builder ids = IntStream.builder();
       IntStream.Builder template = IntStream.builder();
       boolean guided = false;
+      List<TranslationResult.Detail> matches = new ArrayList<>();
       double logProbability = 0;
       double score = 0;
       for (List<Outcome> part : parts) {
@@ -327,19 +399,35 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
           IntStream.of(outcome.attempt().template()).forEach(template);
           guided = true;
         }
+        if (outcome.attempt().match() != null) {
+          matches.add(outcome.attempt().match());
+        }
         logProbability += outcome.hypothesis().logProbability();
         score += outcome.hypothesis().score() / parts.size();
+      }
+      Map<String, List<TranslationResult.Detail>> details = new LinkedHashMap<>();
+      if (!matches.isEmpty()) {
+        details.put(Match.DETAILS, matches);
+      }
+      if (attentionMaps) {
+        details.put("attention", attentionMaps(parts, rank));
       }
       translations.add(
           new TranslationResult(
               codec.decode(ids.build().toArray()),
               score,
               logProbability,
-              guided ? codec.decodeTemplate(template.build().toArray()) : null,
-              attentionMaps ? Map.of("attention", attentionMaps(parts, rank)) : Map.of(),
+              guided ? shown(template.build().toArray()) : null,
+              details,
               /* repaired= */ false));
     }
     return translations;
+  }
+
+  /** Drafts and matches have the marks of their spacing, which users do not see. */
+  private Template shown(int[] ids) {
+    Template template = codec.decodeTemplate(ids);
+    return retriever == null ? template : codec.asTyped(template);
   }
 
   private List<TranslationResult.Detail> attentionMaps(List<List<Outcome>> parts, int rank) {
@@ -357,27 +445,14 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   /** What the first model's gate did. */
   @Override
   public List<GatedWord> gates(String source, String template, String output) {
-    var example =
-        new Example(
-            codec.encode(source), codec.encodeTypedTemplate(template), codec.encode(output));
-    if (Stream.of(example.source(), example.template(), example.target())
-        .anyMatch(ids -> ids.length >= Transformer.MAX_POSITIONS)) {
-      return List.of();
-    }
-    double[] betas =
-        inTurn(() -> PairScorer.score(models.getFirst(), List.of(example), true))
-            .getFirst()
-            .betas();
-    List<GatedWord> words = new ArrayList<>();
-    int piece = 0;
-    for (String token : codec.tokenizer().tokenize(output)) {
-      int end = piece + codec.vocabulary().encode(List.of(token)).length;
-      words.add(
-          new GatedWord(
-              codec.inTemplate(token), Arrays.stream(betas, piece, end).average().orElse(1)));
-      piece = end;
-    }
-    return words;
+    // A shown draft or match has lost its spacing, so it is found again.
+    int[] ids =
+        retriever == null
+            ? codec.encodeTypedTemplate(template)
+            : TemplateWriter.join(
+                codec.encodeTypedTemplate(TemplateWriter.predictedPart(template)),
+                retriever.find(List.of(source)).getFirst().template());
+    return inTurn(() -> new WordOrigins(models.getFirst(), codec).of(source, ids, output));
   }
 
   @Override

@@ -19,7 +19,12 @@ final class Guarantee {
    * @param tags the names of its paired tags
    * @param formatted whether it has placeholders, so that a stray % would be read as one
    */
-  record Context(Set<String> tags, boolean formatted) {}
+  record Context(Set<String> tags, boolean formatted) {
+    static Context of(String line, List<Stretch> stretches) {
+      return new Context(
+          Tags.closedIn(line), stretches.stream().anyMatch(s -> s.kind() == Kind.PLACEHOLDER));
+    }
+  }
 
   /** A shorter code, such as -n, may be a part of any word. */
   private static final int MIN_HIDDEN = 4;

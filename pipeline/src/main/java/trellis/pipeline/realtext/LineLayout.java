@@ -49,9 +49,7 @@ final class LineLayout {
     Marked read = treatment.readSource(text);
     line = untouched ? read : treatment.unseen().mark(read);
     List<Stretch> stretches = line.stretches();
-    context =
-        new Guarantee.Context(
-            Tags.closedIn(text), stretches.stream().anyMatch(s -> s.kind() == Kind.PLACEHOLDER));
+    context = Guarantee.Context.of(text, stretches);
     partners = Tags.partners(stretches);
     allCapitals = !untouched && prefix.isEmpty() && Capitals.fill(withTerms(line));
     int start = line.skipSpaces(0, 1);

@@ -57,16 +57,16 @@ public final class RealText implements BatchTranslator {
   public static BatchTranslator around(GuidedTranslator model, RealTextSettings settings) {
     Languages languages = model.languages();
     boolean plain = Objects.requireNonNullElse(settings.plain(), languages.tokenized());
-    return plain && settings.glossary().isEmpty()
-        ? model
-        : new RealText(
-            model,
-            new Treatment(
-                model.modelText(),
-                languages.source(),
-                languages.target(),
-                plain,
-                settings.glossary()));
+    boolean untreated = plain && settings.glossary().isEmpty();
+    StoredLines memory = model.storedLines().orElse(null);
+    if (untreated && memory == null) {
+      return model;
+    }
+    var treatment =
+        new Treatment(
+            model.modelText(), languages.source(), languages.target(), plain, settings.glossary());
+    BatchTranslator treated = untreated ? model : new RealText(model, treatment);
+    return memory == null ? treated : new ExactMatches(treated, model, memory, treatment);
   }
 
   /** What to tell a user of the lines that needed the last repair. */

@@ -2,6 +2,8 @@ package trellis.pipeline.results;
 
 import java.util.List;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import trellis.pipeline.memory.Match;
 import trellis.runs.Added;
 import trellis.runs.RunFolder;
 
@@ -107,8 +109,14 @@ public record RunResults(
       String translation,
       String reference,
       double overlap,
-      List<GatedWord> words) {}
+      List<GatedWord> words,
+      @Added(before = "null") @Nullable Match match) {}
 
-  /** A word of a translation, and the weight that the source had against the template there. */
-  public record GatedWord(String word, double beta) {}
+  /**
+   * A word of a translation.
+   *
+   * @param beta the weight that the source had against the template there
+   * @param copied whether the model's input has it, and copying made it at least twice as likely
+   */
+  public record GatedWord(String word, double beta, @Added(before = "false") boolean copied) {}
 }

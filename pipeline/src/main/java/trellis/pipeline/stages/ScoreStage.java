@@ -14,6 +14,7 @@ import trellis.pipeline.corpus.CorpusSplit;
 import trellis.pipeline.corpus.CorpusSplit.Side;
 import trellis.pipeline.corpus.InputFile;
 import trellis.pipeline.corpus.TrainingCorpus;
+import trellis.pipeline.memory.Match;
 import trellis.pipeline.progress.ProgressLog;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.realtext.RealText;
@@ -202,7 +203,8 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
                 output.text(),
                 references.get(i),
                 overlap(List.of(output)),
-                words));
+                words,
+                Match.behind(output)));
       }
     }
     return samples;

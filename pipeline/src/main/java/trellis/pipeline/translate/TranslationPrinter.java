@@ -71,7 +71,9 @@ public final class TranslationPrinter {
         + (templates && output.template() != null ? "\t" + output.template() : "")
         + output.details().values().stream()
             .flatMap(List::stream)
-            .map(detail -> "\n  " + detail.line())
+            .map(TranslationResult.Detail::line)
+            .filter(shown -> !shown.isEmpty())
+            .map(shown -> "\n  " + shown)
             .collect(joining());
   }
 

@@ -23,7 +23,7 @@ public record TranslationResult(
     boolean repaired) {
   /** One step on the way to an output, such as a rule of a derivation. */
   public interface Detail {
-    /** For a reader. */
+    /** For a reader; empty to be left out of text output. */
     String line();
 
     /** For a program: strings and numbers, in order. */

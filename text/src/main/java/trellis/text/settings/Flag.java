@@ -21,6 +21,9 @@ public @interface Flag {
   /** A sentence. The help adds the systems that take the flag, and its default. */
   String help();
 
+  /** How many values may follow the name of a list's flag, such as {@code 1..2}. */
+  String arity() default "1";
+
   /** The least value. */
   double min() default Double.NEGATIVE_INFINITY;
 

@@ -1,0 +1,119 @@
+package trellis.nmt.model;
+
+import static trellis.kernels.formula.Functions.sigmoid;
+import static trellis.kernels.formula.Functions.sum;
+
+import java.util.List;
+import trellis.engine.Argument;
+import trellis.engine.Formula;
+import trellis.engine.Initializer;
+import trellis.engine.Operations;
+import trellis.engine.Parameter;
+import trellis.engine.ParameterScope;
+import trellis.engine.Tape;
+import trellis.engine.Tensor;
+import trellis.engine.layers.Linear;
+import trellis.engine.layers.RmsNorm;
+import trellis.kernels.Attention;
+import trellis.kernels.formula.Expression;
+
+/**
+ * Copies from one encoder's input. It attends to the input's tokens, and adds their embeddings to
+ * the decoder's last state. The same table scores the output, so that raises the logits of just
+ * those tokens, even of one that no training target held. The loss and the search stay as they are.
+ *
+ * <p>A token's key holds the embedding of the token before it, and a query that of the token just
+ * written. So an untrained pointer already continues a run, and training teaches it when to.
+ */
+final class Pointer {
+  /** Of the learnt key, the token before, and the position. A sentence's first has none before. */
+  private static final Formula KEY =
+      Formula.of((learnt, before, position) -> learnt.plus(before.times(position.greaterThan(0))))
+          .named("copy key");
+
+  private static final Formula VALUE =
+      Formula.of((token, state, weight) -> token.times(sigmoid(project(state, weight))))
+          .named("copy value");
+
+  private static final Formula QUERY =
+      Formula.of((learnt, written, gain) -> learnt.plus(written.times(gain))).named("copy query");
+
+  private static final Formula ADD =
+      Formula.ofMany(6, x -> List.of(x.getFirst().plus(gated(x.subList(1, 6))))).named("copy");
+
+  private final Parameter embedding;
+  private final Attention kernels;
+  private final int heads;
+  private final Linear key;
+  private final Linear query;
+  private final Parameter continuation;
+  private final Parameter worthCopying;
+  private final Parameter gate;
+  private final Parameter agreement;
+  private final Parameter strength;
+
+  Pointer(ParameterScope scope, Parts parts, Attention kernels) {
+    int width = parts.shape().width();
+    this.kernels = kernels;
+    embedding = parts.embedding().weight();
+    heads = fewestHeads(width);
+    key = new Linear(scope.child("k"), width, width, Initializer.fanIn(width), null);
+    query = new Linear(scope.child("q"), width, width, Initializer.fanIn(width), null);
+    continuation = scope.declare("continuation", 1, width, Initializer.constant(0.5f));
+    worthCopying = scope.declare("worth", 1, width, Initializer.constant(0));
+    gate = scope.declare("gate", 1, width, Initializer.constant(0));
+    agreement = scope.declare("agreement", 1, width, Initializer.constant(0));
+    strength = scope.declare("strength", 1, width, Initializer.constant(2));
+  }
+
+  /** One head would keep an embedding whole, but a head is only so wide. */
+  private static int fewestHeads(int width) {
+    int heads = 1;
+    while (width % heads != 0 || !Attention.isHeadSize(width / heads)) {
+      heads++;
+    }
+    return heads;
+  }
+
+  private static Expression project(Expression x, Expression weight) {
+    return sum(x.times(weight));
+  }
+
+  /** Of the state, what was attended to, and the gate's, the agreement's and strength's weights. */
+  private static Expression gated(List<Expression> x) {
+    Expression state = x.get(0);
+    Expression found = x.get(1);
+    Expression open = sigmoid(project(state, x.get(2).plus(found.times(x.get(3)))));
+    return found.times(x.get(4)).times(open);
+  }
+
+  /** Each token's embedding, at a root mean square of 1. */
+  private Tensor directions(Tape tape, Tokens tokens) {
+    return RmsNorm.FORMULA.apply(Operations.embed(tape, embedding, tokens.ids()), Argument.of(1));
+  }
+
+  /** An input's keys and values, both [rows, width], from its encoder's last states. */
+  List<Tensor> keysAndValues(Tensor states, Tokens input) {
+    Tensor own = directions(states.tape(), input);
+    Tensor before =
+        own.rows() < 2
+            ? own
+            : Operations.concatenateRows(
+                Operations.sliceRows(own, 0, 1), Operations.sliceRows(own, 0, own.rows() - 1));
+    return List.of(
+        KEY.apply(key.apply(states), before, Argument.perRow(input.positions())),
+        VALUE.apply(own, states, worthCopying));
+  }
+
+  /** Adds to {@code sum} what the decoder's last states copy. All are [target rows, width]. */
+  Tensor addTo(Tensor sum, Tensor states, Tokens target, Memory input, ModelShape shape) {
+    Tensor queries =
+        QUERY.apply(query.apply(states), directions(states.tape(), target), continuation);
+    List<Tensor> keysAndValues = input.ofLayer(shape.decoderLayers(), shape);
+    var layout = new Attention.Layout(target.sentences(), input.sentences(), heads, false);
+    Tensor found =
+        Operations.attend(
+            kernels, layout, queries, keysAndValues.getFirst(), keysAndValues.getLast());
+    return ADD.apply(sum, states, found, gate, agreement, strength);
+  }
+}
