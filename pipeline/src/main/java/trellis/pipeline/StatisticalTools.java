@@ -1,12 +1,11 @@
 package trellis.pipeline;
 
-import java.util.List;
 import java.util.ServiceLoader;
-import java.util.function.BiConsumer;
+import trellis.pipeline.memory.WordAligner;
 import trellis.runs.RunException;
 
 /** What the neural systems borrow from the statistical ones, on whose module they do not depend. */
-public interface StatisticalTools {
+public interface StatisticalTools extends WordAligner {
   /** Those of the module on the class path. */
   static StatisticalTools load() {
     return ServiceLoader.load(StatisticalTools.class, StatisticalTools.class.getClassLoader())
@@ -19,8 +18,4 @@ public interface StatisticalTools {
 
   /** {@code tat} or {@code phrase}. */
   TranslationSystem system(String name);
-
-  /** Aligns lines of words between spaces, and gives the two words of each link. */
-  void align(
-      List<String> sources, List<String> targets, int threads, BiConsumer<String, String> link);
 }

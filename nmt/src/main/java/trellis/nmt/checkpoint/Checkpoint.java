@@ -3,7 +3,6 @@ package trellis.nmt.checkpoint;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Device;
-import trellis.nmt.retrieval.Retrieval;
 import trellis.nmt.search.SearchSettings;
 import trellis.runs.RunException;
 

@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.cuda.AttentionVariant;
 import trellis.nmt.checkpoint.AttentionChoice;
-import trellis.nmt.retrieval.TemplateSource;
+import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.training.Schedule;
 import trellis.pipeline.settings.DeclaredFlag;
 import trellis.pipeline.settings.Flags;

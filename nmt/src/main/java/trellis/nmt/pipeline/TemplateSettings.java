@@ -1,8 +1,8 @@
 package trellis.nmt.pipeline;
 
 import java.util.List;
+import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.retrieval.DraftSystem;
-import trellis.nmt.retrieval.TemplateSource;
 import trellis.parsing.DepthRule;
 import trellis.runs.Added;
 import trellis.text.InputException;

@@ -3,7 +3,7 @@ package trellis.nmt.pipeline;
 import java.nio.file.Path;
 import java.util.List;
 import trellis.nmt.checkpoint.Checkpoint;
-import trellis.nmt.retrieval.Retrieval;
+import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.retrieval.Retriever;
 import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.search.SearchSettings;

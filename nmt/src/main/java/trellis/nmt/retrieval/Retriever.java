@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import trellis.nmt.checkpoint.Retrieval;
 import trellis.pipeline.Resources;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.memory.LinkTable;

@@ -29,7 +29,7 @@ final class EditDistance {
   }
 
   private int slotOf(int word) {
-    int slot = word * 0x9E3779B9 >>> 24;
+    int slot = (word * 0x9E3779B9) >>> 24;
     while (positions[slot] != 0 && words[slot] != word) {
       slot = (slot + 1) % SLOTS;
     }
@@ -59,9 +59,9 @@ final class EditDistance {
       long diagonal = (((equal & rises) + rises) ^ rises) | equal | falls;
       long grows = falls | ~(diagonal | rises);
       long shrinks = rises & diagonal;
-      distance += (int) (grows >>> last & 1) - (int) (shrinks >>> last & 1);
-      grows = grows << 1 | 1;
-      rises = shrinks << 1 | ~(diagonal | grows);
+      distance += (int) ((grows >>> last) & 1) - (int) ((shrinks >>> last) & 1);
+      grows = (grows << 1) | 1;
+      rises = (shrinks << 1) | ~(diagonal | grows);
       falls = grows & diagonal;
     }
     return distance;

@@ -100,7 +100,7 @@ final class FuzzyIndex {
     int uncounted;
 
     void add(int word) {
-      int bit = word * 0x9E3779B9 >>> 25;
+      int bit = (word * 0x9E3779B9) >>> 25;
       long lowBit = bit < Long.SIZE ? 1L << bit : 0;
       long highBit = bit < Long.SIZE ? 0 : 1L << (bit - Long.SIZE);
       uncounted += ((lowAgain & lowBit) | (highAgain & highBit)) == 0 ? 0 : 1;

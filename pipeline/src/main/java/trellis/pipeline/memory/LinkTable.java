@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import trellis.pipeline.StatisticalTools;
 import trellis.text.LineReader;
 import trellis.text.Lines;
 
@@ -27,7 +26,7 @@ public final class LinkTable {
 
   /** Aligns a memory's pairs. */
   public static LinkTable learn(
-      TranslationMemory memory, Words words, StatisticalTools tools, int threads) {
+      TranslationMemory memory, Words words, WordAligner aligner, int threads) {
     List<String> sources = new ArrayList<>();
     List<String> targets = new ArrayList<>();
     memory.forEach(
@@ -42,7 +41,7 @@ public final class LinkTable {
     var links = new Object2IntOpenHashMap<String>();
     var ofSource = new Object2IntOpenHashMap<String>();
     var ofTarget = new Object2IntOpenHashMap<String>();
-    tools.align(
+    aligner.align(
         sources,
         targets,
         threads,

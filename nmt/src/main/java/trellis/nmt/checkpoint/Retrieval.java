@@ -1,4 +1,4 @@
-package trellis.nmt.retrieval;
+package trellis.nmt.checkpoint;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,12 +16,12 @@ import trellis.text.ParallelCorpus;
 
 /** What a run or an exported model holds for templates from a memory, from drafts, or from both. */
 public record Retrieval(RunFolder run, List<TemplateSource> sources) {
-  static final String MEMORY_SOURCES = "memory/sources.txt";
-  static final String MEMORY_TARGETS = "memory/targets.txt";
-  static final String LINKS = "memory/links.txt";
+  public static final String MEMORY_SOURCES = "memory/sources.txt";
+  public static final String MEMORY_TARGETS = "memory/targets.txt";
+  public static final String LINKS = "memory/links.txt";
 
   /** Holds the drafts' system as an exported model. */
-  static final String DRAFT = "draft";
+  public static final String DRAFT = "draft";
 
   public boolean takesMemory() {
     return sources.contains(TemplateSource.MEMORY);
@@ -68,17 +68,19 @@ public record Retrieval(RunFolder run, List<TemplateSource> sources) {
     return memory + " It includes the drafts' system. " + systemOf(model).export(model).reveals();
   }
 
-  void forEachStoredPair(BiConsumer<String, String> pair) {
+  /** Gives each pair of its own memory, if it holds one. */
+  public void forEachStoredPair(BiConsumer<String, String> pair) {
     if (holdsMemory()) {
       ParallelCorpus.forEach(run.file(MEMORY_SOURCES), run.file(MEMORY_TARGETS), pair);
     }
   }
 
-  LinkTable links() {
+  public LinkTable links() {
     return run.read(LINKS, LinkTable::read);
   }
 
-  GuidedTranslator openDrafts(Resources resources) {
+  /** Loads the system that writes its drafts. */
+  public GuidedTranslator openDrafts(Resources resources) {
     return open(draftModel(), resources);
   }
 
@@ -87,7 +89,8 @@ public record Retrieval(RunFolder run, List<TemplateSource> sources) {
     return RunFolder.openReadOnly(run.file(DRAFT + "/manifest.json").resolveSibling(""));
   }
 
-  static GuidedTranslator open(RunFolder model, Resources resources) {
+  /** Loads a statistical run or model, to write drafts. */
+  public static GuidedTranslator open(RunFolder model, Resources resources) {
     return systemOf(model).open(List.of(model), 1, Flags.NONE, resources);
   }
 

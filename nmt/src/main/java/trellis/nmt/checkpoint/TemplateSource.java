@@ -1,4 +1,4 @@
-package trellis.nmt.retrieval;
+package trellis.nmt.checkpoint;
 
 /** Where a model's templates come from. Those of several sources stand in a row, in this order. */
 public enum TemplateSource {
