@@ -72,6 +72,16 @@ final class Trial implements AutoCloseable {
       // The library offers algorithms without seeing the operands, and checks them only now.
       return "refused: " + String.valueOf(refused.getMessage()).lines().findFirst().orElse("");
     }
+    return faultOfResults(tolerance);
+  }
+
+  /** After timing: runs that follow each other closely can show a race that a lone run hides. */
+  String faultOfRepeats(double tolerance) {
+    boolean repeatable = outputs.stream().allMatch(output -> output.seed() == POISON);
+    return repeatable ? faultOfResults(tolerance) : "";
+  }
+
+  private String faultOfResults(double tolerance) {
     for (Output output : outputs) {
       double error = error(output);
       if (!(error <= tolerance)) {

@@ -140,6 +140,9 @@ public final class Tuning {
         Runnable work = () -> candidate.launch().accept(standIns);
         String fault = trial.faultOf(work, kind.tolerance(standIns));
         double time = fault.isEmpty() && all.size() > 1 ? trial.microseconds(work) : Double.NaN;
+        if (!Double.isNaN(time) && (best.isEmpty() || time < MARGIN * bestTime)) {
+          fault = trial.faultOfRepeats(kind.tolerance(standIns));
+        }
         outcomes.add(new Outcome(problem, candidate.name(), time, fault, false));
         if (fault.isEmpty() && (best.isEmpty() || time < MARGIN * bestTime)) {
           best = candidate.name();

@@ -137,6 +137,17 @@ class TuningTest {
   }
 
   @Test
+  void aCandidateThatGoesWrongOnlyWhenRepeatedIsDropped() {
+    Candidate<Product> flaky =
+        new Candidate<>(
+            "flaky",
+            p -> candidate("flaky", ROWS, launched.size() < 2 ? DEPTH : 8).launch().accept(p));
+    capture(List.of(flaky, candidate("right", ROWS, DEPTH)));
+    assertTrue(device.tuning().outcomes().getFirst().microseconds() > 0, "it passed at first");
+    assertEquals(List.of("right"), List.copyOf(device.tuning().choices().values()));
+  }
+
+  @Test
   void workIsRefusedIfNoCandidateIsRight() {
     DeviceException refusal =
         assertThrows(DeviceException.class, () -> capture(List.of(candidate("wrong", ROWS, 8))));
