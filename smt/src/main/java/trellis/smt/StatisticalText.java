@@ -46,7 +46,12 @@ record StatisticalText(Grammar grammar, Tokenizer tokenizer) implements ModelTex
     return LONGEST;
   }
 
-  /** A word that no rule has is copied, once. A parser takes this one for a name. */
+  @Override
+  public boolean copiesUnknownWords() {
+    return true;
+  }
+
+  /** No rule has it, and a parser takes it for a name. */
   @Override
   public String standIn(int index) {
     var word = new StringBuilder("Zqx");

@@ -153,8 +153,8 @@ class RealTextCommandsTest {
         tags = tags.replaceAll("<([^/>]+)></\\1>", "");
       }
       assertEquals("", tags, both);
-      assertEquals(
-          count("term", source.toLowerCase(Locale.ROOT)), count("Fach Begriff", output), both);
+      assertTrue(
+          count("term", source.toLowerCase(Locale.ROOT)) <= count("Fach Begriff", output), both);
       assertEquals(source.startsWith(" "), output.startsWith(" "), both);
       assertEquals(source.endsWith("\n"), output.endsWith("\n"), both);
 

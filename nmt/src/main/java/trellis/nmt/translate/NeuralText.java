@@ -21,7 +21,7 @@ record NeuralText(TextCodec codec, int longest) implements ModelText {
   /** A letter of Linear B, which merges with nothing. */
   private static final String UNUSED_LETTER = Character.toString(0x10000);
 
-  private static final List<String> STAND_INS = List.of("X", "Y", "Z");
+  private static final List<String> STAND_INS = List.of("Zo", "Ko", "Xo", "Jo", "Bo", "Mo");
 
   /** Every ASCII character has an id as a byte, so only longer pieces and word ends count. */
   @Override
@@ -62,6 +62,10 @@ record NeuralText(TextCodec codec, int longest) implements ModelText {
 
   /** A request under the rules that guidance asks for, if its output has room for them. */
   Request guide(Request free, Guidance guidance) {
+    // Rules make a model say a word even where it fits badly, so they wait for a retry.
+    if (!guidance.isRetry()) {
+      return free;
+    }
     List<int[]> inOrder = guidance.inOrder().stream().map(codec::encode).toList();
     List<int[]> anywhere = guidance.anywhere().stream().map(codec::encode).toList();
     List<int[]> phrases = guidance.phrases().stream().map(codec::encode).toList();
@@ -70,7 +74,7 @@ record NeuralText(TextCodec codec, int longest) implements ModelText {
             .flatMap(List::stream)
             .mapToInt(ids -> ids.length)
             .sum();
-    Request request = guidance.isRetry() ? free.withoutLoops() : free;
+    Request request = free.withoutLoops();
     if (free.rules().room() + required > Transformer.MAX_POSITIONS) {
       return request;
     }

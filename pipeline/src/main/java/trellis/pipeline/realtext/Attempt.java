@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import trellis.pipeline.translate.Guidance;
@@ -25,33 +26,31 @@ final class Attempt {
    *
    * @param hidden the stretches to replace by stand-ins
    * @param inTarget the stretches to show as they must come out, and to require of the search
-   * @param taken text whose words cannot be stand-ins
    */
   Attempt(
       Marked source,
-      ModelText model,
+      Supplier<StandIns.Word> standIns,
       Predicate<Stretch> hidden,
       Predicate<Stretch> inTarget,
-      String taken,
       boolean retry) {
     this.source = source;
     var shown = new StringBuilder();
     List<String> chain = new ArrayList<>();
     List<String> copies = new ArrayList<>();
     List<String> phrases = new ArrayList<>();
-    int standIns = 0;
+
     for (int at = 0; at < source.length(); at++) {
       Stretch stretch = source.stretchAt(at);
       if (stretch == null) {
         shown.append(source.charAt(at));
       } else if (hidden.test(stretch)) {
-        String standIn = model.standIn(standIns++);
-        while (hasWord(taken, standIn)) {
-          standIn = model.standIn(standIns++);
-        }
-        places.put(standIn, at);
-        shown.append(joins(at - 1) ? " " : "").append(standIn).append(joins(at + 1) ? " " : "");
-        (Guarantee.isChained(stretch) ? chain : copies).add(standIn);
+        StandIns.Word standIn = standIns.get();
+        places.put(standIn.target().toLowerCase(Locale.ROOT), at);
+        shown
+            .append(joins(at - 1) ? " " : "")
+            .append(standIn.source())
+            .append(joins(at + 1) ? " " : "");
+        (Guarantee.isChained(stretch) ? chain : copies).add(standIn.target());
       } else if (inTarget.test(stretch)) {
         shown.append(stretch.output());
         phrases.add(stretch.output());
@@ -62,14 +61,6 @@ final class Attempt {
 
     text = shown.toString();
     guidance = new Guidance(chain, copies, phrases, retry || !source.stretches().isEmpty(), retry);
-  }
-
-  private static boolean hasWord(String text, String word) {
-    return text.toLowerCase(Locale.ROOT).contains(word.toLowerCase(Locale.ROOT))
-        && ASCII_WORD
-            .matcher(text)
-            .results()
-            .anyMatch(other -> other.group().equalsIgnoreCase(word));
   }
 
   /** Whether a stand-in would run into what is at a place. */
@@ -90,7 +81,7 @@ final class Attempt {
     List<Marked> parts = new ArrayList<>();
     int copied = 0;
     for (Matcher word = ASCII_WORD.matcher(output); word.find(); ) {
-      Integer place = places.get(word.group());
+      Integer place = places.get(word.group().toLowerCase(Locale.ROOT));
       Stretch stretch = place == null ? null : source.stretchAt(place);
       if (stretch != null
           && !(word.start() > 0 && Scripts.isSpacedWordPart(output.charAt(word.start() - 1)))

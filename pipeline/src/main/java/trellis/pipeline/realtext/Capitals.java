@@ -63,6 +63,18 @@ record Capitals(ModelText model, Locale language) {
     return spellings.stream().min(Comparator.comparingDouble(this::cost)).orElseThrow();
   }
 
+  /** A text that goes on from a comma, whose first word needs no capital unless it is a name. */
+  String continuing(String text) {
+    Matcher first = WORD.matcher(text);
+    if (!first.lookingAt() || first.group().equals("I") || fill(text)) {
+      return text;
+    }
+    String lower = first.group().toLowerCase(language);
+    return model.length(lower) == 1 && cost(lower) < cost(first.group()) + CAPITAL_COST
+        ? lower + text.substring(first.end())
+        : text;
+  }
+
   private double cost(String word) {
     return model.rarity(word) + (Character.isUpperCase(word.codePointAt(0)) ? CAPITAL_COST : 0);
   }

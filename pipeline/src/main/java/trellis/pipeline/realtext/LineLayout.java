@@ -238,13 +238,20 @@ final class LineLayout {
     var text = new StringBuilder(indent);
     var next = translations.iterator();
     String last = "";
+    Cut before = Cut.FIXED;
     for (Part part : parts) {
       text.append(part.lead());
       if (part.sentence() != null) {
-        last = ending(next.next(), part);
+        String translation = next.next();
+        boolean continues =
+            !treatment.plain
+                && (before == Cut.PAUSE || before == Cut.WORD)
+                && part.sentence().startsSmall();
+        last = ending(continues ? treatment.capitals.continuing(translation) : translation, part);
         text.append(last);
       }
       text.append(part.trail()).append(space(part, last));
+      before = part.cut();
     }
     return text.toString();
   }

@@ -16,6 +16,11 @@ public interface ModelText {
   /** The greatest {@link #length} that the system translates well in one go. */
   int longest();
 
-  /** Words that the system copies well, the best first. There is no last one. */
+  /** Whether a word that it never saw comes through unchanged. */
+  default boolean copiesUnknownWords() {
+    return false;
+  }
+
+  /** Names of ASCII letters and digits that it can be made to copy. There is no last one. */
   String standIn(int index);
 }

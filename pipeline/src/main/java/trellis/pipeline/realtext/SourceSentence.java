@@ -26,6 +26,7 @@ final class SourceSentence {
   private final boolean fixed;
 
   private final List<Insertion> carried = new ArrayList<>();
+  private final boolean carriesTags;
   private final Marked shown;
 
   /** The stretches that the model is to place: those that are not carried, nor in the prefix. */
@@ -49,6 +50,7 @@ final class SourceSentence {
     this.fixed = fixed;
     whole = capitals ? treatment.capitals.ordinary(source) : source;
     Set<Stretch> given = inPrefix();
+    carriesTags = cannotPlaceTags();
     shown = fixed ? whole : withoutCarried(given);
     placed = shown.stretches().stream().filter(stretch -> !given.contains(stretch)).toList();
     guarantee = new Guarantee(treatment, context, shown, placed);
@@ -74,14 +76,30 @@ final class SourceSentence {
             .toList());
   }
 
+  /**
+   * No word can stand in for a tag. One that holds a field must keep its place among the others.
+   */
+  private boolean cannotPlaceTags() {
+    List<Stretch> tags = whole.stretches().stream().filter(s -> s.kind() == Kind.TAG).toList();
+    return !tags.isEmpty()
+        && tags.stream().noneMatch(Stretch::isOrdered)
+        && !treatment.unseen().knowsAll("</>");
+  }
+
+  private boolean isCarried(@Nullable Stretch stretch) {
+    return !fixed
+        && stretch != null
+        && (stretch.isCarried() || (carriesTags && stretch.kind() == Kind.TAG));
+  }
+
   /** Sets aside each run of carried stretches, and each line break. */
   private Marked withoutCarried(Set<Stretch> given) {
-    Predicate<@Nullable Stretch> isCarried = s -> s != null && s.isCarried() && !given.contains(s);
+    Predicate<@Nullable Stretch> goesRound = s -> isCarried(s) && !given.contains(s);
     List<Marked> kept = new ArrayList<>();
     int copied = 0;
     for (int at = 0; at < whole.length(); at++) {
       int end = at;
-      while (isCarried.test(whole.stretchAt(end == at ? at : whole.skipSpaces(end, 1)))) {
+      while (goesRound.test(whole.stretchAt(end == at ? at : whole.skipSpaces(end, 1)))) {
         end = whole.skipSpaces(end, 1) + 1;
       }
       if (end == at && whole.charAt(at) == '\n' && !treatment.plain) {
@@ -103,9 +121,14 @@ final class SourceSentence {
     return Marked.join(kept);
   }
 
+  /** Whether it starts with a small letter, and has no stretch whose case a change could touch. */
+  boolean startsSmall() {
+    return Character.isLowerCase(whole.charAt(0)) && placed.isEmpty() && !capitals;
+  }
+
   /** Shows the model every stretch that it may have learnt to copy. */
   Attempt first() {
-    return attempt(shown, this::isStrange, _ -> false, /* retry= */ false);
+    return attempt(this::isStrange, _ -> false, /* nouns= */ true, /* retry= */ false);
   }
 
   private boolean isStrange(Stretch stretch) {
@@ -120,22 +143,29 @@ final class SourceSentence {
     Predicate<Stretch> kept = stretch -> !scaled.get().contains(stretch);
     Predicate<Stretch> isWord =
         s -> kept.test(s) && (s.kind() == Kind.TERM || s.kind() == Kind.NUMBER);
-    List<Attempt> retries = new ArrayList<>(List.of(attempt(shown, kept, _ -> false, true)));
+    List<Attempt> retries = new ArrayList<>(List.of(attempt(kept, _ -> false, true, true)));
+    if (!fixed && placed.stream().anyMatch(kept) && treatment.standIns.hasNouns()) {
+      retries.add(attempt(kept, _ -> false, false, true));
+    }
     if (!fixed && !placed.stream().allMatch(this::isStrange)) {
-      retries.add(attempt(shown, s -> kept.test(s) && isStrange(s), isWord, true));
+      retries.add(attempt(s -> kept.test(s) && isStrange(s), isWord, true, true));
     }
     return retries;
   }
 
   private Attempt attempt(
-      Marked text, Predicate<Stretch> hidden, Predicate<Stretch> inTarget, boolean retry) {
+      Predicate<Stretch> hidden, Predicate<Stretch> inTarget, boolean nouns, boolean retry) {
     Set<Stretch> free = fixed ? Set.of() : Set.copyOf(placed);
+    var standIns =
+        new Lazy<>(
+            () ->
+                treatment.standIns.notIn(
+                    shown.render(s -> s.text() + " " + s.output()) + " " + prefix, nouns));
     return new Attempt(
-        text,
-        treatment.model,
+        shown,
+        () -> standIns.get().next(),
         stretch -> free.contains(stretch) && hidden.test(stretch),
         stretch -> free.contains(stretch) && inTarget.test(stretch),
-        placed.isEmpty() ? "" : text.render(s -> s.text() + " " + s.output()) + " " + prefix,
         retry);
   }
 
@@ -218,7 +248,8 @@ final class SourceSentence {
     String tail = text.output();
     if ((capitals || !carried.isEmpty() || !placed.isEmpty())
         && !kept.holds(
-            kept.read(text.render(s -> !fixed && s.kind() == Kind.EMOJI ? " " : s.output())))) {
+            kept.read(
+                text.render(s -> isCarried(s) && s.kind() != Kind.UNSEEN ? " " : s.output())))) {
       return null;
     }
     if (head.isEmpty()) {
@@ -228,11 +259,15 @@ final class SourceSentence {
     return (head + (spaceLost ? " " : "") + tail).strip();
   }
 
-  private static int afterCarried(Marked text) {
+  /** The first place for the next carried part, which had words between it and the last. */
+  private int afterCarried(Marked text) {
     for (int at = text.length() - 1; at >= 0; at--) {
       Stretch stretch = text.stretchAt(at);
-      if (text.charAt(at) == '\n' || (stretch != null && stretch.isCarried())) {
-        return text.charAt(at) == '\n' ? text.skipSpaces(at, 1) : at + 1;
+      if (text.charAt(at) == '\n' || isCarried(stretch)) {
+        int next = text.skipSpaces(at + 1, 1);
+        return next < text.bodyEnd()
+            ? next + 1
+            : Math.max(at + 1, text.charAt(at) == '\n' ? next : 0);
       }
     }
     return 0;

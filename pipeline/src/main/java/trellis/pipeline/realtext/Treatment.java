@@ -21,6 +21,7 @@ final class Treatment {
   final Numbers targetNumbers;
   final SentenceBreaks breaks;
   final Capitals capitals;
+  final StandIns standIns;
 
   /** Whether to do nothing but what the glossary needs. */
   final boolean plain;
@@ -38,6 +39,7 @@ final class Treatment {
     targetNumbers = new Numbers(targetLanguage);
     breaks = new SentenceBreaks(sourceLanguage);
     capitals = new Capitals(model, sourceLanguage);
+    standIns = new StandIns(model, sourceLanguage, targetLanguage);
     unseen = new Lazy<>(() -> new Unseen(model.alphabet(), sourceLanguage, targetLanguage));
   }
 

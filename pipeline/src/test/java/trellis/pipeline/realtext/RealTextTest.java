@@ -129,6 +129,16 @@ class RealTextTest {
   }
 
   @Test
+  void aModelThatNeverCopiedGetsNounsAndNoTags() {
+    var model = ScriptedModel.of("de", "en", _ -> "A small dog reads the Taxi.");
+    model.captions = true;
+    assertEquals(
+        "A <b>small dog</b> reads the https://example.org.",
+        model.output("Ein <b>kleiner Hund</b> liest dort https://example.org."));
+    assertEquals(List.of("Ein kleiner Hund liest dort Taxi."), model.seen);
+  }
+
+  @Test
   void aChangedStretchIsSearchedAgainWithAStandIn() {
     var model =
         ScriptedModel.of(

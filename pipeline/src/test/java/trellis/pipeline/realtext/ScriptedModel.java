@@ -20,6 +20,9 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
   /** Each text that it was given. */
   final List<String> seen = new CopyOnWriteArrayList<>();
 
+  /** Whether it is a neural model that never saw markup. */
+  boolean captions;
+
   private final Languages languages;
   private final int nbest;
   private final Function<TranslationRequest, List<String>> script;
@@ -70,6 +73,7 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
     if (languages.source().equals("en")) {
       alphabet.clear(0x80, Character.MAX_CODE_POINT);
     }
+    alphabet.set('<', !captions);
     return alphabet;
   }
 
@@ -86,6 +90,11 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
   @Override
   public int longest() {
     return 20;
+  }
+
+  @Override
+  public boolean copiesUnknownWords() {
+    return !captions;
   }
 
   @Override
