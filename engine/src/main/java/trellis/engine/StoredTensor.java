@@ -35,7 +35,8 @@ public final class StoredTensor implements TensorSource {
   private final int columns;
   private final MemorySegment data;
 
-  StoredTensor(Type type, int rows, int columns, MemorySegment data) {
+  /** A view of little-endian values, row after row. */
+  public StoredTensor(Type type, int rows, int columns, MemorySegment data) {
     this.type = type;
     this.rows = rows;
     this.columns = columns;

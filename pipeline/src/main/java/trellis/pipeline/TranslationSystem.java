@@ -55,7 +55,7 @@ public interface TranslationSystem {
   /**
    * Loads a run or an exported model, or an ensemble of them, to give {@code nbest} results a line.
    */
-  GuidedTranslator open(List<RunFolder> models, int nbest, Flags flags, Resources resources);
+  GuidedTranslator open(List<Path> models, int nbest, Flags flags, Resources resources);
 
   /** A run's model alone. */
   ExportedModel export(RunFolder run);

@@ -123,9 +123,8 @@ public record StatisticalSystem(String name) implements TranslationSystem {
   }
 
   @Override
-  public GuidedTranslator open(
-      List<RunFolder> models, int nbest, Flags flags, Resources resources) {
-    RunFolder run = models.getFirst();
+  public GuidedTranslator open(List<Path> models, int nbest, Flags flags, Resources resources) {
+    RunFolder run = RunFolder.openReadOnly(models.getFirst());
     if (models.size() > 1) {
       throw new RunException(run.path() + " is not a neural run, and only those form ensembles");
     }

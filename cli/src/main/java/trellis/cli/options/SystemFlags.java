@@ -161,7 +161,7 @@ public final class SystemFlags {
     }
     // What train takes too is stored with the run.
     boolean stored = !training && Set.of("--beam", "--lenpen").contains(declared.flag().name());
-    return help + " Default: " + (stored ? "the run's" : typed(value)) + ".";
+    return help + " Default: " + (stored ? "the model's" : typed(value)) + ".";
   }
 
   private static String typed(Object value) {

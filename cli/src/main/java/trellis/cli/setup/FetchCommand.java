@@ -12,18 +12,24 @@ import trellis.cli.terminal.Terminal;
 import trellis.text.fetch.Dataset;
 import trellis.text.fetch.Downloader;
 import trellis.text.fetch.Fetcher;
+import trellis.text.fetch.ModelFetcher;
 
 /** The {@code fetch} command. */
 @Command(
     name = "fetch",
     description = {
-      "Downloads a public corpus, and checks it.",
-      "Writes DIR/raw and DIR/tok, each with {train,valid,test}.{de,en}. Overwrites nothing."
+      "Downloads a public corpus or a Hugging Face model, and checks it. Overwrites nothing.",
+      "A corpus fills DIR/raw and DIR/tok, each with {train,valid,test}.{de,en}."
     },
-    footer = {"", "Example:", "  trellis fetch multi30k data"})
+    footer = {
+      "",
+      "Examples:",
+      "  trellis fetch multi30k data",
+      "  trellis fetch Helsinki-NLP/opus-mt-de-en de-en"
+    })
 public final class FetchCommand implements Runnable {
-  @Parameters(index = "0", paramLabel = "CORPUS", description = "multi30k")
-  String corpus;
+  @Parameters(index = "0", paramLabel = "CORPUS|OWNER/NAME", description = "multi30k, or a model.")
+  String name;
 
   @Parameters(index = "1", paramLabel = "DIR", description = "The folder to fill.")
   Path folder;
@@ -31,7 +37,9 @@ public final class FetchCommand implements Runnable {
   @Option(
       names = "--mirror",
       paramLabel = "URL",
-      description = "A copy of the corpus's repository: http://, https:// or file://.")
+      description =
+          "A copy of the corpus's repository, or of the hub: http://, https:// or file://. A"
+              + " model's default is HF_ENDPOINT.")
   @Nullable URI mirror;
 
   private final Terminal terminal;
@@ -42,11 +50,16 @@ public final class FetchCommand implements Runnable {
 
   @Override
   public void run() {
-    Dataset dataset = Dataset.named(corpus);
-    var fetcher =
-        new Fetcher(
-            dataset, mirror == null ? dataset.origin() : mirror, new Downloader(System.getenv()));
+    var downloader = new Downloader(System.getenv());
     try {
+      Dataset dataset =
+          name.contains("/")
+              ? new ModelFetcher(
+                      name, mirror == null ? ModelFetcher.hub(System.getenv()) : mirror, downloader)
+                  .list()
+              : Dataset.named(name);
+      URI base = mirror == null || name.contains("/") ? dataset.origin() : mirror;
+      var fetcher = new Fetcher(dataset, base, downloader);
       int fetched = fetcher.fetchInto(folder, file -> terminal.err().println("fetched " + file));
       terminal
           .err()
@@ -57,9 +70,9 @@ public final class FetchCommand implements Runnable {
                   + ", "
                   + fetched
                   + " of them new");
+      terminal.out().print(dataset.credit());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    terminal.out().print(dataset.credit());
   }
 }

@@ -2,6 +2,7 @@ package trellis.cli.train;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -10,8 +11,12 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import trellis.cli.options.Systems;
 import trellis.cli.terminal.Terminal;
+import trellis.nmt.huggingface.HuggingFaceExport;
+import trellis.nmt.pipeline.NeuralSystem;
+import trellis.nmt.pipeline.RunSettings;
 import trellis.pipeline.TranslationSystem;
 import trellis.pipeline.export.ExportedModel;
+import trellis.pipeline.export.NewFolder;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
 
@@ -44,6 +49,19 @@ public final class ExportCommand implements Callable<Integer> {
       description = "Leave that corpus out; translate --memory can give another.")
   boolean withoutMemory;
 
+  @Option(
+      names = "--format",
+      paramLabel = "trellis|hf",
+      description =
+          "hf is for Transformers and CTranslate2's converter, and takes a plain Transformer."
+              + " Default: trellis.")
+  Format format = Format.TRELLIS;
+
+  enum Format {
+    TRELLIS,
+    HF
+  }
+
   private final Terminal terminal;
 
   ExportCommand(Terminal terminal) {
@@ -53,9 +71,23 @@ public final class ExportCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     RunFolder run = RunFolder.openReadOnly(folder);
-    ExportedModel model = chosen(Systems.of(run), run);
-    model.write(out);
+    TranslationSystem system = Systems.of(run);
+    if (format == Format.HF && !(system instanceof NeuralSystem)) {
+      throw new InputException(
+          "--format hf takes a Transformer, and not a '" + system.name() + "' run");
+    }
+    var converted =
+        format == Format.HF ? new HuggingFaceExport(RunSettings.checkpointOf(run)) : null;
+    ExportedModel model = chosen(system, run);
+    List<String> notes = List.of();
+    if (converted != null) {
+      NewFolder.fill(out, converted::writeTo);
+      notes = converted.notes();
+    } else {
+      model.write(out);
+    }
     terminal.err().println("Wrote " + out + ". " + model.reveals());
+    notes.forEach(terminal.err()::println);
     return ExitCode.OK;
   }
 

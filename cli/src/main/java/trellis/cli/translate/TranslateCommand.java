@@ -18,6 +18,8 @@ import trellis.cli.options.Systems;
 import trellis.cli.options.Workbench;
 import trellis.cli.terminal.Terminal;
 import trellis.kernels.DataType;
+import trellis.nmt.pipeline.ModelFolder;
+import trellis.nmt.pipeline.NeuralSystem;
 import trellis.parsing.TreeReader;
 import trellis.pipeline.TranslationSystem;
 import trellis.pipeline.corpus.Languages;
@@ -59,8 +61,8 @@ public final class TranslateCommand implements Runnable {
       required = true,
       paramLabel = "RUN|MODEL",
       description =
-          "A run or an exported model. Repeat it for an ensemble of neural runs; the first gives"
-              + " the templates.")
+          "A run, an exported model or a Hugging Face one. Repeat it for an ensemble of neural"
+              + " runs; the first gives the templates.")
   List<Path> models;
 
   @Option(
@@ -145,8 +147,10 @@ public final class TranslateCommand implements Runnable {
 
   @Override
   public void run() {
-    List<RunFolder> runs = models.stream().map(RunFolder::openReadOnly).toList();
-    TranslationSystem system = Systems.of(runs.getFirst());
+    TranslationSystem system =
+        new ModelFolder(models.getFirst()).isHuggingFace()
+            ? NeuralSystem.TRANSFORMER
+            : Systems.of(RunFolder.openReadOnly(models.getFirst()));
     FLAGS.requireEffect(spec, system);
     if (devices.choice().precision() == DataType.FP8) {
       throw new InputException("--precision fp8 is for training: translate in bf16 or f32");
@@ -178,7 +182,7 @@ public final class TranslateCommand implements Runnable {
         Workbench workbench = new Workbench(terminal);
         GuidedTranslator model =
             system.open(
-                runs,
+                models,
                 requireNonNullElse(nbest, 1),
                 FLAGS.given(spec),
                 workbench.resources(devices))) {

@@ -22,8 +22,10 @@ import trellis.kernels.Matrix;
  * of an update, so they are made a block of rows at a time and differentiated at once, in place.
  *
  * @param output the weights [at least classes, width]
+ * @param bias [1, the weights' rows], added to the logits; null for none
  */
-public record CrossEntropy(Parameter output, int classes, float smoothing) {
+public record CrossEntropy(
+    Parameter output, @Nullable Parameter bias, int classes, float smoothing) {
   private static final long GPU_BLOCK_BYTES = 224L << 20;
   private static final int CPU_BLOCK_ROWS = 512;
 
@@ -32,6 +34,11 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
       Formula.of((_, target) -> target.atLeast(0)).named("count");
   private static final Formula MEAN =
       Formula.of((sum, count) -> sum.dividedBy(maximum(count, constant(1)))).named("mean loss");
+
+  /** An output layer with no bias. */
+  public CrossEntropy(Parameter output, int classes, float smoothing) {
+    this(output, null, classes, smoothing);
+  }
 
   /** Uses the gradient of a block's logits, which is gone once the next block starts. */
   private interface BlockGradient {
@@ -59,6 +66,7 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
       // The loss's weight is not yet known, so both gradients wait here to be scaled by it.
       Matrix dHidden = tape.newMatrix(device.precision(), hidden.rows(), hidden.columns());
       Matrix dOutput = tape.newMatrix(DataType.F32, output.rows(), output.columns());
+      Matrix dBias = bias == null ? null : tape.newMatrix(DataType.F32, 1, output.rows());
       eachBlock(
           hidden,
           targets,
@@ -66,11 +74,11 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
           losses,
           (first, x, d) -> {
             inputGradient(device, d, dHidden.rows(first, x.rows()));
-            device.run(new Matmul.WeightGradient(d, x, dOutput, null, first > 0));
+            device.run(new Matmul.WeightGradient(d, x, dOutput, dBias, first > 0));
           });
       tape.record(
           List.of(sum),
-          List.of(dHidden, dOutput),
+          dBias == null ? List.of(dHidden, dOutput) : List.of(dHidden, dOutput, dBias),
           () -> {
             Matrix weight = sum.gradient();
             hidden.addGradient((to, adds) -> device.run(weighted(dHidden, weight, to, adds)));
@@ -78,6 +86,12 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
                 List.of(output),
                 List.of(dOutput, weight),
                 adds -> device.run(weighted(dOutput, weight, output.gradient(), adds)));
+            if (bias != null && dBias != null) {
+              tape.addGradients(
+                  List.of(bias),
+                  List.of(dBias, weight),
+                  adds -> device.run(weighted(dBias, weight, bias.gradient(), adds)));
+            }
           });
     } else {
       eachBlock(hidden, targets, null, losses, null);
@@ -124,10 +138,11 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
     return (first, x, d) -> {
       inputGradient(tape.device(), d, dHidden.rows(first, x.rows()));
       // In turn, since it fills the device, and the next block or layer wants the logits' memory.
+      Matrix dBias = bias == null ? null : bias.gradient();
       tape.addGradientsNow(
-          List.of(output),
+          bias == null ? List.of(output) : List.of(output, bias),
           adds ->
-              tape.device().run(new Matmul.WeightGradient(d, x, output.gradient(), null, adds)));
+              tape.device().run(new Matmul.WeightGradient(d, x, output.gradient(), dBias, adds)));
     };
   }
 
@@ -157,7 +172,14 @@ public record CrossEntropy(Parameter output, int classes, float smoothing) {
             int rows = Math.min(blockRows, hidden.rows() - first);
             Matrix x = hidden.value().rows(first, rows);
             Matrix logits = block.rows(0, rows);
-            device.run(new Matmul.Forward(x, output.working(), null, false, logits, false));
+            device.run(
+                new Matmul.Forward(
+                    x,
+                    output.working(),
+                    bias == null ? null : bias.working(),
+                    false,
+                    logits,
+                    false));
             if (consistency != null) {
               device.run(
                   new Loss.Consistent(

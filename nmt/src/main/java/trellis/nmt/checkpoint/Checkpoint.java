@@ -4,13 +4,13 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Device;
 import trellis.nmt.search.SearchSettings;
+import trellis.runs.Checksums;
 import trellis.runs.RunException;
 
 /**
  * A trained model, wherever it came from. Translating and fine-tuning take only this.
  *
  * @param origin its folder, for messages
- * @param vocabularyChecksum equal for models whose ids mean the same
  * @param predictor the weights of its model of templates, if it predicts any
  * @param search how it is searched unless the user says otherwise
  * @param retrieval its memory and its drafts' system, if its templates come from those
@@ -19,13 +19,17 @@ public record Checkpoint(
     Path origin,
     ModelSpec spec,
     TextCodec codec,
-    String vocabularyChecksum,
-    StoredWeights weights,
-    @Nullable StoredWeights predictor,
+    Weights weights,
+    @Nullable Weights predictor,
     SearchSettings search,
     @Nullable Retrieval retrieval) {
   public boolean takesTemplates() {
     return predictor != null || retrieval != null;
+  }
+
+  /** Equal for models whose ids mean the same. */
+  public String vocabularyChecksum() {
+    return Checksums.of(codec.vocabulary().toBytes());
   }
 
   /** Builds its models for search. A checkpoint may come from a stranger, and so may its code. */

@@ -2,7 +2,6 @@ package trellis.nmt.checkpoint;
 
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.model.ModelShape;
-import trellis.pipeline.corpus.Languages;
 
 /**
  * All that describes a model, but for its weights and its vocabulary.
@@ -13,9 +12,9 @@ import trellis.pipeline.corpus.Languages;
  * @param lengthLimit the most pieces of a template
  */
 public record ModelSpec(
-    Languages languages,
     ModelShape shape,
     @Nullable AttentionChoice attention,
     int longestSource,
     double lengthRatio,
-    int lengthLimit) {}
+    int lengthLimit,
+    OutputRules outputs) {}

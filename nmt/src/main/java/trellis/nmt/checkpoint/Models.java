@@ -4,7 +4,6 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.HostTensor;
-import trellis.engine.Safetensors;
 import trellis.kernels.Device;
 import trellis.nmt.model.ModelShape;
 import trellis.nmt.model.Transformer;
@@ -20,18 +19,17 @@ public record Models(
         : new Transformer(device, shape, symbols, templates, attention.on(device, shape));
   }
 
-  /** A model with a run's stored weights, which cannot be trained. */
-  public Transformer load(StoredWeights stored, boolean templates) {
-    try (Safetensors.Mapped weights = stored.read(Safetensors::open)) {
-      Transformer model = create(templates);
-      try {
-        model.parameters().loadForInference(weights.tensors());
-        return model;
-      } catch (IllegalArgumentException mismatch) {
-        model.close();
-        throw new RunException(
-            stored + " does not fit the run's settings: " + mismatch.getMessage());
-      }
+  /** A model with stored weights, which cannot be trained. */
+  public Transformer load(Weights stored, boolean templates) {
+    Transformer model = create(templates);
+    try {
+      stored.use(model.parameters()::loadForInference);
+      return model;
+    } catch (RuntimeException e) {
+      model.close();
+      throw e instanceof IllegalArgumentException
+          ? new RunException(stored + " does not fit the run's settings: " + e.getMessage())
+          : e;
     }
   }
 
@@ -39,17 +37,18 @@ public record Models(
    * Gives a model the stored weights that it shares with an earlier one. What is new to it, such as
    * a template encoder or the embeddings of more labels, is drawn from the seed.
    */
-  public static void inherit(Transformer model, StoredWeights from, long seed) {
+  public static void inherit(Transformer model, Weights from, long seed) {
     model.parameters().initialize(seed);
     Map<String, HostTensor> weights = new HashMap<>(model.parameters().snapshot());
-    from.tensors()
-        .forEach(
-            (parameter, old) -> {
-              HostTensor fresh = weights.get(parameter);
-              if (fresh != null) {
-                System.arraycopy(old.values(), 0, fresh.values(), 0, old.values().length);
-              }
-            });
+    from.use(
+        tensors ->
+            tensors.forEach(
+                (parameter, old) -> {
+                  HostTensor fresh = weights.get(parameter);
+                  if (fresh != null) {
+                    old.read(0, old.rows() * old.columns(), fresh.values());
+                  }
+                }));
     model.parameters().load(weights);
   }
 }

@@ -91,7 +91,7 @@ public record Retrieval(RunFolder run, List<TemplateSource> sources) {
 
   /** Loads a statistical run or model, to write drafts. */
   public static GuidedTranslator open(RunFolder model, Resources resources) {
-    return systemOf(model).open(List.of(model), 1, Flags.NONE, resources);
+    return systemOf(model).open(List.of(model.path()), 1, Flags.NONE, resources);
   }
 
   private static TranslationSystem systemOf(RunFolder model) {

@@ -4,8 +4,10 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import trellis.engine.HostTensor;
 import trellis.engine.Safetensors;
+import trellis.engine.TensorSource;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 
@@ -16,7 +18,7 @@ import trellis.runs.RunFolder;
  *
  * @param phase {@code model}, {@code predictor}, and so on
  */
-public record StoredWeights(RunFolder folder, String phase) {
+public record StoredWeights(RunFolder folder, String phase) implements Weights {
   /** The name of the file that holds them now, if any does. */
   public Optional<String> name() {
     List<String> stored = folder.names();
@@ -35,11 +37,19 @@ public record StoredWeights(RunFolder folder, String phase) {
         .or(() -> finished ? Optional.of(Stored.weights(phase)) : Optional.empty());
   }
 
-  /** Whether they are a finished model's, and not a checkpoint's. */
+  @Override
   public boolean areFinished() {
     return name().equals(Optional.of(Stored.weights(phase)));
   }
 
+  @Override
+  public void use(Consumer<Map<String, ? extends TensorSource>> work) {
+    try (Safetensors.Mapped mapped = read(Safetensors::open)) {
+      work.accept(mapped.tensors());
+    }
+  }
+
+  @Override
   public String checksum() {
     return folder.checksum(requireName());
   }

@@ -5,12 +5,13 @@ import static trellis.text.subword.Vocabulary.EOS;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
-import trellis.kernels.Device;
 import trellis.kernels.Matrix;
 import trellis.nmt.model.Tokens;
+import trellis.nmt.model.Transformer;
 
 /** A batch's fixed place on the device. Captured work reads whatever was last loaded into it. */
 public final class Batch implements AutoCloseable {
+  private final int begin;
   private final boolean twinned;
   private final Staging staging;
   private final PackedSide source;
@@ -21,14 +22,15 @@ public final class Batch implements AutoCloseable {
   private final Matrix dropoutKey;
 
   /** A {@code twinned} batch holds every example twice, and so is twice the capacity's size. */
-  public Batch(Device device, Capacity capacity, boolean twinned) {
+  public Batch(Transformer model, Capacity capacity, boolean twinned) {
+    begin = model.shape().conventions().begin();
     this.twinned = twinned;
     Capacity room = capacity.times(twinned ? 2 : 1);
     int count = room.sentences();
     int rows = room.target().rows();
     staging =
         new Staging(
-            device,
+            model.device(),
             PackedSide.length(count, room.source())
                 + PackedSide.length(count, room.template())
                 + PackedSide.length(count, room.target())
@@ -47,7 +49,7 @@ public final class Batch implements AutoCloseable {
     source.packEnded(side(examples, Example::source));
     template.packEnded(side(examples, Example::template));
     List<int[]> targets = side(examples, Example::target);
-    target.packBegun(targets);
+    target.packBegun(targets, begin);
     int rows = 0;
     for (int[] sentence : targets) {
       staging.set(expected, rows, sentence);

@@ -1,6 +1,5 @@
 package trellis.nmt.data;
 
-import static trellis.text.subword.Vocabulary.BOS;
 import static trellis.text.subword.Vocabulary.EOS;
 
 import java.util.List;
@@ -35,15 +34,15 @@ public final class PackedSide {
 
   /** Stages an encoder's input, where each sentence has the end token after it. */
   public void packEnded(List<int[]> sentences) {
-    pack(sentences, false);
+    pack(sentences, false, EOS);
   }
 
   /** Stages the decoder's input, where each sentence has the begin token before it. */
-  void packBegun(List<int[]> sentences) {
-    pack(sentences, true);
+  void packBegun(List<int[]> sentences, int begin) {
+    pack(sentences, true, begin);
   }
 
-  private void pack(List<int[]> sentences, boolean begun) {
+  private void pack(List<int[]> sentences, boolean begun, int mark) {
     int row = 0;
     int count = 0;
     for (int[] sentence : sentences) {
@@ -54,7 +53,7 @@ public final class PackedSide {
       }
       staging.set(offsets, count++, row);
       staging.set(tokens.ids(), begun ? row + 1 : row, sentence);
-      staging.set(tokens.ids(), begun ? row : row + sentence.length, begun ? BOS : EOS);
+      staging.set(tokens.ids(), begun ? row : row + sentence.length, mark);
       for (int position = 0; position <= sentence.length; position++) {
         staging.set(tokens.positions(), row++, position);
       }

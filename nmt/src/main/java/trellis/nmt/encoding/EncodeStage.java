@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.Checkpoint;
@@ -28,6 +29,8 @@ import trellis.pipeline.stages.SharedRun;
 import trellis.runs.Outputs;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
+import trellis.text.Tokenizer;
+import trellis.text.subword.SentencePieceLearner;
 import trellis.text.subword.Vocabulary;
 import trellis.text.subword.WordCounts;
 
@@ -42,6 +45,7 @@ import trellis.text.subword.WordCounts;
 public record EncodeStage(
     SharedRun shared,
     TrainingCorpus corpus,
+    VocabularyKind kind,
     int merges,
     int lengthLimit,
     @Nullable DepthRule depthRule,
@@ -57,7 +61,10 @@ public record EncodeStage(
         "vocabulary",
         Stream.concat(
                 Stream.of(
-                    inputs(corpus.train()), parent == null ? merges : parent.vocabularyChecksum()),
+                    inputs(corpus.train()),
+                    parent != null
+                        ? parent.vocabularyChecksum()
+                        : kind == VocabularyKind.BPE ? merges : List.of(merges, kind)),
                 moreLabels.stream())
             .toList(),
         InputFile.reading(
@@ -68,9 +75,7 @@ public record EncodeStage(
                 vocabulary.write(out);
               }
             }));
-    var codec =
-        new TextCodec(
-            run.read(Stored.VOCABULARY, Vocabulary::read), corpus.languages().tokenized());
+    var codec = new TextCodec(run.read(Stored.VOCABULARY, Vocabulary::read), corpus.languages());
     for (CorpusSplit split : List.of(corpus.train(), corpus.valid())) {
       shared.stage(
           "encode " + split.name(),
@@ -100,20 +105,33 @@ public record EncodeStage(
 
   private Vocabulary learn() {
     WordCounts counts = new WordCounts();
+    var lines = new SentencePieceLearner();
+    Tokenizer tokenizer = corpus.languages().tokenizer();
+    Consumer<List<String>> count =
+        parent != null
+            ? _ -> {}
+            : kind == VocabularyKind.BPE
+                ? counts::add
+                : tokens -> lines.add(tokenizer.detokenize(tokens));
     Set<String> labels = new HashSet<>(moreLabels);
     reader(corpus.train())
         .forEach(
             pair -> pair,
             pair -> {
-              counts.add(pair.source());
-              counts.add(pair.target());
+              count.accept(pair.source());
+              count.accept(pair.target());
               if (pair.tree() != null) {
                 pair.tree().children().forEach(top -> collectLabels(top, labels));
               }
             });
-    return parent == null
+    if (parent != null) {
+      return parent.codec().vocabulary().withLabels(labels);
+    }
+    return kind == VocabularyKind.BPE
         ? Vocabulary.learn(counts.asMap(), merges, labels)
-        : parent.codec().vocabulary().withLabels(labels);
+        : lines
+            .learn(merges, corpus.languages().source(), corpus.languages().target())
+            .withLabels(labels);
   }
 
   private static void collectLabels(Tree node, Set<String> labels) {
@@ -161,9 +179,7 @@ public record EncodeStage(
   private List<int[]> sides(Pair pair, TextCodec codec) {
     List<int[]> sides =
         new ArrayList<>(
-            List.of(
-                codec.vocabulary().encode(pair.source()),
-                codec.vocabulary().encode(pair.target())));
+            List.of(codec.encodeSource(pair.source()), codec.encodeTarget(pair.target())));
     if (depthRule != null && pair.tree() != null) {
       for (int deeper : DEPTH_OFFSETS) {
         int[] ids =

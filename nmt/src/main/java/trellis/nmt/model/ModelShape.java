@@ -22,12 +22,22 @@ public record ModelShape(
         float dropout,
     @Flag(name = "--pre-norm", help = "Normalise before each sublayer, not after it.")
         boolean preNorm,
-    @Added(before = "{}") Switches switches) {
+    @Added(before = "{}") Switches switches,
+    @Added(before = "{}") Conventions conventions) {
 
   private static final int MAX_WIDTH = 4096;
 
   public ModelShape {
-    Ranges.check(ModelShape.class, layers, width, feedForward, heads, dropout, preNorm, switches);
+    Ranges.check(
+        ModelShape.class,
+        layers,
+        width,
+        feedForward,
+        heads,
+        dropout,
+        preNorm,
+        switches,
+        conventions);
     if (heads < 1
         || width < 16
         || width > MAX_WIDTH
@@ -45,6 +55,18 @@ public record ModelShape(
       throw new InputException(
           "--kv-heads %d must divide --heads %d".formatted(switches.kvHeads(), heads));
     }
+  }
+
+  /** A model with Trellis's own conventions. */
+  public ModelShape(
+      int layers,
+      int width,
+      int feedForward,
+      int heads,
+      float dropout,
+      boolean preNorm,
+      Switches switches) {
+    this(layers, width, feedForward, heads, dropout, preNorm, switches, Conventions.OWN);
   }
 
   /** The original Transformer. */

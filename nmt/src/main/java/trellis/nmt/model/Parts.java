@@ -5,6 +5,7 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.Activations;
+import trellis.engine.HostTensor;
 import trellis.engine.Initializer;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tensor;
@@ -37,11 +38,17 @@ final class Parts implements AutoCloseable {
     standardAttention = device.attention();
     Positions positions = shape.switches().positions();
     int length = Transformer.MAX_POSITIONS;
-    ParameterScope table = scope.child("embedding");
+    Conventions conventions = shape.conventions();
     embedding =
-        positions == Positions.SINUSOIDAL
-            ? new EmbeddingTable(device, table, symbols, shape.width(), length)
-            : EmbeddingTable.withoutPositions(device, table, symbols, shape.width(), length);
+        new EmbeddingTable(
+            device,
+            scope.child("embedding"),
+            symbols,
+            positions == Positions.SINUSOIDAL
+                ? conventions.sinusoids(shape.width())
+                : new HostTensor(length, shape.width(), new float[length * shape.width()]),
+            conventions.scaledEmbedding(),
+            conventions.logitsBias());
     rotary =
         positions == Positions.ROPE
             ? new Rotary(device, shape.headSize(), length, ROTARY_BASE)

@@ -15,6 +15,7 @@ final class StackEntry {
   private final EmbeddingTable embedding;
   private final @Nullable Parameter positions;
   private final @Nullable Norm norm;
+  private final @Nullable Norm embeddingNorm;
   private final float dropout;
 
   StackEntry(ParameterScope scope, Parts parts) {
@@ -31,17 +32,20 @@ final class StackEntry {
                     Initializer.normal(1 / Math.sqrt(shape.width())))
             : null;
     norm = shape.preNorm() ? parts.norm(scope.child("entry_norm")) : null;
+    embeddingNorm =
+        shape.conventions().embeddingNorm() ? parts.norm(scope.child("embedding_norm")) : null;
     dropout = shape.dropout();
   }
 
   Hidden apply(Tape tape, Tokens tokens) {
     tape.section("embedding");
-    Tensor x =
-        embedding.apply(tape, tokens.ids(), tokens.positions(), positions == null ? dropout : 0);
+    boolean fused = positions == null && embeddingNorm == null;
+    Tensor x = embedding.apply(tape, tokens.ids(), tokens.positions(), fused ? dropout : 0);
     if (positions != null) {
-      x =
-          Operations.dropout(
-              Operations.add(x, Operations.embed(tape, positions, tokens.positions())), dropout);
+      x = Operations.add(x, Operations.embed(tape, positions, tokens.positions()));
+    }
+    if (!fused) {
+      x = Operations.dropout(embeddingNorm == null ? x : embeddingNorm.apply(x), dropout);
     }
     return new Hidden(norm == null ? x : norm.apply(x), x);
   }

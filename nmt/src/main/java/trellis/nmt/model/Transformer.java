@@ -108,7 +108,8 @@ public final class Transformer implements AutoCloseable {
 
   /** Equations 5 and 6, with smoothing. */
   public CrossEntropy loss(float smoothing) {
-    return new CrossEntropy(embedding().weight(), embedding().symbols(), smoothing);
+    return new CrossEntropy(
+        embedding().weight(), embedding().bias(), embedding().symbols(), smoothing);
   }
 
   /** The groups that an update changes: one on the source alone leaves the template's unchanged. */

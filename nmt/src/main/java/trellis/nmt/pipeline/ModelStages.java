@@ -17,6 +17,7 @@ import trellis.nmt.checkpoint.Models;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
 import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.checkpoint.Weights;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
 import trellis.nmt.data.Sentences;
@@ -350,7 +351,7 @@ final class ModelStages {
   }
 
   /** Gives a model these weights, or random ones. */
-  private Consumer<Transformer> from(@Nullable StoredWeights weights) {
+  private Consumer<Transformer> from(@Nullable Weights weights) {
     return weights == null
         ? model -> model.parameters().initialize(recipe.seed())
         : model -> Models.inherit(model, weights, recipe.seed());

@@ -66,7 +66,7 @@ record NeuralScoring(RunFolder run, TrainingCorpus corpus, Recipe recipe, Resour
       String template = codec.asTyped(cut).toString();
       // A line with a template is taken whole, which one longer than any in training cannot be.
       boolean fits =
-          codec.encode(source).length <= recipe.lengthLimit()
+          codec.encodeSource(source).whole().length <= recipe.lengthLimit()
               && codec.encodeTypedTemplate(template).length < Transformer.MAX_POSITIONS;
       requests.add(TranslationRequest.of(source).withTemplate(fits ? template : ""));
     }

@@ -9,11 +9,11 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Beams;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.LanguageChoice;
 import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
@@ -22,6 +22,7 @@ import trellis.nmt.training.UpdateProfile;
 import trellis.nmt.translate.NeuralTranslator;
 import trellis.pipeline.Resources;
 import trellis.pipeline.TranslationSystem;
+import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.export.ExportedModel;
 import trellis.pipeline.realtext.GuidedTranslator;
@@ -43,7 +44,7 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
       Path folder,
       NmtTraining.Stage last,
       Recipe recipe,
-      @Nullable RunFolder parent)
+      @Nullable Path parent)
       implements Plan {
     @Override
     public Optional<RunResults> train(Resources resources, List<Path> siblings) {
@@ -90,12 +91,14 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
 
   @Override
   public List<Record> trainDefaults() {
-    return List.of(RecipeChoice.NONE, RecipeChoice.NONE.recipe(templates, null, Flags.NONE));
+    return List.of(
+        RecipeChoice.NONE,
+        RecipeChoice.NONE.recipe(templates, null, new Languages("", "", false), Flags.NONE));
   }
 
   @Override
   public List<Record> translateDefaults() {
-    return List.of(TranslateSettings.DEFAULT, SamplingFlags.DEFAULT);
+    return List.of(TranslateSettings.DEFAULT, SamplingFlags.DEFAULT, LanguageChoice.NONE);
   }
 
   @Override
@@ -110,14 +113,15 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
         corpus,
         folder,
         TranslationSystem.stage(NmtTraining.Stage.class, lastStage),
-        choice.recipe(templates, resumed, flags),
-        choice.parentRun());
+        choice.recipe(templates, resumed, corpus.languages(), flags),
+        choice.parent());
   }
 
   @Override
-  public GuidedTranslator open(
-      List<RunFolder> models, int nbest, Flags flags, Resources resources) {
-    List<Checkpoint> members = models.stream().map(RunSettings::checkpointOf).toList();
+  public GuidedTranslator open(List<Path> models, int nbest, Flags flags, Resources resources) {
+    LanguageChoice languages = flags.applyTo(LanguageChoice.NONE);
+    List<Checkpoint> members =
+        models.stream().map(path -> new ModelFolder(path).open(languages)).toList();
     SearchSettings stored = members.getFirst().search();
     SearchSettings wide =
         Records.with(stored, "beam", Math.clamp(nbest, stored.beam(), Beams.MAX_BEAM));
@@ -163,9 +167,9 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
           if (retrieval != null) {
             retrieval.copy(withMemory, outputs);
           }
-          for (StoredWeights weights :
-              Stream.concat(Stream.of(model.weights()), Stream.ofNullable(model.predictor()))
-                  .toList()) {
+          for (String phase :
+              model.predictor() != null ? List.of("model", "predictor") : List.of("model")) {
+            var weights = new StoredWeights(run, phase);
             Path copy = outputs.file(Stored.weights(weights.phase()));
             weights.read(file -> copy(file, copy));
           }

@@ -38,15 +38,15 @@ import trellis.text.InputException;
  * Takes a corpus to a scored model. Every stage is cached in the run's folder, so the same call
  * again resumes.
  *
- * @param parent a finished run or an exported model, whose vocabulary and weights this one starts
- *     from
+ * @param parent a finished run, an exported model or a Hugging Face one, whose vocabulary and
+ *     weights this one starts from
  * @param threads for parsing
  * @param ranks the processes that make this call together, each with a device of its own
  */
 public record NmtTraining(
     TrainingCorpus corpus,
     Recipe recipe,
-    @Nullable RunFolder parent,
+    @Nullable Path parent,
     Device device,
     int threads,
     Monitor monitor,
@@ -74,7 +74,14 @@ public record NmtTraining(
       int threads,
       Monitor monitor,
       Ranks ranks) {
-    this(files.corpus(), recipe, parent, device, threads, monitor, ranks);
+    this(
+        files.corpus(),
+        recipe,
+        parent == null ? null : parent.path(),
+        device,
+        threads,
+        monitor,
+        ranks);
   }
 
   /** For a process with no others. */
@@ -157,6 +164,7 @@ public record NmtTraining(
         new EncodeStage(
                 run,
                 corpus,
+                recipe.vocabulary(),
                 recipe.merges(),
                 recipe.lengthLimit(),
                 depth,
@@ -175,7 +183,7 @@ public record NmtTraining(
             corpus,
             sources,
             new TemplateWriter(codec, recipe.lengthLimit()),
-            start != null && start.spec().languages().equals(corpus.languages())
+            start != null && start.codec().languages().equals(corpus.languages())
                 ? start.retrieval()
                 : null,
             resources()),
@@ -234,10 +242,11 @@ public record NmtTraining(
     if (parent == null) {
       return null;
     }
-    Checkpoint start = RunSettings.checkpointOf(parent);
+    var folder = new ModelFolder(parent);
+    Checkpoint start = folder.openFor(corpus.languages());
     if (!start.weights().areFinished()) {
       throw new RunException(
-          parent.path()
+          parent
               + " has no finished model yet; to fine-tune its best checkpoint, export that first");
     }
     if (!recipe
@@ -246,11 +255,12 @@ public record NmtTraining(
       throw new InputException(
           "fine-tuning keeps the model's sizes, and may change only its dropout");
     }
-    int merges = RunSettings.of(parent).recipe().merges();
-    if (recipe.merges() != merges) {
-      throw new InputException("fine-tuning keeps the vocabulary, so --merges stays at " + merges);
+    Recipe earlier = folder.recipe(corpus.languages());
+    if (recipe.merges() != earlier.merges() || recipe.vocabulary() != earlier.vocabulary()) {
+      throw new InputException(
+          "fine-tuning keeps the vocabulary, so leave out --merges and --vocabulary");
     }
-    boolean tokenized = start.spec().languages().tokenized();
+    boolean tokenized = start.codec().tokenized();
     if (tokenized != corpus.languages().tokenized()) {
       throw new InputException(
           "the run to fine-tune was trained " + (tokenized ? "with" : "without") + " --tokenized");

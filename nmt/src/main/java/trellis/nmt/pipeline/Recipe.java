@@ -2,9 +2,11 @@ package trellis.nmt.pipeline;
 
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.AttentionChoice;
+import trellis.nmt.encoding.VocabularyKind;
 import trellis.nmt.model.ModelShape;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.training.Schedule;
+import trellis.runs.Added;
 import trellis.text.settings.Flag;
 import trellis.text.settings.Ranges;
 
@@ -35,7 +37,10 @@ public record Recipe(
         int bidirectionalUpdates,
     SearchSettings search,
     @Flag(name = "--seed", help = "Of every random choice.") long seed,
-    @Nullable AttentionChoice attention) {
+    @Nullable AttentionChoice attention,
+    @Flag(name = "--vocabulary", help = "With sentencepiece, 'export --format hf' is exact.")
+        @Added(before = "BPE")
+        VocabularyKind vocabulary) {
   public Recipe {
     Ranges.check(
         Recipe.class,
@@ -47,10 +52,11 @@ public record Recipe(
         bidirectionalUpdates,
         search,
         seed,
-        attention);
+        attention,
+        vocabulary);
   }
 
-  /** A recipe with standard attention. */
+  /** A recipe with standard attention and Trellis's own BPE. */
   public Recipe(
       int merges,
       int maxLength,
@@ -60,7 +66,17 @@ public record Recipe(
       int bidirectionalUpdates,
       SearchSettings search,
       long seed) {
-    this(merges, maxLength, model, schedule, templates, bidirectionalUpdates, search, seed, null);
+    this(
+        merges,
+        maxLength,
+        model,
+        schedule,
+        templates,
+        bidirectionalUpdates,
+        search,
+        seed,
+        null,
+        VocabularyKind.BPE);
   }
 
   /** The settings of its templates, if they are predicted, in whole or in part. */

@@ -12,10 +12,10 @@ import trellis.kernels.cuda.AttentionVariant;
 import trellis.nmt.checkpoint.AttentionChoice;
 import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.training.Schedule;
+import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.DeclaredFlag;
 import trellis.pipeline.settings.Flags;
 import trellis.pipeline.settings.Records;
-import trellis.runs.RunFolder;
 import trellis.text.InputException;
 import trellis.text.settings.Flag;
 
@@ -30,7 +30,9 @@ record RecipeChoice(
     @Flag(
             name = "--finetune-from-model",
             label = "RUN|MODEL",
-            help = "Start from this run's or exported model's vocabulary and weights.")
+            help =
+                "Start from the vocabulary and weights of a run, an exported model or a Hugging"
+                    + " Face one.")
         @Nullable Path parent,
     @Flag(
             name = "--attention",
@@ -55,18 +57,14 @@ record RecipeChoice(
   private static final int FINE_TUNING_WARMUP = 100;
   private static final int FINE_TUNING_PATIENCE = 10;
 
-  @Nullable RunFolder parentRun() {
-    return parent == null ? null : RunFolder.openReadOnly(parent);
-  }
-
   /** The flags, over the recipe of the run that resumes, or the preset's, or the parent's. */
-  Recipe recipe(boolean templates, @Nullable Recipe resumed, Flags flags) {
-    RunSettings earlier = parent == null ? null : RunSettings.of(RunFolder.openReadOnly(parent));
+  Recipe recipe(boolean templates, @Nullable Recipe resumed, Languages languages, Flags flags) {
+    Recipe earlier = parent == null ? null : new ModelFolder(parent).recipe(languages);
     Recipe base =
         resumed != null
             ? resumed
-            : earlier != null
-                ? fineTuning(earlier)
+            : earlier != null && parent != null
+                ? fineTuning(earlier, new ModelFolder(parent).hasParent())
                 : requireNonNullElse(preset, Preset.TINY).recipe();
     base =
         Records.with(
@@ -115,9 +113,8 @@ record RecipeChoice(
         : sizes.over(new Flags(Map.of("--merges", preset.recipe().merges())));
   }
 
-  private static Recipe fineTuning(RunSettings earlier) {
-    Schedule schedule = earlier.recipe().schedule();
-    boolean gentleAlready = earlier.checksums().containsKey(RunSettings.PARENT);
+  private static Recipe fineTuning(Recipe earlier, boolean gentleAlready) {
+    Schedule schedule = earlier.schedule();
     return new Flags(
             Map.of(
                 "--lr",
@@ -130,12 +127,11 @@ record RecipeChoice(
                 FINE_TUNING_PATIENCE,
                 "--bidirectional-updates",
                 0))
-        .applyTo(earlier.recipe());
+        .applyTo(earlier);
   }
 
   // Code is never taken over from a stored run, which may be a stranger's.
-  private @Nullable AttentionChoice attention(
-      @Nullable Recipe resumed, @Nullable RunSettings earlier) {
+  private @Nullable AttentionChoice attention(@Nullable Recipe resumed, @Nullable Recipe earlier) {
     if (attention != null) {
       AttentionVariant variant = AttentionChoice.find(attention);
       return variant.equals(AttentionVariant.STANDARD)
@@ -152,7 +148,7 @@ record RecipeChoice(
       }
       return stored;
     }
-    AttentionChoice inherited = earlier == null ? null : earlier.recipe().attention();
+    AttentionChoice inherited = earlier == null ? null : earlier.attention();
     if (inherited != null && inherited.hasOwnDefinition()) {
       throw giveAgain("fine-tune", inherited);
     }

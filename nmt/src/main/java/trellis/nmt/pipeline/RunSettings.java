@@ -7,7 +7,9 @@ import java.util.Map;
 import java.util.Set;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.CorpusFacts;
+import trellis.nmt.checkpoint.LanguageChoice;
 import trellis.nmt.checkpoint.ModelSpec;
+import trellis.nmt.checkpoint.OutputRules;
 import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
@@ -62,6 +64,10 @@ public record RunSettings(
 
   /** The model in a run or an exported folder. An unfinished run gives its best checkpoint. */
   public static Checkpoint checkpointOf(RunFolder run) {
+    return checkpointOf(run, LanguageChoice.NONE);
+  }
+
+  static Checkpoint checkpointOf(RunFolder run, LanguageChoice asked) {
     RunSettings settings = of(run);
     Recipe recipe = settings.recipe;
     var weights = new StoredWeights(run, "model");
@@ -70,14 +76,16 @@ public record RunSettings(
     return new Checkpoint(
         run.path(),
         new ModelSpec(
-            new Languages(settings.sourceLang, settings.targetLang, settings.tokenized),
             recipe.model(),
             recipe.attention(),
             facts.longestSource(),
             facts.lengthRatio(),
-            recipe.lengthLimit()),
-        new TextCodec(run.read(Stored.VOCABULARY, Vocabulary::read), settings.tokenized),
-        run.checksum(Stored.VOCABULARY),
+            recipe.lengthLimit(),
+            OutputRules.OWN),
+        TextCodec.of(
+            run.read(Stored.VOCABULARY, Vocabulary::read),
+            new Languages(settings.sourceLang, settings.targetLang, settings.tokenized),
+            asked),
         weights,
         recipe.predictedTemplates() == null ? null : new StoredWeights(run, "predictor"),
         recipe.search(),

@@ -106,7 +106,7 @@ public record TranslateSettings(
             : new Retriever(
                 stored,
                 new TemplateWriter(first.codec(), first.spec().lengthLimit()),
-                first.spec().languages(),
+                first.codec().languages(),
                 memory,
                 !withoutMemory,
                 resources);

@@ -4,6 +4,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
 import trellis.kernels.Device;
+import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.LanguageChoice;
+import trellis.nmt.search.SearchSettings;
 import trellis.nmt.translate.NeuralTranslator;
 import trellis.pipeline.Resources;
 import trellis.pipeline.progress.ProgressLog;
@@ -14,8 +17,9 @@ import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunFolder;
 
 /**
- * A run or an exported model, or an ensemble of them, ready to translate. Any thread may call it. A
- * thread that is interrupted gets a {@link java.util.concurrent.CancellationException}.
+ * A run, an exported model or a Hugging Face one, or an ensemble of them, ready to translate. Any
+ * thread may call it. A thread that is interrupted gets a {@link
+ * java.util.concurrent.CancellationException}.
  */
 public final class Translator implements AutoCloseable {
   private final BatchTranslator batches;
@@ -23,7 +27,17 @@ public final class Translator implements AutoCloseable {
 
   /** Loads one model onto a device, which stays the caller's to close. */
   public static Translator open(Path run, Device device) {
-    return new Translator(List.of(RunFolder.openReadOnly(run)), device, TranslateSettings.DEFAULT);
+    return open(run, device, LanguageChoice.NONE, RealTextSettings.DEFAULT);
+  }
+
+  /** The same, with the languages of a multilingual model, a glossary, or text left plain. */
+  public static Translator open(
+      Path run, Device device, LanguageChoice languages, RealTextSettings text) {
+    var folder = new ModelFolder(run);
+    Checkpoint model = folder.open(languages);
+    SearchSettings search = folder.isHuggingFace() ? model.search() : SearchSettings.DEFAULT;
+    return new Translator(
+        new TranslateSettings(search, 1).open(List.of(model), resources(device)), text);
   }
 
   /** Loads models that share a vocabulary. The first one's predictor gives the templates. */
@@ -34,15 +48,19 @@ public final class Translator implements AutoCloseable {
   /** The same, with a glossary or with text left plain. */
   public Translator(
       List<RunFolder> runs, Device device, TranslateSettings settings, RealTextSettings text) {
-    NeuralTranslator model =
-        settings.open(
-            runs.stream().map(RunSettings::checkpointOf).toList(),
-            new Resources(
-                Runtime.getRuntime().availableProcessors(),
-                () -> device,
-                ProgressLog.ofLines(_ -> {})));
+    this(
+        settings.open(runs.stream().map(RunSettings::checkpointOf).toList(), resources(device)),
+        text);
+  }
+
+  private Translator(NeuralTranslator model, RealTextSettings text) {
     batches = RealText.around(model, text);
     takesTemplates = model.takesTemplates();
+  }
+
+  private static Resources resources(Device device) {
+    return new Resources(
+        Runtime.getRuntime().availableProcessors(), () -> device, ProgressLog.ofLines(_ -> {}));
   }
 
   public boolean takesTemplates() {

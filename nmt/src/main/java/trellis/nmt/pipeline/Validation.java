@@ -31,11 +31,13 @@ record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
     List<String> outputs = new ArrayList<>();
     try (var search =
         new BeamSearch(List.of(model), codec.vocabulary().firstLabel(), SearchSettings.DEFAULT)) {
+      int[] lead = codec.targetLead();
       List<Request> requests =
           sample.stream()
               .map(
                   e ->
                       Request.of(e.source(), facts.lengthRatio())
+                          .withPrefix(lead, lead.length)
                           .withTemplate(model.takesTemplates() ? e.template() : null))
               .toList();
       for (List<Hypothesis> found : search.search(requests)) {

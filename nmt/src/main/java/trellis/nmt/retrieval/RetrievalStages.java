@@ -138,7 +138,7 @@ public record RetrievalStages(
     TextCodec codec = writer.codec();
     String text = codec.decode(source);
     return memory
-        .nearest(text, stored -> !Arrays.equals(codec.encode(stored), source))
+        .nearest(text, stored -> !Arrays.equals(codec.encodeSource(stored).whole(), source))
         .map(match -> writer.match(text, match, links))
         .orElseGet(writer::noMatch);
   }

@@ -3,6 +3,7 @@ package trellis.nmt.retrieval;
 import it.unimi.dsi.fastutil.ints.IntArrayList;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -70,7 +71,7 @@ public record TemplateWriter(TextCodec codec, int lengthLimit) {
   }
 
   int[] draft(String translation) {
-    return join(label(DRAFT), cut(codec.vocabulary().encode(tokens(translation)), lengthLimit));
+    return join(label(DRAFT), cut(codec.encode(tokens(translation)), lengthLimit));
   }
 
   int[] noMatch() {
@@ -82,19 +83,18 @@ public record TemplateWriter(TextCodec codec, int lengthLimit) {
     Difference difference = Difference.between(sentence, match, words(), links);
     var ids = new IntArrayList(label(MATCH + (int) (TENTHS * match.similarity() + 1e-9)));
     List<String> target = tokens(match.target());
-    for (int t = 0; t < target.size(); t++) {
-      boolean old = difference.outdated().get(t);
-      if (old && (t == 0 || !difference.outdated().get(t - 1))) {
-        ids.add(vocabulary.labelId(OLD));
-      }
-      vocabulary.encode(target.get(t), ids);
-      if (old && !difference.outdated().get(t + 1)) {
-        ids.add(vocabulary.labelId(END_OF_OLD));
-      }
+    BitSet outdated = difference.outdated();
+    for (int start = 0, end; start < target.size(); start = end) {
+      boolean old = outdated.get(start);
+      end = old ? outdated.nextClearBit(start) : outdated.nextSetBit(start);
+      end = end < 0 ? target.size() : Math.min(end, target.size());
+      int[] run = codec.encode(target.subList(start, end));
+      ids.addElements(ids.size(), old ? join(label(OLD), run, label(END_OF_OLD)) : run);
     }
     List<String> source = tokens(sentence);
     ids.add(vocabulary.labelId(NEW));
-    difference.added().stream().forEach(s -> vocabulary.encode(source.get(s), ids));
+    difference.added().stream()
+        .forEach(s -> ids.addElements(ids.size(), codec.encode(List.of(source.get(s)))));
     return cut(ids.toIntArray(), 2 * lengthLimit);
   }
 
@@ -106,7 +106,7 @@ public record TemplateWriter(TextCodec codec, int lengthLimit) {
     var ids = new IntArrayList(label(asDraft ? DRAFT : MATCH + (TENTHS - 1)));
     for (Symbol symbol : Template.parse(template).symbols()) {
       if (symbol instanceof Symbol.Word) {
-        tokens(symbol.text()).forEach(token -> codec.vocabulary().encode(token, ids));
+        ids.addElements(ids.size(), codec.encodeWords(symbol.text()));
       } else if (!asDraft) {
         ids.addElements(ids.size(), join(label(OLD), label(END_OF_OLD)));
       }

@@ -1,6 +1,5 @@
 package trellis.nmt.search;
 
-import static trellis.text.subword.Vocabulary.BOS;
 import static trellis.text.subword.Vocabulary.EOS;
 
 import java.util.ArrayList;
@@ -79,7 +78,7 @@ public final class BeamSearch implements AutoCloseable {
     settings =
         new Beams.Settings(
             sampling == null ? wanted.beam() : 1,
-            BOS,
+            models.getFirst().shape().conventions().begin(),
             EOS,
             classes,
             EOS + 1,

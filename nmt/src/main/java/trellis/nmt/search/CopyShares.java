@@ -18,7 +18,7 @@ public final class CopyShares {
   /** For each token of the target, what copying adds to its log-probability. */
   public static double[] gains(Transformer model, Example example, boolean withTemplate) {
     try (Workspace workspace = new Workspace(model.device());
-        Batch batch = new Batch(model.device(), Capacity.of(List.of(example)), false)) {
+        Batch batch = new Batch(model, Capacity.of(List.of(example)), false)) {
       batch.load(List.of(example), 0);
       try (Tape tape = Tape.inference(workspace)) {
         Decoding from =

@@ -38,7 +38,7 @@ public final class PairScorer {
     Batcher batcher = Batcher.inOrder(examples, capacity);
     List<Scored> scored = new ArrayList<>();
     try (Workspace workspace = new Workspace(model.device());
-        Batch batch = new Batch(model.device(), capacity, false)) {
+        Batch batch = new Batch(model, capacity, false)) {
       for (List<Example> next = batcher.next(); !next.isEmpty(); next = batcher.next()) {
         double[] betas = new double[batch.load(next, 0)];
         Arrays.fill(betas, withTemplate ? 0 : 1);

@@ -7,7 +7,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.stream.IntStream;
-import trellis.engine.Operations;
 import trellis.engine.Tape;
 import trellis.engine.Tensor;
 import trellis.engine.Workspace;
@@ -88,10 +87,7 @@ final class Slots implements AutoCloseable {
             member
                 .model()
                 .decode(tape, new Decoding(newest, source, template, member.caches(state)));
-        if (members.size() > 1) {
-          states = Operations.combine(1f / members.size(), states, 0, states);
-        }
-        member.model().embedding().score(states, logits, i > 0);
+        member.model().embedding().score(states, 1f / members.size(), logits, i > 0);
       }
       device.section("beams");
       device.run(new Beams.Advance(settings, queue, state, results, logits));

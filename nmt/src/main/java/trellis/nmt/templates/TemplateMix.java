@@ -59,7 +59,7 @@ public record TemplateMix(
         out.addElements(out.size(), template, start, end - start);
       } else if (fate >= DROPPED) {
         int from = random.nextInt(donor.length);
-        while (from > 0 && !vocabulary.endsWord(donor[from - 1])) {
+        while (from > 0 && !vocabulary.isBoundary(donor[from - 1], donor[from])) {
           from--;
         }
         out.addElements(out.size(), donor, from, endOfSymbol(donor, from) - from);
@@ -71,7 +71,7 @@ public record TemplateMix(
 
   private int endOfSymbol(int[] ids, int start) {
     int last = start;
-    while (last + 1 < ids.length && !vocabulary.endsWord(ids[last])) {
+    while (last + 1 < ids.length && !vocabulary.isBoundary(ids[last], ids[last + 1])) {
       last++;
     }
     return last + 1;

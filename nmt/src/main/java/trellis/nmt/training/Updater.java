@@ -100,7 +100,7 @@ public final class Updater implements AutoCloseable {
     this.capacity = capacity;
     copies = schedule.consistency() > 0 ? 2 : 1;
     this.workspace = workspace;
-    batch = new Batch(device, capacity, copies == 2);
+    batch = new Batch(model, capacity, copies == 2);
     totals = device.allocate(DataType.F32, 1, 2);
     device.run(new Elementwise.Zero(totals));
   }

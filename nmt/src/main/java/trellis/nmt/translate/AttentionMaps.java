@@ -34,7 +34,7 @@ record AttentionMaps(Transformer model, Vocabulary vocabulary) {
     List<Detail> maps = new ArrayList<>();
     List<String> sections = new ArrayList<>();
     try (Workspace workspace = new Workspace(model.device());
-        Batch batch = new Batch(model.device(), capacity, false)) {
+        Batch batch = new Batch(model, capacity, false)) {
       batch.load(List.of(example), 0);
       try (Tape tape = Tape.inference(workspace)) {
         tape.observeAttention(
@@ -80,8 +80,11 @@ record AttentionMaps(Transformer model, Vocabulary vocabulary) {
     return IntStream.of(ids).mapToObj(this::spelled);
   }
 
-  /** A piece that does not end its word is marked, as in subword-nmt. */
+  /** One of our pieces that does not end its word is marked, as in subword-nmt. */
   private String spelled(int id) {
+    if (!vocabulary.isLabel(id) && vocabulary.imported().isPresent()) {
+      return vocabulary.imported().get().name(id);
+    }
     return vocabulary.isLabel(id)
         ? vocabulary.label(id)
         : String.join("", vocabulary.decode(new int[] {id}))

@@ -1,11 +1,9 @@
 package trellis.nmt.translate;
 
-import it.unimi.dsi.fastutil.ints.IntArrayList;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import trellis.nmt.checkpoint.TextCodec;
-import trellis.text.subword.Vocabulary;
 
 /**
  * Cuts a line that is longer than any in training, where a model would drop words. It cuts at every
@@ -15,20 +13,26 @@ record LineSplitter(TextCodec codec, int limit) {
   private static final String SENTENCE_ENDS = ".!?。！？";
   private static final String PAUSES = ",;:，；：、";
 
-  List<int[]> split(List<String> tokens) {
-    Vocabulary vocabulary = codec.vocabulary();
-    int[] whole = vocabulary.encode(tokens);
+  /** What the encoder reads for each part. */
+  List<int[]> split(TextCodec.Source line) {
+    return split(line.pieces()).stream()
+        .map(part -> new TextCodec.Source(line.lead(), part).whole())
+        .toList();
+  }
+
+  private List<int[]> split(int[] whole) {
     if (whole.length <= limit) {
       return whole.length == 0 ? List.of() : List.of(whole);
     }
+    List<int[]> tokens = codec.vocabulary().words(whole);
     List<int[]> parts = new ArrayList<>();
-    IntArrayList ids = new IntArrayList();
     int start = 0;
     int pause = 0;
+    int end = 0;
     for (int i = 0; i < tokens.size(); i++) {
-      int wordStart = ids.size();
-      vocabulary.encode(tokens.get(i), ids);
-      while (ids.size() - start > limit) {
+      int wordStart = end;
+      end += tokens.get(i).length;
+      while (end - start > limit) {
         int cut = pause > start + limit / 4 ? pause : wordStart > start ? wordStart : start + limit;
         parts.add(Arrays.copyOfRange(whole, start, cut));
         start = cut;
@@ -36,16 +40,17 @@ record LineSplitter(TextCodec codec, int limit) {
       if (i == tokens.size() - 1
           || (isOneOf(SENTENCE_ENDS, tokens.get(i))
               && !isOneOf(SENTENCE_ENDS, tokens.get(i + 1)))) {
-        parts.add(Arrays.copyOfRange(whole, start, ids.size()));
-        start = ids.size();
+        parts.add(Arrays.copyOfRange(whole, start, end));
+        start = end;
       } else if (isOneOf(PAUSES, tokens.get(i))) {
-        pause = ids.size();
+        pause = end;
       }
     }
     return parts;
   }
 
-  private boolean isOneOf(String marks, String token) {
-    return codec.tokenizer().surface(token).chars().allMatch(c -> marks.indexOf(c) >= 0);
+  private boolean isOneOf(String marks, int[] token) {
+    String text = codec.spelled(token);
+    return !text.isEmpty() && text.chars().allMatch(c -> marks.indexOf(c) >= 0);
   }
 }

@@ -27,6 +27,9 @@ record NeuralText(TextCodec codec, int longest) implements ModelText {
   @Override
   public BitSet alphabet() {
     Vocabulary vocabulary = codec.vocabulary();
+    if (vocabulary.imported().isPresent()) {
+      return vocabulary.imported().get().alphabet();
+    }
     BitSet seen = new BitSet();
     for (int id = 0; id < vocabulary.firstLabel(); id++) {
       String piece = text(id);
@@ -51,6 +54,7 @@ record NeuralText(TextCodec codec, int longest) implements ModelText {
   int[] encodePrefix(String prefix) {
     String text = prefix.strip();
     if (codec.tokenized()
+        || codec.vocabulary().imported().isPresent()
         || text.isEmpty()
         || !Scripts.isUnspaced(text.codePointBefore(text.length()))
         || !Character.isLetter(text.codePointBefore(text.length()))) {
@@ -66,9 +70,9 @@ record NeuralText(TextCodec codec, int longest) implements ModelText {
     if (!guidance.isRetry()) {
       return free;
     }
-    List<int[]> inOrder = guidance.inOrder().stream().map(codec::encode).toList();
-    List<int[]> anywhere = guidance.anywhere().stream().map(codec::encode).toList();
-    List<int[]> phrases = guidance.phrases().stream().map(codec::encode).toList();
+    List<int[]> inOrder = guidance.inOrder().stream().map(codec::encodeWords).toList();
+    List<int[]> anywhere = guidance.anywhere().stream().map(codec::encodeWords).toList();
+    List<int[]> phrases = guidance.phrases().stream().map(codec::encodeWords).toList();
     int required =
         Stream.of(inOrder, anywhere, phrases)
             .flatMap(List::stream)
@@ -98,7 +102,7 @@ record NeuralText(TextCodec codec, int longest) implements ModelText {
     List<int[]> words =
         Template.parse(template).words().stream()
             .filter(word -> word.codePoints().anyMatch(Character::isLetterOrDigit))
-            .map(codec::encode)
+            .map(codec::encodeWords)
             .toList();
     int room = free.rules().room() + words.stream().mapToInt(ids -> ids.length).sum();
     return words.isEmpty() || room > Transformer.MAX_POSITIONS
@@ -109,12 +113,19 @@ record NeuralText(TextCodec codec, int longest) implements ModelText {
   /** The more frequent a piece, the lower its id. */
   @Override
   public double rarity(String word) {
-    return Arrays.stream(codec.encode(word)).mapToDouble(id -> PIECE_COST + Math.log(id)).sum();
+    return Arrays.stream(codec.encodeSource(word).pieces())
+        .mapToDouble(id -> PIECE_COST + Math.log(id))
+        .sum();
   }
 
   @Override
   public int length(String text) {
-    return codec.encode(text).length;
+    return codec.encodeSource(text).pieces().length;
+  }
+
+  @Override
+  public String tagOf(String line) {
+    return codec.tagOf(line);
   }
 
   @Override

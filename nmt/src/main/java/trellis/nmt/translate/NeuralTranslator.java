@@ -17,6 +17,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Device;
 import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.ModelSpec;
 import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.checkpoint.TextCodec;
@@ -37,6 +38,7 @@ import trellis.pipeline.realtext.ModelText;
 import trellis.pipeline.realtext.StoredLines;
 import trellis.pipeline.results.RunResults.GatedWord;
 import trellis.pipeline.stages.ScoreStage;
+import trellis.pipeline.translate.Guidance;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationRequest.Part;
 import trellis.pipeline.translate.TranslationResult;
@@ -100,6 +102,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   private final ReentrantLock turn = new ReentrantLock();
   private final LineSplitter splitter;
   private final NeuralText text;
+  private final int[] lead;
   private final SearchSettings settings;
   private final List<Transformer> models = new ArrayList<>();
   private final List<Runnable> cleanUp = new ArrayList<>();
@@ -140,9 +143,10 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
         new NeuralText(
             codec, Math.clamp(spec.longestSource(), NEVER_SPLIT, Transformer.MAX_POSITIONS / 3));
     splitter = new LineSplitter(codec, text.longest());
+    members.stream().skip(1).forEach(member -> requireEnsemble(first, member));
+    lead = spec.outputs().forcesLead() ? codec.targetLead() : new int[0];
     try {
       for (Checkpoint member : members) {
-        requireEnsemble(first, member);
         models.add(
             member.modelsOn(device, trustCode).load(member.weights(), member.takesTemplates()));
         cleanUp.add(models.getLast()::close);
@@ -172,7 +176,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
 
   private static void requireEnsemble(Checkpoint first, Checkpoint other) {
     boolean sameIds = other.vocabularyChecksum().equals(first.vocabularyChecksum());
-    if (!sameIds || !other.spec().languages().equals(first.spec().languages())) {
+    if (!sameIds || !other.codec().languages().equals(first.codec().languages())) {
       throw new RunException(
           "%s and %s have different %s, so they cannot form an ensemble"
               .formatted(first.origin(), other.origin(), sameIds ? "languages" : "vocabularies"));
@@ -201,7 +205,11 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
 
   @Override
   public Languages languages() {
-    return spec.languages();
+    Languages named = codec.languages();
+    return new Languages(
+        LanguageTags.shortCode(named.source()),
+        LanguageTags.shortCode(named.target()),
+        named.tokenized());
   }
 
   @Override
@@ -261,16 +269,19 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     boolean complete = request.translation() != null;
     int[] prefix =
         request.translation() != null
-            ? codec.encode(request.translation())
-            : text.encodePrefix(request.prefix());
-    List<String> tokens = codec.tokenizer().tokenize(request.source());
-    int[] whole = codec.vocabulary().encode(tokens);
+            ? codec.encodeTarget(request.translation())
+            : TextCodec.joined(codec.targetLead(), text.encodePrefix(request.prefix()));
+    TextCodec.Source source = codec.encodeSource(request.source());
+    if (request.guidance().keepsWhole()) {
+      codec.requireLanguage(source);
+    }
+    int[] whole = source.whole();
     if (template == null && prefix.length == 0 && !complete) {
       // What guidance asks of a line cannot be shared out among its parts.
       boolean guided =
           request.guidance().spares() && whole.length > 0 && whole.length <= 2 * text.longest();
       return new EncodedLine(
-          guided ? List.of(whole) : splitter.split(tokens), null, prefix, false, request);
+          guided ? List.of(whole) : splitter.split(source), null, lead, false, request);
     }
     if (Math.max(whole.length, Math.max(prefix.length, template == null ? 0 : template.length))
         >= Transformer.MAX_POSITIONS) {
@@ -283,7 +294,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     return new EncodedLine(
         whole.length == 0 && prefix.length == 0 ? List.of() : List.of(whole),
         template,
-        prefix,
+        prefix.length == 0 ? lead : prefix,
         complete,
         request);
   }
@@ -305,8 +316,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   private Supplier<List<List<TranslationResult>>> search(
       List<EncodedLine> sentences, Iterator<Retriever.Found> retrieved) {
     List<List<Attempt>> ofPart = attempts(sentences, retrieved);
-    List<List<Hypothesis>> found =
-        search.search(ofPart.stream().flatMap(List::stream).map(this::request).toList());
+    List<List<Hypothesis>> found = searchEach(ofPart.stream().flatMap(List::stream).toList());
     return () -> {
       Iterator<List<Hypothesis>> results = found.iterator();
       Iterator<List<Attempt>> parts = ofPart.iterator();
@@ -322,20 +332,44 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     };
   }
 
+  /** An output that Trellis's own limit has cut is searched again, if its model allows more. */
+  private List<List<Hypothesis>> searchEach(List<Attempt> attempts) {
+    List<Request> requests = attempts.stream().map(this::request).toList();
+    List<List<Hypothesis>> found = new ArrayList<>(search.search(requests));
+    Map<Integer, Request> longer = new LinkedHashMap<>();
+    for (int i = 0; i < requests.size(); i++) {
+      EncodedLine line = attempts.get(i).sentence();
+      Request request = requests.get(i);
+      if (!line.complete()
+          && !line.request().guidance().keepsWhole()
+          && !found.get(i).isEmpty()
+          && found.get(i).getFirst().ids().length + 1 == request.maxLength()
+          && spec.outputs().maxLength() > request.maxLength()) {
+        longer.put(i, request.withLengths(request.minLength(), spec.outputs().maxLength()));
+      }
+    }
+    Iterator<List<Hypothesis>> again = search.search(List.copyOf(longer.values())).iterator();
+    longer.keySet().forEach(i -> found.set(i, again.next()));
+    return found;
+  }
+
   private Request request(Attempt attempt) {
     EncodedLine of = attempt.sentence();
-    Request request =
-        Request.of(attempt.source(), spec.lengthRatio())
-            .withTemplate(attempt.template())
-            .withPrefix(of.prefix());
+    Request free =
+        Request.of(attempt.source(), spec.lengthRatio()).withTemplate(attempt.template());
     if (of.complete()) {
-      return request.withLengths(1, of.prefix().length + 1);
+      return free.withPrefix(of.prefix()).withLengths(1, of.prefix().length + 1);
     }
-    Request seeded = request.withSeed(of.request().seed());
+    Guidance guidance = of.request().guidance();
+    Request seeded = free.withPrefix(of.prefix(), lead.length).withSeed(of.request().seed());
     if (binding) {
       seeded = text.bind(seeded, of.request().template());
     }
-    return of.parts().size() == 1 ? text.guide(seeded, of.request().guidance()) : seeded;
+    return spec.outputs()
+        .applyTo(
+            of.parts().size() == 1 ? text.guide(seeded, guidance) : seeded,
+            lead.length,
+            !guidance.keepsWhole());
   }
 
   /** For each part of each sentence, the searches to make. */

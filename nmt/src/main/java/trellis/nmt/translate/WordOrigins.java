@@ -19,7 +19,8 @@ record WordOrigins(Transformer model, TextCodec codec) {
 
   /** No words if the line is too long to be taken whole. */
   List<GatedWord> of(String source, int[] template, String output) {
-    var example = new Example(codec.encode(source), template, codec.encode(output));
+    var example =
+        new Example(codec.encodeSource(source).whole(), template, codec.encodeTarget(output));
     if (Stream.of(example.source(), example.template(), example.target())
         .anyMatch(ids -> ids.length >= Transformer.MAX_POSITIONS)) {
       return List.of();
@@ -36,10 +37,10 @@ record WordOrigins(Transformer model, TextCodec codec) {
             .map(codec::inTemplate)
             .collect(Collectors.toSet());
     List<GatedWord> words = new ArrayList<>();
-    int piece = 0;
-    for (String token : codec.tokenizer().tokenize(output)) {
-      int end = piece + codec.vocabulary().encode(List.of(token)).length;
-      String word = codec.inTemplate(token);
+    int piece = codec.targetLead().length;
+    for (int[] ids : codec.vocabulary().words(codec.encode(output))) {
+      int end = piece + ids.length;
+      String word = codec.tokenized() ? codec.decode(ids) : codec.spelled(ids);
       words.add(
           new GatedWord(
               word,

@@ -87,7 +87,7 @@ class PyTorchParityTest {
     Capacity capacity = Capacity.fitting(64, List.of(Toys.set(examples)));
     try (Transformer model = which.create(device);
         Workspace workspace = new Workspace(device);
-        Batch batch = new Batch(device, capacity, false)) {
+        Batch batch = new Batch(model, capacity, false)) {
       model.parameters().load(SwitchCase.weightsOf(model));
       model.parameters().allocateGradients();
       batch.load(examples, 0);

@@ -3,10 +3,7 @@ package trellis.pipeline.export;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
 import java.util.Set;
-import java.util.stream.Stream;
-import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 
 /**
@@ -27,9 +24,7 @@ public record ExportedModel(Record settings, RunFolder.Producer files, String re
 
   /** Fills a new or empty folder, whole or not at all. */
   public void write(Path folder) throws IOException {
-    if (Files.exists(folder) && !isEmptyFolder(folder)) {
-      throw new RunException(folder + " is not empty; a model needs a new or empty folder");
-    }
+    NewFolder.require(folder);
     // Written in place, since a folder may be a mount point, which cannot be renamed over.
     RunFolder model = RunFolder.openForTraining(folder, settings, Set.of());
     try (model) {
@@ -40,25 +35,8 @@ public record ExportedModel(Record settings, RunFolder.Producer files, String re
                 outputs.file(MARK), "A model for 'trellis translate --model'. " + reveals + "\n");
           });
     } catch (RuntimeException e) {
-      empty(folder);
+      NewFolder.empty(folder);
       throw e;
-    }
-  }
-
-  private static boolean isEmptyFolder(Path folder) throws IOException {
-    if (!Files.isDirectory(folder)) {
-      return false;
-    }
-    try (Stream<Path> entries = Files.list(folder)) {
-      return entries.findAny().isEmpty();
-    }
-  }
-
-  private static void empty(Path folder) throws IOException {
-    try (Stream<Path> files = Files.walk(folder)) {
-      for (Path file : files.skip(1).sorted(Comparator.reverseOrder()).toList()) {
-        Files.delete(file);
-      }
     }
   }
 }

@@ -60,7 +60,14 @@ final class Attempt {
     }
 
     text = shown.toString();
-    guidance = new Guidance(chain, copies, phrases, retry || !source.stretches().isEmpty(), retry);
+    guidance =
+        new Guidance(
+            chain,
+            copies,
+            phrases,
+            retry || !source.stretches().isEmpty(),
+            retry,
+            /* keepsWhole= */ true);
   }
 
   /** Whether a stand-in would run into what is at a place. */
@@ -69,8 +76,8 @@ final class Attempt {
   }
 
   /** The request of its line, with this in place of the source. */
-  TranslationRequest asRequest(TranslationRequest line) {
-    return line.withSource(text).withGuidance(guidance);
+  TranslationRequest asRequest(TranslationRequest line, ModelText model) {
+    return line.withSource(model.tagOf(line.source()) + text).withGuidance(guidance);
   }
 
   /** An output with the stretches in place of their stand-ins. */

@@ -21,6 +21,11 @@ public interface ModelText {
     return false;
   }
 
+  /** What starts a line only to name the language wanted, and so goes before each sentence. */
+  default String tagOf(String line) {
+    return "";
+  }
+
   /** Names of ASCII letters and digits that it can be made to copy. There is no last one. */
   String standIn(int index);
 }

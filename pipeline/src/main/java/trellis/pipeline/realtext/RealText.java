@@ -35,13 +35,13 @@ public final class RealText implements BatchTranslator {
     /**
      * A line with no sentence still asks for a blank, which checks its parts and shapes a result.
      */
-    List<TranslationRequest> requests() {
+    List<TranslationRequest> requests(ModelText model) {
       if (request.translation() != null) {
         return List.of(request);
       }
       return firsts.isEmpty()
           ? List.of(request.withSource(""))
-          : firsts.stream().map(first -> first.asRequest(request)).toList();
+          : firsts.stream().map(first -> first.asRequest(request, model)).toList();
     }
   }
 
@@ -92,7 +92,8 @@ public final class RealText implements BatchTranslator {
   public Prepared prepare(List<TranslationRequest> requests) {
     List<Line> lines = requests.parallelStream().map(this::cut).toList();
     Prepared first =
-        model.prepare(lines.stream().flatMap(line -> line.requests().stream()).toList());
+        model.prepare(
+            lines.stream().flatMap(line -> line.requests(treatment.model).stream()).toList());
     return () -> {
       var found = first.search();
       return () -> complete(lines, found.get().iterator());
@@ -118,7 +119,10 @@ public final class RealText implements BatchTranslator {
               + " characters");
     }
     String prefix = String.join(" ", Lines.words(request.prefix()));
-    var layout = new LineLayout(treatment, request.source(), prefix, whole, request.tree() != null);
+    String tag = treatment.model.tagOf(request.source());
+    String text =
+        tag.isEmpty() ? request.source() : request.source().substring(tag.length()).stripLeading();
+    var layout = new LineLayout(treatment, text, prefix, whole, request.tree() != null);
     return new Line(
         request, layout, layout.sentences().stream().map(SourceSentence::first).toList());
   }
@@ -164,7 +168,7 @@ public final class RealText implements BatchTranslator {
     for (SentenceResults sentence : sentences) {
       for (Attempt attempt : sentence.retries()) {
         retries.computeIfAbsent(sentence, _ -> new ArrayList<>()).add(attempt);
-        requests.add(attempt.asRequest(sentence.request()));
+        requests.add(attempt.asRequest(sentence.request(), treatment.model));
       }
     }
     if (!requests.isEmpty()) {

@@ -11,12 +11,16 @@ import java.util.List;
  * @param spares whether to give the outputs beyond the n best that cost nothing
  * @param isRetry whether a free search failed, so that loops must be barred and spares are worth
  *     time
+ * @param keepsWhole whether no output may be cut short or left empty, whatever a model's own
+ *     settings allow
  */
 public record Guidance(
     List<String> inOrder,
     List<String> anywhere,
     List<String> phrases,
     boolean spares,
-    boolean isRetry) {
-  public static final Guidance NONE = new Guidance(List.of(), List.of(), List.of(), false, false);
+    boolean isRetry,
+    boolean keepsWhole) {
+  public static final Guidance NONE =
+      new Guidance(List.of(), List.of(), List.of(), false, false, false);
 }

@@ -1,5 +1,7 @@
 package trellis.text.fetch;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -12,8 +14,13 @@ import java.util.HexFormat;
  *
  * @param algorithm such as {@code SHA-256}
  * @param maxBytes a size past which the file is surely wrong, so that a server cannot fill the disk
+ * @param preamble what is digested before the file, as Git has it
  */
-public record Checksum(String algorithm, String hex, long maxBytes) {
+public record Checksum(String algorithm, String hex, long maxBytes, String preamble) {
+  public Checksum(String algorithm, String hex, long maxBytes) {
+    this(algorithm, hex, maxBytes, "");
+  }
+
   /** Copies a stream, and says whether it was the right one. */
   boolean copy(InputStream in, OutputStream out) throws IOException {
     MessageDigest digest;
@@ -22,6 +29,7 @@ public record Checksum(String algorithm, String hex, long maxBytes) {
     } catch (NoSuchAlgorithmException e) {
       throw new IllegalArgumentException(e);
     }
+    digest.update(preamble.getBytes(UTF_8));
     byte[] buffer = new byte[1 << 16];
     long total = 0;
     for (int count; (count = in.read(buffer)) >= 0; ) {

@@ -4,7 +4,7 @@ import java.net.URI;
 import java.util.List;
 import trellis.text.InputException;
 
-/** A public corpus: where it lives, who made it, and exactly what its files hold. */
+/** A public corpus or model: where it lives, who made it, and exactly what its files hold. */
 public record Dataset(String name, URI origin, String credit, List<File> files) {
   /**
    * One file. The size and checksum are those of the text, after any decompression.
@@ -12,16 +12,19 @@ public record Dataset(String name, URI origin, String credit, List<File> files) 
    * @param path where it goes, under the user's folder
    * @param remotePath where it lies, under the origin; gzipped if it ends in {@code .gz}
    */
-  public record File(String path, String remotePath, int size, String sha256) {
-    Checksum checksum() {
-      return new Checksum("SHA-256", sha256, size);
+  public record File(String path, String remotePath, Checksum checksum) {
+    public File(String path, String remotePath, int size, String sha256) {
+      this(path, remotePath, new Checksum("SHA-256", sha256, size));
     }
   }
 
   /** The corpus that {@code trellis fetch} knows by this name. */
   public static Dataset named(String name) {
     if (!name.equals("multi30k")) {
-      throw new InputException("unknown corpus '" + name + "'; the one on offer is multi30k");
+      throw new InputException(
+          "unknown corpus '"
+              + name
+              + "'; the one on offer is multi30k. A model's name is OWNER/NAME");
     }
     return multi30k();
   }

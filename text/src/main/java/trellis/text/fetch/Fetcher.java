@@ -15,8 +15,8 @@ import java.util.function.Consumer;
 import trellis.text.InputException;
 
 /**
- * Lays a corpus out in a folder. A file appears only once it is whole and checked, and nothing is
- * ever overwritten, so running again after a failure fetches just what is missing.
+ * Lays a corpus or a model out in a folder. A file appears only once it is whole and checked, and
+ * nothing is ever overwritten, so running again after a failure fetches just what is missing.
  */
 public final class Fetcher {
   private static final String CREDIT_FILE = "CREDIT.txt";

@@ -89,7 +89,7 @@ public final class Bpe {
     if (merges < 0) {
       throw new InputException("the number of merges must be 0 or more, not " + merges);
     }
-    return new Bpe(new BpeLearner(wordCounts).learn(merges));
+    return new Bpe(new BpeLearner(wordCounts, /* marksEnds= */ true).learn(merges));
   }
 
   /** Reads a codes file. */

@@ -59,6 +59,7 @@ final class BpeLearner {
     }
   }
 
+  private final boolean marksEnds;
   private final Symbols symbols = new Symbols();
   private final Long2ObjectOpenHashMap<byte[]> spellings = new Long2ObjectOpenHashMap<>();
   private final Long2ObjectOpenHashMap<Pair> pairs = new Long2ObjectOpenHashMap<>();
@@ -71,7 +72,9 @@ final class BpeLearner {
   private final int[] next;
   private final long[] weight;
 
-  BpeLearner(Map<String, ? extends Number> wordCounts) {
+  /** Unless it {@code marksEnds}, a symbol is the same at a word's end as inside one. */
+  BpeLearner(Map<String, ? extends Number> wordCounts, boolean marksEnds) {
+    this.marksEnds = marksEnds;
     int capacity = 0;
     for (String word : wordCounts.keySet()) {
       capacity = Math.addExact(capacity, word.length());
@@ -105,6 +108,9 @@ final class BpeLearner {
 
   private int addWord(String word, long count, int start) {
     int end = Symbols.ofWord(word, symbol, start);
+    if (!marksEnds) {
+      symbol[end - 1] = Symbols.ofCharacter(word.codePointBefore(word.length()), false);
+    }
     for (int at = start; at < end; at++) {
       weight[at] = count;
       previous[at] = at == start ? NONE : at - 1;

@@ -17,7 +17,7 @@ import trellis.text.Lines;
  * The ids below the labels: the control ids, a bare end of word, each byte that a token can hold,
  * and then the BPE symbols that the training text used.
  */
-final class Pieces {
+final class Pieces implements Subwords {
   private static final int END_OF_WORD = Vocabulary.EOS + 1;
 
   private final Bpe bpe;
@@ -30,7 +30,7 @@ final class Pieces {
   /** The two symbols that first merged into each longer one. */
   private final Map<Integer, int[]> parts = new HashMap<>();
 
-  private final WordCache<int[]> cache = new WordCache<>(this::idsOf);
+  private final WordCache<int[]> cache = new WordCache<>(token -> idsOf(token));
 
   Pieces(Bpe bpe, List<String> learned) {
     this.bpe = bpe;
@@ -93,20 +93,29 @@ final class Pieces {
     return learned;
   }
 
-  int size() {
+  @Override
+  public int size() {
     return bytes.length;
   }
 
-  byte[] bytes(int id) {
+  @Override
+  public byte[] bytes(int id) {
     return bytes[id];
   }
 
-  boolean endsWord(int id) {
+  @Override
+  public boolean endsWord(int id) {
     return endsWord[id];
   }
 
-  /** A token's ids, which callers must not change. Only the last ends a word. */
-  int[] encode(String token) {
+  @Override
+  public boolean isBoundary(int before, int after) {
+    return endsWord[before];
+  }
+
+  /** Only the last id ends a word. */
+  @Override
+  public int[] encode(String token) {
     return cache.get(token);
   }
 
@@ -115,7 +124,15 @@ final class Pieces {
       throw new IllegalArgumentException(
           "a token cannot be empty or hold whitespace: '" + token + "'");
     }
-    int[] symbols = bpe.segment(token);
+    return idsOf(bpe.segment(token));
+  }
+
+  /** The ids that stand for a symbol of the merges. */
+  int[] idsOfSymbol(String spelling) {
+    return idsOf(new int[] {bpe.symbols().number(spelling)});
+  }
+
+  private int[] idsOf(int[] symbols) {
     IntArrayList ids = new IntArrayList(symbols.length);
     IntArrayList pending = new IntArrayList(symbols.length);
     for (int i = symbols.length - 1; i >= 0; i--) {

@@ -9,10 +9,12 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeSet;
 import trellis.text.Lines;
 
@@ -26,11 +28,11 @@ public final class Vocabulary {
   public static final int BOS = 1;
   public static final int EOS = 2;
 
-  private final Pieces pieces;
+  private final Subwords pieces;
   private final List<String> labels;
   private final Map<String, Integer> labelIds = new HashMap<>();
 
-  Vocabulary(Pieces pieces, List<String> labels) {
+  Vocabulary(Subwords pieces, List<String> labels) {
     this.pieces = pieces;
     this.labels = List.copyOf(labels);
     for (int i = 0; i < labels.size(); i++) {
@@ -44,6 +46,20 @@ public final class Vocabulary {
     return new Vocabulary(Pieces.learn(wordCounts, merges), List.of()).withLabels(labels);
   }
 
+  /** A published model's tokens, with no labels. */
+  public static Vocabulary of(ImportedPieces pieces) {
+    return new Vocabulary(pieces, List.of());
+  }
+
+  /** Its pieces, if they are a Hugging Face tokeniser's and not Trellis's own BPE. */
+  public Optional<ImportedPieces> imported() {
+    return pieces instanceof ImportedPieces imported ? Optional.of(imported) : Optional.empty();
+  }
+
+  Subwords pieces() {
+    return pieces;
+  }
+
   /** Reads what {@link #write} wrote, and refuses a damaged file. */
   public static Vocabulary read(Path file) {
     return VocabularyFile.read(file);
@@ -51,7 +67,16 @@ public final class Vocabulary {
 
   /** Writes the vocabulary as one file, and leaves the stream open. */
   public void write(OutputStream out) throws IOException {
-    VocabularyFile.write(pieces, labels, out);
+    out.write(toBytes());
+  }
+
+  /** The file that {@link #write} makes. */
+  public byte[] toBytes() {
+    return VocabularyFile.toBytes(pieces, labels);
+  }
+
+  public Vocabulary withoutLabels() {
+    return new Vocabulary(pieces, List.of());
   }
 
   /** This vocabulary with the labels that it lacks appended, sorted. No id changes. */
@@ -110,6 +135,23 @@ public final class Vocabulary {
   /** Whether the next id starts a new token: true of a word's last piece, and of a label. */
   public boolean endsWord(int id) {
     return id >= firstLabel() || pieces.endsWord(id);
+  }
+
+  /** Whether a word, a mark of punctuation or a label ends between two ids. */
+  public boolean isBoundary(int before, int after) {
+    return isLabel(before) || isLabel(after) || pieces.isBoundary(before, after);
+  }
+
+  /** Cuts ids at each {@link #isBoundary boundary}. */
+  public List<int[]> words(int[] ids) {
+    List<int[]> words = new ArrayList<>();
+    for (int start = 0, end = 1; end <= ids.length; end++) {
+      if (end == ids.length || isBoundary(ids[end - 1], ids[end])) {
+        words.add(Arrays.copyOfRange(ids, start, end));
+        start = end;
+      }
+    }
+    return words;
   }
 
   /** Labels have the ids from this one up to {@link #size}. */

@@ -2,23 +2,30 @@ package trellis.text.subword;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.zip.CRC32;
 import trellis.text.InputException;
 import trellis.text.LineReader;
+import trellis.text.pretrained.PretrainedTokenizer;
+import trellis.text.pretrained.TokenizerFiles;
 
 /**
  * A vocabulary as text: a version, then merges, pieces and labels, one to a line, then a checksum.
+ * Version 2 has a Hugging Face tokeniser's files, in base 64, in place of the merges and pieces.
  * Each section starts with its length, so no entry can be mistaken for a heading.
  */
 final class VocabularyFile {
   private static final String FORMAT = "trellis-vocabulary ";
   private static final String HEADER = FORMAT + 1;
+  private static final String IMPORTED_HEADER = FORMAT + 2;
+  private static final int LINE_LENGTH = 1 << 12;
 
   private final LineReader reader;
   private final CRC32 checksum = new CRC32();
@@ -27,16 +34,30 @@ final class VocabularyFile {
     this.reader = reader;
   }
 
-  static void write(Pieces pieces, List<String> labels, OutputStream out) throws IOException {
-    StringBuilder text = new StringBuilder(HEADER).append('\n');
-    appendSection(text, "merges", pieces.bpe().merges());
-    appendSection(text, "pieces", pieces.learned());
+  static byte[] toBytes(Subwords subwords, List<String> labels) {
+    StringBuilder text = new StringBuilder();
+    switch (subwords) {
+      case Pieces pieces -> {
+        text.append(HEADER).append('\n');
+        appendSection(text, "merges", pieces.bpe().merges());
+        appendSection(text, "pieces", pieces.learned());
+      }
+      case ImportedPieces imported -> {
+        text.append(IMPORTED_HEADER).append("\nrows ").append(imported.rows()).append('\n');
+        var files = imported.tokenizer().files().contents();
+        appendSection(text, "files", List.copyOf(files.keySet()));
+        var encoder = Base64.getMimeEncoder(LINE_LENGTH, new byte[] {'\n'});
+        files
+            .values()
+            .forEach(
+                bytes ->
+                    appendSection(text, "lines", encoder.encodeToString(bytes).lines().toList()));
+      }
+    }
     appendSection(text, "labels", labels);
-    byte[] body = text.toString().getBytes(UTF_8);
     CRC32 checksum = new CRC32();
-    checksum.update(body);
-    out.write(body);
-    out.write((trailer(checksum) + "\n").getBytes(UTF_8));
+    checksum.update(text.toString().getBytes(UTF_8));
+    return text.append(trailer(checksum)).append('\n').toString().getBytes(UTF_8);
   }
 
   static Vocabulary read(Path file) {
@@ -47,18 +68,14 @@ final class VocabularyFile {
 
   private Vocabulary parse() {
     String header = line();
-    if (!header.equals(HEADER)) {
+    if (!header.equals(HEADER) && !header.equals(IMPORTED_HEADER)) {
       throw reader.error(
           header.startsWith(FORMAT)
-              ? "this version of Trellis reads only \"" + HEADER + "\""
+              ? "this version of Trellis reads only up to \"" + IMPORTED_HEADER + "\""
               : "not a Trellis vocabulary");
     }
     reader.verbatim();
-    List<Bpe.Merge> merges = new ArrayList<>();
-    for (int left = sectionLength("merges"); left > 0; left--) {
-      merges.add(Bpe.Merge.parse(line(), reader));
-    }
-    List<String> pieces = section("pieces");
+    Supplier<Subwords> pieces = header.equals(HEADER) ? ownPieces() : importedPieces();
     List<String> labels = section("labels");
     String expected = trailer(checksum);
     if (!line().equals(expected)) {
@@ -69,7 +86,34 @@ final class VocabularyFile {
         throw reader.error("the vocabulary is damaged: text follows its checksum");
       }
     }
-    return new Vocabulary(new Pieces(new Bpe(merges), pieces), labels);
+    return new Vocabulary(pieces.get(), labels);
+  }
+
+  // Pieces are made only once the checksum has vouched for their text.
+  private Supplier<Subwords> ownPieces() {
+    List<Bpe.Merge> merges = new ArrayList<>();
+    for (int left = sectionLength("merges"); left > 0; left--) {
+      merges.add(Bpe.Merge.parse(line(), reader));
+    }
+    List<String> pieces = section("pieces");
+    return () -> new Pieces(new Bpe(merges), pieces);
+  }
+
+  private Supplier<Subwords> importedPieces() {
+    int rows = sectionLength("rows");
+    SortedMap<String, byte[]> files = new TreeMap<>();
+    for (String name : section("files")) {
+      if (!TokenizerFiles.NAMES.contains(name)) {
+        throw reader.error("the vocabulary is damaged: no tokeniser has such a file");
+      }
+      try {
+        files.put(name, Base64.getDecoder().decode(String.join("", section("lines"))));
+      } catch (IllegalArgumentException e) {
+        throw reader.error("the vocabulary is damaged: its " + name + " is not in base 64");
+      }
+    }
+    return () ->
+        new ImportedPieces(PretrainedTokenizer.of(new TokenizerFiles(reader.name(), files)), rows);
   }
 
   private List<String> section(String name) {

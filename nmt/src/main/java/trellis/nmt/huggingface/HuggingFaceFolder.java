@@ -1,0 +1,239 @@
+package trellis.nmt.huggingface;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static trellis.nmt.checkpoint.LanguageTags.UNKNOWN;
+import static trellis.nmt.model.Transformer.MAX_POSITIONS;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import it.unimi.dsi.fastutil.ints.IntArrayList;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import trellis.engine.TensorSource;
+import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.LanguageChoice;
+import trellis.nmt.checkpoint.ModelSpec;
+import trellis.nmt.checkpoint.OutputRules;
+import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.checkpoint.Weights;
+import trellis.nmt.model.ModelShape;
+import trellis.nmt.search.SearchSettings;
+import trellis.pipeline.corpus.Languages;
+import trellis.runs.Checksums;
+import trellis.runs.RunFolder;
+import trellis.text.InputException;
+import trellis.text.pretrained.PretrainedTokenizer;
+import trellis.text.pretrained.PretrainedTokenizer.Scheme;
+import trellis.text.pretrained.TokenizerFiles;
+import trellis.text.subword.ImportedPieces;
+import trellis.text.subword.Vocabulary;
+
+/** Reads a Hugging Face model's folder as it is: Marian, M2M100, NLLB or BART. */
+public final class HuggingFaceFolder {
+  /** An export's vocabulary, where Transformers' own file could only come near it. */
+  static final String OWN_VOCABULARY = "trellis-vocabulary.txt";
+
+  /** Its corpus is not known, so outputs may be this much longer than usual. */
+  private static final double LENGTH_RATIO = 1.5;
+
+  private final Path folder;
+  private final Config config;
+  private final Config generation;
+  private final Vocabulary vocabulary;
+  private final int rows;
+  private final int[] rowOfId;
+
+  private HuggingFaceFolder(Path folder) {
+    this.folder = folder;
+    config = Config.read(folder.resolve(Config.MODEL));
+    config.family();
+    Path settings = folder.resolve(Config.GENERATION);
+    generation = Files.exists(settings) ? Config.read(settings) : config;
+    rows = config.count("vocab_size");
+    vocabulary =
+        Files.exists(folder.resolve(OWN_VOCABULARY))
+            ? Vocabulary.read(folder.resolve(OWN_VOCABULARY))
+            : Vocabulary.of(
+                new ImportedPieces(PretrainedTokenizer.of(TokenizerFiles.in(folder)), rows));
+    rowOfId = vocabulary.imported().map(ImportedPieces::rowOfEachId).orElseGet(this::exportedRows);
+    boolean fairseq = config.family() == Family.M2M100;
+    if (vocabulary.imported().isPresent() && fairseq != (rowOfId[0] != ImportedPieces.NO_ROW)) {
+      throw config.unsupported("its tokeniser is of another kind of model");
+    }
+    if (config.family() == Family.PEGASUS && !config.has(Config.OWN)) {
+      throw config.unsupported("Trellis reads only the 'pegasus' models that it has exported");
+    }
+    if (idOf("eos_token_id") != Vocabulary.EOS) {
+      throw config.unsupported("its eos_token_id is not its tokeniser's </s>");
+    }
+  }
+
+  /** Whether a folder holds such a model, and not a run. */
+  public static boolean holdsModel(Path folder) {
+    return Files.exists(folder.resolve(Config.MODEL)) && !RunFolder.holdsRun(folder);
+  }
+
+  /**
+   * Refuses a damaged or unsupported model in one line. The weights are read when they are used.
+   */
+  public static Checkpoint open(Path folder, LanguageChoice languages) {
+    return new HuggingFaceFolder(folder).checkpoint(languages);
+  }
+
+  /** The export kept our ids, but starts from the row of padding that it added last. */
+  private int[] exportedRows() {
+    if (vocabulary.size() >= rows) {
+      throw config.unsupported("it has fewer tokens than " + OWN_VOCABULARY);
+    }
+    int[] same = IntStream.range(0, vocabulary.size()).toArray();
+    same[Vocabulary.BOS] = rows - 1;
+    return same;
+  }
+
+  private Checkpoint checkpoint(LanguageChoice asked) {
+    WeightFiles files = WeightFiles.in(folder);
+    int begin = idOf("decoder_start_token_id");
+    ModelShape usual = config.shape(/* ownPositions= */ false, begin);
+    ModelShape shape =
+        config.shape(
+            files.use(
+                tensors -> new ImportedTensors(folder, tensors).hasOwnPositions(usual.width())),
+            begin);
+    Config own = config.child(Config.OWN);
+    Languages languages = languages(own);
+    int positions = Math.min(MAX_POSITIONS, config.count("max_position_embeddings", MAX_POSITIONS));
+    return new Checkpoint(
+        folder,
+        new ModelSpec(
+            shape,
+            null,
+            own.count("longest_source", positions - 2),
+            own.number("length_ratio", LENGTH_RATIO),
+            positions - 1,
+            rules(positions)),
+        TextCodec.of(vocabulary, languages, asked),
+        new ImportedWeights(folder, files, shape, rowOfId, rows),
+        null,
+        search(),
+        null);
+  }
+
+  /** Those that an export recorded, or else that the tokeniser's or the search's settings name. */
+  private Languages languages(Config own) {
+    if (own.has("source_lang")) {
+      return new Languages(
+          own.fields().path("source_lang").asText(),
+          own.fields().path("target_lang").asText(),
+          own.fields().path("tokenized").asBoolean());
+    }
+    ImportedPieces pieces =
+        vocabulary.imported().orElseThrow(() -> config.unsupported("it names no languages"));
+    PretrainedTokenizer tokenizer = pieces.tokenizer();
+    String target = tokenizer.tags().size() > 1 ? "" : tokenizer.language("target_lang");
+    String source = tokenizer.language("source_lang");
+    if (generation.has("forced_bos_token_id")) {
+      int forced = idOf("forced_bos_token_id");
+      boolean begins =
+          tokenizer.scheme() == Scheme.BART && forced == pieces.id(PretrainedTokenizer.BEGIN);
+      target =
+          tokenizer.tags().stream()
+              .filter(tag -> pieces.id(tag) == forced && tokenizer.scheme() != Scheme.MARIAN)
+              .map(tokenizer.scheme()::languageOf)
+              .findAny()
+              .orElse("");
+      if (target.isEmpty() && !begins) {
+        throw generation.unsupported("its forced_bos_token_id is neither <s> nor a language");
+      }
+    }
+    return new Languages(known(source), known(target), /* tokenized= */ false);
+  }
+
+  private static String known(String language) {
+    return language.isEmpty() ? UNKNOWN : language;
+  }
+
+  private SearchSettings search() {
+    try {
+      return new SearchSettings(
+          generation.count("num_beams", SearchSettings.DEFAULT.beam()),
+          1,
+          (float) generation.number("length_penalty", 1));
+    } catch (InputException e) {
+      throw generation.unsupported("in Trellis's terms, " + e.getMessage());
+    }
+  }
+
+  private OutputRules rules(int positions) {
+    // Transformers' max_length counts the decoder's first token, and may leave no room for the end.
+    int most = generation.count("max_new_tokens", generation.count("max_length", 1) - 1);
+    if (most > 0 && !generation.has("forced_eos_token_id")) {
+      most = Math.min(most, positions) + 1;
+    }
+    int least =
+        generation.has("min_new_tokens")
+            ? generation.count("min_new_tokens") + 1
+            : generation.count("min_length", 1);
+    List<int[]> barred = new ArrayList<>();
+    for (String name : List.of("bad_words_ids", "suppress_tokens")) {
+      for (JsonNode phrase : generation.fields().path(name)) {
+        List<Integer> ids = new ArrayList<>();
+        for (JsonNode row : phrase.isArray() ? phrase : List.of(phrase)) {
+          ids.add(idOfRow(generation.count(name, row)));
+        }
+        if (!ids.isEmpty() && ids.stream().allMatch(id -> id > Vocabulary.EOS)) {
+          barred.add(ids.stream().mapToInt(id -> id).toArray());
+        }
+      }
+    }
+    return new OutputRules(
+        Math.clamp(least, 1, MAX_POSITIONS),
+        Math.clamp(most, 0, Math.max(positions, 1)),
+        barred,
+        generation.count("no_repeat_ngram_size", 0),
+        config.family() != Family.BART || generation.has("forced_bos_token_id"));
+  }
+
+  /** Our id of a token that a setting names. */
+  private int idOf(String setting) {
+    Config from = generation.has(setting) ? generation : config;
+    int id = idOfRow(from.count(setting));
+    if (id < 0) {
+      throw from.unsupported("its " + setting + " lies outside its vocabulary");
+    }
+    return id;
+  }
+
+  private int idOfRow(int row) {
+    return IntArrayList.wrap(rowOfId).indexOf(row);
+  }
+
+  @SuppressWarnings("ArrayRecordComponent")
+  private record ImportedWeights(
+      Path folder, WeightFiles files, ModelShape shape, int[] rowOfId, int rows)
+      implements Weights {
+    @Override
+    public void use(Consumer<Map<String, ? extends TensorSource>> work) {
+      files.use(
+          theirs -> {
+            work.accept(new ImportedTensors(folder, theirs).ours(shape, rowOfId, rows));
+            return theirs;
+          });
+    }
+
+    @Override
+    public String checksum() {
+      return Checksums.of(
+          files.paths().stream().map(Checksums::of).collect(Collectors.joining()).getBytes(UTF_8));
+    }
+
+    @Override
+    public String toString() {
+      return folder.toString();
+    }
+  }
+}

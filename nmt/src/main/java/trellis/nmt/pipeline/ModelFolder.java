@@ -1,0 +1,51 @@
+package trellis.nmt.pipeline;
+
+import java.nio.file.Path;
+import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.LanguageChoice;
+import trellis.nmt.huggingface.HuggingFaceFolder;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.settings.Records;
+import trellis.runs.RunFolder;
+
+/** A run, an exported model or a Hugging Face one. */
+public record ModelFolder(Path path) {
+  /** Whether it is in Hugging Face's format, and so has no run's settings. */
+  public boolean isHuggingFace() {
+    return HuggingFaceFolder.holdsModel(path);
+  }
+
+  /** Its model, to translate with. A model of other languages than those asked for is refused. */
+  public Checkpoint open(LanguageChoice asked) {
+    Checkpoint model = read(asked);
+    asked.requireMetBy(model);
+    return model;
+  }
+
+  /** Its model, to be fine-tuned on a corpus, whatever that model translated before. */
+  Checkpoint openFor(Languages corpus) {
+    return read(new LanguageChoice(corpus.source(), corpus.target()));
+  }
+
+  private Checkpoint read(LanguageChoice asked) {
+    return isHuggingFace()
+        ? HuggingFaceFolder.open(path, asked)
+        : RunSettings.checkpointOf(RunFolder.openReadOnly(path), asked);
+  }
+
+  /** The recipe that it was trained by. A Hugging Face model gets a preset's schedule. */
+  Recipe recipe(Languages corpus) {
+    if (!isHuggingFace()) {
+      return RunSettings.of(RunFolder.openReadOnly(path)).recipe();
+    }
+    Checkpoint model = openFor(corpus);
+    Recipe sized = Records.with(Preset.SMALL.recipe(), "model", model.spec().shape());
+    return Records.with(sized, "search", model.search());
+  }
+
+  /** Whether it is itself a fine-tuned run. */
+  boolean hasParent() {
+    return !isHuggingFace()
+        && RunSettings.of(RunFolder.openReadOnly(path)).checksums().containsKey(RunSettings.PARENT);
+  }
+}

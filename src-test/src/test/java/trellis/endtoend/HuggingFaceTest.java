@@ -1,0 +1,194 @@
+package trellis.endtoend;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import trellis.kernels.Device;
+import trellis.kernels.testing.Backend;
+import trellis.nmt.pipeline.Translator;
+
+/** Translating with Hugging Face folders, fine-tuning them, and writing them. */
+class HuggingFaceTest {
+  private static final String LINE = "der Hund läuft\n";
+
+  @TempDir Path scratch;
+  private Corpus corpus;
+
+  @BeforeEach
+  void writeCorpus() {
+    corpus = Corpus.demo(scratch.resolve("corpus"));
+  }
+
+  @ParameterizedTest
+  @EnumSource(Published.class)
+  void realTextComesOutWhole(Published family) {
+    String line =
+        "  Ein Hund läuft %s über https://example.org/a?b=1 die <b>Wiese</b>. Zwei 😀 Männer.";
+    List<String> out = family.translate(family.in(scratch)).run(line + "\n\n739\n").lines();
+    assertTrue(out.getFirst().matches("(?s)  .*%s.*"), out.getFirst());
+    for (String kept : List.of("https://example.org/a?b=1", "<b>", "</b>", "😀")) {
+      assertTrue(out.getFirst().contains(kept), out.getFirst());
+    }
+    assertEquals(List.of("", "739"), out.subList(1, 3));
+  }
+
+  @Test
+  void marianTakesItsLanguageFromAFlagOrFromEachLine() {
+    Command translate = Command.translate(Published.MARIAN.in(scratch)).set("--nbest 1");
+    String two = "Der Hund läuft. Zwei Männer stehen.\n";
+    String french = translate.set("--target-lang fr").run(two).succeeded().out();
+    assertEquals(french, translate.run(">>fra<< " + two).out());
+    assertEquals(french, translate.set("--target-lang en").run(">>fra<< " + two).out());
+    assertNotEquals(french, translate.set("--target-lang en").run(two).succeeded().out());
+    translate.run(two).refused("--target-lang", "eng, fra");
+    translate.set("--target-lang it").run(two).refused("'it'", "eng, fra");
+    translate.set("--source-lang fr --target-lang en").run(two).refused("only from de");
+  }
+
+  @Test
+  void aMultilingualModelNeedsBothLanguages() {
+    Command translate = Command.translate(Published.NLLB.in(scratch));
+    translate.set("--target-lang en").run(LINE).refused("needs --source-lang", "deu_Latn");
+    translate.set("--source-lang de").run(LINE).refused("needs --target-lang");
+    translate.set("--source-lang de --target-lang zh").run(LINE).refused("zho_Hans, zho_Hant");
+    translate.set("--source-lang de --target-lang de-Cyrl").run(LINE).refused("deu_Latn");
+    translate.set("--source-lang de-AT --target-lang zh-Hant").run(LINE).succeeded();
+  }
+
+  @Test
+  void theModelsOwnSearchIsTheDefault() {
+    Path folder = Published.BART.in(scratch);
+    Command translate = Command.translate(folder).set("--nbest 1");
+    String own = translate.run(LINE).succeeded().out();
+    assertEquals(own, translate.set("--beam 3").run(LINE).out());
+    assertNotEquals(own, translate.set("--beam 5").run(LINE).succeeded().out());
+    try (Device device = Backend.CPU.open();
+        Translator translator = Translator.open(folder, device)) {
+      assertEquals(
+          Command.translate(folder).run(LINE).lines(), translator.translate(List.of(LINE.strip())));
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(Published.class)
+  void fineTuningLearnsAndItsExportIsTheSameModel(Published family) {
+    Path parent = family.in(scratch);
+    Path run = scratch.resolve("run");
+    fineTune(parent, run).run().succeeded();
+    assertTrue(sum(scores(Command.translate(run))) > sum(scores(family.translate(parent))) + 1);
+    assertSameWhenExported(run);
+    Command again = fineTune(run, scratch.resolve("again")).set("--max-update 1");
+    again.set("--vocabulary sentencepiece").run().refused("keeps the vocabulary");
+    again.set("--heads 1").run().refused("keeps the model's sizes");
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"MARIAN", "NLLB"})
+  void fineTuningTakesTemplatesAndTheOtherFeatures(Published family) {
+    Path run = scratch.resolve("run");
+    fineTune(family.in(scratch), run)
+        .set("--system st-nmt --max-update 2 --bidirectional-updates 2 --update-freq 2")
+        .with(
+            "--trees",
+            corpus.file("train.tree"),
+            corpus.file("valid.tree"),
+            corpus.file("test.tree"))
+        .run()
+        .succeeded();
+    List<String> out =
+        Command.translate(run)
+            .with("--templates", corpus.write("templates", "the dog VP\n"))
+            .with("--prefixes", corpus.write("prefixes", "the dog\n"))
+            .with("--show-template")
+            .run(LINE)
+            .lines();
+    assertTrue(out.getFirst().matches("(?s)the dog.*\tthe dog VP"), out.getFirst());
+    export(run).run().refused("--system st-nmt");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "--seed 1",
+        "--pre-norm --activation gelu --decoder-layers 2",
+        "--vocabulary sentencepiece",
+        "--vocabulary sentencepiece --pre-norm --positions learned --tokenized"
+      })
+  void aRunSurvivesItsExport(String flags) {
+    Path run = scratch.resolve("run");
+    corpus.transformer(run).set(flags).run().succeeded();
+    assertSameWhenExported(run);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "--activation swiglu",
+        "--norm rms",
+        "--positions rope",
+        "--qk-norm",
+        "--copy",
+        "--kv-heads 1"
+      })
+  void whatTheFormatCannotExpressIsRefused(String flag) {
+    Path run = scratch.resolve("run");
+    corpus.transformer(run).set(flag).set("--max-update 1 --stop-after model").run().succeeded();
+    export(run).run().refused(flag.replace(" 1", ""));
+    assertFalse(Files.exists(scratch.resolve("exported")));
+  }
+
+  @Test
+  void anExportOverwritesNothing() throws IOException {
+    Path run = scratch.resolve("run");
+    corpus.transformer(run).set("--max-update 1 --stop-after model").run().succeeded();
+    var before = Runs.contents(corpus.folder());
+    export(run).with("--out", corpus.folder()).run().refused("is not empty");
+    assertEquals(before, Runs.contents(corpus.folder()));
+  }
+
+  private Command fineTune(Path parent, Path out) {
+    return corpus
+        .data(out)
+        .with("--finetune-from-model", parent)
+        .set("--device cpu --threads 1 --max-tokens 512 --max-update 6 --warmup-updates 2")
+        .set("--lr 0.01 --beam 2");
+  }
+
+  private Command export(Path run) {
+    return Command.of("export", run).with("--out", scratch.resolve("exported")).set("--format hf");
+  }
+
+  private void assertSameWhenExported(Path run) {
+    export(run).run().succeeded();
+    Command exported = Command.translate(scratch.resolve("exported"));
+    // The export drops our start token from the softmax, where so short a run leaves it a share.
+    assertEquals(sum(scores(Command.translate(run))), sum(scores(exported)), 0.04);
+  }
+
+  /** The validation set's log-probabilities, each divided by its length. */
+  private List<Double> scores(Command translate) {
+    return translate
+        .with("--score-reference", corpus.file("valid.en"))
+        .run(Corpus.text(corpus.lines("valid.de")))
+        .lines()
+        .stream()
+        .map(line -> Double.valueOf(line.split("\t", -1)[1]))
+        .toList();
+  }
+
+  private static double sum(List<Double> scores) {
+    return scores.stream().mapToDouble(score -> score).sum();
+  }
+}

@@ -1,0 +1,103 @@
+package trellis.endtoend;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import trellis.kernels.DataType;
+import trellis.kernels.Device;
+import trellis.kernels.testing.Backend;
+import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.data.Example;
+import trellis.nmt.model.Transformer;
+import trellis.nmt.pipeline.ModelFolder;
+import trellis.nmt.search.PairScorer;
+import trellis.nmt.search.SearchSettings;
+import trellis.nmt.translate.NeuralTranslator;
+import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.TranslationResult;
+import trellis.text.Lines;
+import trellis.text.subword.Vocabulary;
+
+/** Each family's ids, log-probabilities and greedy outputs, against those of Transformers. */
+@ParameterizedClass(name = "{0}")
+@EnumSource(Backend.class)
+class TransformersParityTest {
+  @Parameter Backend backend;
+  @TempDir Path scratch;
+
+  @ParameterizedTest
+  @EnumSource(Published.class)
+  void agreesWithTransformers(Published family) throws IOException {
+    Path folder = family.in(scratch);
+    Checkpoint model = new ModelFolder(folder).open(family.languages);
+    TextCodec codec = model.codec();
+    try (Device device = backend.open();
+        Transformer whole = model.modelsOn(device, false).load(model.weights(), false);
+        NeuralTranslator greedy = translator(List.of(model), device);
+        NeuralTranslator twice = translator(List.of(model, model), device)) {
+      boolean exact = device.precision() == DataType.F32;
+      List<JsonNode> cases = Published.cases(folder);
+      for (JsonNode expected : backend == Backend.CPU ? cases : cases.subList(1, 2)) {
+        var request = TranslationRequest.of(expected.get("source").asText());
+        String target = expected.get("target").asText();
+        var pair =
+            new Example(codec.encodeSource(request.source()).whole(), codec.encodeTarget(target));
+        assertArrayEquals(numbers(expected, "sourceIds"), rows(codec, pair.source()));
+        assertArrayEquals(numbers(expected, "targetIds"), rows(codec, pair.target()));
+
+        double[] each = numbers(expected, "logProbabilities");
+        PairScorer.Scored scored = PairScorer.score(whole, List.of(pair), false).getFirst();
+        assertArrayEquals(each, scored.logProbabilities(), exact ? 1e-4 : 0.2);
+        for (NeuralTranslator stepwise : List.of(greedy, twice)) {
+          assertEquals(
+              Arrays.stream(each).sum(),
+              best(stepwise, request.withTranslation(target)).logProbability(),
+              exact ? 1e-3 : 0.5);
+        }
+        if (exact) {
+          assertEquals(
+              String.join(" ", Lines.split(expected.get("greedy").asText())),
+              best(greedy, request).text());
+        }
+      }
+    }
+  }
+
+  private static NeuralTranslator translator(List<Checkpoint> members, Device device) {
+    return new NeuralTranslator(
+        members,
+        device,
+        new SearchSettings(1, 1, 1),
+        new NeuralTranslator.Templates(0, null, false),
+        false,
+        false);
+  }
+
+  private static TranslationResult best(NeuralTranslator translator, TranslationRequest request) {
+    return translator.translate(List.of(request)).getFirst().getFirst();
+  }
+
+  /** The model's own ids for ours, with the end token. */
+  private static double[] rows(TextCodec codec, int[] ids) {
+    int[] rowOfId = codec.vocabulary().imported().orElseThrow().rowOfEachId();
+    return IntStream.concat(IntStream.of(ids), IntStream.of(Vocabulary.EOS))
+        .mapToDouble(id -> rowOfId[id])
+        .toArray();
+  }
+
+  private static double[] numbers(JsonNode expected, String name) {
+    return expected.get(name).valueStream().mapToDouble(JsonNode::asDouble).toArray();
+  }
+}
