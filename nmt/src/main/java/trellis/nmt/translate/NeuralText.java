@@ -1,5 +1,11 @@
 package trellis.nmt.translate;
 
+import trellis.runs.RunFolder;
+import trellis.nmt.data.Sentences;
+import trellis.nmt.checkpoint.Stored;
+import java.util.stream.IntStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
@@ -14,7 +20,7 @@ import trellis.pipeline.translate.Guidance;
 import trellis.text.subword.Vocabulary;
 
 /** What a vocabulary tells of the text that its model was trained on. */
-record NeuralText(TextCodec codec, int longest) implements ModelText {
+record NeuralText(TextCodec codec, int longest, Path origin) implements ModelText {
   /** One piece more outweighs any difference in the pieces' frequency. */
   private static final double PIECE_COST = 6;
 
@@ -22,6 +28,20 @@ record NeuralText(TextCodec codec, int longest) implements ModelText {
   private static final String UNUSED_LETTER = Character.toString(0x10000);
 
   private static final List<String> STAND_INS = List.of("Zo", "Ko", "Xo", "Jo", "Bo", "Mo");
+
+  private static final int SAMPLE_LINES = 30_000;
+
+  /** A run holds its corpus, and an exported model does not. */
+  @Override
+  public Stream<String> sample() {
+    String name = Stored.ids("train", "source");
+    if (!Files.exists(origin.resolve(name))) {
+      return Stream.empty();
+    }
+    Sentences all = Stored.sentences(RunFolder.openReadOnly(origin), name);
+    int step = Math.max(1, Math.ceilDiv(all.size(), SAMPLE_LINES));
+    return IntStream.range(0, all.size() / step).mapToObj(i -> codec.decode(all.get(i * step)));
+  }
 
   /** Every ASCII character has an id as a byte, so only longer pieces and word ends count. */
   @Override

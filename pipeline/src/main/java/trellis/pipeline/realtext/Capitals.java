@@ -4,16 +4,32 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import trellis.text.Lines;
 
-/** Gives text in capitals its ordinary case back: each word as the model knows it best. */
-record Capitals(ModelText model, Locale language) {
-  private static final Pattern WORD = Pattern.compile("\\p{L}[\\p{L}\\p{M}]*+");
+/**
+ * Gives text in capitals its ordinary case back: each word as training spelled it, or failing that
+ * as the model knows it best.
+ */
+final class Capitals {
+  static final Pattern WORD = Pattern.compile("\\p{L}[\\p{L}\\p{M}]*+");
 
   /** Many words are common with a capital only because they start sentences. */
   private static final double CAPITAL_COST = 0.7;
+
+  private static final double NOUN_BONUS = 1;
+
+  private final ModelText model;
+  private final Locale language;
+  private final Lazy<CaseCounts> counts;
+
+  Capitals(ModelText model, Locale language) {
+    this.model = model;
+    this.language = language;
+    counts = new Lazy<>(() -> new CaseCounts(model.sample(), language));
+  }
 
   /** Whether a text has two or more words, mostly of cased letters, and all capitals. */
   static boolean fill(String text) {
@@ -27,11 +43,7 @@ record Capitals(ModelText model, Locale language) {
   }
 
   Marked ordinary(Marked sentence) {
-    Marked words =
-        sentence.mapText(
-            text ->
-                WORD.matcher(text)
-                    .replaceAll(word -> ordinary(word.group(), isEnding(text, word.start()))));
+    Marked words = sentence.mapText(text -> WORD.matcher(text).replaceAll(word -> ordinary(text, word)));
     Matcher first = WORD.matcher(words.text());
     return first.find() && words.text().lastIndexOf(Marked.MARK, first.start()) < 0
         ? words.replace(first.start(), first.end(), Marked.plain(capitalized(first.group())))
@@ -45,21 +57,38 @@ record Capitals(ModelText model, Locale language) {
         && Character.isLetter(text.charAt(start - 2));
   }
 
-  private String ordinary(String word, boolean ending) {
+  private String ordinary(String text, MatchResult found) {
+    String word = found.group();
     String lower = word.toLowerCase(language);
-    if (ending) {
+    if (isEnding(text, found.start())) {
       return lower;
     }
-    List<String> spellings = new ArrayList<>(List.of(lower));
-    if (language.getLanguage().equals("de")) {
-      for (int at = lower.indexOf("ss", 1); at > 0; at = lower.indexOf("ss", at + 1)) {
-        if (spellings.size() < 4) {
-          spellings.add(lower.substring(0, at) + "ß" + lower.substring(at + 2));
-        }
-      }
+    Matcher next = WORD.matcher(text);
+    String known = counts.get().spelling(word, next.find(found.end()) ? next.group() : "");
+    if (known != null) {
+      return known;
     }
-    spellings.addAll(spellings.stream().map(this::capitalized).toList());
-    spellings.add(word);
+    if (!language.getLanguage().equals("de")) {
+      return likeliest(List.of(lower, capitalized(lower), word));
+    }
+    List<String> small = new ArrayList<>(List.of(lower));
+    for (int at = lower.indexOf("ss", 1); at > 0 && small.size() < 4; at = lower.indexOf("ss", at + 1)) {
+      small.add(lower.substring(0, at) + "ß" + lower.substring(at + 2));
+    }
+    List<String> nouns = small.stream().map(this::capitalized).toList();
+    // A German compound is a noun if its last part is.
+    String head = counts.get().head(word);
+    if (head != null) {
+      return likeliest(Character.isUpperCase(head.codePointAt(0)) ? nouns : small);
+    }
+    // Small pieces also occur inside words, so they are commoner than the words that they spell.
+    String noun = likeliest(nouns);
+    String other = likeliest(small);
+    boolean isNoun = model.rarity(noun) < model.rarity(other) + (lower.length() > 4 ? NOUN_BONUS : -CAPITAL_COST);
+    return likeliest(List.of(isNoun ? noun : other, word));
+  }
+
+  private String likeliest(List<String> spellings) {
     return spellings.stream().min(Comparator.comparingDouble(this::cost)).orElseThrow();
   }
 

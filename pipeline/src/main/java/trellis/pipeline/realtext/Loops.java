@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
  */
 final class Loops {
   private static final int LONGEST_UNIT = 120;
-  private static final Pattern WORD = Pattern.compile("\\p{L}[\\p{L}\\p{M}]*+");
+  
 
   /** A unit of text that stands several times in a row. */
   private record Run(int start, int unit, int times) {}
@@ -43,7 +43,7 @@ final class Loops {
 
   private static String untilRepeat(String text) {
     Set<String> said = new HashSet<>();
-    for (Matcher word = WORD.matcher(text); word.find(); ) {
+    for (Matcher word = Capitals.WORD.matcher(text); word.find(); ) {
       // Short words repeat in good phrases, and hyphens double words in many languages.
       if (!said.add(word.group().toLowerCase(Locale.ROOT))
           && word.group().length() > 2

@@ -1,11 +1,17 @@
 package trellis.pipeline.realtext;
 
+import java.util.stream.Stream;
 import java.util.BitSet;
 
 /** What a trained system knows of text. Any thread may ask. */
 public interface ModelText {
   /** The code points that training saw. It is asked for once. */
   BitSet alphabet();
+
+  /** Some of training's source lines, if they were kept. It is asked for once at most. */
+  default Stream<String> sample() {
+    return Stream.empty();
+  }
 
   /** Lower for the spelling of a word that training saw more often. */
   double rarity(String word);

@@ -1,5 +1,6 @@
 package trellis.pipeline.realtext;
 
+import java.util.stream.Stream;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
@@ -78,7 +79,11 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
   }
 
   @Override
-  public double rarity(String word) {
+  public Stream<String> sample() {
+    return Stream.of("Ein Junge rennt.", "Der Junge steht.", "Eine junge Frau.", "Die Hütte.");
+  }
+
+  @Override public double rarity(String word) {
     return WORDS.contains(word) ? 0 : 10;
   }
 
