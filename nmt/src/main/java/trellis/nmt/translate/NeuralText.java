@@ -1,22 +1,22 @@
 package trellis.nmt.translate;
 
-import trellis.runs.RunFolder;
-import trellis.nmt.data.Sentences;
-import trellis.nmt.checkpoint.Stored;
-import java.util.stream.IntStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.data.Sentences;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.search.Request;
 import trellis.parsing.Template;
 import trellis.pipeline.realtext.ModelText;
 import trellis.pipeline.realtext.Scripts;
 import trellis.pipeline.translate.Guidance;
+import trellis.runs.RunFolder;
 import trellis.text.subword.Vocabulary;
 
 /** What a vocabulary tells of the text that its model was trained on. */

@@ -141,7 +141,9 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     this.settings = settings;
     text =
         new NeuralText(
-            codec, Math.clamp(spec.longestSource(), NEVER_SPLIT, Transformer.MAX_POSITIONS / 3), first.origin());
+            codec,
+            Math.clamp(spec.longestSource(), NEVER_SPLIT, Transformer.MAX_POSITIONS / 3),
+            first.origin());
     splitter = new LineSplitter(codec, text.longest());
     members.stream().skip(1).forEach(member -> requireEnsemble(first, member));
     lead = spec.outputs().forcesLead() ? codec.targetLead() : new int[0];

@@ -43,7 +43,8 @@ final class Capitals {
   }
 
   Marked ordinary(Marked sentence) {
-    Marked words = sentence.mapText(text -> WORD.matcher(text).replaceAll(word -> ordinary(text, word)));
+    Marked words =
+        sentence.mapText(text -> WORD.matcher(text).replaceAll(word -> ordinary(text, word)));
     Matcher first = WORD.matcher(words.text());
     return first.find() && words.text().lastIndexOf(Marked.MARK, first.start()) < 0
         ? words.replace(first.start(), first.end(), Marked.plain(capitalized(first.group())))
@@ -72,7 +73,9 @@ final class Capitals {
       return likeliest(List.of(lower, capitalized(lower), word));
     }
     List<String> small = new ArrayList<>(List.of(lower));
-    for (int at = lower.indexOf("ss", 1); at > 0 && small.size() < 4; at = lower.indexOf("ss", at + 1)) {
+    for (int at = lower.indexOf("ss", 1);
+        at > 0 && small.size() < 4;
+        at = lower.indexOf("ss", at + 1)) {
       small.add(lower.substring(0, at) + "ß" + lower.substring(at + 2));
     }
     List<String> nouns = small.stream().map(this::capitalized).toList();
@@ -84,7 +87,9 @@ final class Capitals {
     // Small pieces also occur inside words, so they are commoner than the words that they spell.
     String noun = likeliest(nouns);
     String other = likeliest(small);
-    boolean isNoun = model.rarity(noun) < model.rarity(other) + (lower.length() > 4 ? NOUN_BONUS : -CAPITAL_COST);
+    boolean isNoun =
+        model.rarity(noun)
+            < model.rarity(other) + (lower.length() > 4 ? NOUN_BONUS : -CAPITAL_COST);
     return likeliest(List.of(isNoun ? noun : other, word));
   }
 

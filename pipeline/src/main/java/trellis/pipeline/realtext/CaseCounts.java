@@ -22,13 +22,16 @@ final class CaseCounts {
   CaseCounts(Stream<String> lines, Locale language) {
     this.language = language;
     List<String[]> pairs = new ArrayList<>();
-    lines.filter(line -> !Capitals.fill(line))
+    lines
+        .filter(line -> !Capitals.fill(line))
         .forEach(
             line -> {
-              List<String> words = Capitals.WORD.matcher(line).results().map(MatchResult::group).toList();
+              List<String> words =
+                  Capitals.WORD.matcher(line).results().map(MatchResult::group).toList();
               for (int i = 1; i < words.size(); i++) {
                 count(key(words.get(i)), words.get(i));
-                pairs.add(new String[] {words.get(i), i + 1 < words.size() ? words.get(i + 1) : ""});
+                pairs.add(
+                    new String[] {words.get(i), i + 1 < words.size() ? words.get(i + 1) : ""});
               }
             });
     for (String[] pair : pairs) {
@@ -49,18 +52,23 @@ final class CaseCounts {
 
   /** The commonest spelling of a word, before the next if the text has that pair; or null. */
   @Nullable String spelling(String word, String next) {
-    Map<String, Integer> counts = spellings.getOrDefault(key(word) + " " + key(next), spellings.get(key(word)));
+    Map<String, Integer> counts =
+        spellings.getOrDefault(key(word) + " " + key(next), spellings.get(key(word)));
     return counts == null
         ? null
         : counts.entrySet().stream()
-            .max(Map.Entry.<String, Integer>comparingByValue().thenComparing(Map.Entry.comparingByKey()))
+            .max(
+                Map.Entry.<String, Integer>comparingByValue()
+                    .thenComparing(Map.Entry.comparingByKey()))
             .orElseThrow()
             .getKey();
   }
 
   /** The spelling of the longest known word that ends a compound, or null. */
   @Nullable String head(String word) {
-    for (int at = Math.max(2, word.length() - LONGEST_HEAD); at <= word.length() - SHORTEST_HEAD; at++) {
+    for (int at = Math.max(2, word.length() - LONGEST_HEAD);
+        at <= word.length() - SHORTEST_HEAD;
+        at++) {
       String head = spelling(word.substring(at), " ");
       if (head != null) {
         return head;

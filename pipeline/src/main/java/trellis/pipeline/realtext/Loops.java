@@ -4,14 +4,12 @@ import java.util.HashSet;
 import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /**
  * Finds and cuts what a model repeats when it has lost its way. Saying a thing twice is no loop.
  */
 final class Loops {
   private static final int LONGEST_UNIT = 120;
-  
 
   /** A unit of text that stands several times in a row. */
   private record Run(int start, int unit, int times) {}

@@ -1,7 +1,7 @@
 package trellis.pipeline.realtext;
 
-import java.util.stream.Stream;
 import java.util.BitSet;
+import java.util.stream.Stream;
 
 /** What a trained system knows of text. Any thread may ask. */
 public interface ModelText {

@@ -185,8 +185,8 @@ class RealTextTest {
         model.output("EIN MANN AUF DER STRASSE DER USA %s. DR. MANN STEHT."));
     assertEquals(List.of("Ein Mann auf der Straße der USA %s.", "Dr. Mann steht."), model.seen);
     assertEquals("He stands.", model.output("NATO"));
-model.output("DER JUNGE, JUNGE FRAU, FISCHERHÜTTE");
-assertEquals("Der Junge, junge Frau, Fischerhütte", model.seen.getLast());
+    model.output("DER JUNGE, JUNGE FRAU, FISCHERHÜTTE");
+    assertEquals("Der Junge, junge Frau, Fischerhütte", model.seen.getLast());
   }
 
   @Test

@@ -1,6 +1,5 @@
 package trellis.pipeline.realtext;
 
-import java.util.stream.Stream;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
@@ -8,6 +7,7 @@ import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
@@ -83,7 +83,8 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
     return Stream.of("Ein Junge rennt.", "Der Junge steht.", "Eine junge Frau.", "Die Hütte.");
   }
 
-  @Override public double rarity(String word) {
+  @Override
+  public double rarity(String word) {
     return WORDS.contains(word) ? 0 : 10;
   }
 
