@@ -43,6 +43,7 @@ class Case:
     kv_heads: int = HEADS
     encoder_layers: int = 1
     decoder_layers: int = 1
+    copy: bool = False
 
 
 CASES = {
@@ -58,6 +59,7 @@ CASES = {
     "qk-norm": Case(qk_norm=True),
     "kv-heads": Case(kv_heads=1),
     "depths": Case(encoder_layers=2),
+    "copy": Case(templates=True, kv_heads=2, copy=True),
     "all": Case(True, True, "swiglu", "rms", "rope", True, 2, 1, 2),
 }
 
@@ -179,6 +181,20 @@ class Model:
             x, residual = self.add(f"{at}.ffn_norm", residual, self.feed_forward(f"{at}.ffn", x))
         return x
 
+    def copied(self, name: str, x: Tensor, ids: list[int], y: Tensor, target: list[int]) -> Tensor:
+        """What a pointer adds to the decoder's states y, from an encoder's states x."""
+        table = F.rms_norm(self.parameters["embedding.weight"], [WIDTH], eps=EPSILON)
+        own, written = table[[*ids, END]], table[[BEGIN, *target]]
+        continuation, worth, gate, agreement, strength = (
+            self.vector(f"{name}.{part}", WIDTH)
+            for part in ("continuation", "worth", "gate", "agreement", "strength")
+        )
+        k = self.linear(f"{name}.k", x, WIDTH, bias=False) + F.pad(own[:-1], (0, 0, 1, 0))
+        q = self.linear(f"{name}.q", y, WIDTH, bias=False) + continuation * written
+        weights = torch.softmax(q @ k.T / math.sqrt(WIDTH), 1)
+        found = weights * torch.sigmoid(x @ worth) @ own
+        return torch.sigmoid(y @ gate + (y * found) @ agreement)[:, None] * strength * found
+
     def loss(self, source: list[int], template: list[int], target: list[int]) -> Tensor:
         x = self.encode("source_encoder", source)
         t = self.encode("template_encoder", template) if self.case.templates else None
@@ -197,6 +213,9 @@ class Model:
                 branch = beta * branch + (1 - beta) * other
             y, residual = self.add(f"{at}.context_norm", residual, branch)
             y, residual = self.add(f"{at}.ffn_norm", residual, self.feed_forward(f"{at}.ffn", y))
+        if self.case.copy and t is not None:
+            from_source = self.copied("source_encoder.copy", x, source, y, target)
+            y = y + from_source + self.copied("template_encoder.copy", t, template, y, target)
         logits = F.linear(y, self.parameters["embedding.weight"])
         expected = torch.tensor([*target, END])
         return F.cross_entropy(logits, expected, label_smoothing=SMOOTHING, reduction="sum")

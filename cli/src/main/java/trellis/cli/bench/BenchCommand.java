@@ -10,7 +10,7 @@ import picocli.CommandLine.Command;
     subcommands = {
       BenchKernelsCommand.class,
       BenchAttentionCommand.class,
-      BenchTextCommand.class,
+      BenchTextCommand.class, BenchMemoryCommand.class,
       BenchTrainCommand.class,
       BenchTranslateCommand.class,
       BenchTuneCommand.class,

@@ -51,8 +51,7 @@ final class FuzzyIndex {
     text = new int[textStarts[all.size()]];
     int[] order =
         IntStream.range(0, all.size()).filter(s -> all.get(s).length <= LONGEST).toArray();
-    // Of equally good matches the first one read is kept, and that is to be the newest.
-    IntArrays.reverse(order);
+    // Lists are read downwards first, so of equal sentences the newest is met first, and kept.
     IntArrays.stableSort(order, (a, b) -> length(a) - length(b));
     listStarts = new int[words + 1];
     int[] lastHolder = new int[words];

@@ -1,0 +1,2 @@
+/** Times retrieval from a translation memory. */
+package trellis.bench.memory;

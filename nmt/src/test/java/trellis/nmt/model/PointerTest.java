@@ -1,0 +1,73 @@
+package trellis.nmt.model;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import trellis.engine.DeviceChoice;
+import trellis.kernels.Device;
+import trellis.nmt.Toys;
+import trellis.nmt.data.Batcher;
+import trellis.nmt.data.Capacity;
+import trellis.nmt.data.Example;
+import trellis.nmt.data.Examples;
+import trellis.nmt.search.BeamSearch;
+import trellis.nmt.search.Request;
+import trellis.nmt.search.SearchSettings;
+import trellis.nmt.training.Schedule;
+import trellis.nmt.training.Updater;
+import trellis.pipeline.settings.Records;
+
+/** PyTorchParityTest checks the pointer's arithmetic, and this that it does its job. */
+class PointerTest {
+  private static final int SEEN = 150;
+  private static final int SYMBOLS = 190;
+  private static final int TRIALS = 20;
+
+  @Test
+  void copiesATemplateWithATokenThatTrainingNeverSaw() {
+    int copied = copiedTemplates(true);
+    assertTrue(copied >= 0.8 * TRIALS, copied + " were copied");
+    assertEquals(0, copiedTemplates(false));
+  }
+
+  private static int copiedTemplates(boolean copy) {
+    var random = new SplittableRandom(1);
+    int[] source = {5};
+    Examples examples =
+        Toys.set(
+            Stream.generate(() -> Toys.sentence(random, 2 + random.nextInt(4), SEEN))
+                .limit(3000)
+                .map(ids -> new Example(source, ids, ids))
+                .toList());
+    var shape = new ModelShape(1, 64, 64, 2, 0, false, Records.with(Switches.DEFAULT, "copy", copy));
+    var schedule = new Schedule(1, 128, 1, 1, 1, 0.1f, 0, 0, 0, 0, 0);
+    Capacity capacity = Capacity.fitting(128, List.of(examples));
+    try (Device device = DeviceChoice.of("cpu").open();
+        Transformer model = new Transformer(device, shape, SYMBOLS, true)) {
+      model.parameters().initialize(1);
+      Batcher batcher = Batcher.shuffled(examples, capacity, 1, 0);
+      try (var updater =
+          new Updater(model, Updater.optimizerFor(model, schedule), schedule, capacity)) {
+        for (int update = 0; update < 100; update++) {
+          updater.update(batcher::next, true, 3e-3f, _ -> 0);
+        }
+      }
+      int copied = 0;
+      try (var search = new BeamSearch(List.of(model), SYMBOLS, SearchSettings.DEFAULT)) {
+        for (int trial = 0; trial < TRIALS; trial++) {
+          int[] template = Toys.sentence(random, 4, SEEN);
+          template[trial % 4] = SEEN + trial;
+          Request request = Request.of(source, 1).withTemplate(template);
+          int[] output = search.search(List.of(request)).getFirst().getFirst().ids();
+          copied += Arrays.equals(template, output) ? 1 : 0;
+        }
+      }
+      return copied;
+    }
+  }
+}
