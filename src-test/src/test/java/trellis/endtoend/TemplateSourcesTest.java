@@ -81,7 +81,8 @@ class TemplateSourcesTest {
             """);
     Path tsv =
         corpus.write(
-            "m.tsv", "Es sind 5 Meilen. Los!\tOld\nEs sind 5 Meilen. Los!\tEight  kilometres. Go!\n");
+            "m.tsv",
+            "Es sind 5 Meilen. Los!\tOld\nEs sind 5 Meilen. Los!\tEight  kilometres. Go!\n");
     Path source = corpus.write("m.de", "Es sind 5 Meilen. Los!\n");
     Path target = corpus.write("m.en", "Eight  kilometres. Go!\n");
     for (List<Path> files : List.of(List.of(tmx), List.of(tsv), List.of(source, target))) {
@@ -137,7 +138,12 @@ class TemplateSourcesTest {
   void fineTuningKeepsTheDraftsAndAddsToTheMemory() {
     Corpus small = Corpus.of(folder.resolve("small"), List.of("Guten Tag."), List.of("Good day."));
     Path tuned = folder.resolve("tuned");
-    small.transformer(tuned).with("--system", "st-nmt").with("--finetune-from-model", run).run().succeeded();
+    small
+        .transformer(tuned)
+        .with("--system", "st-nmt")
+        .with("--finetune-from-model", run)
+        .run()
+        .succeeded();
     assertEquals(Runs.bits(run, "draft/weights.json"), Runs.bits(tuned, "draft/weights.json"));
     assertEquals(
         List.of("Good day.", RARE_TARGET),
@@ -162,7 +168,12 @@ class TemplateSourcesTest {
     corpus.softTemplate(mixed).with("--template-source", "predicted,memory").run().succeeded();
     JsonNode output =
         json(Command.translate(mixed).with("--attention-maps"), "Der Zwerg schläft im Haus.");
-    assertTrue(output.path("template").asText().matches(".+ \\[match8] .*gnome.*"), output.path("template").asText());
+    assertTrue(
+        output.path("template").asText().matches(".+ \\[match8] .*gnome.*"),
+        output.path("template").asText());
+    Command several = Command.translate(mixed).with("--predicted-templates", 3).with("--mbr");
+    assertEquals(1, several.run("Der Zwerg schläft im Haus.\n").lines().size());
+    several.with("--model", run).run().refused("predicts no templates");
     Path page = folder.resolve("report.html");
     Command.of("report", mixed, run).with("--out", page).run().succeeded();
     assertTrue(Files.readString(page).contains("<dt>Match"));

@@ -80,7 +80,7 @@ class TransformersParityTest {
         members,
         device,
         new SearchSettings(1, 1, 1),
-        new NeuralTranslator.Templates(0, null, false),
+        new NeuralTranslator.Templates(0, false, null, false),
         false,
         false);
   }

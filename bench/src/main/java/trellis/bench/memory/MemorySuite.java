@@ -53,10 +53,14 @@ public record MemorySuite(List<String> corpus, List<String> queries, int size) {
       }
     }
     return Table.row(
-        "sentences", memory.size(),
-        "per_cpu_second", rounded(rate, 3),
-        "with_a_match", matched,
-        "best_found", found);
+        "sentences",
+        memory.size(),
+        "per_cpu_second",
+        rounded(rate, 3),
+        "with_a_match",
+        matched,
+        "best_found",
+        found);
   }
 
   private Set<String> grown() {
@@ -116,7 +120,8 @@ public record MemorySuite(List<String> corpus, List<String> queries, int size) {
       int[] row = Arrays.copyOf(above, above.length);
       row[0]++;
       for (int j = 1; j < row.length; j++) {
-        row[j] = Math.min(above[j - 1] + (word == b[j - 1] ? 0 : 1), Math.min(above[j], row[j - 1]) + 1);
+        row[j] =
+            Math.min(above[j - 1] + (word == b[j - 1] ? 0 : 1), Math.min(above[j], row[j - 1]) + 1);
       }
       above = row;
     }

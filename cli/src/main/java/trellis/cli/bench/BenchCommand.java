@@ -10,7 +10,8 @@ import picocli.CommandLine.Command;
     subcommands = {
       BenchKernelsCommand.class,
       BenchAttentionCommand.class,
-      BenchTextCommand.class, BenchMemoryCommand.class,
+      BenchTextCommand.class,
+      BenchMemoryCommand.class,
       BenchTrainCommand.class,
       BenchTranslateCommand.class,
       BenchTuneCommand.class,

@@ -57,7 +57,12 @@ public record TranslateSettings(
             name = "--bind-templates",
             only = "st-nmt",
             help = "Make each output hold the words of its given template, in order.")
-        boolean bindTemplates) {
+        boolean bindTemplates,
+    @Flag(
+            name = "--mbr",
+            only = "st-nmt",
+            help = "Of several predicted templates' outputs, keep the one most like the others.")
+        boolean mbr) {
   public static final TranslateSettings DEFAULT = new TranslateSettings(SearchSettings.DEFAULT, 1);
 
   public TranslateSettings(SearchSettings search, int predictedTemplates) {
@@ -70,7 +75,7 @@ public record TranslateSettings(
 
   public TranslateSettings(
       SearchSettings search, int predictedTemplates, boolean trustCode, boolean attentionMaps) {
-    this(search, predictedTemplates, trustCode, attentionMaps, List.of(), false, false);
+    this(search, predictedTemplates, trustCode, attentionMaps, List.of(), false, false, false);
   }
 
   /** These settings, with a memory in one TMX or TSV file, or in a file for each language. */
@@ -87,7 +92,11 @@ public record TranslateSettings(
         attentionMaps,
         memory,
         withoutMemory,
-        bindTemplates);
+        bindTemplates,
+        mbr);
+    if (mbr && predictedTemplates < 3) {
+      throw new InputException("--mbr needs --predicted-templates of at least 3");
+    }
     if (withoutMemory && !memory.isEmpty()) {
       throw new InputException("--memory and --without-memory cannot be combined");
     }
@@ -99,6 +108,10 @@ public record TranslateSettings(
     if ((withoutMemory || !memory.isEmpty()) && (stored == null || !stored.takesMemory())) {
       throw new InputException(
           first.origin() + " takes no memory: it was not trained with --template-source memory");
+    }
+    if (stored != null && first.predictor() == null && predictedTemplates != 1) {
+      throw new InputException(
+          first.origin() + " predicts no templates, so leave out --predicted-templates");
     }
     Retriever retriever =
         stored == null
@@ -114,7 +127,7 @@ public record TranslateSettings(
         members,
         resources.device().get(),
         search,
-        new NeuralTranslator.Templates(predictedTemplates, retriever, bindTemplates),
+        new NeuralTranslator.Templates(predictedTemplates, mbr, retriever, bindTemplates),
         trustCode,
         attentionMaps);
   }

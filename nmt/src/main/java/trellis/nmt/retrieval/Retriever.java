@@ -85,8 +85,13 @@ public final class Retriever implements AutoCloseable {
     return new Found(TemplateWriter.join(draft, marked), match);
   }
 
-  /** A user's template in place of all that would be found. */
+  /**
+   * A user's template in place of all that would be found. One that was shown is taken as it is.
+   */
   public int[] typed(String template) {
+    if (TemplateWriter.predictedPart(template).isEmpty()) {
+      return writer.codec().encodeTypedTemplate(template);
+    }
     int[] given = writer.typed(template, /* asDraft= */ drafts != null);
     return drafts != null && memory != null ? TemplateWriter.join(given, writer.noMatch()) : given;
   }

@@ -3,7 +3,6 @@ package trellis.nmt.translate;
 import static java.util.Objects.requireNonNullElse;
 
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -13,7 +12,6 @@ import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Device;
 import trellis.nmt.checkpoint.Checkpoint;
@@ -30,9 +28,7 @@ import trellis.nmt.search.Hypothesis;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.templates.TemplatePredictor;
-import trellis.parsing.Template;
 import trellis.pipeline.corpus.Languages;
-import trellis.pipeline.memory.Match;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.realtext.ModelText;
 import trellis.pipeline.realtext.StoredLines;
@@ -56,46 +52,12 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
    * How lines get their templates.
    *
    * @param predicted how many to try for a line that brings none
+   * @param byRisk whether minimum Bayes risk picks among their outputs, in place of equation 1
    * @param retriever of drafts and matches, if the model takes those. It is closed with the model
    * @param binding whether an output must hold the words of the template that its line brings
    */
-  public record Templates(int predicted, @Nullable Retriever retriever, boolean binding) {}
-
-  /**
-   * A request as ids.
-   *
-   * @param parts in which it is translated: none if it is blank, and several if it is long
-   * @param complete whether the output must end with the prefix
-   */
-  @SuppressWarnings("ArrayRecordComponent")
-  private record EncodedLine(
-      List<int[]> parts,
-      int @Nullable [] template,
-      int[] prefix,
-      boolean complete,
-      TranslationRequest request) {}
-
-  /** One search: a part of a line, and a template for it with its log-probability. */
-  @SuppressWarnings("ArrayRecordComponent")
-  private record Attempt(
-      int[] source,
-      int @Nullable [] template,
-      double templateLogProbability,
-      EncodedLine sentence,
-      @Nullable Match match) {
-    /** With a draft or a match after its template. */
-    Attempt plus(Retriever.Found found) {
-      int[] both = TemplateWriter.join(requireNonNullElse(template, new int[0]), found.template());
-      return new Attempt(source, both, templateLogProbability, sentence, found.match());
-    }
-  }
-
-  private record Outcome(Attempt attempt, Hypothesis hypothesis) {
-    /** The logarithm of equation 1. */
-    double jointLogProbability() {
-      return attempt.templateLogProbability() + hypothesis.logProbability();
-    }
-  }
+  public record Templates(
+      int predicted, boolean byRisk, @Nullable Retriever retriever, boolean binding) {}
 
   private final TextCodec codec;
   private final ModelSpec spec;
@@ -108,7 +70,8 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   private final List<Runnable> cleanUp = new ArrayList<>();
   private final @Nullable TemplatePredictor predictor;
   private final BeamSearch search;
-  private final boolean attentionMaps;
+  private final TemplateChoice choice;
+  private final ResultAssembler assembler;
   private final @Nullable Retriever retriever;
   private final boolean binding;
 
@@ -128,7 +91,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
       Templates templates,
       boolean trustCode,
       boolean attentionMaps) {
-    this.attentionMaps = attentionMaps;
+
     Checkpoint first = members.getFirst();
     retriever = templates.retriever();
     binding = templates.binding();
@@ -137,6 +100,9 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
       cleanUp.add(retriever::close);
     }
     codec = first.codec();
+    choice = new TemplateChoice(codec, templates.byRisk());
+    assembler =
+        new ResultAssembler(codec, retriever != null, attentionMaps ? this::attentionMaps : null);
     spec = first.spec();
     this.settings = settings;
     text =
@@ -260,8 +226,11 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   }
 
   private int[] encodeTyped(String template) {
-    return retriever == null || knowsTrees
-        ? codec.encodeTypedTemplate(template)
+    if (retriever == null) {
+      return codec.encodeTypedTemplate(template);
+    }
+    return knowsTrees
+        ? codec.encodeTypedTemplate(TemplateWriter.predictedPart(template))
         : retriever.typed(template);
   }
 
@@ -327,10 +296,10 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
         int most = sentence.request().guidance().spares() ? Integer.MAX_VALUE : settings.nbest();
         outcomes.add(
             sentence.parts().stream()
-                .map(_ -> choose(parts.next(), results).stream().limit(most).toList())
+                .map(_ -> choice.among(parts.next(), results).stream().limit(most).toList())
                 .toList());
       }
-      return outcomes.parallelStream().map(this::assemble).toList();
+      return outcomes.parallelStream().map(assembler::assemble).toList();
     };
   }
 
@@ -403,76 +372,13 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     return attempts;
   }
 
-  /** The outcomes of the attempt whose best one is likeliest by equation 1. */
-  private static List<Outcome> choose(List<Attempt> attempts, Iterator<List<Hypothesis>> results) {
-    List<List<Outcome>> candidates = new ArrayList<>();
-    for (Attempt attempt : attempts) {
-      candidates.add(
-          results.next().stream().map(hypothesis -> new Outcome(attempt, hypothesis)).toList());
-    }
-    return candidates.stream()
-        .filter(outcomes -> !outcomes.isEmpty())
-        .max(Comparator.comparingDouble(outcomes -> outcomes.getFirst().jointLogProbability()))
-        .orElseThrow(
-            () -> new RunException("the model's scores are not finite: its weights are damaged"));
-  }
-
-  /** Joins a line's parts. Its k-th translation is made of every part's k-th. */
-  private List<TranslationResult> assemble(List<List<Outcome>> parts) {
-    int count = parts.stream().mapToInt(List::size).min().orElse(1);
-    List<TranslationResult> translations = new ArrayList<>();
-    for (int rank = 0; rank < count; rank++) {
-      IntStream.Builder ids = IntStream.builder();
-      IntStream.Builder template = IntStream.builder();
-      boolean guided = false;
-      List<TranslationResult.Detail> matches = new ArrayList<>();
-      double logProbability = 0;
-      double score = 0;
-      for (List<Outcome> part : parts) {
-        Outcome outcome = part.get(rank);
-        IntStream.of(outcome.hypothesis().ids()).forEach(ids);
-        if (outcome.attempt().template() != null) {
-          IntStream.of(outcome.attempt().template()).forEach(template);
-          guided = true;
-        }
-        if (outcome.attempt().match() != null) {
-          matches.add(outcome.attempt().match());
-        }
-        logProbability += outcome.hypothesis().logProbability();
-        score += outcome.hypothesis().score() / parts.size();
-      }
-      Map<String, List<TranslationResult.Detail>> details = new LinkedHashMap<>();
-      if (!matches.isEmpty()) {
-        details.put(Match.DETAILS, matches);
-      }
-      if (attentionMaps) {
-        details.put("attention", attentionMaps(parts, rank));
-      }
-      translations.add(
-          new TranslationResult(
-              codec.decode(ids.build().toArray()),
-              score,
-              logProbability,
-              guided ? shown(template.build().toArray()) : null,
-              details,
-              /* repaired= */ false));
-    }
-    return translations;
-  }
-
-  /** Drafts and matches have the marks of their spacing, which users do not see. */
-  private Template shown(int[] ids) {
-    Template template = codec.decodeTemplate(ids);
-    return retriever == null ? template : codec.asTyped(template);
-  }
-
-  private List<TranslationResult.Detail> attentionMaps(List<List<Outcome>> parts, int rank) {
+  private List<TranslationResult.Detail> attentionMaps(List<Outcome> parts) {
     var maps = new AttentionMaps(models.getFirst(), codec.vocabulary());
     List<TranslationResult.Detail> details = new ArrayList<>();
-    for (List<Outcome> part : parts) {
-      Attempt attempt = part.get(rank).attempt();
+    for (Outcome part : parts) {
+      Attempt attempt = part.attempt();
       int[] template = requireNonNullElse(attempt.template(), new int[0]);
-      var example = new Example(attempt.source(), template, part.get(rank).hypothesis().ids());
+      var example = new Example(attempt.source(), template, part.hypothesis().ids());
       details.addAll(inTurn(() -> maps.of(example, attempt.template() != null)));
     }
     return details;

@@ -44,7 +44,8 @@ class PointerTest {
                 .limit(3000)
                 .map(ids -> new Example(source, ids, ids))
                 .toList());
-    var shape = new ModelShape(1, 64, 64, 2, 0, false, Records.with(Switches.DEFAULT, "copy", copy));
+    var shape =
+        new ModelShape(1, 64, 64, 2, 0, false, Records.with(Switches.DEFAULT, "copy", copy));
     var schedule = new Schedule(1, 128, 1, 1, 1, 0.1f, 0, 0, 0, 0, 0);
     Capacity capacity = Capacity.fitting(128, List.of(examples));
     try (Device device = DeviceChoice.of("cpu").open();

@@ -1,0 +1,51 @@
+package trellis.nmt.translate;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Iterator;
+import java.util.List;
+import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.search.Hypothesis;
+import trellis.runs.RunException;
+import trellis.text.scoring.Chrf;
+
+/**
+ * Picks among the translations that several templates gave one sentence.
+ *
+ * @param byRisk whether to take the one most like the others, in place of the likeliest
+ */
+record TemplateChoice(TextCodec codec, boolean byRisk) {
+  private static final Chrf CHRF = new Chrf();
+
+  /** The outcomes of the best attempt. {@code results} gives each attempt's hypotheses in turn. */
+  List<Outcome> among(List<Attempt> attempts, Iterator<List<Hypothesis>> results) {
+    List<List<Outcome>> candidates = new ArrayList<>();
+    for (Attempt attempt : attempts) {
+      candidates.add(
+          results.next().stream().map(hypothesis -> new Outcome(attempt, hypothesis)).toList());
+    }
+    candidates.removeIf(List::isEmpty);
+    List<Outcome> firsts = candidates.stream().map(List::getFirst).toList();
+    Comparator<Outcome> order = Comparator.comparingDouble(Outcome::jointLogProbability);
+    if (byRisk) {
+      order =
+          Comparator.comparingDouble((Outcome one) -> agreement(one, firsts)).thenComparing(order);
+    }
+    return candidates.stream()
+        .max(Comparator.comparing(List::getFirst, order))
+        .orElseThrow(
+            () -> new RunException("the model's scores are not finite: its weights are damaged"));
+  }
+
+  /** Minimum Bayes risk, with chrF as the gain and every template's output as equally likely. */
+  private double agreement(Outcome one, List<Outcome> all) {
+    List<String> text = List.of(text(one));
+    return all.stream()
+        .mapToDouble(other -> CHRF.score(text, List.of(List.of(text(other)))).value())
+        .sum();
+  }
+
+  private String text(Outcome outcome) {
+    return codec.decode(outcome.hypothesis().ids());
+  }
+}

@@ -1,0 +1,40 @@
+package trellis.nmt.translate;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.search.Hypothesis;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.translate.TranslationRequest;
+import trellis.text.subword.Vocabulary;
+
+class TemplateChoiceTest {
+  private final TextCodec codec =
+      new TextCodec(
+          Vocabulary.learn(Map.of("dog", 2), 5, List.of()), new Languages("de", "en", true));
+
+  private String choice(boolean byRisk) {
+    int[] none = {};
+    var line = new EncodedLine(List.of(), null, none, false, TranslationRequest.of(""));
+    List<List<Hypothesis>> found =
+        List.of(
+            List.of(new Hypothesis(codec.encode("the dog sleeps now"), -3, -3)),
+            List.of(new Hypothesis(codec.encode("why"), -1, -1)),
+            List.of(),
+            List.of(new Hypothesis(codec.encode("the dog sleeps"), -4, -4)),
+            List.of(new Hypothesis(codec.encode("the dog sleeps"), -5, -5)));
+    List<Attempt> attempts = Collections.nCopies(5, new Attempt(none, null, 0, line, null));
+    Outcome best = new TemplateChoice(codec, byRisk).among(attempts, found.iterator()).getFirst();
+    return codec.decode(best.hypothesis().ids());
+  }
+
+  @Test
+  void riskPrefersTheConsensusToTheLikeliest() {
+    assertEquals("why", choice(false));
+    assertEquals("the dog sleeps", choice(true));
+  }
+}
