@@ -22,7 +22,7 @@ class TemplateChoiceTest {
     var line = new EncodedLine(List.of(), null, none, false, TranslationRequest.of(""));
     List<List<Hypothesis>> found =
         List.of(
-            List.of(new Hypothesis(codec.encode("the dog sleeps now"), -3, -3)),
+            List.of(new Hypothesis(codec.encode("a dog sleeps"), -3, -3)),
             List.of(new Hypothesis(codec.encode("why"), -1, -1)),
             List.of(),
             List.of(new Hypothesis(codec.encode("the dog sleeps"), -4, -4)),
