@@ -126,6 +126,9 @@ final class LineLayout {
     if (isBlockTag(last) || isBlockTag(at)) {
       return true;
     }
+    if (last == at - 1 || (last == at - 2 && line.charAt(at - 1) == ' ')) {
+      return false;
+    }
     String space = line.text().substring(last + 1, at);
     // A sentence that goes on in small letters was only wrapped.
     boolean wrapped =
@@ -194,7 +197,7 @@ final class LineLayout {
     String space = line.text().substring(end, next);
     Marked all = line.slice(start, end);
     if (!all.hasLetters() && !(treatment.plain && all.stretches().isEmpty())) {
-      parts.add(new Part(all.output(), null, "", space, cut));
+      parts.add(new Part(all.render(LineLayout::copied), null, "", space, cut));
       return;
     }
     var inside = new HashSet<>(all.stretches());
@@ -225,6 +228,13 @@ final class LineLayout {
             line.slice(last + 1, end).output(),
             space,
             cut));
+  }
+
+  /** A number alone changes only if its separators would be misread. */
+  private static String copied(Stretch stretch) {
+    return stretch.kind() == Kind.NUMBER && stretch.text().equals(Numbers.digits(stretch.text()))
+        ? stretch.text()
+        : stretch.output();
   }
 
   private boolean standsOutside(@Nullable Stretch stretch, Set<Stretch> inside) {

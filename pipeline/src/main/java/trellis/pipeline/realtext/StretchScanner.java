@@ -69,6 +69,7 @@ final class StretchScanner {
                   + ")(?:/[\\w./~-]*+)?",
               "--[A-Za-z][\\w-]*+",
               "(?<![^\\s\\[(|,'\"„“‚‘»«])-[A-Za-z](?![\\w-]|" + SPACED + ")",
+              "`[^`'\\n]{1,100}`|[@#][A-Za-z_]\\w++(?!" + SPACED + ")",
               "0[xX]\\p{XDigit}++",
               "#(?=\\d*+[a-fA-F])\\p{XDigit}{6,8}+(?!\\w)",
               "\\p{XDigit}{8}(?:-\\p{XDigit}{4}){3}-\\p{XDigit}{12}",

@@ -90,7 +90,7 @@ class RealTextTest {
   @ValueSource(
       strings = {"2024", "...", "***", "😀", "https://example.org", "%s: %d", "<br>", "東京"})
   void aLineWithNothingToTranslateIsCopied(String line) {
-    assertEquals(line, ScriptedModel.of("en", "de", _ -> "Unsinn").output(line));
+    assertEquals(line, ScriptedModel.of("en", "fa", _ -> "nonsense").output(line));
   }
 
   @Test

@@ -25,6 +25,7 @@ class StretchScannerTest {
           columns/rows and/or Ein-/Ausgabe, z.B. 24/7  => ^^
           --dry-run=x, -n, well-known - no             => --dry-run|-n
           0x80070057, A320, #ff00aa and 192.168.0.1    => 0x80070057|A320|#ff00aa|192.168.0.1
+          `a b`, @bob, #tag, C# and `old' quotes     => `a b`|@bob|#tag
           <offset> <x>a</x> <y/> <br> <a href="%s">    => <x>|</x>|<y/>|<br>|<a href="%s">
           a < b > c, <time zone>, <b>100%</b>          => <b>|100|</b>
           7, 42, 739, 1,250.75, 10 000 and 1990s       => 739|1,250.75|10 000|1990

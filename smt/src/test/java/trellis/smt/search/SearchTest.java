@@ -10,6 +10,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -90,6 +91,22 @@ class SearchTest {
           new Exhaustive(model, weights, words).ofPhrases(trial % 5),
           new PhraseDecoder(model, weights, unpruned(trial % 5)).decode(flat, LIST),
           weights);
+    }
+  }
+
+  @Test
+  void orderedWordsNeverChangePlacesThoughFreeOnesDo() {
+    Model model = model(List.of(SLIDES), Grammar.Limits.DEFAULT, 2);
+    double[] weights = randomWeights(model);
+    Tree tree = Tree.parse("(NP (DNP (NP (NR P)) (DEG 的)) (NP (NN Q) (NN 发展)))");
+    Forest forest = Forest.of(tree, Binarization.NONE);
+    Predicate<Translation> swaps = found -> found.words().indexOf("Q") < found.words().indexOf("P");
+    for (Decoder decoder :
+        List.of(
+            new TreeDecoder(model, weights, unpruned(0)),
+            new PhraseDecoder(model, weights, unpruned(4)))) {
+      assertTrue(decoder.decode(forest, LIST).stream().anyMatch(swaps));
+      assertTrue(decoder.decode(forest, LIST, List.of("P", "Q")).stream().noneMatch(swaps));
     }
   }
 
