@@ -167,7 +167,7 @@ public final class CudaDevice implements Device {
       cleanUp.push(programs::close);
       cleanUp.push(launcher::close);
       cleanUp.push(transfers::synchronize);
-      tuning = new Tuning(this, gpu.card().name() + ", " + gemm.name(), cache, launcher);
+      tuning = new Tuning(this, programs, gpu.card().name() + ", " + gemm.name(), cache, launcher);
       columnSums = new ColumnSums(this, memory, streams, transfers);
       CudaProducts products = new CudaProducts(this, gemm, columnSums);
       ops =

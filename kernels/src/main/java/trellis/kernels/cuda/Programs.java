@@ -6,6 +6,7 @@ import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -27,6 +28,7 @@ final class Programs implements AutoCloseable {
   private final Map<KernelSource, CUmodule> modules = new LinkedHashMap<>();
   private final Map<Name, Kernel> kernels = new HashMap<>();
   private @Nullable List<KernelLaunch> observed;
+  private @Nullable Set<KernelSource> wanted;
 
   Programs(
       Gpu gpu, CudaMemory memory, Streams streams, Launcher launcher, KernelCompiler compiler) {
@@ -38,7 +40,36 @@ final class Programs implements AutoCloseable {
   }
 
   Kernel kernel(KernelSource source, String function) {
+    if (wanted != null) {
+      wanted.add(source);
+      return (grid, arguments) -> {
+        if (wanted == null) { // A caller may have kept it.
+          kernel(source, function).launch(grid, arguments);
+        }
+      };
+    }
     return kernels.computeIfAbsent(new Name(source, function), Function::new);
+  }
+
+  /** Compiles what some work would load into the cache, on every core. It launches nothing. */
+  void compileFor(Runnable work) {
+    Set<KernelSource> found = new LinkedHashSet<>();
+    wanted = found;
+    try {
+      launcher.rehearse(work);
+    } finally {
+      wanted = null;
+    }
+    found.removeAll(modules.keySet());
+    found.parallelStream()
+        .forEach(
+            source -> {
+              try {
+                compiler.image(source);
+              } catch (KernelCompiler.Failure reportedWhenLoaded) {
+                // Only the candidate that needs it is dropped.
+              }
+            });
   }
 
   Set<KernelSource> sources() {

@@ -38,20 +38,35 @@ public final class Tuning {
   public record Outcome(
       String problem, String candidate, double microseconds, String fault, boolean chosen) {}
 
+  private record Untuned<O>(Tunable<O> kind, O operands, List<Candidate<O>> candidates) {
+    void rehearse() {
+      for (Candidate<O> candidate : candidates) {
+        try {
+          candidate.launch().accept(operands);
+        } catch (IllegalStateException refused) {
+          // Its trial will say so.
+        }
+      }
+    }
+  }
+
   private final CudaDevice device;
+  private final Programs programs;
   private final String platform;
   private final DiskCache cache;
   private final Launcher launcher;
   private final Map<String, String> choices = new HashMap<>();
   private final Set<String> lookedUp = new HashSet<>();
   private final Map<String, List<? extends Candidate<?>>> candidates = new HashMap<>();
-  private final Map<String, Runnable> pending = new LinkedHashMap<>();
+  private final Map<String, Untuned<?>> pending = new LinkedHashMap<>();
   private final List<Outcome> outcomes = new ArrayList<>();
   private boolean exhaustive;
   private long spentNanoseconds;
 
-  Tuning(CudaDevice device, String platform, DiskCache cache, Launcher launcher) {
+  Tuning(
+      CudaDevice device, Programs programs, String platform, DiskCache cache, Launcher launcher) {
     this.device = device;
+    this.programs = programs;
     this.platform = platform;
     this.cache = cache;
     this.launcher = launcher;
@@ -101,7 +116,7 @@ public final class Tuning {
     chosen.orElse(all.getFirst()).launch().accept(operands);
     // Noted last, so that the problems that a candidate is made of are tuned before it.
     if (chosen.isEmpty() && launcher.isRehearsing()) {
-      pending.putIfAbsent(problem, () -> tune(kind, operands, all));
+      pending.putIfAbsent(problem, new Untuned<>(kind, operands, all));
     }
   }
 
@@ -117,13 +132,23 @@ public final class Tuning {
   void tuneFor(Runnable rehearsal) {
     try {
       rehearsal.run();
-      pending.values().forEach(Runnable::run);
+      List<Untuned<?>> met = List.copyOf(pending.values());
+      if (!met.isEmpty()) {
+        long start = System.nanoTime();
+        programs.compileFor(() -> met.forEach(Untuned::rehearse));
+        // However slow the compiler is, what it has made gets its trial.
+        spentNanoseconds += Math.min(System.nanoTime() - start, BUDGET_NANOSECONDS / 2);
+        met.forEach(this::tune);
+      }
     } finally {
       pending.clear();
     }
   }
 
-  private <O> void tune(Tunable<O> kind, O operands, List<Candidate<O>> all) {
+  private <O> void tune(Untuned<O> untuned) {
+    Tunable<O> kind = untuned.kind();
+    O operands = untuned.operands();
+    List<Candidate<O>> all = untuned.candidates();
     String problem = kind.problem(operands);
     long start = System.nanoTime();
     try (Trial trial = new Trial(device, launcher)) {

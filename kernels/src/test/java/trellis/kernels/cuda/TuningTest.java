@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -138,10 +139,15 @@ class TuningTest {
 
   @Test
   void aCandidateThatGoesWrongOnlyWhenRepeatedIsDropped() {
+    AtomicInteger runs = new AtomicInteger();
     Candidate<Product> flaky =
         new Candidate<>(
             "flaky",
-            p -> candidate("flaky", ROWS, launched.size() < 2 ? DEPTH : 8).launch().accept(p));
+            p ->
+                candidate(
+                        "flaky", ROWS, p.equals(product) || runs.getAndIncrement() == 0 ? DEPTH : 8)
+                    .launch()
+                    .accept(p));
     capture(List.of(flaky, candidate("right", ROWS, DEPTH)));
     assertTrue(device.tuning().outcomes().getFirst().microseconds() > 0, "it passed at first");
     assertEquals(List.of("right"), List.copyOf(device.tuning().choices().values()));
