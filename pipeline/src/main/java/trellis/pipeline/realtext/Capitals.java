@@ -42,9 +42,13 @@ final class Capitals {
         && Lines.split(text).stream().filter(word -> WORD.matcher(word).find()).count() >= 2;
   }
 
+  Marked ordinaryWords(Marked words) {
+    return words.mapText(text -> WORD.matcher(text).replaceAll(word -> ordinary(text, word)));
+  }
+
+  /** The same, with a capital first. */
   Marked ordinary(Marked sentence) {
-    Marked words =
-        sentence.mapText(text -> WORD.matcher(text).replaceAll(word -> ordinary(text, word)));
+    Marked words = ordinaryWords(sentence);
     Matcher first = WORD.matcher(words.text());
     return first.find() && words.text().lastIndexOf(Marked.MARK, first.start()) < 0
         ? words.replace(first.start(), first.end(), Marked.plain(capitalized(first.group())))

@@ -147,13 +147,14 @@ final class LineLayout {
   private void addInPieces(int from, int end, Cut cut) {
     int limit = treatment.model.longest();
     int start = from;
-    if (length(start, end) > limit) {
+    boolean capitals = isInCapitals(line.slice(from, end));
+    if (length(start, end, capitals) > limit) {
       int pause = start;
       int sincePause = 0;
       int length = 0;
       for (int word = start, next; word < end; word = next) {
         next = nextWord(word, end);
-        int added = length(word, next);
+        int added = length(word, next, capitals);
         while (length > 0 && length + added > limit) {
           boolean pauses = pause > start && length - sincePause > limit / 4;
           add(start, pauses ? pause : word, pauses ? Cut.PAUSE : Cut.WORD);
@@ -171,9 +172,17 @@ final class LineLayout {
     add(start, end, cut);
   }
 
-  /** A long stretch costs only its stand-in. */
-  private int length(int start, int end) {
-    return treatment.model.length(line.slice(start, end).render(s -> s.isCarried() ? " " : " 1 "));
+  private boolean isInCapitals(Marked words) {
+    return allCapitals || (!treatment.plain && Capitals.fill(withTerms(words)));
+  }
+
+  /** As the model will see it: in ordinary case, and with a word for a long stretch. */
+  private int length(int start, int end, boolean capitals) {
+    Marked text =
+        capitals
+            ? treatment.capitals.ordinaryWords(line.slice(start, end))
+            : line.slice(start, end);
+    return treatment.model.length(text.render(s -> s.isCarried() ? " " : " 1 "));
   }
 
   private int nextWord(int start, int end) {
@@ -220,11 +229,11 @@ final class LineLayout {
       }
     }
     Marked words = line.slice(first, last + 1);
-    boolean capitals = allCapitals || (!treatment.plain && Capitals.fill(withTerms(words)));
+
     parts.add(
         new Part(
             line.slice(start, first).output(),
-            new SourceSentence(treatment, context, words, "", capitals, false),
+            new SourceSentence(treatment, context, words, "", isInCapitals(words), false),
             line.slice(last + 1, end).output(),
             space,
             cut));

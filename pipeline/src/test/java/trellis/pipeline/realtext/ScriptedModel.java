@@ -90,7 +90,10 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
 
   @Override
   public int length(String text) {
-    return Lines.split(text).size();
+    // As with real pieces, a word in capitals is long.
+    return Lines.split(text).stream()
+        .mapToInt(word -> word.matches("[A-Z]{3,}") ? word.length() : 1)
+        .sum();
   }
 
   @Override
