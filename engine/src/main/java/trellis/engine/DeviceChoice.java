@@ -14,7 +14,8 @@ import trellis.kernels.cuda.CudaDevice;
  * A device as a user names it.
  *
  * @param name {@code auto}, {@code cpu}, {@code cuda} or {@code cuda:N}
- * @param precision BF16, F32 or FP8; null for BF16 on a GPU and F32 on the CPU
+ * @param precision BF16, F32 or FP8 on a GPU, and F32 or INT8 on the CPU; null for BF16 on a GPU
+ *     and F32 on the CPU
  * @param threads how many the CPU back end uses
  * @param streams how many a GPU uses for independent work
  */
@@ -29,7 +30,7 @@ public record DeviceChoice(
   public DeviceChoice {
     if (precision == DataType.I32 || precision == DataType.FP8_WIDE) {
       throw new IllegalArgumentException(
-          "a device computes in BF16, F32 or FP8, not in " + precision);
+          "a device computes in BF16, F32, FP8 or INT8, not in " + precision);
     }
   }
 
@@ -44,7 +45,8 @@ public record DeviceChoice(
   }
 
   /**
-   * Opens the device. {@code auto} takes a GPU if there is one, and fails if that is unusable.
+   * Opens the device. {@code auto} takes a GPU if there is one, and fails if that is unusable; but
+   * for INT8 it takes the CPU.
    *
    * @throws DeviceException naming what is missing
    */
@@ -59,15 +61,19 @@ public record DeviceChoice(
       throw new DeviceException(
           "there is no device \"" + name + "\": use auto, cpu, cuda or cuda:N");
     }
-    if (name.equals("cpu") || (name.equals("auto") && !CudaDevice.isPresent())) {
-      if (precision != null && precision != DataType.F32) {
+    boolean int8 = precision == DataType.INT8;
+    if (name.equals("cpu") || (name.equals("auto") && (int8 || !CudaDevice.isPresent()))) {
+      if (precision != null && precision != DataType.F32 && !int8) {
         throw new DeviceException(
             precision.name().toLowerCase(Locale.ROOT) + " needs a GPU: the CPU computes in f32");
       }
       if (threads < 1) {
         throw new DeviceException("the CPU needs at least one thread");
       }
-      return new CpuDevice(threads);
+      return int8 ? CpuDevice.withInt8Weights(threads) : new CpuDevice(threads);
+    }
+    if (int8) {
+      throw new DeviceException("int8 is for the CPU: a GPU searches in bf16 or f32");
     }
     if (streams < 1 || streams > CudaDevice.Options.MAX_LANES) {
       throw new DeviceException(
@@ -86,13 +92,13 @@ public record DeviceChoice(
   /** One line that says which device {@link #open} gave, and why. */
   public String explain(Device opened) {
     String reason =
-        !name.equals("auto")
+        !name.equals("auto") || precision == DataType.INT8
             ? "as asked"
             : opened.kind() == Device.Kind.GPU ? "since a GPU was found" : "since no GPU was found";
     return "Device: "
         + opened.name()
         + ", "
-        + opened.trainingPrecision().name().toLowerCase(Locale.ROOT)
+        + opened.productPrecision().name().toLowerCase(Locale.ROOT)
         + ", "
         + reason;
   }

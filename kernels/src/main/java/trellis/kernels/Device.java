@@ -20,8 +20,11 @@ public interface Device extends AutoCloseable {
   /** The type of activations and of the working copy of weights: F32 or BF16. */
   DataType precision();
 
-  /** The type in which linear layers multiply while they train: the working type, or FP8. */
-  default DataType trainingPrecision() {
+  /**
+   * The type in which linear layers multiply: the working type, FP8 while they train, or INT8 with
+   * weights from {@link #allocateWeights}.
+   */
+  default DataType productPrecision() {
     return precision();
   }
 

@@ -58,6 +58,15 @@ record ModelCase(ModelShape shape, int vocabulary, int sentences, int length, in
     return model;
   }
 
+  /** The same, with its weights held as {@code translate} holds them. */
+  Transformer randomModelForInference(Device device) {
+    Transformer model = new Transformer(device, shape, vocabulary, hasTemplates());
+    try (Transformer drawn = randomModel(device)) {
+      model.parameters().loadForInference(drawn.parameters().snapshot());
+    }
+    return model;
+  }
+
   List<Example> randomExamples(int count) {
     SplittableRandom random = new SplittableRandom(1);
     return Stream.generate(

@@ -34,7 +34,7 @@ public record ModelSuites(DeviceChoice choice, Device device, List<String> jmh, 
               String name = result.getParams().getParam("name");
               ModelCase workload = ModelCase.named(name);
               var row = Table.row("case", name, "mode", "trellis", "streams", choice.streams());
-              row.put("precision", device.trainingPrecision().name().toLowerCase(Locale.ROOT));
+              row.put("precision", device.productPrecision().name().toLowerCase(Locale.ROOT));
               addTimes(
                   row,
                   result,

@@ -15,7 +15,9 @@ final class RandomSearch {
   RandomSearch(ModelCase workload, int sentences, Device device) {
     search =
         new BeamSearch(
-            List.of(workload.randomModel(device)), workload.vocabulary(), SearchSettings.DEFAULT);
+            List.of(workload.randomModelForInference(device)),
+            workload.vocabulary(),
+            SearchSettings.DEFAULT);
     requests =
         workload.randomExamples(sentences).stream()
             .map(

@@ -41,6 +41,7 @@ final class BenchTuneCommand implements Runnable {
 
   @Override
   public void run() {
+    devices.refuseInt8();
     try (Table table = new Table(format, terminal.out())) {
       TuningSweep.run(devices.choice(), cases, sentences, table::add);
     }

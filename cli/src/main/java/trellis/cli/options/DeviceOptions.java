@@ -7,13 +7,15 @@ import trellis.engine.DeviceChoice;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.cuda.CudaDevice;
+import trellis.text.InputException;
 
 /** The options of every command that computes on a device. */
 public final class DeviceOptions {
   enum Precision {
     BF16,
     F32,
-    FP8
+    FP8,
+    INT8
   }
 
   @Option(
@@ -24,8 +26,10 @@ public final class DeviceOptions {
 
   @Option(
       names = "--precision",
-      paramLabel = "bf16|f32|fp8",
-      description = "Default: bf16 on a GPU, f32 on the CPU. fp8 is for training.")
+      paramLabel = "bf16|f32|fp8|int8",
+      description =
+          "Default: bf16 on a GPU, f32 on the CPU. fp8 is for training, and int8 for search on the"
+              + " CPU.")
   @Nullable Precision precision;
 
   @Option(names = "--threads", paramLabel = "N", description = "Default: one for each core.")
@@ -50,6 +54,13 @@ public final class DeviceOptions {
         threads,
         gemm,
         streams);
+  }
+
+  /** For a command that does more than search. */
+  public void refuseInt8() {
+    if (precision == Precision.INT8) {
+      throw new InputException("--precision int8 is for translate and bench translate");
+    }
   }
 
   /** Opens the device, and says which it is and why. */

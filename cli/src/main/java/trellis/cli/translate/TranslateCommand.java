@@ -153,7 +153,7 @@ public final class TranslateCommand implements Runnable {
             : Systems.of(RunFolder.openReadOnly(models.getFirst()));
     FLAGS.requireEffect(spec, system);
     if (devices.choice().precision() == DataType.FP8) {
-      throw new InputException("--precision fp8 is for training: translate in bf16 or f32");
+      throw new InputException("--precision fp8 is for training: translate in bf16, f32 or int8");
     }
     for (String flag : List.of("--prefixes", "--nbest", "--glossary", "--sampling")) {
       if (references != null && spec.commandLine().getParseResult().hasMatchedOption(flag)) {

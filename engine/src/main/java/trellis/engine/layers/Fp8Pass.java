@@ -19,7 +19,7 @@ record Fp8Pass(Tape tape, Quantize x, Quantize w, Parameter weight, @Nullable Pa
   /** It holds for both layers of a feed-forward network, or for neither. */
   static boolean suits(Tape tape, Matrix x, Parameter weight) {
     return tape.isTraining()
-        && tape.device().trainingPrecision() == DataType.FP8
+        && tape.device().productPrecision() == DataType.FP8
         && x.rows() > 1
         && (weight.rows() | weight.columns()) % Quantize.MULTIPLE == 0;
   }

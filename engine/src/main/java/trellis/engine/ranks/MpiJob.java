@@ -104,7 +104,7 @@ public final class MpiJob implements Ranks {
     List<String> kinds =
         exchange(
             (device.kind() == Device.Kind.GPU ? "a GPU in " : "the CPU in ")
-                + device.trainingPrecision());
+                + device.productPrecision());
     for (int other = 1; other < count(); other++) {
       if (!kinds.get(other).equals(kinds.getFirst())) {
         throw new DeviceException(

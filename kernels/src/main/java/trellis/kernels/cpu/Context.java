@@ -2,8 +2,12 @@ package trellis.kernels.cpu;
 
 import trellis.kernels.Matrix;
 
-/** What a device's operations share. Only the thread that calls an operation may use it. */
-record Context(Heap heap, Workers workers, Profiler profiler) {
+/**
+ * What a device's operations share. Only the thread that calls an operation may use it.
+ *
+ * @param shared arrays that an operation hands to all its threads
+ */
+record Context(Heap heap, Workers workers, Profiler profiler, Scratch shared) {
   /** See {@link Workers#split}. */
   void split(int items, long costPerItem, Workers.Range range) {
     workers.split(items, costPerItem, range);
@@ -16,8 +20,9 @@ record Context(Heap heap, Workers workers, Profiler profiler) {
 
   /** Resolves a matrix that will be written, which outdates repacked copies of its buffer. */
   Floats output(Matrix m) {
+    Floats resolved = input(m);
     buffer(m).markWritten();
-    return input(m);
+    return resolved;
   }
 
   Ints ints(Matrix m) {

@@ -17,6 +17,16 @@ final class CpuBuffer implements Buffer {
   /** Takes the place of the array. */
   private @Nullable PanelledWeights panelled;
 
+  /** Takes its place too, and stays beside it if something reads the values as floats. */
+  private @Nullable Int8Weights rounded;
+
+  CpuBuffer(Heap heap, Int8Weights weights) {
+    this.heap = heap;
+    type = DataType.F32;
+    length = weights.rows() * weights.columns();
+    rounded = weights;
+  }
+
   CpuBuffer(Heap heap, DataType type, int length) {
     this.heap = heap;
     this.type = type;
@@ -25,7 +35,7 @@ final class CpuBuffer implements Buffer {
         switch (type) {
           case I32 -> new int[length];
           case F32 -> new float[length];
-          case BF16, FP8, FP8_WIDE ->
+          case BF16, FP8, FP8_WIDE, INT8 ->
               throw new IllegalArgumentException(
                   "the CPU computes in F32, and has no " + type + " buffers");
         };
@@ -43,8 +53,10 @@ final class CpuBuffer implements Buffer {
 
   /** With the repacked copies. */
   long bytes() {
-    long own = panelled == null ? length() : panelled.panels().length;
-    return own * type.bytes() + (packed == null ? 0 : packed.bytes());
+    long own = panelled != null ? panelled.panels().length : array != null ? length : 0;
+    return own * type.bytes()
+        + (packed == null ? 0 : packed.bytes())
+        + (rounded == null ? 0 : rounded.bytes());
   }
 
   Heap heap() {
@@ -58,6 +70,10 @@ final class CpuBuffer implements Buffer {
       panelled = null;
       keepsOneLayout = false;
       heap.count(bytes() - before);
+    }
+    if (array == null && rounded != null) {
+      array = rounded.rowAfterRow();
+      heap.count(length() * type.bytes());
     }
     if (array == null) {
       throw new IllegalStateException("a buffer was used after it, or its device, was closed");
@@ -75,8 +91,18 @@ final class CpuBuffer implements Buffer {
   }
 
   /** The weights of which this view is the first rows, if they are held only as panels. */
-  @Nullable PanelledWeights panelled(Matrix view) {
-    return panelled != null && panelled.startsWith(view) ? panelled : null;
+  @Nullable WeightRows panelled(Matrix view) {
+    return panelled != null && panelled.startsWith(view) ? panelled : rounded(view);
+  }
+
+  /** The same, if they are held as bytes. */
+  @Nullable Int8Weights rounded(Matrix view) {
+    return rounded != null && rounded.startsWith(view) ? rounded : null;
+  }
+
+  /** Rounds values as they are written, if this buffer holds only bytes and they come in order. */
+  boolean appendRounded(Matrix to, float[] values, Workers workers) {
+    return array == null && rounded != null && rounded.append(to, values, workers);
   }
 
   /** The panels of some weights in this buffer, or of their transpose. */
@@ -101,11 +127,20 @@ final class CpuBuffer implements Buffer {
     if (packed != null) {
       packed.invalidate();
     }
+    dropRounded();
+  }
+
+  private void dropRounded() {
+    if (rounded != null) {
+      heap.count(-rounded.bytes());
+      rounded = null;
+    }
   }
 
   @Override
   public void close() {
-    if (array != null || panelled != null) {
+    if (array != null || panelled != null || rounded != null) {
+      dropRounded();
       heap.release(this);
       panelled = null;
       array = null;

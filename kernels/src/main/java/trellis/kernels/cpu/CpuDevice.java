@@ -20,6 +20,7 @@ import trellis.kernels.checks.Dispatcher;
  */
 public final class CpuDevice implements Device {
   private final Context cpu;
+  private final boolean int8;
   private final Dispatcher dispatcher =
       new Dispatcher(this, rule -> rule.check(CpuBuffer::integersOf));
 
@@ -29,11 +30,21 @@ public final class CpuDevice implements Device {
    * @throws DeviceException if the JVM lacks the Vector API, or the processor fused multiply-add
    */
   public CpuDevice(int threads) {
+    this(threads, false);
+  }
+
+  /** The same, but {@link #allocateWeights} holds bytes, and products with them are in int8. */
+  public static CpuDevice withInt8Weights(int threads) {
+    return new CpuDevice(threads, true);
+  }
+
+  private CpuDevice(int threads, boolean int8) {
     if (threads < 1) {
       throw new IllegalArgumentException("a CPU device needs at least 1 thread, not " + threads);
     }
     Processor.requireSupported();
-    cpu = new Context(new Heap(), new Workers(threads), new Profiler());
+    cpu = new Context(new Heap(), new Workers(threads), new Profiler(), new Scratch());
+    this.int8 = int8;
   }
 
   @Override
@@ -45,6 +56,11 @@ public final class CpuDevice implements Device {
   @Override
   public DataType precision() {
     return DataType.F32;
+  }
+
+  @Override
+  public DataType productPrecision() {
+    return int8 ? DataType.INT8 : DataType.F32;
   }
 
   @Override
@@ -69,6 +85,9 @@ public final class CpuDevice implements Device {
 
   @Override
   public synchronized Matrix allocateWeights(int rows, int columns) {
+    if (int8 && Int8Weights.suits(rows, columns)) {
+      return Matrix.of(cpu.heap().allocateRounded(rows, columns), rows, columns);
+    }
     CpuBuffer buffer = cpu.heap().allocate(DataType.F32, (long) rows * columns);
     buffer.keepOneLayout();
     return Matrix.of(buffer, rows, columns);
@@ -82,7 +101,9 @@ public final class CpuDevice implements Device {
   @Override
   public synchronized void write(Matrix to, float[] values) {
     Checks.requireTransfer(to, /* integers= */ false, values.length);
-    copyIn(values, to, cpu.output(to).data());
+    if (!cpu.buffer(to).appendRounded(to, values, cpu.workers())) {
+      copyIn(values, to, cpu.output(to).data());
+    }
   }
 
   @Override

@@ -4,7 +4,7 @@ import trellis.kernels.Embedding;
 
 record CpuEmbedding(Context cpu) {
   void forward(Embedding.Forward op) {
-    PanelledWeights panelled = cpu.buffer(op.table()).panelled(op.table());
+    WeightRows panelled = cpu.buffer(op.table()).panelled(op.table());
     Floats vectors = panelled == null ? cpu.input(op.table()) : cpu.output(op.out());
     Floats waves = cpu.input(op.signals());
     Ints words = cpu.ints(op.ids());

@@ -24,6 +24,12 @@ record CpuProducts(Context cpu) {
         start = new Floats(b.data(), b.offset(), out.rows(), out.columns(), 0);
       }
     }
+    Int8Weights rounded = cpu.buffer(op.weights()).rounded(op.weights());
+    if (rounded != null) {
+      new Int8Product(cpu.input(op.x()), rounded, start, op.relu(), out, cpu.shared())
+          .run(cpu.workers());
+      return;
+    }
     byWeights(op.x(), op.weights(), true, out)
         .plus(start)
         .rectifiedBy(op.relu() ? out : null)

@@ -3,6 +3,7 @@ package trellis.kernels.cpu;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Supplier;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
@@ -17,23 +18,31 @@ final class Heap implements AutoCloseable {
   private long peak;
   private boolean closed;
 
-  synchronized CpuBuffer allocate(DataType type, long length) {
+  CpuBuffer allocate(DataType type, long length) {
+    return allocate(length, length * type.bytes(), () -> new CpuBuffer(this, type, (int) length));
+  }
+
+  CpuBuffer allocateRounded(int rows, int columns) {
+    long length = (long) rows * columns;
+    return allocate(length, length, () -> new CpuBuffer(this, new Int8Weights(rows, columns)));
+  }
+
+  private synchronized CpuBuffer allocate(long length, long bytes, Supplier<CpuBuffer> create) {
     if (closed) {
       throw new IllegalStateException("the device is closed");
     }
     Checks.requireLength(length);
-    long bytes = length * type.bytes();
     if (length > LONGEST_ARRAY) {
       throw new DeviceException.OutOfMemory("a Java array", bytes);
     }
     CpuBuffer buffer;
     try {
-      buffer = new CpuBuffer(this, type, (int) length);
+      buffer = create.get();
     } catch (OutOfMemoryError e) {
       throw full(bytes);
     }
     buffers.add(buffer);
-    count(bytes);
+    count(buffer.bytes());
     return buffer;
   }
 

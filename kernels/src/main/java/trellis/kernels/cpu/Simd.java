@@ -19,6 +19,8 @@ final class Simd {
           ? FloatVector.SPECIES_512
           : FloatVector.SPECIES_PREFERRED;
 
+  static final VectorSpecies<Integer> INTS = FLOATS.withLanes(int.class);
+
   /** A divisor of 16, and so of every head size. */
   static final int LANES = FLOATS.length();
 

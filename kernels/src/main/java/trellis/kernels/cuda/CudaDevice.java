@@ -52,6 +52,7 @@ public final class CudaDevice implements Device {
     public Options {
       if (precision == DataType.I32
           || precision == DataType.FP8_WIDE
+          || precision == DataType.INT8
           || lanes < 1
           || lanes > MAX_LANES) {
         throw new IllegalArgumentException(
@@ -314,7 +315,7 @@ public final class CudaDevice implements Device {
   }
 
   @Override
-  public DataType trainingPrecision() {
+  public DataType productPrecision() {
     return options.precision();
   }
 

@@ -220,7 +220,7 @@ public record NmtTraining(
             languages.tokenized(),
             checksums,
             recipe,
-            device.trainingPrecision().name().toLowerCase(Locale.ROOT),
+            device.productPrecision().name().toLowerCase(Locale.ROOT),
             ranks.count(),
             List.of());
     Optional<RunFolder> existing = SharedRun.existing(folder);

@@ -1,0 +1,166 @@
+package trellis.kernels.cpu;
+
+import static trellis.kernels.cpu.Int8Tile.COLUMNS;
+import static trellis.kernels.cpu.Int8Tile.ROWS;
+
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * {@code y = start + x weights^T} in small integers. Each of the {@link Runs} of x is rounded on
+ * its own, and their sums are added in order, so neither other rows nor threads change a bit.
+ *
+ * <p>A row that equals the one before is not multiplied again. That spares a search its rows
+ * without a hypothesis.
+ */
+final class Int8Product {
+  /** A block of columns is as wide as keeps its sums in the nearest cache, within these limits. */
+  private static final int WIDEST_BLOCK = 256;
+
+  private static final int NARROWEST_BLOCK = 64;
+
+  /** So many rows stay in the second-level cache, beside a block's weights. */
+  private static final int BAND_ROWS = 48 * ROWS;
+
+  private static final float[] ZEROS = new float[WIDEST_BLOCK];
+
+  private final Floats x;
+  private final Int8Weights weights;
+  private final @Nullable Floats start;
+  private final boolean relu;
+  private final Floats y;
+  private final int groups;
+
+  /** Where each distinct row first stands in x, and then the number of x's rows. */
+  private final int[] places;
+
+  private final int distinct;
+
+  // Of the distinct rows, by strip, then group, then row.
+  private final int[] pairs;
+  private final int[] starts;
+  private final float[] lowSteps;
+  private final float[] highSteps;
+
+  Int8Product(
+      Floats x,
+      Int8Weights weights,
+      @Nullable Floats start,
+      boolean relu,
+      Floats y,
+      Scratch shared) {
+    this.x = x;
+    this.weights = weights;
+    this.start = start;
+    this.relu = relu;
+    this.y = y;
+    groups = Runs.groups(x.columns());
+    places = shared.ints(0, x.rows() + 1);
+    int count = 0;
+    for (int row = 0; row < x.rows(); row++) {
+      if (row == 0 || !repeats(x, row)) {
+        places[count++] = row;
+      }
+    }
+    places[count] = x.rows();
+    distinct = count;
+    int length = Math.ceilDiv(distinct, ROWS) * ROWS * groups;
+    pairs = shared.ints(1, Math.multiplyExact(length, Runs.LENGTH));
+    starts = shared.ints(2, length);
+    lowSteps = shared.floats(0, length);
+    highSteps = shared.floats(1, length);
+  }
+
+  private static boolean repeats(Floats x, int row) {
+    int before = x.at(row - 1);
+    int at = x.at(row);
+    return Arrays.equals(x.data(), before, before + x.columns(), x.data(), at, at + x.columns());
+  }
+
+  void run(Workers workers) {
+    workers.split(distinct, 2L * x.columns(), this::round);
+    int panels = Math.ceilDiv(y.columns(), COLUMNS);
+    int most = Math.clamp(2 * WIDEST_BLOCK / groups, NARROWEST_BLOCK, WIDEST_BLOCK) / COLUMNS;
+    workers.split(
+        Math.ceilDiv(distinct, BAND_ROWS) * panels,
+        (Math.min(distinct, BAND_ROWS) + 1L) * COLUMNS * x.columns() / 16,
+        (first, end, scratch) -> {
+          for (int item = first, count; item < end; item += count) {
+            count = Math.min(most, Math.min(end - item, panels - item % panels));
+            block(item / panels * BAND_ROWS, item % panels, count, scratch);
+          }
+        });
+  }
+
+  private int index(int row, int group) {
+    return (row - row % ROWS) * groups + group * ROWS + row % ROWS;
+  }
+
+  private void round(int firstRow, int endRow, Scratch scratch) {
+    boolean whole = x.columns() % Runs.GROUP == 0;
+    for (int row = firstRow; row < endRow; row++) {
+      int from = x.at(places[row]);
+      float[] values = whole ? x.data() : Runs.padded(x.data(), from, x.columns(), scratch);
+      for (int group = 0, at = whole ? from : 0; group < groups; group++, at += Runs.GROUP) {
+        int i = index(row, group);
+        lowSteps[i] = Runs.inputStep(values, at);
+        highSteps[i] = Runs.inputStep(values, at + Runs.LENGTH);
+        starts[i] =
+            Int8Tile.start(
+                Runs.round(values, at, lowSteps[i], highSteps[i], pairs, i * Runs.LENGTH));
+      }
+    }
+  }
+
+  private void block(int firstRow, int firstPanel, int panels, Scratch scratch) {
+    int width = panels * COLUMNS;
+    int[] sums = scratch.ints(0, groups * ROWS * width);
+    float[] totals = scratch.floats(0, width);
+    int endRow = Math.min(distinct, firstRow + BAND_ROWS);
+    for (int row = firstRow; row < endRow; row += ROWS) {
+      int rows = Math.min(ROWS, endRow - row);
+      for (int panel = 0; panel < panels; panel++) {
+        tile(index(row, 0), rows, firstPanel + panel, sums, panel * COLUMNS, width);
+      }
+      for (int i = 0; i < rows; i++) {
+        total(row + i, sums, width, totals);
+        finish(row + i, totals, firstPanel * COLUMNS, width);
+      }
+    }
+  }
+
+  private void tile(int strip, int rows, int panel, int[] sums, int at, int width) {
+    int[] panels = weights.panels();
+    int from = panel * weights.panelLength();
+    if (rows > ROWS / 2) { // A missing row holds old numbers, and its sums are not used.
+      Int8Tile.multiply(groups, starts, pairs, strip, panels, from, sums, at, width);
+      return;
+    }
+    for (int i = 0; i < rows; i++) {
+      Int8Tile.multiplyRow(
+          groups, starts, pairs, strip + i, panels, from, sums, at + i * width, width);
+    }
+  }
+
+  private void total(int row, int[] sums, int width, float[] totals) {
+    for (int group = 0; group < groups; group++) {
+      int i = index(row, group);
+      int at = (group * ROWS + row % ROWS) * width;
+      Int8Tile.addSums(
+          sums, at, lowSteps[i], highSteps[i], group == 0 ? ZEROS : totals, totals, width);
+    }
+  }
+
+  private void finish(int distinctRow, float[] totals, int column, int width) {
+    int n = Math.min(width, y.columns() - column);
+    for (int row = places[distinctRow]; row < places[distinctRow + 1]; row++) {
+      float[] from = start == null ? ZEROS : start.data();
+      int fromAt = start == null ? 0 : start.at(row) + column;
+      int at = y.at(row) + column;
+      Spans.multiplyAdd(totals, 0, weights.steps(), column, from, fromAt, y.data(), at, n);
+      if (relu) {
+        Spans.rectify(y.data(), at, y.data(), at, n);
+      }
+    }
+  }
+}

@@ -1,0 +1,193 @@
+package trellis.kernels.cpu;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static trellis.kernels.DataType.F32;
+
+import java.util.Arrays;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
+import trellis.kernels.Device;
+import trellis.kernels.Matmul;
+import trellis.kernels.Matrix;
+
+class Int8Test {
+  private final SplittableRandom random = new SplittableRandom(1);
+
+  /** Each row of inputs is parallel or opposite to a row of weights, where sums are largest. */
+  @Test
+  void sumsEqualIntegerLoopsAtTheLimits() {
+    int outputs = 42;
+    int inputs = 3 * Runs.GROUP;
+    float[] weights = new float[outputs * inputs];
+    for (int i = 0; i < weights.length; i++) {
+      int row = i / inputs;
+      weights[i] =
+          switch (row % 6) {
+            case 0 -> 1 + (i % Runs.LENGTH == 0 ? row / 6f : 0);
+            case 1 -> -3;
+            case 2 -> random.nextBoolean() ? 1 : -1;
+            case 3 -> i % Runs.LENGTH <= row / 6 ? 1 : 0.0045f;
+            case 4 -> (float) random.nextGaussian() * 1e-24f;
+            default -> (float) random.nextGaussian() * 1e6f;
+          };
+    }
+    float[] x = new float[2 * weights.length];
+    for (int i = 0; i < x.length; i++) {
+      x[i] = i < weights.length ? weights[i] : -weights[i - weights.length];
+    }
+    try (Device device = CpuDevice.withInt8Weights(1)) {
+      float[] y = multiply(device, x, load(device, weights, outputs, weights.length));
+      long largest = 0;
+      for (int i = 0; i < y.length; i++) {
+        int output = i % outputs * inputs;
+        int row = i / outputs * inputs;
+        float weightStep = Runs.weightStep(weights, output, inputs / Runs.GROUP);
+        float total = 0;
+        for (int run = 0; run < inputs; run += Runs.LENGTH) {
+          float step = Runs.inputStep(x, row + run);
+          long sum = 0;
+          for (int k = run; k < run + Runs.LENGTH; k++) {
+            sum += steps(x[row + k], step) * steps(weights[output + k], weightStep);
+          }
+          largest = Math.max(largest, Math.abs(sum));
+          total = Math.fma((float) sum, step, total);
+        }
+        assertEquals(total * weightStep, y[i], 0);
+      }
+      assertTrue(largest > 31_000, "the largest sum was only " + largest);
+    }
+  }
+
+  private static long steps(float value, float step) {
+    return (long) Math.rint((double) value * (1 / step));
+  }
+
+  @Test
+  void productsAreCloseToPlainLoops() {
+    for (int trial = 0; trial < 12; trial++) {
+      int rows = random.nextInt(1, 20);
+      int inputs = random.nextInt(32, 300);
+      int outputs = random.nextInt(32, 300);
+      boolean relu = trial % 2 == 0;
+      boolean accumulate = trial % 3 == 0;
+      float[] x = normal(rows * inputs);
+      float[] weights = normal(outputs * inputs);
+      float[] bias = normal(outputs);
+      float[] old = normal(rows * outputs);
+      try (Device device = CpuDevice.withInt8Weights(2)) {
+        Matrix held = load(device, weights, outputs, random.nextInt(1, weights.length));
+        Matrix y = matrix(device, old, outputs);
+        device.run(
+            new Matmul.Forward(
+                matrix(device, x, inputs),
+                held,
+                matrix(device, bias, outputs),
+                relu,
+                y,
+                accumulate));
+        float[] found = device.readFloats(y);
+        double[] exact = exact(x, weights, inputs);
+        double squares = 0;
+        for (int i = 0; i < found.length; i++) {
+          double sum = exact[i] + bias[i % outputs] + (accumulate ? old[i] : 0);
+          squares += Math.pow(found[i] - (relu ? Math.max(0, sum) : sum), 2);
+        }
+        double relative = Math.sqrt(squares / found.length / inputs);
+        assertTrue(relative < 0.024, "off by " + relative);
+      }
+    }
+  }
+
+  @Test
+  void neitherThreadsNorNeighboursChangeABit() {
+    int rows = 200;
+    int inputs = 72;
+    int outputs = 290;
+    float[] weights = normal(outputs * inputs);
+    float[] x = normal(rows * inputs);
+    for (int row = 3; row < 6; row++) {
+      System.arraycopy(x, 2 * inputs, x, row * inputs, inputs);
+    }
+    x[6 * inputs - 1]++;
+    Arrays.fill(x, 7 * inputs, 8 * inputs, 0);
+    x[9 * inputs + 5] = Float.NaN;
+    try (Device one = CpuDevice.withInt8Weights(1);
+        Device three = CpuDevice.withInt8Weights(3)) {
+      float[] together = multiply(three, x, load(three, weights, outputs, weights.length));
+      Matrix held = load(one, weights, outputs, 1000);
+      for (int row = 0; row < rows; row++) {
+        assertArrayEquals(
+            multiply(one, Arrays.copyOfRange(x, row * inputs, (row + 1) * inputs), held),
+            Arrays.copyOfRange(together, row * outputs, (row + 1) * outputs));
+      }
+      assertEquals(0, together[7 * outputs], 0);
+      assertTrue(Float.isNaN(together[9 * outputs]));
+    }
+  }
+
+  @Test
+  void weightsTakeAByteEachAndCanStillBeReadAndWritten() {
+    try (Device device = CpuDevice.withInt8Weights(1)) {
+      float[] weights = normal(128 * 256);
+      Matrix held = load(device, weights, 128, 5000);
+      assertTrue(device.memory().peak() < 1.1 * weights.length);
+      float[] x = normal(256);
+      float[] before = multiply(device, x, held);
+      assertArrayEquals(weights, device.readFloats(held), 0.06f);
+      assertArrayEquals(before, multiply(device, x, held));
+
+      device.write(held.rows(5, 1), new float[256]);
+      assertEquals(0, multiply(device, x, held)[5]);
+      held.buffer().close();
+      assertEquals(0, device.memory().used());
+    }
+  }
+
+  private float[] normal(int count) {
+    float[] values = new float[count];
+    for (int i = 0; i < count; i++) {
+      values[i] = (float) random.nextGaussian();
+    }
+    return values;
+  }
+
+  private static Matrix load(Device device, float[] values, int rows, int chunk) {
+    Matrix weights = device.allocateWeights(rows, values.length / rows);
+    for (int first = 0; first < values.length; first += chunk) {
+      int end = Math.min(values.length, first + chunk);
+      device.write(
+          weights.reshape(1, values.length).columns(first, end - first),
+          Arrays.copyOfRange(values, first, end));
+    }
+    return weights;
+  }
+
+  private static Matrix matrix(Device device, float[] values, int columns) {
+    Matrix matrix = device.allocate(F32, values.length / columns, columns);
+    device.write(matrix, values);
+    return matrix;
+  }
+
+  private static float[] multiply(Device device, float[] x, Matrix weights) {
+    Matrix input = matrix(device, x, weights.columns());
+    Matrix y = device.allocate(F32, input.rows(), weights.rows());
+    device.run(new Matmul.Forward(input, weights, null, false, y, false));
+    float[] values = device.readFloats(y);
+    input.buffer().close();
+    y.buffer().close();
+    return values;
+  }
+
+  private static double[] exact(float[] x, float[] weights, int inputs) {
+    int outputs = weights.length / inputs;
+    double[] y = new double[x.length / inputs * outputs];
+    for (int i = 0; i < y.length; i++) {
+      for (int k = 0; k < inputs; k++) {
+        y[i] += (double) x[i / outputs * inputs + k] * weights[i % outputs * inputs + k];
+      }
+    }
+    return y;
+  }
+}
