@@ -21,17 +21,17 @@ import torch
 import transformers
 
 GERMAN = """der die das ein Hund Katze Mädchen Straße läuft schläft über grünen Wiese spielt
-mit dem Ball und Zwei Männer stehen vor Haus 12 3,5 . , ! ?""".split()
+mit dem Ball und Zwei Männer stehen vor Haus 12 3,5 . , ! ?"""
 ENGLISH = """the a dog cat girl street runs sleeps over green meadow plays with ball and Two
-men stand before house it's 12 3.5 . , ! ?""".split()
+men stand before house it's 12 3.5 . , ! ?"""
 PAIRS = [
     ("Zwei Männer stehen vor dem Haus.", "Two men stand before the house."),
     ("der Hund läuft", "it's a dog!"),
     ("  ein   Mädchen … spielt ﬁ 12,5", "a girl plays"),
-    ("Katze 猫猫 und 😀 Ba\u0308ll Ａ", "cat and ball"),
+    ("Katze 猫猫 und 😀 Ba\u0308ll \uff21", "cat and ball"),
 ]
 # The usual rules take 240 kB, so these few stand for them.
-RULES = {"…": "...", "ﬁ": "fi", "Ａ": "A", "\u00a0": " ", "a\u0308": "ä", "\u200b": ""}
+RULES = {"…": "...", "ﬁ": "fi", "\uff21": "A", "\u00a0": " ", "a\u0308": "ä", "\u200b": ""}
 # Transformers leaves these in its text, although they are no part of a translation.
 TAG = re.compile(r"__[a-z]+__|>>[a-z]+<<|<unk>")
 SIZES: dict[str, Any] = {
@@ -46,12 +46,12 @@ SIZES: dict[str, Any] = {
 }
 
 
-def lines(words: list[str]) -> list[str]:
+def lines(words: str) -> list[str]:
     draw = random.Random(1)
-    return [" ".join(draw.choices(words, k=8)).replace(" .", ".") for _ in range(300)]
+    return [" ".join(draw.choices(words.split(), k=8)).replace(" .", ".") for _ in range(300)]
 
 
-def train_pieces(path: Path, words: list[str], kind: str, size: int) -> list[str]:
+def train_pieces(path: Path, words: str, kind: str, size: int) -> list[str]:
     """Trains a SentencePiece model, and returns its pieces after the three special ones."""
     model = io.BytesIO()
     with tempfile.NamedTemporaryFile("w", suffix=".tsv") as rules:
@@ -128,7 +128,7 @@ def marian(folder: Path, scratch: Path) -> dict[str, str]:
 
 
 def m2m100(folder: Path, scratch: Path) -> dict[str, str]:
-    pieces = train_pieces(scratch / "joint.model", GERMAN + ENGLISH, "bpe", 130)
+    pieces = train_pieces(scratch / "joint.model", f"{GERMAN} {ENGLISH}", "bpe", 130)
     names = ["<s>", "<pad>", "</s>", "<unk>", *sorted(pieces)]
     tokenizer = transformers.M2M100Tokenizer(
         write_ids(scratch / "vocab.json", names), str(scratch / "joint.model")
@@ -141,7 +141,7 @@ def m2m100(folder: Path, scratch: Path) -> dict[str, str]:
 
 
 def nllb(folder: Path, scratch: Path) -> dict[str, str]:
-    train_pieces(scratch / "sentencepiece.bpe.model", GERMAN + ENGLISH, "bpe", 130)
+    train_pieces(scratch / "sentencepiece.bpe.model", f"{GERMAN} {ENGLISH}", "bpe", 130)
     tokenizer = transformers.NllbTokenizer.from_pretrained(
         scratch, extra_special_tokens=["deu_Latn", "eng_Latn", "zho_Hans", "zho_Hant"]
     )
@@ -156,7 +156,7 @@ def nllb(folder: Path, scratch: Path) -> dict[str, str]:
 def bart(folder: Path, scratch: Path) -> dict[str, str]:
     learner = tokenizers.ByteLevelBPETokenizer()
     learner.train_from_iterator(
-        lines(GERMAN + ENGLISH),
+        lines(f"{GERMAN} {ENGLISH}"),
         vocab_size=330,
         special_tokens=["<s>", "<pad>", "</s>", "<unk>", "<mask>"],
         show_progress=False,
@@ -178,9 +178,7 @@ def expectations(folder: Path, languages: dict[str, str]) -> list[dict[str, Any]
     model: Any = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=torch.float32)
     cases = []
     for source, target in PAIRS:
-        batch = tokenizer(
-            languages.get("tag", "") + source, text_target=target, return_tensors="pt"
-        )
+        batch = tokenizer(languages.get("tag", "") + source, text_target=target, return_tensors="pt")
         labels = batch.pop("labels")
         scores = model(**batch, labels=labels).logits.log_softmax(-1)
         forced = {"forced_bos_token_id": labels[0, 0].item()} if chosen else {}

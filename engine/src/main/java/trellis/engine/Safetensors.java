@@ -24,6 +24,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -77,16 +78,34 @@ public final class Safetensors {
 
   /** Writes the tensors in the map's order. One of a single row is stored as a vector. */
   public static void write(Path file, Map<String, HostTensor> tensors) throws IOException {
+    write(file, tensors, Set.of(), Map.of());
+  }
+
+  /**
+   * The same, with what another reader may need.
+   *
+   * @param matrices the names of those that keep two dimensions, although they have a single row
+   */
+  public static void write(
+      Path file,
+      Map<String, HostTensor> tensors,
+      Set<String> matrices,
+      Map<String, String> metadata)
+      throws IOException {
     if (tensors.containsKey(METADATA)) {
       throw new IllegalArgumentException("safetensors reserves the name " + METADATA);
     }
     ObjectNode header = JSON.createObjectNode();
+    if (!metadata.isEmpty()) {
+      header.set(METADATA, JSON.valueToTree(metadata));
+    }
     long offset = 0;
     for (var entry : tensors.entrySet()) {
       HostTensor tensor = entry.getValue();
       ObjectNode described = header.putObject(entry.getKey()).put("dtype", "F32");
       var shape = described.putArray("shape");
-      (tensor.rows() == 1 ? shape : shape.add(tensor.rows())).add(tensor.columns());
+      boolean vector = tensor.rows() == 1 && !matrices.contains(entry.getKey());
+      (vector ? shape : shape.add(tensor.rows())).add(tensor.columns());
       described.putArray("data_offsets").add(offset).add(offset + 4L * tensor.values().length);
       offset += 4L * tensor.values().length;
     }

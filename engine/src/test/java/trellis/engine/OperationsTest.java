@@ -163,6 +163,30 @@ class OperationsTest extends TapeCases {
   }
 
   @Test
+  void aCrossEntropysBiasLearnsFromEachBlock() {
+    int rows = backend == Backend.CPU ? 700 : 9;
+    Parameter output = scope.declare("output", 8, 8, Initializer.constant(0));
+    Parameter bias = scope.declare("bias", 1, 8, Initializer.uniform(1));
+    initialize();
+    float[] logits = device.readFloats(bias.master());
+    double total = IntStream.range(0, 8).mapToDouble(i -> Math.exp(logits[i])).sum();
+    float[] expected =
+        of(
+            IntStream.range(0, 8)
+                .mapToDouble(i -> rows * (Math.exp(logits[i]) / total - (i == 3 ? 1 : 0)))
+                .toArray());
+    Matrix targets = ints(IntStream.range(0, rows).map(_ -> 3).toArray());
+    var loss = new CrossEntropy(output, bias, 8, 0);
+    newTape();
+    loss.sum(random(rows, 8), targets).backward();
+    assertArrayEquals(expected, device.readFloats(bias.gradient()), 0.05f);
+    newTape();
+    loss.apply(random(rows, 8), targets, null);
+    tape.backward();
+    assertArrayEquals(expected, device.readFloats(bias.gradient()), 0.05f);
+  }
+
+  @Test
   void aCrossEntropyCanBeWeightedAndEqualsItsParts() {
     int rows = backend == Backend.CPU ? 700 : 9; // The CPU then takes two blocks.
     Parameter output = scope.declare("output", 11, 8, Initializer.uniform(1));

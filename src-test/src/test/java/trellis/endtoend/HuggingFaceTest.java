@@ -68,6 +68,35 @@ class HuggingFaceTest {
   }
 
   @Test
+  void nllbReadsTheSameFromItsOlderFiles() throws IOException {
+    Path folder = Published.NLLB.in(scratch);
+    Command translate = Published.NLLB.translate(folder);
+    List<Double> expected = scores(translate);
+    String pieces = "sentencepiece.bpe.model"; // Both fixtures learnt the same.
+    Files.copy(Published.M2M100.in(scratch).resolve(pieces), folder.resolve(pieces));
+    assertEquals(expected, scores(translate));
+    Files.delete(folder.resolve("tokenizer.json"));
+    Files.writeString(
+        folder.resolve("special_tokens_map.json"),
+        "{\"additional_special_tokens\": [\"<mask>\", \"deu_Latn\", \"eng_Latn\"]}");
+    assertEquals(expected, scores(translate));
+  }
+
+  @Test
+  void fineTuningTakesAMemory() {
+    Path run = scratch.resolve("run");
+    fineTune(Published.BART.in(scratch), run)
+        .set("--system st-nmt --template-source memory --max-update 2 --stop-after model")
+        .run()
+        .succeeded();
+    String source = corpus.lines("train.de").getFirst().replace(".", " nicht.");
+    String shown =
+        Command.translate(run).with("--show-template").run(source + "\n").lines().getFirst();
+    assertTrue(shown.matches("(?s).*\t.*match\\d.*"), shown);
+    assertFalse(shown.contains("￭"), shown);
+  }
+
+  @Test
   void theModelsOwnSearchIsTheDefault() {
     Path folder = Published.BART.in(scratch);
     Command translate = Command.translate(folder).set("--nbest 1");
@@ -84,11 +113,17 @@ class HuggingFaceTest {
   @ParameterizedTest
   @EnumSource(Published.class)
   void fineTuningLearnsAndItsExportIsTheSameModel(Published family) {
-    Path parent = family.in(scratch);
+    String target = "Two men stand before the green house.";
+    corpus = Corpus.of(scratch.resolve("one"), List.of(LINE.strip()), List.of(target));
     Path run = scratch.resolve("run");
-    fineTune(parent, run).run().succeeded();
-    assertTrue(sum(scores(Command.translate(run))) > sum(scores(family.translate(parent))) + 1);
+    fineTune(family.in(scratch), run)
+        .set("--max-tokens 64 --max-update 99 --dropout 0 --validate-interval-updates 99")
+        .set("--stop-after model")
+        .run()
+        .succeeded();
+    assertEquals(List.of(target), Command.translate(run).run(LINE).lines());
     assertSameWhenExported(run);
+    assertEquals(List.of(target), Command.translate(scratch.resolve("exported")).run(LINE).lines());
     Command again = fineTune(run, scratch.resolve("again")).set("--max-update 1");
     again.set("--vocabulary sentencepiece").run().refused("keeps the vocabulary");
     again.set("--heads 1").run().refused("keeps the model's sizes");
@@ -173,8 +208,8 @@ class HuggingFaceTest {
   private void assertSameWhenExported(Path run) {
     export(run).run().succeeded();
     Command exported = Command.translate(scratch.resolve("exported"));
-    // The export drops our start token from the softmax, where so short a run leaves it a share.
-    assertEquals(sum(scores(Command.translate(run))), sum(scores(exported)), 0.04);
+    // The export drops our start token from the softmax, where a toy model leaves it up to 2%.
+    assertEquals(sum(scores(Command.translate(run))), sum(scores(exported)), 0.1);
   }
 
   /** The validation set's log-probabilities, each divided by its length. */

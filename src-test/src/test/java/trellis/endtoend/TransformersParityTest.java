@@ -2,6 +2,7 @@ package trellis.endtoend;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
@@ -40,6 +41,11 @@ class TransformersParityTest {
   @ParameterizedTest
   @EnumSource(Published.class)
   void agreesWithTransformers(Published family) throws IOException {
+    assumeTrue(
+        backend == Backend.CPU
+            || family == Published.MARIAN
+            || (backend == Backend.CUDA_F32 && family == Published.BART),
+        "a GPU compiles each kernel anew, and these cases use every one");
     Path folder = family.in(scratch);
     Checkpoint model = new ModelFolder(folder).open(family.languages);
     TextCodec codec = model.codec();

@@ -13,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import trellis.engine.HostTensor;
 import trellis.engine.Safetensors;
 import trellis.engine.TensorSource;
@@ -75,7 +76,11 @@ public final class HuggingFaceExport {
   public void writeTo(Path folder) throws IOException {
     Map<String, HostTensor> tensors = new LinkedHashMap<>();
     model.weights().use(ours -> convert(ours, tensors));
-    Safetensors.write(folder.resolve("model.safetensors"), tensors);
+    Safetensors.write(
+        folder.resolve("model.safetensors"),
+        tensors,
+        Set.of(LOGITS_BIAS.theirs()),
+        Map.of("format", "pt"));
     Map<String, byte[]> files = new HashMap<>(tokens.files());
     Map<String, Object> ids = specialIds();
     files.put(Config.GENERATION, TokenizerFiles.toJson(generation(ids)));

@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import trellis.text.InputException;
 import trellis.text.pretrained.PretrainedTokenizer.Scheme;
 import trellis.text.pretrained.SentencePieceModel.Kind;
@@ -76,6 +77,7 @@ final class TokenizerReader {
       return nllb(whole);
     }
     addIds(whole.path("model").path("vocab"));
+    whole.path("added_tokens").forEach(token -> addToken(token, id(token.path("id"))));
     List<String> merges = new ArrayList<>();
     for (JsonNode merge : whole.path("model").path("merges")) {
       merges.add(
@@ -129,7 +131,7 @@ final class TokenizerReader {
     } else {
       throw unsupported("is not BPE");
     }
-    whole.path("added_tokens").forEach(t -> ids.put(t.path("content").asText(), id(t.path("id"))));
+    whole.path("added_tokens").forEach(token -> addToken(token, id(token.path("id"))));
     if (!files.has(WHOLE)) {
       for (JsonNode listed : List.of(files.json(TokenizerFiles.SPECIAL_TOKENS), settings)) {
         for (JsonNode token : listed.path("additional_special_tokens")) {
@@ -163,6 +165,19 @@ final class TokenizerReader {
     vocabulary.properties().forEach(entry -> ids.put(entry.getKey(), id(entry.getValue())));
   }
 
+  /** A token that was added after training. Only a tag or a special one, which text never holds. */
+  private void addToken(JsonNode token, int id) {
+    addToken(token.path("content").asText(), id, token.path("special").asBoolean(true));
+  }
+
+  private void addToken(String name, int id, boolean isSpecial) {
+    if (Stream.of(Scheme.values()).anyMatch(scheme -> scheme.isTag(name))) {
+      ids.putIfAbsent(name, id);
+    } else if (!isSpecial && !ids.containsKey(name) && !special.contains(name)) {
+      throw unsupported("has had words added to it, such as '" + name + "'");
+    }
+  }
+
   private static int id(JsonNode number) {
     return number.isInt() ? number.intValue() : -1;
   }
@@ -172,6 +187,17 @@ final class TokenizerReader {
   }
 
   private PretrainedTokenizer finish(Scheme scheme, Segmenter source, Supplier<Segmenter> target) {
+    JsonNode added = settings.path("added_tokens_decoder");
+    added
+        .properties()
+        .forEach(
+            e ->
+                addToken(
+                    e.getValue(),
+                    e.getKey().matches("\\d{1,9}") ? Integer.parseInt(e.getKey()) : -1));
+    if (added.isMissingNode() && files.has(TokenizerFiles.ADDED_TOKENS)) {
+      files.ids(TokenizerFiles.ADDED_TOKENS).forEach((name, id) -> addToken(name, id, false));
+    }
     for (String name : List.of(PAD, END, UNKNOWN, scheme == Scheme.MARIAN ? END : BEGIN)) {
       if (!ids.containsKey(name)) {
         throw new InputException(files.origin() + " is damaged: its vocabulary lacks " + name);
