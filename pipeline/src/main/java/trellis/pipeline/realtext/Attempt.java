@@ -61,13 +61,7 @@ final class Attempt {
 
     text = shown.toString();
     guidance =
-        new Guidance(
-            chain,
-            copies,
-            phrases,
-            retry || !source.stretches().isEmpty(),
-            retry,
-            /* keepsWhole= */ true);
+        new Guidance(chain, copies, phrases, /* spares= */ true, retry, /* keepsWhole= */ true);
   }
 
   /** Whether a stand-in would run into what is at a place. */

@@ -117,7 +117,7 @@ final class Guarantee {
       case PLACEHOLDER ->
           context.formatted()
               || !text.matches("[$%]\\d+")
-              || (text.startsWith("%") && !source.text().contains("%"));
+              || (text.startsWith("%") && !treatment.targetNumbers.putsPercentFirst());
       case TAG, ADDRESS, EMOJI -> true;
     };
   }

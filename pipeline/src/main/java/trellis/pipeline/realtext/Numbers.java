@@ -111,6 +111,10 @@ final class Numbers {
         && value.compareTo(wanted) == 0;
   }
 
+  boolean putsPercentFirst() {
+    return NumberFormat.getPercentInstance(locale).format(1).startsWith("%");
+  }
+
   /** What the word at a place multiplies a number by, or null if it is no word like "million". */
   @Nullable BigDecimal scaleAt(String text, int at) {
     int start = at < text.length() && SPACES.indexOf(text.charAt(at)) >= 0 ? at + 1 : at;

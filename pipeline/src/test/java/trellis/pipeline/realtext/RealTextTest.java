@@ -156,6 +156,7 @@ class RealTextTest {
           got %s on line %d; Zeile %d %s; Zeile %s %d
           open {{fileName}} now; öffne {{fileName}} {0} {{fileName}} jetzt; öffne {{fileName}} jetzt
           read %s; lies %s zu 5 %; lies %s zu 5
+          up 1% now; um %1 mehr; um mehr
           no field; kein %s Feld; kein Feld
           a <b>bold</b> word; ein </b>fettes<b> Wort; ein fettes <b></b> Wort
           see https://example.org; siehe https://beispiel.org; siehe https://example.org
