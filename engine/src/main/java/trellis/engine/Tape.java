@@ -1,12 +1,9 @@
 package trellis.engine;
 
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -49,16 +46,13 @@ public final class Tape implements AutoCloseable {
   private final Thread owner = Thread.currentThread();
   private final Workspace workspace;
   private final boolean training;
-  private final boolean accumulating;
   private final @Nullable Matrix dropoutKey;
   private final SideWork sideWork;
   private final GradientQueue queue;
+  private final GradientWrites writes;
   private final List<Node> nodes = new ArrayList<>();
   private final Map<Tensor, List<Node>> unusedBranches = new LinkedHashMap<>();
   private final List<Tensor> owned = new ArrayList<>();
-  private final Set<Parameter> written = new HashSet<>();
-  private final Set<ParameterGroup> reached = new LinkedHashSet<>();
-  private Consumer<List<Parameter>> gradientObserver = _ -> {};
   private Consumer<AttentionWeights> attentionObserver = _ -> {};
   private String section = "";
   private int dropoutSites;
@@ -72,7 +66,7 @@ public final class Tape implements AutoCloseable {
     workspace.begin();
     this.workspace = workspace;
     this.training = training;
-    this.accumulating = accumulating;
+    this.writes = new GradientWrites(workspace.device(), accumulating);
     this.dropoutKey = dropoutKey;
     this.sideWork = new SideWork(workspace);
     this.queue = new GradientQueue(workspace, this::startBatch);
@@ -261,7 +255,7 @@ public final class Tape implements AutoCloseable {
    */
   public void addGradients(List<Parameter> parameters, List<Matrix> reads, ParameterWriter writer) {
     requireTraining();
-    sideWork.start(lane, parameters, reads, () -> write(parameters, writer));
+    sideWork.start(lane, parameters, reads, () -> writes.write(parameters, writer));
   }
 
   /** Like {@link #addGradients}, for an operation that the device may run together with others. */
@@ -271,47 +265,24 @@ public final class Tape implements AutoCloseable {
   }
 
   private void startBatch(List<GradientQueue.Entry> entries) {
-    List<Parameter> parameters = entries.stream().flatMap(e -> e.parameters().stream()).toList();
     sideWork.start(
         lane,
-        parameters,
+        entries.stream().flatMap(entry -> entry.parameters().stream()).toList(),
         entries.stream().flatMap(entry -> entry.reads().stream()).toList(),
-        () -> {
-          List<GradientBatch.Member> ops = new ArrayList<>();
-          entries.forEach(entry -> ops.add(entry.op().of(prepareToWrite(entry.parameters()))));
-          device().run(ops.size() == 1 ? ops.getFirst() : new GradientBatch(ops));
-          gradientObserver.accept(parameters);
-        });
+        () -> writes.write(entries));
   }
 
   /** Writes parameters' gradients on the critical path. Only the forward pass may call it. */
   public void addGradientsNow(List<Parameter> parameters, ParameterWriter writer) {
     requireTraining();
-    sideWork.runInTurn(lane, parameters, () -> write(parameters, writer));
-  }
-
-  private void write(List<Parameter> parameters, ParameterWriter writer) {
-    writer.write(prepareToWrite(parameters));
-    gradientObserver.accept(parameters);
-  }
-
-  /** Returns whether the write must add to the gradients. */
-  private boolean prepareToWrite(List<Parameter> parameters) {
-    boolean accumulate = accumulating || parameters.stream().anyMatch(written::contains);
-    for (Parameter parameter : parameters) {
-      reached.add(parameter.group());
-      if (written.add(parameter) && accumulate && !accumulating) {
-        device().run(new Elementwise.Zero(parameter.gradient()));
-      }
-    }
-    return accumulate;
+    sideWork.runInTurn(lane, parameters, () -> writes.write(parameters, writer));
   }
 
   /**
    * The observer is told after each write of gradients, while the lane of that write is selected.
    */
   void observeGradients(Consumer<List<Parameter>> observer) {
-    gradientObserver = observer;
+    writes.observe(observer);
   }
 
   /** Differentiates {@code sum(output * upstream)}. */
@@ -352,11 +323,7 @@ public final class Tape implements AutoCloseable {
     queue.flush(lane);
     nodes.clear();
     joinLanes();
-    for (ParameterGroup group : accumulating ? Set.<ParameterGroup>of() : reached) {
-      group.parameters().stream()
-          .filter(written::add)
-          .forEach(unused -> device().run(new Elementwise.Zero(unused.gradient())));
-    }
+    writes.finish();
   }
 
   private void enterBranch() {
