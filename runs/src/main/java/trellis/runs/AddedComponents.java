@@ -37,6 +37,20 @@ public final class AddedComponents {
     return (old.isNumber() && now.isNumber()) ? old.asDouble() == now.asDouble() : old.equals(now);
   }
 
+  /**
+   * Writes into stored settings the old values that they leave out, as far as a record has them.
+   */
+  static void spellOut(JsonNode stored, Class<?> type) {
+    if (stored instanceof ObjectNode fields && type.isRecord()) {
+      for (RecordComponent component : type.getRecordComponents()) {
+        if (component.isAnnotationPresent(Added.class)) {
+          fields.putIfAbsent(component.getName(), before(component));
+        }
+        spellOut(fields.path(component.getName()), component.getType());
+      }
+    }
+  }
+
   private static JsonNode before(RecordComponent component) {
     String text = component.getAnnotation(Added.class).before();
     try {

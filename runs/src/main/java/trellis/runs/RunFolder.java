@@ -81,7 +81,7 @@ public final class RunFolder implements AutoCloseable {
   public static RunFolder openForTraining(
       Path folder, Object settings, Set<String> mayChange, Function<RunFolder, Object> resumed) {
     var layout = new Layout(folder);
-    Settings asked = Settings.of(settings);
+    Settings.of(settings); // What cannot be stored is refused before a folder is made.
     return io(
         layout,
         () -> {
@@ -89,7 +89,7 @@ public final class RunFolder implements AutoCloseable {
           Files.createDirectories(folder.toAbsolutePath());
           var run = new RunFolder(layout, FolderLock.take(layout));
           try {
-            run.adopt(asked, mayChange, resumed);
+            run.adopt(settings, mayChange, resumed);
             return run;
           } catch (IOException | RuntimeException e) {
             run.close();
@@ -134,7 +134,7 @@ public final class RunFolder implements AutoCloseable {
     }
   }
 
-  private void adopt(Settings given, Set<String> mayChange, Function<RunFolder, Object> resumed)
+  private void adopt(Object given, Set<String> mayChange, Function<RunFolder, Object> resumed)
       throws IOException {
     Settings stored = layout.holdsRun() ? readJson(Settings.NAME, Settings.class) : null;
     Optional<String> conflict =
@@ -144,7 +144,7 @@ public final class RunFolder implements AutoCloseable {
           "%s holds another run: %s. Repeat its settings to resume it, or choose another folder"
               .formatted(path(), conflict.get()));
     }
-    Settings asked = stored == null ? given : Settings.of(resumed.apply(this));
+    Settings asked = Settings.of(stored == null ? given : resumed.apply(this));
     store.recover();
     if (!asked.equals(stored)) {
       writeJson(Settings.NAME, asked);

@@ -16,8 +16,12 @@ record Settings(int format, JsonNode settings) {
   }
 
   /** Describes the first setting that differs, of those that must not. */
-  Optional<String> conflictWith(Settings asked, Set<String> mayChange) {
-    return conflict("", settings, asked.settings, mayChange);
+  Optional<String> conflictWith(Object asked, Set<String> mayChange) {
+    JsonNode there = settings.deepCopy();
+    JsonNode here = Json.tree(asked);
+    AddedComponents.spellOut(there, asked.getClass());
+    AddedComponents.spellOut(here, asked.getClass());
+    return conflict("", there, here, mayChange);
   }
 
   private static Optional<String> conflict(

@@ -44,6 +44,25 @@ class AddedTest {
   }
 
   @Test
+  void aConflictNamesTheValueThatIsNotStored() {
+    record Model(@Added(before = "LAYER") Norm norm) {}
+    record Run(@Added(before = "{}") Model model) {}
+    for (Norm stored : Norm.values()) {
+      Norm asked = stored == Norm.RMS ? Norm.LAYER : Norm.RMS;
+      Path run = folder.resolve(stored.name());
+      RunFolder.openForTraining(run, new Run(new Model(stored)), Set.of()).close();
+      String message =
+          assertThrows(
+                  RunException.class,
+                  () -> RunFolder.openForTraining(run, new Run(new Model(asked)), Set.of()))
+              .getMessage();
+      assertTrue(
+          message.contains("model.norm is \"%s\" there, and \"%s\" here".formatted(stored, asked)),
+          message);
+    }
+  }
+
+  @Test
   void otherValuesAreStored() {
     var settings = new Later(2, Norm.RMS, 0, false);
     RunFolder.openForTraining(folder, settings, Set.of()).close();
