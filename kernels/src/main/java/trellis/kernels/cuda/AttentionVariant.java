@@ -1,5 +1,8 @@
 package trellis.kernels.cuda;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,6 +43,13 @@ public record AttentionVariant(String name, @Nullable String code) {
           "t5-bias",
           "dropout",
           "wgmma");
+
+  /**
+   * The SHA-256 of each text that a release shipped and that has changed since, with its example's
+   * name. Runs store their code.
+   */
+  private static final Map<String, String> EARLIER_EXAMPLES =
+      Map.of("512cd2fcdc0b49b6a00722578d4ae888b7fa567850b96141f271157aecb2e024", "starter");
 
   /** What a variant's code does. */
   public enum Kind {
@@ -94,9 +104,14 @@ public record AttentionVariant(String name, @Nullable String code) {
     return contents().hooks().isEmpty() ? Kind.UNKNOWN : Kind.SCORES;
   }
 
-  /** Whether this is exactly what Trellis ships under its name, and so safe to compile. */
+  /**
+   * Whether this is exactly what Trellis ships or shipped under its name, and so safe to compile.
+   */
   public boolean comesWithTrellis() {
-    return named(name).filter(this::equals).isPresent();
+    return named(name).filter(this::equals).isPresent()
+        || name.equals(
+            EARLIER_EXAMPLES.get(
+                HexFormat.of().formatHex(DiskCache.digest(text().getBytes(UTF_8)))));
   }
 
   /** What the code has. A built-in kernel has nothing. */

@@ -132,8 +132,15 @@ record RecipeChoice(
 
   // Code is never taken over from a stored run, which may be a stranger's.
   private @Nullable AttentionChoice attention(@Nullable Recipe resumed, @Nullable Recipe earlier) {
+    AttentionChoice stored = resumed == null ? null : resumed.attention();
     if (attention != null) {
-      AttentionVariant variant = AttentionChoice.find(attention);
+      // A run goes on with an example's text as it was when the run began.
+      AttentionVariant variant =
+          stored != null
+                  && stored.variant().name().equals(attention)
+                  && stored.variant().comesWithTrellis()
+              ? stored.variant()
+              : AttentionChoice.find(attention);
       return variant.equals(AttentionVariant.STANDARD)
           ? null
           : new AttentionChoice(variant, attentionSites);
@@ -142,22 +149,21 @@ record RecipeChoice(
       throw new InputException("--attention-in needs --attention");
     }
     if (resumed != null) {
-      AttentionChoice stored = resumed.attention();
       if (stored != null && !stored.variant().comesWithTrellis()) {
-        throw giveAgain("resume", stored);
+        throw giveAgain("resume", stored, "");
       }
       return stored;
     }
     AttentionChoice inherited = earlier == null ? null : earlier.attention();
     if (inherited != null && inherited.hasOwnDefinition()) {
-      throw giveAgain("fine-tune", inherited);
+      throw giveAgain("fine-tune", inherited, ", or --attention standard");
     }
     return null;
   }
 
-  private static InputException giveAgain(String purpose, AttentionChoice trained) {
+  private static InputException giveAgain(String purpose, AttentionChoice trained, String orElse) {
     return new InputException(
-        "the run to %s was trained with --attention %s: give that again, or --attention standard"
-            .formatted(purpose, trained.variant().name()));
+        "the run to %s was trained with --attention %s: give that again%s"
+            .formatted(purpose, trained.variant().name(), orElse));
   }
 }
