@@ -10,6 +10,9 @@ import trellis.kernels.Attention;
 
 /** Attention between its projections, with whatever parameters its variant learns, from zeros. */
 public final class AttentionHeads {
+  /** The last part of the name of a variant's parameters. */
+  public static final String LEARNED = "learned";
+
   private final Attention kernels;
   private final int heads;
   private final @Nullable Parameter learned;
@@ -18,8 +21,7 @@ public final class AttentionHeads {
     this.kernels = kernels;
     this.heads = heads;
     int count = kernels.needs().parameters();
-    learned =
-        count == 0 ? null : scope.declareF32("learned", heads, count, Initializer.constant(0));
+    learned = count == 0 ? null : scope.declareF32(LEARNED, heads, count, Initializer.constant(0));
   }
 
   /** As {@link Operations#attend}. */

@@ -4,6 +4,8 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.HostTensor;
+import trellis.engine.TensorSource;
+import trellis.engine.layers.AttentionHeads;
 import trellis.kernels.Device;
 import trellis.nmt.model.ModelShape;
 import trellis.nmt.model.Transformer;
@@ -35,7 +37,8 @@ public record Models(
 
   /**
    * Gives a model the stored weights that it shares with an earlier one. What is new to it, such as
-   * a template encoder or the embeddings of more labels, is drawn from the seed.
+   * a template encoder or the embeddings of more labels, is drawn from the seed. So are the
+   * parameters of a variant of attention that has another number of them.
    */
   public static void inherit(Transformer model, Weights from, long seed) {
     model.parameters().initialize(seed);
@@ -45,10 +48,33 @@ public record Models(
             tensors.forEach(
                 (parameter, old) -> {
                   HostTensor fresh = weights.get(parameter);
-                  if (fresh != null) {
-                    old.read(0, old.rows() * old.columns(), fresh.values());
+                  if (fresh == null) {
+                    return;
                   }
+                  if (parameter.endsWith(AttentionHeads.LEARNED)
+                      && old.columns() != fresh.columns()) {
+                    return;
+                  }
+                  if (!isStartOf(old, fresh)) {
+                    throw new RunException(
+                        "%s does not fit the run's settings: %s is %d by %d, and not %d by %d"
+                            .formatted(
+                                from,
+                                parameter,
+                                old.rows(),
+                                old.columns(),
+                                fresh.rows(),
+                                fresh.columns()));
+                  }
+                  old.read(0, old.rows() * old.columns(), fresh.values());
                 }));
     model.parameters().load(weights);
+  }
+
+  /** More labels add rows to a table, and values to a vector. */
+  private static boolean isStartOf(TensorSource old, HostTensor fresh) {
+    return fresh.rows() == 1
+        ? old.rows() == 1 && old.columns() <= fresh.columns()
+        : old.rows() <= fresh.rows() && old.columns() == fresh.columns();
   }
 }
