@@ -106,6 +106,14 @@ class SettingsTest {
   }
 
   @Test
+  void aGpusFlagsAreRefusedOnTheCpuUnlessAFileHoldsThemForAGpu() throws IOException {
+    configured("", "a").set("--streams 2").run().refused("--streams applies only to a GPU");
+    configured("device = cpu\ngemm = jcublas\n", "b").run().refused("my.conf, line 2: ", "--gemm");
+    configured("streams = 2\n", "c").run().succeeded();
+    Command.of("demo").set("--device cpu --streams 2").run().refused("only to a GPU");
+  }
+
+  @Test
   void aFlagThatWouldDoNothingIsRefused() {
     Command train = corpus.data(folder.resolve("run"));
     train.set("--alpha 0.3").run().refused("--alpha applies only to --system st-nmt");

@@ -1,5 +1,8 @@
 package trellis.cli.options;
 
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 import trellis.cli.terminal.Terminal;
@@ -39,21 +42,37 @@ public final class DeviceOptions {
       names = "--gemm",
       paramLabel = "cublaslt|jcublas",
       description = "The GPU's library for matrix products. Default: cublaslt.")
-  CudaDevice.GemmLibrary gemm = CudaDevice.GemmLibrary.CUBLASLT;
+  CudaDevice.@Nullable GemmLibrary gemm;
 
   @Option(
       names = "--streams",
       paramLabel = "N",
-      description = "With several, a GPU overlaps independent work. Default: ${DEFAULT-VALUE}.")
-  int streams = CudaDevice.Options.DEFAULT_LANES;
+      description =
+          "With several, a GPU overlaps independent work. Default: "
+              + CudaDevice.Options.DEFAULT_LANES
+              + ".")
+  @Nullable Integer streams;
+
+  /** Why a flag would do nothing on a device, if that is so. With auto it may do something. */
+  public static Optional<String> objection(String flag, String device) {
+    return device.equals("cpu") && (flag.equals("--gemm") || flag.equals("--streams"))
+        ? Optional.of(flag + " applies only to a GPU, and does nothing with --device cpu")
+        : Optional.empty();
+  }
 
   public DeviceChoice choice() {
+    if (gemm != null || streams != null) {
+      Optional<String> idle = objection(gemm != null ? "--gemm" : "--streams", device);
+      if (idle.isPresent()) {
+        throw new InputException(idle.get());
+      }
+    }
     return new DeviceChoice(
         device,
         precision == null ? null : DataType.valueOf(precision.name()),
         threads,
-        gemm,
-        streams);
+        requireNonNullElse(gemm, CudaDevice.GemmLibrary.CUBLASLT),
+        requireNonNullElse(streams, CudaDevice.Options.DEFAULT_LANES));
   }
 
   /** For a command that does more than search. */

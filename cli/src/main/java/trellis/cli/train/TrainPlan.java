@@ -15,6 +15,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
+import trellis.cli.options.DeviceOptions;
 import trellis.cli.options.Systems;
 import trellis.pipeline.TranslationSystem;
 import trellis.text.InputException;
@@ -23,6 +24,7 @@ import trellis.text.InputException;
 final class TrainPlan {
   private static final int MAX_RUNS = 1000;
   private static final String SYSTEM = "--system";
+  private static final String DEVICE = "--device";
   private static final String TRAIN = "--train";
   private static final String SWEEP = "--sweep";
   private static final Pattern AXIS = Pattern.compile("(?Us)([\\w-]+)\\s*=\\s*(.*)");
@@ -67,6 +69,7 @@ final class TrainPlan {
         new Axis(
             List.of(Setting.parse(command, SYSTEM, Systems.ALL.getFirst().name(), "")), false));
     layers.forEach(this::requireEffect);
+    requireGpu(layers);
     for (String flag : REQUIRED) {
       if (!axes.containsKey(flag)) {
         throw new InputException("train needs " + flag + "; see 'trellis train --help'");
@@ -163,6 +166,31 @@ final class TrainPlan {
     }
   }
 
+  /** A file may keep a GPU's settings, and still be run with {@code --device cpu}. */
+  private void requireGpu(List<Map<String, Axis>> layers) {
+    Axis last = axes.get(DEVICE);
+    Axis soFar = null;
+    for (Map<String, Axis> layer : layers) {
+      soFar = layer.getOrDefault(DEVICE, soFar);
+      if (last == null || soFar == null) {
+        continue;
+      }
+      List<Setting> devices =
+          Stream.concat(soFar.values().stream(), last.values().stream()).toList();
+      for (Axis axis : layer.values()) {
+        List<Optional<String>> objections =
+            devices.stream().map(device -> objection(axis.first(), device)).toList();
+        if (objections.stream().allMatch(Optional::isPresent)) {
+          throw axis.first().error(objections.getFirst().orElseThrow());
+        }
+      }
+    }
+  }
+
+  private static Optional<String> objection(Setting setting, Setting device) {
+    return DeviceOptions.objection(setting.flag(), device.values().getFirst());
+  }
+
   private static TranslationSystem systemIn(Setting setting) {
     try {
       return Systems.named(setting.values().getFirst());
@@ -193,8 +221,12 @@ final class TrainPlan {
     TranslationSystem system =
         systemIn(
             all.stream().filter(setting -> setting.flag().equals(SYSTEM)).findAny().orElseThrow());
+    Optional<Setting> device = all.stream().filter(s -> s.flag().equals(DEVICE)).findAny();
     List<Setting> settings =
-        all.stream().filter(s -> TrainCommand.FLAGS.objection(s.flag(), system).isEmpty()).toList();
+        all.stream()
+            .filter(s -> TrainCommand.FLAGS.objection(s.flag(), system).isEmpty())
+            .filter(s -> device.flatMap(chosen -> objection(s, chosen)).isEmpty())
+            .toList();
     String name =
         settings.stream().filter(this::isSwept).map(TrainPlan::label).collect(joining(","));
     return new Run(name, settings);
