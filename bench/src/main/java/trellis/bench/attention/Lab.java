@@ -2,7 +2,6 @@ package trellis.bench.attention;
 
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.io.UncheckedIOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,6 +22,7 @@ import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.AttentionVariant;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.nmt.model.ModelShape;
+import trellis.text.Disk;
 import trellis.text.InputException;
 
 /**
@@ -57,7 +57,7 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
     } catch (FileAlreadyExistsException e) {
       throw new InputException(file + " exists already, and is left as it is");
     } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      throw Disk.failure(file, e);
     }
   }
 

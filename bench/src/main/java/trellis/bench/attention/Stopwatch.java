@@ -3,7 +3,6 @@ package trellis.bench.attention;
 import static trellis.bench.Table.rounded;
 
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -16,6 +15,7 @@ import trellis.bench.kernels.Scale;
 import trellis.kernels.Attention;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.KernelLaunch;
+import trellis.text.Disk;
 
 /**
  * Times a candidate at one shape, between two checks of what is timed.
@@ -72,7 +72,7 @@ record Stopwatch(
         Files.writeString(folder.resolve(file.getKey()), file.getValue());
       }
     } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      throw Disk.failure(folder, e);
     }
   }
 }

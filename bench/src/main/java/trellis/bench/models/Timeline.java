@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 import trellis.bench.Table;
 import trellis.kernels.Device.Timing;
-import trellis.text.Lines;
+import trellis.text.Disk;
 
 /**
  * Profiles in the Trace Event Format, which Perfetto opens. Each is a process, with a track for its
@@ -61,8 +61,7 @@ public final class Timeline {
 
   public void write(Path file) {
     try {
-      Lines.write(
-          file, List.of(new JsonMapper().writeValueAsString(Map.of("traceEvents", events))));
+      Disk.replace(file, new JsonMapper().writeValueAsString(Map.of("traceEvents", events)) + "\n");
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -10,6 +10,7 @@ import java.io.ObjectInputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
@@ -19,6 +20,7 @@ import java.util.function.Supplier;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import trellis.parsing.corenlp.Models.Model;
+import trellis.text.Disk;
 
 /** Loads each model once, on a thread of its own, so that a tagger and a parser load together. */
 final class ModelLoader {
@@ -30,6 +32,18 @@ final class ModelLoader {
 
   private interface Reader {
     Object read(InputStream model, ZipFile jar) throws IOException, ClassNotFoundException;
+  }
+
+  /** The temporary folder is at fault, and not the jar. */
+  private static final class CopyFailure extends IOException {
+    private final transient Path place;
+    private final IOException cause;
+
+    CopyFailure(Path place, IOException cause) {
+      super(cause);
+      this.place = place;
+      this.cause = cause;
+    }
   }
 
   private final ModelRepository repository;
@@ -74,6 +88,8 @@ final class ModelLoader {
       try (var jar = new ZipFile(file.toFile());
           InputStream in = model.open(jar)) {
         return reader.read(in, jar);
+      } catch (CopyFailure e) {
+        throw Disk.failure(e.place, e.cause);
       } catch (IOException | ClassNotFoundException | RuntimeException e) {
         throw new IOException(
             file + " cannot be loaded (" + e.getMessage() + "); delete it to download it again", e);
@@ -88,17 +104,15 @@ final class ModelLoader {
    */
   private static Object readSegmenter(InputStream model, ZipFile jar)
       throws IOException, ClassNotFoundException {
-    Path folder = Files.createTempDirectory("trellis-segmenter");
-    folder.toFile().deleteOnExit();
-    Files.createDirectory(folder.resolve("dict")).toFile().deleteOnExit();
+    Map<String, byte[]> dictionaries = new HashMap<>();
     String prefix = Model.FOLDER + SEGMENTER_FOLDER;
     for (ZipEntry entry : jar.stream().toList()) {
       if (entry.getName().matches(prefix + "(dict-chris6\\.ser\\.gz|dict/\\w[\\w.]*)")) {
-        Path copy = folder.resolve(entry.getName().substring(prefix.length()));
-        copy.toFile().deleteOnExit();
-        Files.copy(jar.getInputStream(entry), copy);
+        dictionaries.put(
+            entry.getName().substring(prefix.length()), jar.getInputStream(entry).readAllBytes());
       }
     }
+    Path folder = temporaryCopy(dictionaries);
     var settings = new Properties();
     settings.setProperty("sighanCorporaDict", folder.toString());
     settings.setProperty("serDictionary", folder.resolve("dict-chris6.ser.gz").toString());
@@ -107,5 +121,21 @@ final class ModelLoader {
     segmenter.loadClassifier(model, settings);
     segmenter.segmentString("他们今天来了"); // Reads the rest now, before threads could race to.
     return segmenter;
+  }
+
+  private static Path temporaryCopy(Map<String, byte[]> dictionaries) throws CopyFailure {
+    try {
+      Path folder = Files.createTempDirectory("trellis-segmenter");
+      folder.toFile().deleteOnExit();
+      Files.createDirectory(folder.resolve("dict")).toFile().deleteOnExit();
+      for (Map.Entry<String, byte[]> dictionary : dictionaries.entrySet()) {
+        Path copy = folder.resolve(dictionary.getKey());
+        copy.toFile().deleteOnExit();
+        Files.write(copy, dictionary.getValue());
+      }
+      return folder;
+    } catch (IOException e) {
+      throw new CopyFailure(Path.of(System.getProperty("java.io.tmpdir")), e);
+    }
   }
 }

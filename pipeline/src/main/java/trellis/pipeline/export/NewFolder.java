@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.stream.Stream;
 import trellis.runs.RunException;
+import trellis.text.Disk;
 
 /** A new or empty folder for a model, which is filled whole or not at all. */
 public final class NewFolder {
@@ -22,7 +23,10 @@ public final class NewFolder {
     Files.createDirectories(folder);
     try {
       contents.writeTo(folder);
-    } catch (IOException | RuntimeException e) {
+    } catch (IOException e) {
+      empty(folder);
+      throw Disk.failure(folder, e);
+    } catch (RuntimeException e) {
       empty(folder);
       throw e;
     }

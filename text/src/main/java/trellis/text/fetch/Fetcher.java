@@ -2,7 +2,6 @@ package trellis.text.fetch;
 
 import static java.io.OutputStream.nullOutputStream;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import static java.nio.file.StandardOpenOption.CREATE_NEW;
 
 import java.io.IOException;
 import java.io.InputStream;
@@ -12,6 +11,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import trellis.text.Disk;
 import trellis.text.InputException;
 
 /**
@@ -42,7 +42,7 @@ public final class Fetcher {
     }
     Path credit = folder.resolve(CREDIT_FILE);
     if (!Files.exists(credit, NOFOLLOW_LINKS)) {
-      Files.writeString(credit, dataset.credit(), CREATE_NEW);
+      Disk.replace(credit, dataset.credit());
     }
     return missing.size();
   }
