@@ -14,9 +14,13 @@ import ctranslate2
 import transformers
 
 
-def in_ctranslate2(folder: str, tokenizer: Any, lines: list[str], beam: int) -> list[list[int]]:
+def forced_start(folder: str) -> list[int]:
     forced = transformers.GenerationConfig.from_pretrained(folder).forced_bos_token_id
-    lead = [] if forced is None else tokenizer.convert_ids_to_tokens([forced])
+    return [] if forced is None else [forced]
+
+
+def in_ctranslate2(folder: str, tokenizer: Any, lines: list[str], beam: int) -> list[list[int]]:
+    lead = tokenizer.convert_ids_to_tokens(forced_start(folder))
     with tempfile.TemporaryDirectory() as converted:
         ctranslate2.converters.TransformersConverter(folder).convert(converted, force=True)
         results = ctranslate2.Translator(converted, intra_threads=1).translate_batch(
@@ -25,7 +29,7 @@ def in_ctranslate2(folder: str, tokenizer: Any, lines: list[str], beam: int) -> 
             beam_size=beam,
             max_batch_size=32,
         )
-    return [tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
+    return [tokenizer.convert_tokens_to_ids(result.hypotheses[0][len(lead) :]) for result in results]
 
 
 def in_transformers(folder: str, tokenizer: Any, lines: list[str], beam: int) -> list[list[int]]:
@@ -33,7 +37,7 @@ def in_transformers(folder: str, tokenizer: Any, lines: list[str], beam: int) ->
     outputs = []
     for first in range(0, len(lines), 16):
         batch = tokenizer(lines[first : first + 16], padding=True, return_tensors="pt")
-        outputs += model.generate(**batch, num_beams=beam).tolist()
+        outputs += model.generate(**batch, num_beams=beam)[:, 1 + len(forced_start(folder)) :].tolist()
     return outputs
 
 

@@ -66,6 +66,16 @@ record ExportedTokens(
           "src_lang", tokenizer.scheme().languageOf(tags.tag(languages.source(), "--source-lang")));
       settings.put(
           "tgt_lang", tokenizer.scheme().languageOf(tags.tag(languages.target(), "--target-lang")));
+      if (tokenizer.scheme() == Scheme.M2M100) {
+        // Transformers knows these ids without being told, but CTranslate2's converter does not.
+        for (String tag : tokenizer.tags()) {
+          settings
+              .withObjectProperty("added_tokens_decoder")
+              .withObjectProperty(String.valueOf(rowOfId[pieces.id(tag)]))
+              .put("content", tag)
+              .put("special", true);
+        }
+      }
       files.put(TokenizerFiles.SETTINGS, TokenizerFiles.toJson(settings));
     } else if (tokenizer.tags().size() > 1) {
       notes.add(
