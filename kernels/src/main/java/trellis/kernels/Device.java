@@ -119,6 +119,14 @@ public interface Device extends AutoCloseable {
   }
 
   /**
+   * Runs work whose products have a row for each of some I32 [1, rows] ids. Nothing will use a row
+   * whose id is negative, so a device may leave it out.
+   */
+  default void sparingIdleRows(Matrix ids, Runnable work) {
+    work.run();
+  }
+
+  /**
    * One operation's cost.
    *
    * @param section what {@link #section} was last given

@@ -30,7 +30,8 @@ public final class JobTable {
       BARRED = 13,
       UNSCORED = 14,
       UNIQUE_LENGTH = 15,
-      COLUMNS = 16;
+      MARGIN = 16,
+      COLUMNS = 17;
 
   /**
    * Fields of a link. A chain has a link for each token, and a last one whose token is -1. DUE is
@@ -85,7 +86,8 @@ public final class JobTable {
       append(barredBounds),
       of.barred().size(),
       of.unscored(),
-      of.uniqueLength()
+      of.uniqueLength(),
+      of.margin()
     };
     System.arraycopy(row, 0, jobs, index * COLUMNS, COLUMNS);
   }

@@ -15,6 +15,8 @@ import java.util.stream.Stream;
  *     stand, except where a chain needs more; 0 for any number
  * @param uniqueLength no run of so many tokens appears twice, with the same exception; 0 for no
  *     rule
+ * @param margin without chains, a hypothesis whose log-probability lags the best by more may be
+ *     dropped; 0 for no margin. The CPU does so, but a GPU would save nothing
  */
 @SuppressWarnings("ArrayRecordComponent")
 public record TokenRules(
@@ -23,8 +25,10 @@ public record TokenRules(
     List<List<int[]>> chains,
     List<int[]> barred,
     int mostRepeats,
-    int uniqueLength) {
-  public static final TokenRules NONE = new TokenRules(new int[0], 0, List.of(), List.of(), 0, 0);
+    int uniqueLength,
+    int margin) {
+  public static final TokenRules NONE =
+      new TokenRules(new int[0], 0, List.of(), List.of(), 0, 0, 0);
 
   /** The most chains of one search. */
   public static final int MAX_CHAINS = 32;
@@ -46,30 +50,35 @@ public record TokenRules(
       throw new IllegalArgumentException(
           "a search takes up to " + MAX_CHAINS + " chains, and must allow a unit to stand twice");
     }
-    if (unscored < 0 || unscored > prefix.length || uniqueLength < 0) {
+    if (unscored < 0 || unscored > prefix.length || uniqueLength < 0 || margin < 0) {
       throw new IllegalArgumentException(
-          "only tokens of the prefix can be unscored, and no length can be negative");
+          "only tokens of the prefix can be unscored, and no length or margin can be negative");
     }
   }
 
   public TokenRules withPrefix(int[] tokens, int unscoredTokens) {
-    return new TokenRules(tokens, unscoredTokens, chains, barred, mostRepeats, uniqueLength);
+    return new TokenRules(
+        tokens, unscoredTokens, chains, barred, mostRepeats, uniqueLength, margin);
   }
 
   public TokenRules withChains(List<List<int[]>> required) {
-    return new TokenRules(prefix, unscored, required, barred, mostRepeats, uniqueLength);
+    return new TokenRules(prefix, unscored, required, barred, mostRepeats, uniqueLength, margin);
   }
 
   public TokenRules withBarred(List<int[]> phrases) {
-    return new TokenRules(prefix, unscored, chains, phrases, mostRepeats, uniqueLength);
+    return new TokenRules(prefix, unscored, chains, phrases, mostRepeats, uniqueLength, margin);
   }
 
   public TokenRules withMostRepeats(int times) {
-    return new TokenRules(prefix, unscored, chains, barred, times, uniqueLength);
+    return new TokenRules(prefix, unscored, chains, barred, times, uniqueLength, margin);
   }
 
   public TokenRules withUniqueLength(int tokens) {
-    return new TokenRules(prefix, unscored, chains, barred, mostRepeats, tokens);
+    return new TokenRules(prefix, unscored, chains, barred, mostRepeats, tokens, margin);
+  }
+
+  public TokenRules withMargin(int nats) {
+    return new TokenRules(prefix, unscored, chains, barred, mostRepeats, uniqueLength, nats);
   }
 
   /** The length that is sure to hold the prefix, every required phrase and the end token. */

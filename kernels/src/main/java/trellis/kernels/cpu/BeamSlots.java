@@ -5,6 +5,7 @@ import static trellis.kernels.Beams.JOB;
 import static trellis.kernels.Beams.LIMIT;
 import static trellis.kernels.Beams.STEP;
 import static trellis.kernels.JobTable.CHAINS;
+import static trellis.kernels.JobTable.MARGIN;
 import static trellis.kernels.JobTable.MAX_LENGTH;
 import static trellis.kernels.JobTable.SECOND_END;
 import static trellis.kernels.cpu.BeamCandidates.NONE;
@@ -136,8 +137,8 @@ final class BeamSlots {
     }
     int step = slots.get(STEP, slot);
     BeamSelection selection = BeamSelection.of(candidates, rulesOf(job), slot * beam, step);
-    List<Candidate> live = selection.live();
     selection.finished().forEach(ended -> finish(slot, job, ended));
+    List<Candidate> live = hopeful(selection.live(), slot, job);
     if (live.isEmpty() || isSettled(slot, job, merit(live.getFirst().score(), step + 1))) {
       startJob(slot, job + slots.columns());
       return;
@@ -147,6 +148,23 @@ final class BeamSlots {
     if (selection.closes()) {
       slots.set(LIMIT, slot, step + 2 + live.getFirst().owed());
     }
+  }
+
+  /** Those within the margin of the best, which comes first, and of the best result. */
+  private List<Candidate> hopeful(List<Candidate> live, int slot, int job) {
+    int margin = jobs.get(job, MARGIN);
+    if (margin == 0 || jobs.get(job, CHAINS) > 0) {
+      return live;
+    }
+    double toBeat = slots.get(FINISHED, slot) == 0 ? NONE : merit(extremeResult(slot, job, 1));
+    int count = 0;
+    for (; count < live.size(); count++) {
+      float hope = live.get(count).score() + margin;
+      if (hope < live.getFirst().score() || merit(hope, slots.get(STEP, slot) + 1) < toBeat) {
+        break;
+      }
+    }
+    return live.subList(0, count);
   }
 
   private void grow(int firstRow, List<Candidate> live, BeamRules of, int step) {
@@ -176,7 +194,7 @@ final class BeamSlots {
     if (finished < beam) {
       slots.set(FINISHED, slot, finished + 1);
     } else {
-      result = extremeResult(job, -1);
+      result = extremeResult(slot, job, -1);
       if (merit(ended.score(), output.length + 1) <= merit(result)) {
         return;
       }
@@ -187,13 +205,13 @@ final class BeamSlots {
   }
 
   private boolean isSettled(int slot, int job, double bestLive) {
-    return slots.get(FINISHED, slot) == beam && bestLive <= merit(extremeResult(job, 1));
+    return slots.get(FINISHED, slot) == beam && bestLive <= merit(extremeResult(slot, job, 1));
   }
 
-  /** Of a job's full list of results, the best if the sign is 1, and the worst if it is -1. */
-  private int extremeResult(int job, int sign) {
+  /** Of a job's results, the best if the sign is 1, and the worst if it is -1. */
+  private int extremeResult(int slot, int job, int sign) {
     int extreme = job * beam;
-    for (int result = extreme + 1; result < (job + 1) * beam; result++) {
+    for (int result = extreme + 1; result < job * beam + slots.get(FINISHED, slot); result++) {
       if (sign * merit(result) > sign * merit(extreme)) {
         extreme = result;
       }

@@ -2,6 +2,7 @@ package trellis.kernels.cpu;
 
 import java.util.List;
 import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
@@ -21,6 +22,7 @@ import trellis.kernels.checks.Dispatcher;
 public final class CpuDevice implements Device {
   private final Context cpu;
   private final boolean int8;
+  private @Nullable Ints rowIds;
   private final Dispatcher dispatcher =
       new Dispatcher(this, rule -> rule.check(CpuBuffer::integersOf));
 
@@ -162,6 +164,16 @@ public final class CpuDevice implements Device {
   }
 
   @Override
+  public synchronized void sparingIdleRows(Matrix ids, Runnable work) {
+    rowIds = cpu.ints(ids);
+    try {
+      work.run();
+    } finally {
+      rowIds = null;
+    }
+  }
+
+  @Override
   public synchronized List<Timing> profile(Runnable work) {
     return cpu.profiler().profile(work);
   }
@@ -185,7 +197,7 @@ public final class CpuDevice implements Device {
 
   @Override
   public void run(Op op) {
-    dispatcher.run(op, () -> new CpuOps(cpu).run(op));
+    dispatcher.run(op, () -> new CpuOps(cpu, rowIds).run(op));
   }
 
   @Override

@@ -1,5 +1,6 @@
 package trellis.kernels.cpu;
 
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.Attention;
 import trellis.kernels.Beams;
 import trellis.kernels.Elementwise;
@@ -15,14 +16,18 @@ import trellis.kernels.Optimizer;
 import trellis.kernels.Quantize;
 import trellis.kernels.Softmax;
 
-/** Which code serves each operation on the CPU. */
-record CpuOps(Context cpu) {
+/**
+ * Which code serves each operation on the CPU.
+ *
+ * @param rowIds negative for each row that products may leave out
+ */
+record CpuOps(Context cpu, @Nullable Ints rowIds) {
   void run(Op any) {
     cpu.profiler().begin(any);
     switch (any) {
       case Quantize _, Matmul.Scaled _ -> throw new IllegalArgumentException("FP8 needs a GPU");
       case GradientBatch op -> op.members().forEach(this::run);
-      case Matmul.Forward op -> new CpuProducts(cpu).forward(op);
+      case Matmul.Forward op -> new CpuProducts(cpu).forward(op, rowIds);
       case Matmul.InputGradient op -> new CpuProducts(cpu).inputGradient(op);
       case Matmul.InputGradientThroughRelu op -> new CpuProducts(cpu).inputGradientThroughRelu(op);
       case Matmul.WeightGradient op -> new CpuProducts(cpu).weightGradient(op);

@@ -1,10 +1,11 @@
 package trellis.kernels.cpu;
 
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 
 record CpuProducts(Context cpu) {
-  void forward(Matmul.Forward op) {
+  void forward(Matmul.Forward op, @Nullable Ints rowIds) {
     Floats out = cpu.output(op.y());
     Floats start = op.accumulate() ? out : null;
     if (op.bias() != null) {
@@ -26,7 +27,7 @@ record CpuProducts(Context cpu) {
     }
     Int8Weights rounded = cpu.buffer(op.weights()).rounded(op.weights());
     if (rounded != null) {
-      new Int8Product(cpu.input(op.x()), rounded, start, op.relu(), out, cpu.shared())
+      new Int8Product(cpu.input(op.x()), rowIds, rounded, start, op.relu(), out, cpu.shared())
           .run(cpu.workers());
       return;
     }

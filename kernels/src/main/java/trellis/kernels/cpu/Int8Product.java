@@ -3,15 +3,11 @@ package trellis.kernels.cpu;
 import static trellis.kernels.cpu.Int8Tile.COLUMNS;
 import static trellis.kernels.cpu.Int8Tile.ROWS;
 
-import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
  * {@code y = start + x weights^T} in small integers. Each of the {@link Runs} of x is rounded on
  * its own, and their sums are added in order, so neither other rows nor threads change a bit.
- *
- * <p>A row that equals the one before is not multiplied again. That spares a search its rows
- * without a hypothesis.
  */
 final class Int8Product {
   /** A block of columns is as wide as keeps its sums in the nearest cache, within these limits. */
@@ -31,59 +27,59 @@ final class Int8Product {
   private final Floats y;
   private final int groups;
 
-  /** Where each distinct row first stands in x, and then the number of x's rows. */
+  /** Where each live row stands in x and y. */
   private final int[] places;
 
-  private final int distinct;
+  private final int live;
 
-  // Of the distinct rows, by strip, then group, then row.
+  // Of the live rows, by strip, then group, then row.
   private final int[] pairs;
   private final int[] starts;
   private final float[] lowSteps;
   private final float[] highSteps;
 
+  /** Rows with a negative id, if any are given, are not multiplied, and give zeros. */
   Int8Product(
       Floats x,
+      @Nullable Ints rowIds,
       Int8Weights weights,
       @Nullable Floats start,
       boolean relu,
       Floats y,
       Scratch shared) {
+    if (rowIds != null && rowIds.columns() != x.rows()) {
+      throw new IllegalArgumentException("a product must have a row for each id");
+    }
     this.x = x;
     this.weights = weights;
     this.start = start;
     this.relu = relu;
     this.y = y;
     groups = Runs.groups(x.columns());
-    places = shared.ints(0, x.rows() + 1);
+    places = shared.ints(0, x.rows());
     int count = 0;
     for (int row = 0; row < x.rows(); row++) {
-      if (row == 0 || !repeats(x, row)) {
+      if (rowIds == null || rowIds.get(row) >= 0) {
         places[count++] = row;
+      } else {
+        y.clearRows(row, row + 1);
       }
     }
-    places[count] = x.rows();
-    distinct = count;
-    int length = Math.ceilDiv(distinct, ROWS) * ROWS * groups;
+    live = count;
+    int length = Math.ceilDiv(live, ROWS) * ROWS * groups;
     pairs = shared.ints(1, Math.multiplyExact(length, Runs.LENGTH));
     starts = shared.ints(2, length);
     lowSteps = shared.floats(0, length);
     highSteps = shared.floats(1, length);
   }
 
-  private static boolean repeats(Floats x, int row) {
-    int before = x.at(row - 1);
-    int at = x.at(row);
-    return Arrays.equals(x.data(), before, before + x.columns(), x.data(), at, at + x.columns());
-  }
-
   void run(Workers workers) {
-    workers.split(distinct, 2L * x.columns(), this::round);
+    workers.split(live, 2L * x.columns(), this::round);
     int panels = Math.ceilDiv(y.columns(), COLUMNS);
     int most = Math.clamp(2 * WIDEST_BLOCK / groups, NARROWEST_BLOCK, WIDEST_BLOCK) / COLUMNS;
     workers.split(
-        Math.ceilDiv(distinct, BAND_ROWS) * panels,
-        (Math.min(distinct, BAND_ROWS) + 1L) * COLUMNS * x.columns() / 16,
+        Math.ceilDiv(live, BAND_ROWS) * panels,
+        (Math.min(live, BAND_ROWS) + 1L) * COLUMNS * x.columns() / 16,
         (first, end, scratch) -> {
           for (int item = first, count; item < end; item += count) {
             count = Math.min(most, Math.min(end - item, panels - item % panels));
@@ -116,7 +112,7 @@ final class Int8Product {
     int width = panels * COLUMNS;
     int[] sums = scratch.ints(0, groups * ROWS * width);
     float[] totals = scratch.floats(0, width);
-    int endRow = Math.min(distinct, firstRow + BAND_ROWS);
+    int endRow = Math.min(live, firstRow + BAND_ROWS);
     for (int row = firstRow; row < endRow; row += ROWS) {
       int rows = Math.min(ROWS, endRow - row);
       for (int panel = 0; panel < panels; panel++) {
@@ -124,7 +120,7 @@ final class Int8Product {
       }
       for (int i = 0; i < rows; i++) {
         total(row + i, sums, width, totals);
-        finish(row + i, totals, firstPanel * COLUMNS, width);
+        finish(places[row + i], totals, firstPanel * COLUMNS, width);
       }
     }
   }
@@ -151,16 +147,14 @@ final class Int8Product {
     }
   }
 
-  private void finish(int distinctRow, float[] totals, int column, int width) {
+  private void finish(int row, float[] totals, int column, int width) {
     int n = Math.min(width, y.columns() - column);
-    for (int row = places[distinctRow]; row < places[distinctRow + 1]; row++) {
-      float[] from = start == null ? ZEROS : start.data();
-      int fromAt = start == null ? 0 : start.at(row) + column;
-      int at = y.at(row) + column;
-      Spans.multiplyAdd(totals, 0, weights.steps(), column, from, fromAt, y.data(), at, n);
-      if (relu) {
-        Spans.rectify(y.data(), at, y.data(), at, n);
-      }
+    float[] from = start == null ? ZEROS : start.data();
+    int fromAt = start == null ? 0 : start.at(row) + column;
+    int at = y.at(row) + column;
+    Spans.multiplyAdd(totals, 0, weights.steps(), column, from, fromAt, y.data(), at, n);
+    if (relu) {
+      Spans.rectify(y.data(), at, y.data(), at, n);
     }
   }
 }

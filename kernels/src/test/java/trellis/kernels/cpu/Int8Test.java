@@ -8,6 +8,7 @@ import static trellis.kernels.DataType.F32;
 import java.util.Arrays;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
+import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
@@ -107,10 +108,6 @@ class Int8Test {
     int outputs = 290;
     float[] weights = normal(outputs * inputs);
     float[] x = normal(rows * inputs);
-    for (int row = 3; row < 6; row++) {
-      System.arraycopy(x, 2 * inputs, x, row * inputs, inputs);
-    }
-    x[6 * inputs - 1]++;
     Arrays.fill(x, 7 * inputs, 8 * inputs, 0);
     x[9 * inputs + 5] = Float.NaN;
     try (Device one = CpuDevice.withInt8Weights(1);
@@ -124,6 +121,20 @@ class Int8Test {
       }
       assertEquals(0, together[7 * outputs], 0);
       assertTrue(Float.isNaN(together[9 * outputs]));
+    }
+  }
+
+  @Test
+  void idleRowsAreLeftOut() {
+    try (Device device = CpuDevice.withInt8Weights(1)) {
+      Matrix held = load(device, normal(40 * 40), 40, 1600);
+      float[] x = normal(7 * 40);
+      float[] expected = multiply(device, x, held);
+      Arrays.fill(expected, 0, 40, 0);
+      Arrays.fill(expected, 4 * 40, 5 * 40, 0);
+      Matrix ids = device.allocate(DataType.I32, 1, 7);
+      device.write(ids, new int[] {-1, 0, 3, 3, -1, 1, 2});
+      device.sparingIdleRows(ids, () -> assertArrayEquals(expected, multiply(device, x, held)));
     }
   }
 

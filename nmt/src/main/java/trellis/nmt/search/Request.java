@@ -142,6 +142,11 @@ public record Request(
     return with(rules.withUniqueLength(n));
   }
 
+  /** The search may drop a hypothesis whose log-probability lags the best by more. 0 keeps all. */
+  public Request withMargin(int nats) {
+    return with(rules.withMargin(nats));
+  }
+
   private Request with(TokenRules changed) {
     int limit = capped(maxLength + Math.max(0, changed.room() - rules.room()));
     return new Request(source, template, changed, minLength, limit, seed);

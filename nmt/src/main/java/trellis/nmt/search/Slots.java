@@ -59,7 +59,9 @@ final class Slots implements AutoCloseable {
     device.write(
         offsets, IntStream.rangeClosed(0, shape.slots()).map(s -> s * settings.beam()).toArray());
     rowsOfSlots = Sequences.packed(offsets, settings.beam());
-    step = device.captureInference(() -> step(members, workspace));
+    step =
+        device.captureInference(
+            () -> device.sparingIdleRows(state.tokens(), () -> step(members, workspace)));
   }
 
   private Matrix allocate(DataType type, int rows, int columns) {

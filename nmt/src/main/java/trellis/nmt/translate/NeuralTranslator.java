@@ -13,6 +13,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageTags;
@@ -47,6 +48,9 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
 
   /** Lines up to this many pieces are translated whole, however short the training sentences. */
   private static final int NEVER_SPLIT = 32;
+
+  /** A search in int8 is approximate anyway, so it drops hypotheses that lag by so many nats. */
+  private static final int INT8_MARGIN = 3;
 
   /**
    * How lines get their templates.
@@ -333,6 +337,10 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     }
     Guidance guidance = of.request().guidance();
     Request seeded = free.withPrefix(of.prefix(), lead.length).withSeed(of.request().seed());
+    boolean int8 = models.getFirst().device().productPrecision() == DataType.INT8;
+    if (int8 && settings.nbest() == 1 && !guidance.isRetry()) {
+      seeded = seeded.withMargin(INT8_MARGIN);
+    }
     if (binding) {
       seeded = text.bind(seeded, of.request().template());
     }

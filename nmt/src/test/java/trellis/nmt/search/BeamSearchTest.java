@@ -20,6 +20,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import trellis.engine.HostTensor;
 import trellis.kernels.Device;
+import trellis.kernels.cpu.CpuDevice;
 import trellis.kernels.cuda.AttentionVariant;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.testing.Backend;
@@ -86,6 +87,46 @@ class BeamSearchTest {
       assertSame(
           exhaustive.subList(9, 10),
           search(model, 3, request(source, template, given, 1, given.length + 1)).getFirst());
+    }
+  }
+
+  @Test
+  void aMarginDropsSomeHypothesesAndLeavesTheRestAlone() {
+    try (Device device = Backend.CPU.open();
+        Transformer model = Toys.model(device, 40, false, 0, 1)) {
+      Request oneToken = request(new int[] {3, 6, 4}, null, NONE, 2, 2);
+      List<Hypothesis> all = search(model, 37, oneToken).getFirst();
+      assertSame(all, search(model, 37, oneToken.withMargin(99)).getFirst());
+      List<Hypothesis> kept = search(model, 37, oneToken.withMargin(1)).getFirst();
+      assertTrue(!kept.isEmpty() && kept.size() < all.size(), kept.size() + " were kept");
+      List<Integer> ids = kept.stream().map(h -> h.ids()[0]).toList();
+      assertSame(all.stream().filter(h -> ids.contains(h.ids()[0])).toList(), kept);
+    }
+  }
+
+  @Test
+  void inInt8ALineIsCloseToF32AndTheSameBesideOthers() {
+    SplittableRandom random = new SplittableRandom(1);
+    Request[] requests = new Request[6];
+    Arrays.setAll(
+        requests,
+        i -> request(Toys.sentence(random, 3 + i, 50), null, NONE, 2, 4 + i).withMargin(i % 3));
+    try (Device f32 = Backend.CPU.open();
+        Device int8 = CpuDevice.withInt8Weights(2);
+        Transformer exact = Toys.model(f32, 50, false, 0, 1);
+        Transformer rounded = new Transformer(int8, exact.shape(), 50, false)) {
+      rounded.parameters().loadForInference(exact.parameters().snapshot());
+      List<List<Hypothesis>> together = search(rounded, 5, requests);
+      for (int i = 0; i < requests.length; i++) {
+        Hypothesis best = together.get(i).getFirst();
+        Hypothesis alone = search(rounded, 5, requests[i]).getFirst().getFirst();
+        assertArrayEquals(best.ids(), alone.ids());
+        assertEquals(best.score(), alone.score());
+        Request forced = request(requests[i].source(), null, best.ids(), 1, best.ids().length + 1);
+        double inF32 = search(exact, 1, forced).getFirst().getFirst().score();
+        assertEquals(inF32, best.score(), 0.1);
+        assertNotEquals(inF32, best.score(), 1e-6);
+      }
     }
   }
 
