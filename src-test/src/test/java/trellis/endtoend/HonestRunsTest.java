@@ -196,6 +196,7 @@ class HonestRunsTest {
         .succeeded();
     assertTrue(Runs.recipe(tuned).schedule().lr() < Runs.recipe(run).schedule().lr() / 2);
     assertEquals(0, Runs.recipe(tuned).schedule().validateInterval());
+    corpus.data(tuned).set("--device cpu").run().refused("give its --finetune-from-model again");
   }
 
   @Test

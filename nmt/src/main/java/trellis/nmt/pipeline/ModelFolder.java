@@ -45,7 +45,6 @@ public record ModelFolder(Path path) {
 
   /** Whether it is itself a fine-tuned run. */
   boolean hasParent() {
-    return !isHuggingFace()
-        && RunSettings.of(RunFolder.openReadOnly(path)).checksums().containsKey(RunSettings.PARENT);
+    return !isHuggingFace() && RunSettings.hasParent(RunFolder.openReadOnly(path));
   }
 }

@@ -224,6 +224,12 @@ public record NmtTraining(
             ranks.count(),
             List.of());
     Optional<RunFolder> existing = SharedRun.existing(folder);
+    if (start == null && existing.filter(RunSettings::hasParent).isPresent()) {
+      throw new RunException(
+          folder
+              + " holds a fine-tuned run: give its --finetune-from-model again to resume it, or"
+              + " choose another folder");
+    }
     Set<String> mayChange = new HashSet<>(MAY_CHANGE);
     DeclaredFlag.in(recipe).stream()
         .filter(declared -> declared.flag().adjustable())

@@ -62,6 +62,11 @@ public record RunSettings(
     return run.settings(RunSettings.class);
   }
 
+  /** Whether a run of any system started from another model. */
+  static boolean hasParent(RunFolder run) {
+    return run.settings().path("checksums").has(PARENT);
+  }
+
   /** The model in a run or an exported folder. An unfinished run gives its best checkpoint. */
   public static Checkpoint checkpointOf(RunFolder run) {
     return checkpointOf(run, LanguageChoice.NONE);
