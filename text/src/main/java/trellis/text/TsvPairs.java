@@ -69,7 +69,7 @@ final class TsvPairs {
       return true;
     }
     List<String> cells = filled(row.cells());
-    if (cells.size() > 1 && cells.stream().allMatch(LanguagePair::isLanguageCode)) {
+    if (cells.size() > 1 && languages.areLanguages(cells)) {
       throw new InputException(
           name,
           row.line(),

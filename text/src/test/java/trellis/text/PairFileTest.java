@@ -66,10 +66,21 @@ class PairFileTest {
   }
 
   @Test
+  void aHeaderInTheOtherOrderSwapsTheColumnsHoweverItNamesThem() throws IOException {
+    for (String header :
+        List.of("eng\tdeu", "eng_Latn\tdeu_Latn", "English (US)\tGerman (Germany)")) {
+      assertEquals(List.of("Boot|boat"), read(header + "\nboat\tBoot\n"), header);
+    }
+    assertEquals(List.of("Deutsch|German"), read("Deutsch\tGerman\n"));
+  }
+
+  @Test
   void refusesWhatIsAmbiguousOrAnotherFormat() {
     assertRefused(TSV + "Boot,boat\n", "line 3: no tab");
     assertRefused("1\tBoot\tboat\n", "line 1: 3 columns");
     assertRefused("fr\ten\n" + TSV, "the header names fr, en");
+    assertRefused("English\tFrench\n" + TSV, "the header names English, French");
+    assertRefused("German (CH)\tGerman (AT)\tEnglish\na\tb\tc\n", "line 1: 3 columns");
     assertRefused("#, fuzzy\nmsgid \"boat\"\n", "PO file");
     assertRefused("<?xml version='1.0'?><xliff/>", "is XLIFF");
     assertRefused(TMX.replace("\"de", "\"nl"), "no unit has both de and en");
