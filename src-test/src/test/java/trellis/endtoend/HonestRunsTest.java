@@ -197,6 +197,12 @@ class HonestRunsTest {
     assertTrue(Runs.recipe(tuned).schedule().lr() < Runs.recipe(run).schedule().lr() / 2);
     assertEquals(0, Runs.recipe(tuned).schedule().validateInterval());
     corpus.data(tuned).set("--device cpu").run().refused("give its --finetune-from-model again");
+    corpus
+        .data(run)
+        .set("--device cpu")
+        .with("--finetune-from-model", run)
+        .run()
+        .refused("fine-tune into another folder");
   }
 
   @Test

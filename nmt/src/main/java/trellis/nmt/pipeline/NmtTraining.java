@@ -230,6 +230,10 @@ public record NmtTraining(
               + " holds a fine-tuned run: give its --finetune-from-model again to resume it, or"
               + " choose another folder");
     }
+    if (start != null && existing.filter(run -> !RunSettings.hasParent(run)).isPresent()) {
+      throw new RunException(
+          folder + " holds a run that was not fine-tuned: fine-tune into another folder");
+    }
     Set<String> mayChange = new HashSet<>(MAY_CHANGE);
     DeclaredFlag.in(recipe).stream()
         .filter(declared -> declared.flag().adjustable())
