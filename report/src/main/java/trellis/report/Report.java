@@ -4,6 +4,7 @@ import static trellis.report.html.Html.escape;
 
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
@@ -94,9 +95,15 @@ public final class Report {
 
   /** An empty cell is a setting that a system lacks or, within one system, its first default. */
   private static boolean differs(List<String> cells, List<RunRecord> runs) {
-    boolean oneSystem =
-        runs.stream().map(run -> run.settings().get("system")).distinct().count() == 1;
-    return cells.stream().filter(cell -> oneSystem || !cell.isEmpty()).distinct().count() > 1;
+    Map<String, String> bySystem = new HashMap<>();
+    for (int i = 0; i < runs.size(); i++) {
+      String earlier =
+          bySystem.put(runs.get(i).settings().getOrDefault("system", ""), cells.get(i));
+      if (earlier != null && !earlier.equals(cells.get(i))) {
+        return true;
+      }
+    }
+    return cells.stream().filter(cell -> !cell.isEmpty()).distinct().count() > 1;
   }
 
   /** A row for each name, and a column for each run that has any. */
