@@ -44,6 +44,19 @@ class HuggingFaceTest {
     assertEquals(List.of("", "739"), out.subList(1, 3));
   }
 
+  @ParameterizedTest
+  @EnumSource(Published.class)
+  void int8IsCloseToF32AndOnlySearches(Published family) {
+    Path folder = family.in(scratch);
+    Command int8 = family.translate(folder).set("--precision int8");
+    List<Double> exact = scores(family.translate(folder));
+    List<Double> rounded = scores(int8);
+    assertNotEquals(exact, rounded);
+    assertEquals(exact.getFirst(), rounded.getFirst(), 0.05 * Math.abs(exact.getFirst()));
+    int8.set("--device cuda").run(LINE).refused("int8 is for the CPU");
+    fineTune(folder, scratch.resolve("run")).set("--precision int8").run().refused("for translate");
+  }
+
   @Test
   void marianTakesItsLanguageFromAFlagOrFromEachLine() {
     Command translate = Command.translate(Published.MARIAN.in(scratch)).set("--nbest 1");
