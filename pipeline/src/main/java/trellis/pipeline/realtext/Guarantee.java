@@ -170,7 +170,13 @@ final class Guarantee {
       Stretch stretch = text.stretchAt(at);
       boolean stray =
           text.charAt(at) == '%' && context.formatted() && percents(text) > percents(source);
-      if (stray || (stretch != null && id(stretch) < 0)) {
+      if (stretch != null
+          && id(stretch) < 0
+          && stretch.text().matches("%[A-Za-z]")
+          && Character.isLetter(text.charAt(at + 1))) {
+        // The sign has only run into a word.
+        text = text.replace(at, at + 1, Marked.plain(stretch.text().substring(1)));
+      } else if (stray || (stretch != null && id(stretch) < 0)) {
         boolean spaceGoesToo = at > 0 && text.isSpace(at - 1) && text.isSpace(at + 1);
         int from = spaceGoesToo ? at - 1 : at;
         boolean partsWords =

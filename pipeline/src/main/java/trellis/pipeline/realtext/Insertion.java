@@ -27,6 +27,11 @@ record Insertion(Marked source, int start, int end) {
       at--;
     }
     int next = text.skipSpaces(at, 1);
+    if (!apart && next > at && joinsWords()) {
+      // It joins the same two words again, and stands apart from any others.
+      boolean same = beside(text, -1) == at && beside(text, 1) == at;
+      return text.replace(at, next, Marked.join(List.of(space(!same), part, space(!same))));
+    }
     boolean before =
         !text.isSpace(at - 1)
             && (needsSpace(text.stretchAt(at - 1))
@@ -38,6 +43,12 @@ record Insertion(Marked source, int start, int end) {
                 || Scripts.isSpacedWordPart(text.charAt(next)));
     boolean after = wordFollows && (apart || !leansRight());
     return text.replace(at, next, Marked.join(List.of(space(before), part, space(after))));
+  }
+
+  /** Whether it stands inside a word, as the stroke of km/h does. */
+  private boolean joinsWords() {
+    return Scripts.isSpacedWordPart(source.charAt(start - 1))
+        && Scripts.isSpacedWordPart(source.charAt(end));
   }
 
   /** Whether it opens what follows it, as a bracket or a currency's sign does. */

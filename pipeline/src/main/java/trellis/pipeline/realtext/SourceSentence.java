@@ -186,7 +186,7 @@ final class SourceSentence {
   /** The finished translation, or null if the output breaks a guarantee. */
   @Nullable String accept(Attempt attempt, String output) {
     int head = prefixEnd(output);
-    String text = attempt.restore(output.substring(head));
+    String text = attempt.restore(withoutControls(output.substring(head)));
     if (!treatment.plain && !loops.cut(text).equals(text)) {
       return null;
     }
@@ -197,6 +197,22 @@ final class SourceSentence {
     Guarantee lenient = lenient();
     read = lenient.read(text);
     return lenient.holds(read) ? finish(output.substring(0, head), read, lenient) : null;
+  }
+
+  /**
+   * A model that falls back on bytes can spell a control character, which a terminal would obey.
+   */
+  private String withoutControls(String output) {
+    if (treatment.plain || output.chars().noneMatch(Character::isISOControl)) {
+      return output;
+    }
+    String source = shown.output();
+    var kept = new StringBuilder();
+    output
+        .codePoints()
+        .filter(c -> !Character.isISOControl(c) || source.indexOf(c) >= 0)
+        .forEach(kept::appendCodePoint);
+    return kept.toString();
   }
 
   /** Only a failed check loads the words for scales. */
@@ -210,7 +226,7 @@ final class SourceSentence {
   /** A translation that keeps the guarantees, whatever the output. At worst it is the source. */
   String repair(Attempt attempt, String output) {
     int head = prefixEnd(output);
-    String text = attempt.restore(output.substring(head));
+    String text = attempt.restore(withoutControls(output.substring(head)));
     Guarantee lenient = lenient();
     Marked read = lenient.read(treatment.plain ? text : loops.cut(text));
     // What is taken out or put in can join with its neighbours into a new stretch.

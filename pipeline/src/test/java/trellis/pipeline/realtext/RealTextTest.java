@@ -64,6 +64,7 @@ class RealTextTest {
         "<p>One.</p><p><b>Two</b> and <i>three</i>.<br/>Four</p>",
         "Go to https://example.org/x, or %s (%d%%) 😀",
         "It costs 5 € (or €5) 😀, in 東京 today.",
+        "Go 50 km∕h or so.",
         "<b>Bold. Still bold.</b> Plain."
       })
   void aModelThatCopiesGivesTheLineBack(String line) {
@@ -99,6 +100,11 @@ class RealTextTest {
     assertEquals("Tom ☂ hat 5 Hunde Ελλάδα.", model.output("To\u00ADm ☂ has 5 do\u200Bgs Ελλάδα."));
     model.output("Tom’s café");
     assertEquals(List.of("Tom has 5 dogs.", "Tom's café"), model.seen);
+  }
+
+  @Test
+  void aControlCharacterIsNeverGained() {
+    assertEquals("ein Hund", ScriptedModel.of("en", "de", _ -> "ein \033Hund").output("a dog"));
   }
 
   @Test
@@ -157,6 +163,7 @@ class RealTextTest {
           open {{fileName}} now; öffne {{fileName}} {0} {{fileName}} jetzt; öffne {{fileName}} jetzt
           read %s; lies %s zu 5 %; lies %s zu 5
           up 1% now; um %1 mehr; um mehr
+          the memory; der %Speicher; der Speicher
           no field; kein %s Feld; kein Feld
           a <b>bold</b> word; ein </b>fettes<b> Wort; ein fettes <b></b> Wort
           see https://example.org; siehe https://beispiel.org; siehe https://example.org
