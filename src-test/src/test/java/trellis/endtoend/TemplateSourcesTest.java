@@ -119,6 +119,13 @@ class TemplateSourcesTest {
   }
 
   @Test
+  void aStoredSentenceIsUsedWithinALongerLine() {
+    String output =
+        Command.translate(run).run("Die Hexe lacht laut. " + RARE_SOURCE + "\n").lines().getFirst();
+    assertTrue(output.endsWith(" " + RARE_TARGET), output);
+  }
+
+  @Test
   void anExportHoldsTheDraftsAndTheMemoryOnlyByChoice() throws IOException {
     Path whole = folder.resolve("whole");
     Path bare = folder.resolve("bare");

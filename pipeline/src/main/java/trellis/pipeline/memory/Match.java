@@ -24,9 +24,9 @@ public record Match(String source, String target, double similarity)
         .orElse(null);
   }
 
-  /** The stored translation as the output, which no model has scored. */
+  /** The stored translation as the output, which is taken as certain. */
   public TranslationResult asResult() {
-    return new TranslationResult(target, 0, null, null, Map.of(DETAILS, List.of(this)), false);
+    return new TranslationResult(target, 0, 0.0, null, Map.of(DETAILS, List.of(this)), false);
   }
 
   /** Nobody asked for it, so text output leaves it out. */

@@ -8,6 +8,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import trellis.parsing.Symbol;
 import trellis.parsing.Template;
 import trellis.pipeline.corpus.Languages;
@@ -156,10 +157,26 @@ public final class RealText implements BatchTranslator {
     for (SourceSentence sentence : line.layout().sentences()) {
       var candidates =
           new SentenceResults(sentence, line.request(), model.nbest(), model.samples());
-      candidates.add(List.of(line.firsts().get(all.size())), List.of(results.get(all.size())));
+      Attempt first = line.firsts().get(all.size());
+      candidates.add(
+          List.of(first),
+          List.of(
+              withStored(
+                  first.asRequest(line.request(), treatment.model), results.get(all.size()))));
       all.add(candidates);
     }
     return all;
+  }
+
+  /** A sentence of a longer line may be in the memory too. Its translation is checked like any. */
+  private List<TranslationResult> withStored(
+      TranslationRequest sentence, List<TranslationResult> found) {
+    return model
+        .storedLines()
+        .filter(_ -> sentence.parts().isEmpty() && !model.samples())
+        .flatMap(memory -> memory.exact(sentence.source()))
+        .map(match -> Stream.concat(Stream.of(match.asResult()), found.stream()).toList())
+        .orElse(found);
   }
 
   private void retry(List<SentenceResults> sentences) {
@@ -221,7 +238,7 @@ public final class RealText implements BatchTranslator {
         text,
         perToken ? score / parts.size() : score,
         perToken ? logProbability : null,
-        first.template() == null ? null : new Template(template),
+        first.template() == null && template.isEmpty() ? null : new Template(template),
         details,
         parts.stream().anyMatch(TranslationResult::repaired));
   }
