@@ -326,8 +326,9 @@ class TextInputsTest {
         .run()
         .succeeded();
     assertEquals(lines, Lines.read(run.resolve("test.hyp")));
+    // Plain, since a line in capitals would otherwise get the template of its lower-case form.
     List<String> shown =
-        Command.translate(run).set("--show-template").run(Corpus.text(lines)).lines();
+        Command.translate(run).set("--show-template --plain").run(Corpus.text(lines)).lines();
     assertTrue(shown.get(1).startsWith("NP X1 [X]\t\\NP "), shown.get(1));
     Path templates =
         data.write(
@@ -337,7 +338,7 @@ class TextInputsTest {
     assertEquals(
         shown,
         Command.translate(run)
-            .set("--show-template")
+            .set("--show-template --plain")
             .with("--templates", templates)
             .run(Corpus.text(lines))
             .lines());
