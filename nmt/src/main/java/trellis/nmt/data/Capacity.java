@@ -28,7 +28,7 @@ public record Capacity(int sentences, Side source, Side template, Side target) {
       longest = Math.max(longest, sentence.length + 1);
     }
 
-    Side side(double share, int maxTokens) {
+    Side side(double share, long maxTokens) {
       long rows = Math.ceilDiv((long) Math.ceil(tokens * share), ROW_UNIT) * ROW_UNIT;
       return new Side((int) Math.max(longest, Math.min(rows, maxTokens)), longest);
     }
@@ -57,11 +57,14 @@ public record Capacity(int sentences, Side source, Side template, Side target) {
     double share =
         Math.min(1, (double) maxTokens / Math.max(1, Math.max(source.tokens, target.tokens)));
     // Drafts and matches outgrow both sides, and must not leave a batch fewer target tokens.
+    // Predicted templates get no such room: memory is checked before their lengths are known.
     boolean longTemplates = template.tokens > Math.max(source.tokens, target.tokens);
+    long extraRows =
+        longTemplates ? (long) Math.ceil(sets.getFirst().retrievedTokens() * share * MARGIN) : 0;
     return new Capacity(
         (int) Math.ceil(sets.getFirst().size() * share * MARGIN) + 2,
         source.side(share, maxTokens),
-        template.side(share * MARGIN, longTemplates ? Integer.MAX_VALUE : maxTokens),
+        template.side(share * MARGIN, maxTokens + Math.ceilDiv(extraRows, ROW_UNIT) * ROW_UNIT),
         target.side(share, maxTokens));
   }
 

@@ -15,6 +15,11 @@ public interface Examples {
     return 0;
   }
 
+  /** The ids that drafts and matches add to an epoch's templates, at most. */
+  default long retrievedTokens() {
+    return 0;
+  }
+
   /** Pairs with no templates. */
   static Examples of(Sentences sources, Sentences targets) {
     return of(sources.size(), (i, _) -> new Example(sources.get(i), targets.get(i)), 0);
@@ -26,6 +31,10 @@ public interface Examples {
   }
 
   static Examples of(int size, Source source, int longestTemplate) {
+    return of(size, source, longestTemplate, 0);
+  }
+
+  static Examples of(int size, Source source, int longestTemplate, long retrievedTokens) {
     return new Examples() {
       @Override
       public int size() {
@@ -40,6 +49,11 @@ public interface Examples {
       @Override
       public int longestTemplate() {
         return longestTemplate;
+      }
+
+      @Override
+      public long retrievedTokens() {
+        return retrievedTokens;
       }
     };
   }

@@ -185,7 +185,15 @@ public record RetrievalStages(
         },
         Math.min(
             Transformer.MAX_POSITIONS - 1,
-            examples.longestTemplate() + longest(drafts) + longest(matches)));
+            examples.longestTemplate() + longest(drafts) + longest(matches)),
+        tokens(drafts) + tokens(matches));
+  }
+
+  /** Each sentence counts with its separator. */
+  private static long tokens(@Nullable Sentences all) {
+    return all == null
+        ? 0
+        : IntStream.range(0, all.size()).mapToLong(i -> all.get(i).length + 1).sum();
   }
 
   private static int longest(@Nullable Sentences all) {

@@ -79,6 +79,15 @@ class BatcherTest {
   }
 
   @Test
+  void onlyDraftsAndMatchesTakeMoreRowsThanMaxTokens() {
+    Examples.Source pair = (_, _) -> new Example(new int[9], new int[29], new int[9]);
+    Examples predicted = Examples.of(1000, pair, 29);
+    Examples retrieved = Examples.of(1000, pair, 29, 29 * 1000);
+    assertEquals(1024, Capacity.fitting(1024, List.of(predicted)).template().rows());
+    assertTrue(Capacity.fitting(1024, List.of(retrieved)).template().rows() >= 3 * 1024);
+  }
+
+  @Test
   void aSentenceFileGivesBackWhatWasWritten(@TempDir Path folder) throws IOException {
     List<int[]> sentences = List.of(new int[] {3, 70_000}, new int[0], new int[] {5});
     try (var writer = new SentenceFile.Writer(folder.resolve("ids"))) {
