@@ -103,8 +103,7 @@ record FewRowProducts(CudaDevice device, CudaOps ops) implements Tunable<FewRowP
     all.add(new Candidate<>("separately", this::runSeparately));
     int mostVectors = example.norm() == null ? MOST_VECTORS : MOST_NORM_VECTORS;
     for (int warps : warpCounts(example.product().x().columns(), mostVectors)) {
-      all.add(new Candidate<>(warps + " warps, eager", work -> launch(work, warps, true)));
-      all.add(new Candidate<>(warps + " warps", work -> launch(work, warps, false)));
+      all.add(new Candidate<>(warps + " warps", work -> launch(work, warps)));
     }
     return all;
   }
@@ -116,8 +115,7 @@ record FewRowProducts(CudaDevice device, CudaOps ops) implements Tunable<FewRowP
     ops.run(work.product());
   }
 
-  /** If {@code eager}, the next kernel may be launched even before this one has its inputs. */
-  private void launch(Work work, int warps, boolean eager) {
+  private void launch(Work work, int warps) {
     Matmul.Forward op = work.product();
     int depth = op.x().columns();
     int outputs = op.y().columns();
@@ -146,8 +144,7 @@ record FewRowProducts(CudaDevice device, CudaOps ops) implements Tunable<FewRowP
             new Grid(blocks, groups, 32 * warps, 0),
             new ProductArgument(
                 op.x(), op.weights(), op.bias(), op.relu(), op.y(), op.accumulate()),
-            work.norm() == null ? null : NormArgument.of(work.norm()),
-            eager);
+            work.norm() == null ? null : NormArgument.of(work.norm()));
   }
 
   @Override

@@ -44,12 +44,9 @@ enum HopperPass {
   /** The settings that the tuner tries beside the usual ones. */
   static List<Map<String, Integer>> alternatives(int headSize, boolean backward) {
     if (backward) {
-      return List.of(
-          headSize == 128
-              ? Map.of("DK_EARLY_VALUES", 1)
-              : Map.of("DK_STEP", 64, "DK_IN_REGISTERS", 2, "DK_EARLY_VALUES", 1));
+      return List.of(Map.of(headSize == 128 ? "DK_EARLY_VALUES" : "DK_OVERLAP", 1));
     }
-    return List.of(headSize == 128 ? Map.of("TURNS", 0) : Map.of("GROUPS", 3, "IN_REGISTERS", 0));
+    return List.of(headSize == 128 ? Map.of("OVERLAP", 1) : Map.of("GROUPS", 2, "IN_REGISTERS", 1));
   }
 
   /** This pass's macros: the usual ones, but for those that {@code settings} has by its prefix. */
@@ -59,9 +56,16 @@ enum HopperPass {
     return macros;
   }
 
-  // Wide heads fill the shared memory. Hooks need some registers of their own.
+  // From a sweep on an H200. Wide heads fill the shared memory. Hooks need some registers of their
+  // own.
   private Map<String, Integer> usual(boolean isWide, boolean hasHooks) {
-    Map<String, Integer> macros = new TreeMap<>(Map.of("GROUPS", 2, "OVERLAP", 1));
+    Map<String, Integer> macros =
+        new TreeMap<>(
+            Map.of(
+                "GROUPS",
+                this == FORWARD && !isWide && !hasHooks ? 3 : 2,
+                "OVERLAP",
+                this == QUERIES && isWide ? 1 : 0));
     int backwardStep = isWide || hasHooks ? 64 : 128;
     macros.putAll(
         switch (this) {
@@ -70,19 +74,23 @@ enum HopperPass {
                   "STEP", 128,
                   "STAGES", isWide ? 2 : 4,
                   "VALUE_STAGES", isWide ? (hasHooks ? 2 : 3) : 4,
-                  "IN_REGISTERS", isWide && hasHooks ? 0 : 1,
+                  "IN_REGISTERS", isWide == hasHooks ? 0 : 1,
                   "TURNS", 1);
           case QUERIES ->
               Map.of(
                   "STEP", backwardStep,
                   "STAGES", isWide ? 3 : 4,
-                  "IN_REGISTERS", isWide && hasHooks ? 1 : 2);
+                  "IN_REGISTERS", !hasHooks ? 2 : isWide ? 1 : 0);
           case KEYS ->
               Map.of(
-                  "STEP", backwardStep,
-                  "STAGES", isWide ? 3 : 4,
-                  "IN_REGISTERS", !isWide && hasHooks ? 2 : 0,
-                  "EARLY_VALUES", hasHooks ? 1 : 0);
+                  "STEP",
+                  backwardStep,
+                  "STAGES",
+                  isWide ? 3 : 4,
+                  "IN_REGISTERS",
+                  0,
+                  "EARLY_VALUES",
+                  hasHooks ? 1 : 0);
         });
     return macros;
   }

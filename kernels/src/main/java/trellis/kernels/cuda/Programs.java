@@ -40,10 +40,10 @@ final class Programs implements AutoCloseable {
   }
 
   Kernel kernel(KernelSource source, String function) {
-    if (wanted != null) {
+    if (wanted != null && launcher.isRehearsing()) {
       wanted.add(source);
       return (grid, arguments) -> {
-        if (wanted == null) { // A caller may have kept it.
+        if (!launcher.isRehearsing()) { // A caller may have kept it, or need a table now.
           kernel(source, function).launch(grid, arguments);
         }
       };

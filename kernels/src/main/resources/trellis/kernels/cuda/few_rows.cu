@@ -112,10 +112,10 @@ __forceinline__ void fetch(const Product& p, int first, Vector<bf16> (&w)[TILES]
 
 // Where outputs are many, a block takes further ones in turn, and fetches them a turn ahead.
 extern "C" __global__ void __launch_bounds__(32 * WARPS, RESIDENT)
-    few_rows(Product p, Norm norm, int eager) {
+    few_rows(Product p, Norm norm) {
   constexpr int ROUNDS = (ROWS * OUTPUTS + 32 * WARPS - 1) / (32 * WARPS);
   __shared__ __align__(8) float partial[WARPS][ROWS * OUTPUTS];
-  if (eager) admit_successor();
+  admit_successor();  // The next kernel may be launched even before this one has its inputs.
   Vector<bf16> w[TILES][STEPS], x[2][STEPS] = {};
   float next_bias = 0;
   fetch(p, blockIdx.x * OUTPUTS, w, next_bias);
@@ -125,7 +125,6 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, RESIDENT)
     await_predecessor();
     EACH(h, HALVES) EACH(s, STEPS) x[h][s] = load(&p.x(min(row_of(h), p.x.rows - 1), column_of(s)));
   }
-  if (!eager) admit_successor();
 
   for (int first = blockIdx.x * OUTPUTS;; first += gridDim.x * OUTPUTS) {
     // Each row has its tiles in an order of its own, to spread the stores over the banks.

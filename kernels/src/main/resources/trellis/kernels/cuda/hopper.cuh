@@ -110,12 +110,13 @@ struct Ring {
 };
 
 // A box of a matrix: from (row, column), but without the rows from `end` on. `end` must not exceed
-// the matrix's rows. The map's second and third dimensions make the cut; see Driver.java.
+// the matrix's rows. The map's further dimensions make the cut; see Driver.java.
 struct Box {
+  static constexpr int FAR = 1 << 30;
   int x, y, z;
   __forceinline__ Box(int row, int column, int end) : x(column) {
     int live = max(0, min(end - row, 256));
-    y = 256 - live, z = row + live;
+    y = FAR - live, z = row + live;
   }
 };
 
@@ -126,17 +127,17 @@ __forceinline__ void prefetch(const TensorMap& map) {
 // By one thread. The barrier must expect the whole box's bytes, even if it is cut off.
 __forceinline__ void load_box(void* to, const TensorMap& map, Box box, Barrier& barrier) {
   asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
-      "[%0], [%1, {%2, %3, %4}], [%5];" ::"r"(shared_address(to)),
-      "l"(&map), "r"(box.x), "r"(box.y), "r"(box.z), "r"(shared_address(&barrier))
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
+      "[%0], [%1, {%2, %3, %4, %6}], [%5];" ::"r"(shared_address(to)),
+      "l"(&map), "r"(box.x), "r"(box.y), "r"(box.z), "r"(shared_address(&barrier)), "r"(Box::FAR)
       : "memory");
 }
 
 // By one thread, which must call await_stores() before the source is reused or the block ends.
 __forceinline__ void store_box(const void* from, const TensorMap& map, Box box) {
   asm volatile(
-      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&map),
-      "r"(box.x), "r"(box.y), "r"(box.z), "r"(shared_address(from))
+      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %5}], [%4];" ::"l"(&map),
+      "r"(box.x), "r"(box.y), "r"(box.z), "r"(shared_address(from)), "r"(Box::FAR)
       : "memory");
   asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }

@@ -11,6 +11,9 @@
 #define EARLY_VALUES 0
 #endif
 
+static_assert(HEAD_SIZE != 64 || STEP != 64 || !IN_REGISTERS,
+              "a card gives wrong gradients with these tiles: set IN_REGISTERS to 0");
+
 // A side is two tiles: queries and their outputs' gradients, or keys and values.
 struct Stage {
   StepTile first, second;

@@ -33,10 +33,10 @@ __forceinline__ void sync_cluster() {
 __forceinline__ void load_for_cluster(void* to, const TensorMap& map, Box box, Barrier& barrier) {
   if constexpr (CLUSTER == 1) return load_box(to, map, box, barrier);
   asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-      ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(to)),
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      ".multicast::cluster [%0], [%1, {%2, %3, %4, %7}], [%5], %6;" ::"r"(shared_address(to)),
       "l"(&map), "r"(box.x), "r"(box.y), "r"(box.z), "r"(shared_address(&barrier)),
-      "h"(uint16_t((1 << CLUSTER) - 1))
+      "h"(uint16_t((1 << CLUSTER) - 1)), "r"(Box::FAR)
       : "memory");
 }
 

@@ -19,7 +19,7 @@ public final class FusedProducts {
       if (outcome.problem().startsWith("few rows")) {
         assertEquals("", outcome.fault(), outcome.toString());
         tuning.choices().keySet().stream()
-            .filter(key -> key.endsWith(outcome.problem()) && outcome.candidate().endsWith("eager"))
+            .filter(key -> key.endsWith(outcome.problem()) && outcome.candidate().endsWith("warps"))
             .forEach(key -> tuning.adopt(Map.of(key, outcome.candidate())));
       }
     }

@@ -17,6 +17,8 @@ public final class Driver {
   private static final int STUB_LIBRARY = 34;
   private static final int NO_DEVICE = 100;
   private static final int PROGRAMMATIC_STREAM_SERIALIZATION = 6;
+  private static final long FAR = 1L << 30, WRAPS_AT_FAR = 1L << 34;
+  private static final long LARGE_MATRIX_BYTES = 128 << 10, IS_LARGE_MATRIX = 1L << 21;
   private static final int SWIZZLE_128_BYTES = 3;
   private static final int PROMOTE_128_BYTES = 2;
 
@@ -50,9 +52,11 @@ public final class Driver {
    * Describes a matrix to the copy engine, in swizzled boxes that are 128 bytes wide. Needs compute
    * capability 9.0.
    *
-   * <p>So that a box can be cut off at any row, and not only at the matrix's end, the rows are two
-   * dimensions: element (x, y, z) is column x of row {@code z - 256 + y}, where y is below 256.
-   * With z as the row at which to stop, the engine's own bounds check does the rest.
+   * <p>So that a box can be cut off at any row, and not only at the matrix's end, the rows are
+   * three dimensions. Element (x, y, z, FAR) is column x of row {@code z - FAR + y}, where y is
+   * below FAR: the last stride is so large that its product wraps around to that offset. With z as
+   * the row at which to stop, the engine's own bounds check does the rest. The map's address must
+   * stay the matrix's, since a card faults on a box that is cut off if nothing lies there.
    *
    * @param map receives 128 bytes, and is aligned to 64
    */
@@ -71,16 +75,20 @@ public final class Driver {
           "cuTensorMapEncodeTiled",
           map,
           type,
-          3,
-          address - MAX_BOX_ROWS * pitch,
-          arena.allocateFrom(JAVA_LONG, matrix.columns(), MAX_BOX_ROWS, matrix.rows() + 1L),
-          arena.allocateFrom(JAVA_LONG, pitch, pitch),
-          arena.allocateFrom(JAVA_INT, 128 / bytes, boxRows, 1),
-          arena.allocateFrom(JAVA_INT, 1, 1, 1),
+          4,
+          address,
+          arena.allocateFrom(JAVA_LONG, matrix.columns(), FAR, matrix.rows() + 1L, FAR + 1),
+          arena.allocateFrom(JAVA_LONG, pitch, pitch, WRAPS_AT_FAR - pitch),
+          arena.allocateFrom(JAVA_INT, 128 / bytes, boxRows, 1, 1),
+          arena.allocateFrom(JAVA_INT, 1, 1, 1, 1),
           0,
           SWIZZLE_128_BYTES,
           PROMOTE_128_BYTES,
           0);
+    }
+    // The driver takes these sizes for a large matrix. CUTLASS clears the same bit of small ones.
+    if ((matrix.rows() - 1) * pitch + (long) matrix.columns() * bytes < LARGE_MATRIX_BYTES) {
+      map.set(JAVA_LONG, 8, map.get(JAVA_LONG, 8) & ~IS_LARGE_MATRIX);
     }
   }
 
