@@ -18,7 +18,10 @@ final class SideWork {
   static final int BRANCH_LANE = 1;
 
   /** How many pieces a lane may run ahead of. More overlap costs more memory. */
-  private static final int LAG = 8, LAG_OF_BATCHES = 1;
+  private static final int LAG = 8;
+
+  /** Pieces that read more than this keep the device busy anyway. */
+  private static final long LAG_BYTES = 32 << 20;
 
   private record Pending(Lanes.Mark done, List<Matrix> reads) {}
 
@@ -57,7 +60,20 @@ final class SideWork {
     reads.forEach(workspace::retain);
     pendingOfLane.get(from).add(new Pending(lanes.mark(), reads));
     lanes.select(from);
-    retire(from, workspace.device().gradientBatchWeights() > 0 ? LAG_OF_BATCHES : LAG);
+    retire(from, piecesToKeep(pendingOfLane.get(from)));
+  }
+
+  private static int piecesToKeep(Deque<Pending> pending) {
+    int count = 0;
+    long bytes = 0;
+    for (Pending piece : pending.reversed()) {
+      if (count == LAG || bytes >= LAG_BYTES) {
+        break;
+      }
+      bytes += piece.reads().stream().mapToLong(Matrix::bytes).sum();
+      count++;
+    }
+    return count;
   }
 
   /** Runs such work on the lane that asks, in order with other writes of the same gradients. */

@@ -30,7 +30,15 @@ class PeakMemoryTest {
     "big, 7513, 80"
   })
   void anUpdateNeedsLessThanPyTorchWasMeasuredToNeed(String name, int megabytes, int percent) {
+    for (boolean batches : List.of(false, true)) {
+      long needed = megabytesOf(name, batches);
+      assertTrue(100 * needed <= (long) percent * megabytes, needed + " MB");
+    }
+  }
+
+  private long megabytesOf(String name, boolean batchesGradients) {
     Counter counter = new Counter();
+    counter.batchWeights = batchesGradients ? MULTIPROCESSORS * 128L * 256 : 0;
     Device device =
         (Device)
             Proxy.newProxyInstance(
@@ -46,12 +54,12 @@ class PeakMemoryTest {
         System.setProperty("trellis.pool", pool);
       }
     }
-    long needed = (counter.bytes >> 20) + SCRATCH_MEGABYTES;
-    assertTrue(100 * needed <= (long) percent * megabytes, needed + " MB");
+    return (counter.bytes >> 20) + SCRATCH_MEGABYTES;
   }
 
   private static final class Counter implements InvocationHandler {
     private final Lanes lanes = new FourLanes();
+    long batchWeights;
     long bytes;
 
     @Override
@@ -62,7 +70,7 @@ class PeakMemoryTest {
         case "isAsynchronous", "plansEachShape" -> true;
         case "lanes" -> lanes;
         case "normPartialRows" -> MULTIPROCESSORS;
-        case "gradientBatchWeights" -> MULTIPROCESSORS * 128L * 256;
+        case "gradientBatchWeights" -> batchWeights;
         case "allocate" ->
             method.isDefault()
                 ? InvocationHandler.invokeDefault(proxy, method, arguments)
