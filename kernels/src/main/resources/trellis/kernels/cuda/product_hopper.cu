@@ -97,10 +97,10 @@ PRODUCT product_hopper(const __grid_constant__ Problem p) {
   sync_cluster();
   await_inputs();
   if (warp < MULTIPLYING_WARPS) {
-    raise_registers_to<232>();
+    raise_registers_to<224>();
     multiply(shared, p, warp);
   } else {
-    lower_registers_to<40>();
+    lower_registers_to<56>();
     if (warp == LOADING_WARP && is_elected()) {
       Steps steps{shared.ring};
       for (int job = first_job(); job < Corner::jobs(p.rows, p.columns); job += job_step()) {
