@@ -285,7 +285,6 @@
             <trellis.mpi>${trellis.mpi}</trellis.mpi>
             <!-- Exact allocations, so that the simulator sees an overrun of any matrix. -->
             <trellis.pool>off</trellis.pool>
-            <trellis.hopper>on</trellis.hopper>
             <!-- Public corpora, for the tests that skip without them. -->
             <trellis.data>${maven.multiModuleProjectDirectory}/../shared/data</trellis.data>
           </systemPropertyVariables>

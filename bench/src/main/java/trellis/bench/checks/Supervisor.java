@@ -64,7 +64,6 @@ public final class Supervisor<R> {
     Process process =
         new ProcessBuilder(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Dtrellis.hopper=" + System.getProperty("trellis.hopper", "off"),
                 "--enable-native-access=ALL-UNNAMED",
                 "-XX:+UseParallelGC",
                 "-cp",

@@ -47,9 +47,7 @@ record HopperProduct(CudaDevice device, int columns, int cluster) {
       int endJob) {}
 
   static boolean runsOn(CudaDevice device) {
-    return Tuning.offersTensorMaps()
-        && device.card().capability() == HOPPER
-        && device.precision() == DataType.BF16;
+    return device.card().capability() == HOPPER && device.precision() == DataType.BF16;
   }
 
   static boolean takes(CudaDevice device, Product p) {

@@ -1,6 +1,5 @@
 package trellis.kernels.cuda;
 
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -10,7 +9,7 @@ import trellis.kernels.cuda.foreign.CublasLt;
 
 /** cuBLASLt. It is column-major, so it computes {@code out^T = op(b)^T op(a)^T}. */
 final class LtGemm implements Gemm {
-  private static final int ALGORITHMS = 8;
+  private static final int ALGORITHMS_ASKED = 32, ALGORITHMS_TRIED = 8;
   private static final int SMALL_WORKSPACE = 1 << 20, USUAL_WORKSPACE = 8 << 20;
 
   /** From this depth, splitting it many ways is worth the memory. */
@@ -57,27 +56,34 @@ final class LtGemm implements Gemm {
       epilogue =
           (product.relu() ? CublasLt.RELU : 0) | (product.bias() != null ? CublasLt.BIAS : 0);
     }
-    List<Candidate<Product>> algorithms = new ArrayList<>();
-    for (CublasLt.Algorithm algorithm :
-        library.algorithms(
+    List<Candidate<Product>> algorithms =
+        allowed(product, epilogue, product.depth() >= DEEP ? largestWorkspace : USUAL_WORKSPACE);
+    // For a small output the library may offer only uneven splits. Without scratch it cannot split.
+    return algorithms.isEmpty() ? allowed(product, epilogue, 0) : algorithms;
+  }
+
+  private List<Candidate<Product>> allowed(Product product, int epilogue, int workspaceBytes) {
+    int depthBytes = product.depth() * product.a().type().bytes();
+    return library
+        .algorithms(
             layout(product.b(), product.transposeB()),
             layout(product.a(), product.transposeA()),
             layout(product.out(), false),
             epilogue,
-            ALGORITHMS,
-            product.depth() >= DEEP ? largestWorkspace : USUAL_WORKSPACE)) {
-      int depthBytes = product.depth() * product.a().type().bytes();
-      if (!isBarred(algorithm, depthBytes, capability, streams.count())) {
-        algorithms.add(
-            new Candidate<>(
-                "cuBLASLt " + algorithm.name(),
-                p ->
-                    algorithm
-                        .call()
-                        .run(addresses(p, algorithm.workspaceBytes()), p.accumulate())));
-      }
-    }
-    return algorithms;
+            ALGORITHMS_ASKED,
+            workspaceBytes)
+        .stream()
+        .filter(algorithm -> !isBarred(algorithm, depthBytes, capability, streams.count()))
+        .limit(ALGORITHMS_TRIED)
+        .map(
+            algorithm ->
+                new Candidate<Product>(
+                    "cuBLASLt " + algorithm.name(),
+                    p ->
+                        algorithm
+                            .call()
+                            .run(addresses(p, algorithm.workspaceBytes()), p.accumulate())))
+        .toList();
   }
 
   /**

@@ -74,9 +74,7 @@ record TunedAttention(CudaAttention attention, Layout layout) implements Tunable
     List<Candidate<Pass>> all = new ArrayList<>();
     all.add(candidate(length > LONG ? Method.TENSOR_CORE : Method.SHORT, Map.of()));
     var hopper = new HopperAttention(attention, layout, op.in());
-    if (Tuning.offersTensorMaps()
-        && hopper.isPossible()
-        && length > (hopper.isShort(op) ? TINY : SHORT)) {
+    if (hopper.isPossible() && length > (hopper.isShort(op) ? TINY : SHORT)) {
       all.add(candidate(Method.HOPPER, Map.of()));
       if (length > LONG && attention.hooks() == null) {
         HopperPass.alternatives(op.in().q().columns() / layout.heads(), op instanceof Backward)

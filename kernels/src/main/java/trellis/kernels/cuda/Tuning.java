@@ -72,14 +72,6 @@ public final class Tuning {
     this.launcher = launcher;
   }
 
-  /**
-   * Whether the kernels that use tensor maps are candidates. A trial cannot survive a kernel's
-   * fault, and no card has run today's maps, so they must be asked for.
-   */
-  static boolean offersTensorMaps() {
-    return "on".equals(System.getProperty("trellis.hopper"));
-  }
-
   /** The choices that this device has used or adopted. */
   public Map<String, String> choices() {
     return new TreeMap<>(choices);
