@@ -71,6 +71,7 @@ class ContestTest {
           MATMUL | sum += x(r, c) | sum += (c < 64) * x(r, c) | out is wrong
           """)
   void plantedFaultsAreRejected(Operation operation, String right, String wrong, String message) {
+    Backend.CUDA_BF16.open().close(); // Without a GPU this skips, which assertThrows would catch.
     String reason =
         assertThrows(Rejection.class, () -> run(operation, CODE.replace(right, wrong)))
             .getMessage();
