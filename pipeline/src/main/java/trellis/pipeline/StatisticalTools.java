@@ -18,4 +18,7 @@ public interface StatisticalTools extends WordAligner {
 
   /** {@code tat} or {@code phrase}. */
   TranslationSystem system(String name);
+
+  /** The same, for several runs on one corpus. It keeps each sentence's parse while it lives. */
+  TranslationSystem systemThatParsesOnce(String name);
 }

@@ -21,9 +21,11 @@ final class Analyzer {
   private final Tokenizer tokenizer;
   private final Segmenter segmenter;
   private final CorpusParser parser;
+  private final Parses parses;
 
-  Analyzer(SmtSettings settings, Workspace workspace) {
+  Analyzer(SmtSettings settings, Workspace workspace, Parses parses) {
     this.settings = settings;
+    this.parses = parses;
     tokenizer = Tokenizer.of(settings.tokenized());
     segmenter = new Segmenter(settings, settings.sourceLang(), workspace.log());
     // It is given finished words, which it must not segment again.
@@ -53,9 +55,10 @@ final class Analyzer {
 
   /** A parse, or for the phrase system a flat tree. A long line is parsed in pieces. */
   Tree tree(List<String> words) {
-    if (!settings.parses()) {
-      return Tree.flat(words);
-    }
+    return settings.parses() ? parses.of(words, this::parse) : Tree.flat(words);
+  }
+
+  private Tree parse(List<String> words) {
     if (words.size() <= CorpusParser.MAX_WORDS) {
       return parser.parse(words);
     }

@@ -47,7 +47,7 @@ record Evaluation(
                   Bleu.suitedTo(
                       references.getFirst(), settings.tokenized(), /* lowercase= */ false);
               List<List<Forest>> sentences =
-                  new Preparation(settings, workspace).load("valid", run);
+                  new Preparation(settings, workspace, inputs.parses()).load("valid", run);
               var tuning =
                   new Tuning(settings, stored.model(run), sentences, references, bleu, workspace);
               outputs.json(Weights.FILE, tuning.tune(run, progress));
@@ -59,7 +59,7 @@ record Evaluation(
     var plain =
         new Variant(
             "",
-            () -> new StatisticalTranslator(run, SmtTranslator.Options.BEST, workspace),
+            () -> new StatisticalTranslator(run, SmtTranslator.Options.BEST, workspace, inputs.parses()),
             this::requests);
     return new ScoreStage(run, inputs.corpus(), progress)
         .score(List.of(modelKey(), run.checksum(Weights.FILE)), List.of(plain), notes);

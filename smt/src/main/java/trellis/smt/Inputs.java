@@ -13,19 +13,20 @@ import trellis.pipeline.corpus.TrainingCorpus;
  * All the files that a statistical run learns from.
  *
  * @param links the user's own alignment of the training text
+ * @param parses of sentences that other runs have met
  */
 record Inputs(
     TrainingCorpus corpus,
     @Nullable InputFile links,
     List<InputFile> lmTexts,
-    List<InputFile> arpaModels) {
+    List<InputFile> arpaModels, Parses parses) {
   static Inputs of(
-      TrainingCorpus corpus, @Nullable Path links, List<Path> lmTexts, List<Path> arpaModels) {
+      TrainingCorpus corpus, @Nullable Path links, List<Path> lmTexts, List<Path> arpaModels, Parses parses) {
     return new Inputs(
         corpus,
         InputFile.ofNullable(links),
         lmTexts.stream().map(InputFile::new).toList(),
-        arpaModels.stream().map(InputFile::new).toList());
+        arpaModels.stream().map(InputFile::new).toList(), parses);
   }
 
   /** The file of each language model after the first. */

@@ -28,10 +28,10 @@ final class Preparation {
   private final Workspace workspace;
   private final Analyzer analyzer;
 
-  Preparation(SmtSettings settings, Workspace workspace) {
+  Preparation(SmtSettings settings, Workspace workspace, Parses parses) {
     this.settings = settings;
     this.workspace = workspace;
-    analyzer = new Analyzer(settings, workspace);
+    analyzer = new Analyzer(settings, workspace, parses);
   }
 
   /** What gives a set's sources their trees, if they have at most {@code longest} words. */

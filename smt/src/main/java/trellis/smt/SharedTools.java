@@ -18,6 +18,11 @@ public final class SharedTools implements StatisticalTools {
   }
 
   @Override
+  public TranslationSystem systemThatParsesOnce(String name) {
+    return new StatisticalSystem(name, Parses.remembered());
+  }
+
+  @Override
   public void align(
       List<String> sources, List<String> targets, int threads, BiConsumer<String, String> link) {
     Corpus from = corpus(sources);

@@ -98,7 +98,7 @@ public final class SmtPipeline {
       SmtSettings settings, SmtData data, Path folder, Options options) {
     var inputs =
         Inputs.of(
-            data.corpus(settings.languages()), data.links(), data.lmTexts(), data.arpaModels());
+            data.corpus(settings.languages()), data.links(), data.lmTexts(), data.arpaModels(), Parses.NONE);
     if (train(settings, inputs, folder, options, Ranks.ALONE).isEmpty()) {
       return List.of();
     }
@@ -177,7 +177,7 @@ public final class SmtPipeline {
 
   /** The parser's models are large, and go with the preparation when it ends. */
   private void prepare() {
-    var preparation = new Preparation(settings, workspace);
+    var preparation = new Preparation(settings, workspace, inputs.parses());
     CorpusSplit train = inputs.corpus().train();
     // The training set comes last, so that a fault in another shows before it is parsed.
     parse(inputs.corpus().valid(), preparation.sourceTrees(Integer.MAX_VALUE));
@@ -306,7 +306,7 @@ public final class SmtPipeline {
           () ->
               estimate(
                   LineReader.open(text.path()),
-                  new Preparation(settings, workspace).targetWords()));
+                  new Preparation(settings, workspace, inputs.parses()).targetWords()));
     }
     for (InputFile arpa : inputs.arpaModels()) {
       buildLanguageModel(
@@ -333,7 +333,7 @@ public final class SmtPipeline {
    * A model of another language, or of text tokenised otherwise, would be tuned away in silence.
    */
   private void noteKnownWords() {
-    Function<String, List<String>> tokens = new Preparation(settings, workspace).targetWords();
+    Function<String, List<String>> tokens = new Preparation(settings, workspace, inputs.parses()).targetWords();
     List<String> words =
         inputs.corpus().valid().lines(CorpusSplit.Side.TARGET).stream()
             .flatMap(line -> tokens.apply(line).stream())

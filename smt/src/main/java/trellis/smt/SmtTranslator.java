@@ -56,7 +56,7 @@ public final class SmtTranslator {
 
   /** The same, with a glossary or with text left plain. */
   public SmtTranslator(RunFolder run, Options options, Workspace workspace, RealTextSettings text) {
-    batches = RealText.around(new StatisticalTranslator(run, options, workspace), text);
+    batches = RealText.around(new StatisticalTranslator(run, options, workspace, Parses.NONE), text);
   }
 
   /** For each line, one or more translations, the best first. A blank line gives a blank one. */

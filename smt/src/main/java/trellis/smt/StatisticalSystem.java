@@ -25,7 +25,7 @@ import trellis.text.InputException;
 import trellis.text.settings.Flag;
 
 /** Tree-to-string templates, or the phrase-based baseline. */
-public record StatisticalSystem(String name) implements TranslationSystem {
+public final class StatisticalSystem implements TranslationSystem {
   public static final StatisticalSystem TAT = new StatisticalSystem(SmtSettings.TAT);
   public static final StatisticalSystem PHRASE = new StatisticalSystem(SmtSettings.PHRASE);
 
@@ -52,6 +52,23 @@ public record StatisticalSystem(String name) implements TranslationSystem {
               only = SmtSettings.TAT)
           boolean noFluency) {
     static final Choices NONE = new Choices(null, List.of(), List.of(), List.of(), false);
+  }
+
+  private final String name;
+  private final Parses parses;
+
+  public StatisticalSystem(String name) {
+    this(name, Parses.NONE);
+  }
+
+  StatisticalSystem(String name, Parses parses) {
+    this.name = name;
+    this.parses = parses;
+  }
+
+  @Override
+  public String name() {
+    return name;
   }
 
   @Override
@@ -84,7 +101,7 @@ public record StatisticalSystem(String name) implements TranslationSystem {
     Choices choices = flags.applyTo(Choices.NONE);
     SmtSettings settings = settings(corpus.languages(), folder, flags, choices);
     SmtPipeline.Stage last = TranslationSystem.stage(SmtPipeline.Stage.class, lastStage);
-    Inputs inputs = Inputs.of(corpus, choices.links(), choices.lmTexts(), choices.arpaModels());
+    Inputs inputs = Inputs.of(corpus, choices.links(), choices.lmTexts(), choices.arpaModels(), parses);
     return (resources, siblings) ->
         SmtPipeline.train(
             settings,
@@ -134,7 +151,7 @@ public record StatisticalSystem(String name) implements TranslationSystem {
       throw new InputException("--beam must be at least 1");
     }
     return new StatisticalTranslator(
-        run, options, Workspace.temporary(resources.threads(), resources.progress()::log));
+        run, options, Workspace.temporary(resources.threads(), resources.progress()::log), parses);
   }
 
   @Override

@@ -37,13 +37,13 @@ final class StatisticalTranslator implements GuidedTranslator {
   private final Workspace workspace;
 
   /** Verifies the tables and maps them. The parser is loaded when a line first needs it. */
-  StatisticalTranslator(RunFolder run, SmtTranslator.Options options, Workspace workspace) {
+  StatisticalTranslator(RunFolder run, SmtTranslator.Options options, Workspace workspace, Parses parses) {
     StoredRun stored = StoredRun.readTuned(run);
     folder = run.path();
     settings = stored.smt();
     this.options = options;
     this.workspace = workspace;
-    analyzer = new Analyzer(settings, workspace);
+    analyzer = new Analyzer(settings, workspace, parses);
     Beam beam = settings.search().beam();
     Model model = stored.model(run);
     text = new StatisticalText(model.grammar(), settings.languages().tokenizer());

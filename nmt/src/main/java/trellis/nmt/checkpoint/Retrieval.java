@@ -81,17 +81,13 @@ public record Retrieval(RunFolder run, List<TemplateSource> sources) {
 
   /** Loads the system that writes its drafts. */
   public GuidedTranslator openDrafts(Resources resources) {
-    return open(draftModel(), resources);
+    RunFolder model = draftModel();
+    return systemOf(model).open(List.of(model.path()), 1, Flags.NONE, resources);
   }
 
   /** The inner manifest is checked against the run's, and every other file against that. */
   private RunFolder draftModel() {
     return RunFolder.openReadOnly(run.file(DRAFT + "/manifest.json").resolveSibling(""));
-  }
-
-  /** Loads a statistical run or model, to write drafts. */
-  public static GuidedTranslator open(RunFolder model, Resources resources) {
-    return systemOf(model).open(List.of(model.path()), 1, Flags.NONE, resources);
   }
 
   private static TranslationSystem systemOf(RunFolder model) {

@@ -52,6 +52,7 @@ final class DraftStages {
 
   private final RetrievalStages stages;
   private final String system;
+  private final TranslationSystem trainer;
   private final RunFolder run;
   private final Sentences sources;
   private final ProgressLog progress;
@@ -60,6 +61,7 @@ final class DraftStages {
   DraftStages(RetrievalStages stages, String system) {
     this.stages = stages;
     this.system = system;
+    trainer = StatisticalTools.load().systemThatParsesOnce(system);
     run = stages.shared().folder();
     sources = stages.sentences(TRAIN, "source");
     Resources given = stages.resources();
@@ -121,7 +123,7 @@ final class DraftStages {
               pair -> foldOf(pair) != fold,
               outputs,
               (trained, _) -> {
-                try (BatchTranslator translator = Retrieval.open(trained, resources)) {
+                try (BatchTranslator translator = trainer.open(List.of(trained.path()), 1, Flags.NONE, resources)) {
                   draft(
                       translator,
                       sources,
@@ -150,7 +152,7 @@ final class DraftStages {
         outputs,
         (trained, scratch) -> {
           Path model = scratch.resolve("model");
-          system().export(trained).write(model);
+          trainer.export(trained).write(model);
           List<String> names = RunFolder.openReadOnly(model).names();
           for (String name : Stream.concat(Stream.of("manifest.json"), names.stream()).toList()) {
             Files.move(model.resolve(name), outputs.file(Retrieval.DRAFT + "/" + name));
@@ -185,10 +187,6 @@ final class DraftStages {
     }
   }
 
-  private TranslationSystem system() {
-    return StatisticalTools.load().system(system);
-  }
-
   /** Trains on some of the pairs, in a folder that lasts for as long as {@code use} runs. */
   private void train(IntPredicate chosen, Outputs outputs, RunUse use) throws IOException {
     if (IntStream.range(0, sources.size()).noneMatch(chosen)) {
@@ -202,7 +200,7 @@ final class DraftStages {
             write(VALID, _ -> true, scratch),
             null);
     Path folder = scratch.resolve("run");
-    system().plan(corpus, folder, "tune", FLAGS).train(resources, List.of());
+    trainer.plan(corpus, folder, "tune", FLAGS).train(resources, List.of());
     use.accept(RunFolder.openReadOnly(folder), scratch);
   }
 
