@@ -44,6 +44,7 @@ class Case:
     encoder_layers: int = 1
     decoder_layers: int = 1
     copy: bool = False
+    trails: bool = False
 
 
 CASES = {
@@ -60,6 +61,7 @@ CASES = {
     "kv-heads": Case(kv_heads=1),
     "depths": Case(encoder_layers=2),
     "copy": Case(templates=True, activation="swish", kv_heads=2, copy=True),
+    "trails": Case(templates=True, activation="swish", copy=True, trails=True),
     "all": Case(True, True, "swiglu", "rms", "rope", True, 2, 1, 2),
 }
 
@@ -189,8 +191,11 @@ class Model:
             self.vector(f"{name}.{part}", WIDTH)
             for part in ("continuation", "worth", "gate", "agreement", "strength")
         )
-        k = self.linear(f"{name}.k", x, WIDTH, bias=False) + F.pad(own[:-1], (0, 0, 1, 0))
+        marks = own + trails(own) if self.case.trails else own
+        k = self.linear(f"{name}.k", x, WIDTH, bias=False) + F.pad(marks[:-1], (0, 0, 1, 0))
         q = self.linear(f"{name}.q", y, WIDTH, bias=False) + continuation * written
+        if self.case.trails:
+            q = q + self.vector(f"{name}.following", WIDTH) * trails(written)
         weights = torch.softmax(q @ k.T / math.sqrt(WIDTH), 1)
         found = weights * torch.sigmoid(x @ worth) @ own
         return torch.sigmoid(y @ gate + (y * found) @ agreement)[:, None] * strength * found
@@ -219,6 +224,14 @@ class Model:
         logits = F.linear(y, self.parameters["embedding.weight"])
         expected = torch.tensor([*target, END])
         return F.cross_entropy(logits, expected, label_smoothing=SMOOTHING, reduction="sum")
+
+
+def trails(tokens: Tensor) -> Tensor:
+    """Each token's decaying mean with those before it, normalised, with its halves swapped."""
+    places = torch.arange(len(tokens), dtype=torch.float64)
+    weights = (0.7 ** (places[:, None] - places)).tril()
+    means = weights / weights.sum(1, keepdim=True) @ tokens
+    return F.rms_norm(means, [WIDTH], eps=EPSILON).roll(WIDTH // 2, 1)
 
 
 def digest(gradient: Tensor) -> list[float]:

@@ -76,6 +76,7 @@ public final class Encoder {
     if (pointer == null) {
       return ofLayers;
     }
+    tape.section(name + ".trail");
     List<Tensor> toCopy = pointer.keysAndValues(state.input(), tokens);
     return Operations.concatenateColumns(ofLayers, toCopy.getFirst(), toCopy.getLast());
   }

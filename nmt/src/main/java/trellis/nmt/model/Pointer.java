@@ -2,8 +2,10 @@ package trellis.nmt.model;
 
 import static trellis.kernels.formula.Functions.sigmoid;
 import static trellis.kernels.formula.Functions.sum;
+import static trellis.kernels.formula.Functions.swapHalves;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import trellis.engine.Argument;
 import trellis.engine.Formula;
 import trellis.engine.Initializer;
@@ -23,7 +25,8 @@ import trellis.kernels.formula.Expression;
  * those tokens, even of one that no training target held. The loss and the search stay as they are.
  *
  * <p>A token's key holds the embedding of the token before it, and a query that of the token just
- * written. So an untrained pointer already continues a run, and training teaches it when to.
+ * written. So an untrained pointer already continues a run, and training teaches it when to. Both also
+ * hold that token's {@link Trail}, without which it would skip or loop wherever a token repeats.
  */
 final class Pointer {
   /** Of the learnt key, the token before, and the position. A sentence's first has none before. */
@@ -38,8 +41,15 @@ final class Pointer {
   private static final Formula QUERY =
       Formula.of((learnt, written, gain) -> learnt.plus(written.times(gain))).named("copy query");
 
+  /** A trail's halves change places, so that it meets only the other trail, and not the token. */
+  private static final Formula WITH_TRAIL =
+      Formula.of((x, trail, gain) -> x.plus(swapHalves(trail).times(gain))).named("copy trail");
+
   private static final Formula ADD =
       Formula.ofMany(6, x -> List.of(x.getFirst().plus(gated(x.subList(1, 6))))).named("copy");
+
+  /** The newest token of each of the decoder's rows, and its trail if the model has those. */
+  record Written(Tensor token, @Nullable Tensor trail) {}
 
   private final Parameter embedding;
   private final Attention kernels;
@@ -47,6 +57,7 @@ final class Pointer {
   private final Linear key;
   private final Linear query;
   private final Parameter continuation;
+  private final @Nullable Parameter following;
   private final Parameter worthCopying;
   private final Parameter gate;
   private final Parameter agreement;
@@ -60,6 +71,7 @@ final class Pointer {
     key = new Linear(scope.child("k"), width, width, Initializer.fanIn(width), null);
     query = new Linear(scope.child("q"), width, width, Initializer.fanIn(width), null);
     continuation = scope.declare("continuation", 1, width, Initializer.constant(0.5f));
+    following = parts.shape().switches().trails() ? scope.declare("following", 1, width, Initializer.constant(0.75f)) : null;
     worthCopying = scope.declare("worth", 1, width, Initializer.constant(0));
     gate = scope.declare("gate", 1, width, Initializer.constant(0));
     agreement = scope.declare("agreement", 1, width, Initializer.constant(0));
@@ -95,20 +107,34 @@ final class Pointer {
   /** An input's keys and values, both [rows, width], from its encoder's last states. */
   List<Tensor> keysAndValues(Tensor states, Tokens input) {
     Tensor own = directions(states.tape(), input);
+    Tensor mark = following == null ? own : WITH_TRAIL.apply(own, new Trail(kernels, heads).of(own, input, null), Argument.of(1));
     Tensor before =
-        own.rows() < 2
-            ? own
+        mark.rows() < 2
+            ? mark
             : Operations.concatenateRows(
-                Operations.sliceRows(own, 0, 1), Operations.sliceRows(own, 0, own.rows() - 1));
+                Operations.sliceRows(mark, 0, 1), Operations.sliceRows(mark, 0, mark.rows() - 1));
     return List.of(
         KEY.apply(key.apply(states), before, Argument.perRow(input.positions())),
         VALUE.apply(own, states, worthCopying));
   }
 
+  /** It is the same for all of a model's pointers. */
+  Written written(Tape tape, Decoding from) {
+    Tensor token = directions(tape, from.target());
+    if (following == null) {
+      return new Written(token, null);
+    }
+    Attention.Cache cache = from.caches().isEmpty() ? null : from.caches().getLast();
+    return new Written(token, new Trail(kernels, heads).of(token, from.target(), cache));
+  }
+
   /** Adds to {@code sum} what the decoder's last states copy. All are [target rows, width]. */
-  Tensor addTo(Tensor sum, Tensor states, Tokens target, Memory input, ModelShape shape) {
+  Tensor addTo(Tensor sum, Tensor states, Tokens target, Written written, Memory input, ModelShape shape) {
     Tensor queries =
-        QUERY.apply(query.apply(states), directions(states.tape(), target), continuation);
+        QUERY.apply(query.apply(states), written.token(), continuation);
+    if (written.trail() != null && following != null) {
+      queries = WITH_TRAIL.apply(queries, written.trail(), following);
+    }
     List<Tensor> keysAndValues = input.ofLayer(shape.decoderLayers(), shape);
     var layout = new Attention.Layout(target.sentences(), input.sentences(), heads, false);
     Tensor found =

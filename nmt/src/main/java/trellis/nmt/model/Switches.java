@@ -4,7 +4,11 @@ import trellis.runs.Added;
 import trellis.text.settings.Flag;
 import trellis.text.settings.Ranges;
 
-/** Where a model departs from the original Transformer. A count of 0 follows its shape. */
+/**
+ * Where a model departs from the original Transformer. A count of 0 follows its shape.
+ *
+ * @param trails whether copying finds its place by the last few tokens, and not by the last alone
+ */
 public record Switches(
     @Flag(name = "--activation", help = "The feed-forward networks' activation.")
         @Added(before = "RELU")
@@ -41,11 +45,12 @@ public record Switches(
                 "Let the decoder copy from its source and its template. Default: with a memory or"
                     + " drafts.")
         @Added(before = "false")
-        boolean copy) {
+        boolean copy,
+    @Added(before = "false") boolean trails) {
 
   /** No departure. */
   public static final Switches DEFAULT =
-      new Switches(Activation.RELU, Norm.LAYER, Positions.SINUSOIDAL, false, 0, 0, 0, false);
+      new Switches(Activation.RELU, Norm.LAYER, Positions.SINUSOIDAL, false, 0, 0, 0, false, false);
 
   public Switches {
     Ranges.check(
@@ -57,7 +62,8 @@ public record Switches(
         kvHeads,
         encoderLayers,
         decoderLayers,
-        copy);
+        copy,
+        trails);
   }
 
   /** For a model that does not copy. */
@@ -69,7 +75,7 @@ public record Switches(
       int kvHeads,
       int encoderLayers,
       int decoderLayers) {
-    this(activation, norm, positions, qkNorm, kvHeads, encoderLayers, decoderLayers, false);
+    this(activation, norm, positions, qkNorm, kvHeads, encoderLayers, decoderLayers, false, false);
   }
 
   /** What lies between the two products of a feed-forward network. */

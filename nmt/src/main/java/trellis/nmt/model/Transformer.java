@@ -86,13 +86,14 @@ public final class Transformer implements AutoCloseable {
     Tensor sum = states;
     Pointer toSource = sourceEncoder.pointer();
     if (toSource != null) {
+      tape.section("decoder.trail");
+      Pointer.Written written = toSource.written(tape, from);
       tape.section("decoder.copy");
-      sum = toSource.addTo(sum, states, from.target(), from.source(), shape);
-    }
+      sum = toSource.addTo(sum, states, from.target(), written, from.source(), shape);
     Pointer toTemplate = templateEncoder == null ? null : templateEncoder.pointer();
     if (toTemplate != null && from.template() != null) {
-      sum = toTemplate.addTo(sum, states, from.target(), from.template(), shape);
-    }
+      sum = toTemplate.addTo(sum, states, from.target(), written, from.template(), shape);
+    }}
     tape.section("output");
     return sum;
   }

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 import trellis.kernels.cuda.AttentionVariant;
 import trellis.nmt.checkpoint.AttentionChoice;
 import trellis.nmt.checkpoint.TemplateSource;
+import trellis.nmt.model.Switches;
 import trellis.nmt.training.Schedule;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.DeclaredFlag;
@@ -73,7 +74,19 @@ record RecipeChoice(
             templates ? requireNonNullElse(base.templates(), TemplateSettings.DEFAULT) : null);
     base = Records.with(base, "attention", attention(resumed, earlier));
     Recipe chosen = flags.over(presetFlags()).applyTo(base);
-    return chosen.templates() == null ? chosen : suited(chosen, chosen.templates(), base, flags);
+    return withTrails(
+        chosen.templates() == null ? chosen : suited(chosen, chosen.templates(), base, flags),
+        base);
+  }
+
+  /** A new pointer follows trails, and one that is trained already stays as it is. */
+  private static Recipe withTrails(Recipe recipe, Recipe base) {
+    Switches switches = recipe.model().switches();
+    if (switches.copy() == base.model().switches().copy()) {
+      return recipe;
+    }
+    Switches changed = Records.with(switches, "trails", switches.copy());
+    return Records.with(recipe, "model", Records.with(recipe.model(), "switches", changed));
   }
 
   /** Gives newly chosen sources of templates their own defaults, and refuses idle flags. */

@@ -8,9 +8,9 @@ import trellis.kernels.Matrix;
 import trellis.nmt.model.Memory;
 import trellis.nmt.model.Transformer;
 
-/** One model of an ensemble, with its encoders' memories and its decoder's cache. */
+/** One model of an ensemble, with its encoders' memories and its decoder's caches. */
 record EnsembleMember(
-    Transformer model, GrowingMatrix source, GrowingMatrix template, GrowingMatrix cache)
+    Transformer model, GrowingMatrix source, GrowingMatrix template, GrowingMatrix cache, GrowingMatrix trails)
     implements AutoCloseable {
   static EnsembleMember of(Transformer model) {
     int width = model.shape().keyWidth();
@@ -18,7 +18,8 @@ record EnsembleMember(
         model,
         new GrowingMatrix(model.device(), keysAndValues(model)),
         new GrowingMatrix(model.device(), keysAndValues(model)),
-        new GrowingMatrix(model.device(), width));
+        new GrowingMatrix(model.device(), width),
+ new GrowingMatrix(model.device(), model.shape().width()));
   }
 
   /** The elements that one token's keys and values take, over all layers. */
@@ -38,22 +39,28 @@ record EnsembleMember(
     boolean moved = source.ensure(sourceRows);
     moved |= template.ensure(model.takesTemplates() ? templateRows : 0);
     moved |= cache.ensure(2 * model.shape().decoderLayers() * cacheEntries);
+    moved |= trails.ensure(model.shape().switches().trails() ? 2 * cacheEntries : 0);
     return moved;
   }
 
   List<Attention.Cache> caches(Beams.State state) {
-    int entries = (int) state.ancestors().size();
-    Matrix all = cache.all();
     List<Attention.Cache> caches = new ArrayList<>();
     for (int layer = 0; layer < model.shape().decoderLayers(); layer++) {
-      caches.add(
-          new Attention.Cache(
+      caches.add(cacheIn(cache.all(), layer, state));
+    }
+    if (model.shape().switches().trails()) {
+      caches.add(cacheIn(trails.all(), 0, state));
+    }
+    return caches;
+  }
+
+  private static Attention.Cache cacheIn(Matrix all, int layer, Beams.State state) {
+    int entries = (int) state.ancestors().size();
+    return new Attention.Cache(
               all.rows(2 * layer * entries, entries),
               all.rows((2 * layer + 1) * entries, entries),
               state.positions(),
-              state.ancestors()));
-    }
-    return caches;
+              state.ancestors());
   }
 
   @Override
@@ -61,5 +68,6 @@ record EnsembleMember(
     source.close();
     template.close();
     cache.close();
+    trails.close();
   }
 }

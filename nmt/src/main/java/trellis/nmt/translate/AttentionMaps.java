@@ -39,6 +39,9 @@ record AttentionMaps(Transformer model, Vocabulary vocabulary) {
       try (Tape tape = Tape.inference(workspace)) {
         tape.observeAttention(
             call -> {
+              if (call.section().endsWith("trail")) {
+                return; // Its weights are fixed.
+              }
               int earlier = (int) sections.stream().filter(call.section()::equals).count();
               sections.add(call.section());
               // Copying attends to the source and the template alone.

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import trellis.engine.DeviceChoice;
@@ -27,25 +28,47 @@ class PointerTest {
   private static final int SEEN = 150;
   private static final int SYMBOLS = 190;
   private static final int TRIALS = 20;
+  private static final Switches COPY = Records.with(Switches.DEFAULT, "copy", true);
+  private static final Switches TRAILS = Records.with(COPY, "trails", true);
 
   @Test
   void copiesATemplateWithATokenThatTrainingNeverSaw() {
-    int copied = copiedTemplates(true);
+    Function<SplittableRandom, int[]> unseen =
+        random -> {
+          int[] template = Toys.sentence(random, 4, SEEN);
+          template[random.nextInt(4)] = random.nextInt(SEEN, SYMBOLS);
+          return template;
+        };
+    int copied = copiedTemplates(TRAILS, unseen);
     assertTrue(copied >= 0.8 * TRIALS, copied + " were copied");
-    assertEquals(0, copiedTemplates(false));
+    assertEquals(0, copiedTemplates(Switches.DEFAULT, unseen));
   }
 
-  private static int copiedTemplates(boolean copy) {
+  @Test
+  void keepsItsPlaceWhereATokenRepeats() {
+    Function<SplittableRandom, int[]> repeating =
+        random -> {
+          int[] template = Toys.sentence(random, 12, SEEN);
+          template[8] = template[3];
+          return template;
+        };
+    int copied = copiedTemplates(TRAILS, repeating);
+    assertTrue(copied >= 0.7 * TRIALS, copied + " were copied");
+    int byLastToken = copiedTemplates(COPY, repeating);
+    assertTrue(byLastToken < copied / 2, byLastToken + " were copied without trails");
+  }
+
+  private static int copiedTemplates(Switches switches, Function<SplittableRandom, int[]> templates) {
     var random = new SplittableRandom(1);
     int[] source = {5};
     Examples examples =
         Toys.set(
-            Stream.generate(() -> Toys.sentence(random, 2 + random.nextInt(4), SEEN))
+            Stream.generate(() -> Toys.sentence(random, 2 + random.nextInt(12), SEEN))
                 .limit(3000)
                 .map(ids -> new Example(source, ids, ids))
                 .toList());
     var shape =
-        new ModelShape(1, 64, 64, 2, 0, false, Records.with(Switches.DEFAULT, "copy", copy));
+        new ModelShape(1, 64, 64, 2, 0, false, switches);
     var schedule = new Schedule(1, 128, 1, 1, 1, 0.1f, 0, 0, 0, 0, 0);
     Capacity capacity = Capacity.fitting(128, List.of(examples));
     try (Device device = DeviceChoice.of("cpu").open();
@@ -61,9 +84,8 @@ class PointerTest {
       int copied = 0;
       try (var search = new BeamSearch(List.of(model), SYMBOLS, SearchSettings.DEFAULT)) {
         for (int trial = 0; trial < TRIALS; trial++) {
-          int[] template = Toys.sentence(random, 4, SEEN);
-          template[trial % 4] = SEEN + trial;
-          Request request = Request.of(source, 1).withTemplate(template);
+          int[] template = templates.apply(random);
+          Request request = Request.of(source, 3).withTemplate(template);
           int[] output = search.search(List.of(request)).getFirst().getFirst().ids();
           copied += Arrays.equals(template, output) ? 1 : 0;
         }
