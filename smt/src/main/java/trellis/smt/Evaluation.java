@@ -59,7 +59,9 @@ record Evaluation(
     var plain =
         new Variant(
             "",
-            () -> new StatisticalTranslator(run, SmtTranslator.Options.BEST, workspace, inputs.parses()),
+            () ->
+                new StatisticalTranslator(
+                    run, SmtTranslator.Options.BEST, workspace, inputs.parses()),
             this::requests);
     return new ScoreStage(run, inputs.corpus(), progress)
         .score(List.of(modelKey(), run.checksum(Weights.FILE)), List.of(plain), notes);

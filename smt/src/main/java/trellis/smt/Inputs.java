@@ -19,14 +19,20 @@ record Inputs(
     TrainingCorpus corpus,
     @Nullable InputFile links,
     List<InputFile> lmTexts,
-    List<InputFile> arpaModels, Parses parses) {
+    List<InputFile> arpaModels,
+    Parses parses) {
   static Inputs of(
-      TrainingCorpus corpus, @Nullable Path links, List<Path> lmTexts, List<Path> arpaModels, Parses parses) {
+      TrainingCorpus corpus,
+      @Nullable Path links,
+      List<Path> lmTexts,
+      List<Path> arpaModels,
+      Parses parses) {
     return new Inputs(
         corpus,
         InputFile.ofNullable(links),
         lmTexts.stream().map(InputFile::new).toList(),
-        arpaModels.stream().map(InputFile::new).toList(), parses);
+        arpaModels.stream().map(InputFile::new).toList(),
+        parses);
   }
 
   /** The file of each language model after the first. */

@@ -98,7 +98,11 @@ public final class SmtPipeline {
       SmtSettings settings, SmtData data, Path folder, Options options) {
     var inputs =
         Inputs.of(
-            data.corpus(settings.languages()), data.links(), data.lmTexts(), data.arpaModels(), Parses.NONE);
+            data.corpus(settings.languages()),
+            data.links(),
+            data.lmTexts(),
+            data.arpaModels(),
+            Parses.NONE);
     if (train(settings, inputs, folder, options, Ranks.ALONE).isEmpty()) {
       return List.of();
     }
@@ -333,7 +337,8 @@ public final class SmtPipeline {
    * A model of another language, or of text tokenised otherwise, would be tuned away in silence.
    */
   private void noteKnownWords() {
-    Function<String, List<String>> tokens = new Preparation(settings, workspace, inputs.parses()).targetWords();
+    Function<String, List<String>> tokens =
+        new Preparation(settings, workspace, inputs.parses()).targetWords();
     List<String> words =
         inputs.corpus().valid().lines(CorpusSplit.Side.TARGET).stream()
             .flatMap(line -> tokens.apply(line).stream())

@@ -56,7 +56,8 @@ public final class SmtTranslator {
 
   /** The same, with a glossary or with text left plain. */
   public SmtTranslator(RunFolder run, Options options, Workspace workspace, RealTextSettings text) {
-    batches = RealText.around(new StatisticalTranslator(run, options, workspace, Parses.NONE), text);
+    batches =
+        RealText.around(new StatisticalTranslator(run, options, workspace, Parses.NONE), text);
   }
 
   /** For each line, one or more translations, the best first. A blank line gives a blank one. */

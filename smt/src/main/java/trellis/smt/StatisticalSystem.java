@@ -101,7 +101,8 @@ public final class StatisticalSystem implements TranslationSystem {
     Choices choices = flags.applyTo(Choices.NONE);
     SmtSettings settings = settings(corpus.languages(), folder, flags, choices);
     SmtPipeline.Stage last = TranslationSystem.stage(SmtPipeline.Stage.class, lastStage);
-    Inputs inputs = Inputs.of(corpus, choices.links(), choices.lmTexts(), choices.arpaModels(), parses);
+    Inputs inputs =
+        Inputs.of(corpus, choices.links(), choices.lmTexts(), choices.arpaModels(), parses);
     return (resources, siblings) ->
         SmtPipeline.train(
             settings,

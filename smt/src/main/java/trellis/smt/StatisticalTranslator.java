@@ -37,7 +37,8 @@ final class StatisticalTranslator implements GuidedTranslator {
   private final Workspace workspace;
 
   /** Verifies the tables and maps them. The parser is loaded when a line first needs it. */
-  StatisticalTranslator(RunFolder run, SmtTranslator.Options options, Workspace workspace, Parses parses) {
+  StatisticalTranslator(
+      RunFolder run, SmtTranslator.Options options, Workspace workspace, Parses parses) {
     StoredRun stored = StoredRun.readTuned(run);
     folder = run.path();
     settings = stored.smt();

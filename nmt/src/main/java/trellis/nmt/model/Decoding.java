@@ -10,8 +10,8 @@ import trellis.kernels.Attention;
  * What the decoder works from.
  *
  * @param template null to decode from the source alone, as if beta were 1
- * @param caches in a search, one for each layer and then one for any trails, where each row is one hypothesis's newest token;
- *     empty when the target holds whole sentences
+ * @param caches in a search, one for each layer and then one for any trails, where each row is one
+ *     hypothesis's newest token; empty when the target holds whole sentences
  * @param gateObserver is shown each layer's logit of beta
  */
 public record Decoding(

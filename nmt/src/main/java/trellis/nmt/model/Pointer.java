@@ -25,8 +25,9 @@ import trellis.kernels.formula.Expression;
  * those tokens, even of one that no training target held. The loss and the search stay as they are.
  *
  * <p>A token's key holds the embedding of the token before it, and a query that of the token just
- * written. So an untrained pointer already continues a run, and training teaches it when to. Both also
- * hold that token's {@link Trail}, without which it would skip or loop wherever a token repeats.
+ * written. So an untrained pointer already continues a run, and training teaches it when to. Both
+ * also hold that token's {@link Trail}, without which it would skip or loop wherever a token
+ * repeats.
  */
 final class Pointer {
   /** Of the learnt key, the token before, and the position. A sentence's first has none before. */
@@ -71,7 +72,10 @@ final class Pointer {
     key = new Linear(scope.child("k"), width, width, Initializer.fanIn(width), null);
     query = new Linear(scope.child("q"), width, width, Initializer.fanIn(width), null);
     continuation = scope.declare("continuation", 1, width, Initializer.constant(0.5f));
-    following = parts.shape().switches().trails() ? scope.declare("following", 1, width, Initializer.constant(0.75f)) : null;
+    following =
+        parts.shape().switches().trails()
+            ? scope.declare("following", 1, width, Initializer.constant(0.75f))
+            : null;
     worthCopying = scope.declare("worth", 1, width, Initializer.constant(0));
     gate = scope.declare("gate", 1, width, Initializer.constant(0));
     agreement = scope.declare("agreement", 1, width, Initializer.constant(0));
@@ -107,7 +111,10 @@ final class Pointer {
   /** An input's keys and values, both [rows, width], from its encoder's last states. */
   List<Tensor> keysAndValues(Tensor states, Tokens input) {
     Tensor own = directions(states.tape(), input);
-    Tensor mark = following == null ? own : WITH_TRAIL.apply(own, new Trail(kernels, heads).of(own, input, null), Argument.of(1));
+    Tensor mark =
+        following == null
+            ? own
+            : WITH_TRAIL.apply(own, new Trail(kernels, heads).of(own, input, null), Argument.of(1));
     Tensor before =
         mark.rows() < 2
             ? mark
@@ -129,9 +136,9 @@ final class Pointer {
   }
 
   /** Adds to {@code sum} what the decoder's last states copy. All are [target rows, width]. */
-  Tensor addTo(Tensor sum, Tensor states, Tokens target, Written written, Memory input, ModelShape shape) {
-    Tensor queries =
-        QUERY.apply(query.apply(states), written.token(), continuation);
+  Tensor addTo(
+      Tensor sum, Tensor states, Tokens target, Written written, Memory input, ModelShape shape) {
+    Tensor queries = QUERY.apply(query.apply(states), written.token(), continuation);
     if (written.trail() != null && following != null) {
       queries = WITH_TRAIL.apply(queries, written.trail(), following);
     }

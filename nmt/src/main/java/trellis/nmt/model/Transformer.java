@@ -90,10 +90,11 @@ public final class Transformer implements AutoCloseable {
       Pointer.Written written = toSource.written(tape, from);
       tape.section("decoder.copy");
       sum = toSource.addTo(sum, states, from.target(), written, from.source(), shape);
-    Pointer toTemplate = templateEncoder == null ? null : templateEncoder.pointer();
-    if (toTemplate != null && from.template() != null) {
-      sum = toTemplate.addTo(sum, states, from.target(), written, from.template(), shape);
-    }}
+      Pointer toTemplate = templateEncoder == null ? null : templateEncoder.pointer();
+      if (toTemplate != null && from.template() != null) {
+        sum = toTemplate.addTo(sum, states, from.target(), written, from.template(), shape);
+      }
+    }
     tape.section("output");
     return sum;
   }

@@ -123,7 +123,8 @@ final class DraftStages {
               pair -> foldOf(pair) != fold,
               outputs,
               (trained, _) -> {
-                try (BatchTranslator translator = trainer.open(List.of(trained.path()), 1, Flags.NONE, resources)) {
+                try (BatchTranslator translator =
+                    trainer.open(List.of(trained.path()), 1, Flags.NONE, resources)) {
                   draft(
                       translator,
                       sources,

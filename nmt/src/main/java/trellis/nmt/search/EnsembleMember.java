@@ -10,7 +10,11 @@ import trellis.nmt.model.Transformer;
 
 /** One model of an ensemble, with its encoders' memories and its decoder's caches. */
 record EnsembleMember(
-    Transformer model, GrowingMatrix source, GrowingMatrix template, GrowingMatrix cache, GrowingMatrix trails)
+    Transformer model,
+    GrowingMatrix source,
+    GrowingMatrix template,
+    GrowingMatrix cache,
+    GrowingMatrix trails)
     implements AutoCloseable {
   static EnsembleMember of(Transformer model) {
     int width = model.shape().keyWidth();
@@ -19,7 +23,7 @@ record EnsembleMember(
         new GrowingMatrix(model.device(), keysAndValues(model)),
         new GrowingMatrix(model.device(), keysAndValues(model)),
         new GrowingMatrix(model.device(), width),
- new GrowingMatrix(model.device(), model.shape().width()));
+        new GrowingMatrix(model.device(), model.shape().width()));
   }
 
   /** The elements that one token's keys and values take, over all layers. */
@@ -57,10 +61,10 @@ record EnsembleMember(
   private static Attention.Cache cacheIn(Matrix all, int layer, Beams.State state) {
     int entries = (int) state.ancestors().size();
     return new Attention.Cache(
-              all.rows(2 * layer * entries, entries),
-              all.rows((2 * layer + 1) * entries, entries),
-              state.positions(),
-              state.ancestors());
+        all.rows(2 * layer * entries, entries),
+        all.rows((2 * layer + 1) * entries, entries),
+        state.positions(),
+        state.ancestors());
   }
 
   @Override

@@ -58,7 +58,8 @@ class PointerTest {
     assertTrue(byLastToken < copied / 2, byLastToken + " were copied without trails");
   }
 
-  private static int copiedTemplates(Switches switches, Function<SplittableRandom, int[]> templates) {
+  private static int copiedTemplates(
+      Switches switches, Function<SplittableRandom, int[]> templates) {
     var random = new SplittableRandom(1);
     int[] source = {5};
     Examples examples =
@@ -67,8 +68,7 @@ class PointerTest {
                 .limit(3000)
                 .map(ids -> new Example(source, ids, ids))
                 .toList());
-    var shape =
-        new ModelShape(1, 64, 64, 2, 0, false, switches);
+    var shape = new ModelShape(1, 64, 64, 2, 0, false, switches);
     var schedule = new Schedule(1, 128, 1, 1, 1, 0.1f, 0, 0, 0, 0, 0);
     Capacity capacity = Capacity.fitting(128, List.of(examples));
     try (Device device = DeviceChoice.of("cpu").open();

@@ -40,8 +40,15 @@ record SwitchCase(String name, boolean templates, boolean preNorm, Switches swit
           of("depths", new Switches(RELU, LAYER, SINUSOIDAL, false, 0, 2, 0)),
           // A smooth activation, since bf16 flips one of these weights' ReLUs.
           new SwitchCase(
-              "copy", true, false, new Switches(SWISH, LAYER, SINUSOIDAL, false, 2, 0, 0, true, false)),
- new SwitchCase("trails", true, false, new Switches(SWISH, LAYER, SINUSOIDAL, false, 0, 0, 0, true, true)),
+              "copy",
+              true,
+              false,
+              new Switches(SWISH, LAYER, SINUSOIDAL, false, 2, 0, 0, true, false)),
+          new SwitchCase(
+              "trails",
+              true,
+              false,
+              new Switches(SWISH, LAYER, SINUSOIDAL, false, 0, 0, 0, true, true)),
           new SwitchCase("all", true, true, new Switches(SWIGLU, RMS, ROPE, true, 2, 0, 2)));
 
   private static SwitchCase of(String name, Switches switches) {
