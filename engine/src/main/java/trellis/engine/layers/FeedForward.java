@@ -34,16 +34,16 @@ public final class FeedForward {
     Tape tape = x.tape();
     Tensor activations = tape.newTensor(x.rows(), expand.outputs());
     Tensor y = tape.newTensor(x.rows(), contract.outputs());
-    LinearPass first = expand.forward(x, expand.bias(), true, activations.value(), false);
-    LinearPass second = contract.forward(activations, null, false, y.value(), false);
-    Matrix hidden = activations.value();
+    LinearPass first = expand.forward(x, expand.bias(), Linear.Relu.ON_OUTPUT, activations.value(), false);
+    LinearPass second = contract.forward(activations, null, Linear.Relu.ON_INPUT, y.value(), false);
+    Matrix mask = second.reluMask();
     tape.record(
         List.of(y),
-        Stream.of(first.saved(), second.saved(), List.of(hidden)).flatMap(List::stream).toList(),
+        Stream.concat(first.saved().stream(), second.saved().stream()).toList(),
         () -> {
-          Matrix dHidden = tape.newMatrix(hidden.type(), hidden.rows(), hidden.columns());
-          second.backward(y.gradient(), null, dHidden, hidden, false);
-          x.addGradient((dx, accumulate) -> first.backward(dHidden, hidden, dx, null, accumulate));
+          Matrix dHidden = tape.newTensor(activations.rows(), activations.columns()).value();
+          second.backward(y.gradient(), null, dHidden, mask, false);
+          x.addGradient((dx, accumulate) -> first.backward(dHidden, mask, dx, null, accumulate));
         });
     return new Branch(y, contract.bias());
   }

@@ -2,6 +2,8 @@ package trellis.engine.layers;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.Parameter;
 import trellis.engine.Tape;
@@ -14,8 +16,23 @@ import trellis.kernels.Quantize;
 /**
  * A linear layer's three products in FP8. Each of their operands is rounded once, for two of them.
  */
-record Fp8Pass(Tape tape, Quantize x, Quantize w, Parameter weight, @Nullable Parameter bias)
+record Fp8Pass(Tape tape, Kept x, Kept w, Parameter weight, @Nullable Parameter bias)
     implements LinearPass {
+  /** What the backward pass needs of a rounded matrix. */
+  record Kept(Matrix transposed, Matrix scale, @Nullable Matrix signs) {
+    static Kept of(Tape tape, Matrix x, DataType type, boolean withSigns) {
+      return new Kept(
+          tape.newMatrix(type, x.columns(), Quantize.padded(x.rows())),
+          tape.newMatrix(DataType.F32, 1, 1),
+          withSigns ? tape.newMatrix(type, Quantize.signRows(x.rows()), x.columns()) : null);
+    }
+
+    Quantize.Cast from(Tape tape, Matrix x, @Nullable Matrix mask, @Nullable Matrix partialSums) {
+      Matrix rounded = tape.newMatrix(transposed.type(), x.rows(), x.columns());
+      return new Quantize.Cast(x, mask, rounded, transposed, scale, partialSums, signs);
+    }
+  }
+
   /** It holds for both layers of a feed-forward network, or for neither. */
   static boolean suits(Tape tape, Matrix x, Parameter weight) {
     return tape.isTraining()
@@ -24,41 +41,41 @@ record Fp8Pass(Tape tape, Quantize x, Quantize w, Parameter weight, @Nullable Pa
         && (weight.rows() | weight.columns()) % Quantize.MULTIPLE == 0;
   }
 
-  static Fp8Pass of(Tape tape, Matrix x, Parameter weight, @Nullable Parameter bias) {
+  static Fp8Pass of(
+      Tape tape, Matrix x, boolean isReluOutput, Parameter weight, @Nullable Parameter bias) {
     return new Fp8Pass(
         tape,
-        round(tape, x, DataType.FP8, null, null),
-        round(tape, weight.working(), DataType.FP8, null, null),
+        Kept.of(tape, x, DataType.FP8, isReluOutput),
+        Kept.of(tape, weight.working(), DataType.FP8, false),
         weight,
         bias);
   }
 
-  private static Quantize round(
-      Tape tape, Matrix x, DataType type, @Nullable Matrix mask, @Nullable Matrix partialSums) {
-    Quantize op =
-        new Quantize(
-            x,
-            mask,
-            tape.newMatrix(type, x.rows(), x.columns()),
-            tape.newMatrix(type, x.columns(), Quantize.padded(x.rows())),
-            tape.newMatrix(DataType.F32, 1, 1),
-            partialSums);
-    tape.device().run(op);
-    return op;
-  }
-
-  Fp8Pass forward(boolean relu, Matrix y, boolean accumulate) {
+  Fp8Pass forward(Matrix input, boolean relu, Matrix y, boolean accumulate) {
     Matrix added = bias == null ? null : bias.working();
-    tape.device()
-        .run(
-            new Matmul.Scaled(
-                x.rounded(), x.scale(), w.rounded(), w.scale(), added, relu, y, accumulate));
+    tape.scoped(
+        () -> {
+          Quantize.Cast a = x.from(tape, input, null, null);
+          Quantize.Cast b = w.from(tape, weight.working(), null, null);
+          tape.device().run(new Quantize(List.of(a, b)));
+          tape.device()
+              .run(
+                  new Matmul.Scaled(
+                      a.rounded(), a.scale(), b.rounded(), b.scale(), added, relu, y, accumulate));
+        });
     return this;
   }
 
   @Override
   public List<Matrix> saved() {
-    return List.of(x.transposed(), x.scale(), w.transposed(), w.scale());
+    return Stream.of(x.transposed(), x.scale(), x.signs(), w.transposed(), w.scale())
+        .filter(Objects::nonNull)
+        .toList();
+  }
+
+  @Override
+  public Matrix reluMask() {
+    return Objects.requireNonNull(x.signs());
   }
 
   @Override
@@ -72,8 +89,13 @@ record Fp8Pass(Tape tape, Quantize x, Quantize w, Parameter weight, @Nullable Pa
         bias == null
             ? null
             : tape.newMatrix(DataType.F32, Quantize.partialRows(dy.rows()), dy.columns());
-    Quantize d = round(tape, dy, DataType.FP8_WIDE, reluAfter, sums);
-    multiply(d.rounded(), d, w, dx, addsToDx);
+    Kept d = Kept.of(tape, dy, DataType.FP8_WIDE, false);
+    tape.scoped(
+        () -> {
+          Quantize.Cast cast = d.from(tape, dy, reluAfter, sums);
+          tape.device().run(new Quantize(List.of(cast)));
+          multiply(cast.rounded(), d, w, dx, addsToDx);
+        });
     List<Matrix> reads =
         new ArrayList<>(List.of(d.transposed(), d.scale(), x.transposed(), x.scale()));
     if (sums != null) {
@@ -91,7 +113,7 @@ record Fp8Pass(Tape tape, Quantize x, Quantize w, Parameter weight, @Nullable Pa
         });
   }
 
-  private void multiply(Matrix gradient, Quantize d, Quantize other, Matrix out, boolean adds) {
+  private void multiply(Matrix gradient, Kept d, Kept other, Matrix out, boolean adds) {
     tape.device()
         .run(
             new Matmul.Scaled(

@@ -11,6 +11,13 @@ import trellis.kernels.Matrix;
 
 /** {@code x weight^T + bias}, from [rows, inputs] to [rows, outputs]. */
 public final class Linear {
+  /** Where a layer stands to a ReLU. */
+  enum Relu {
+    NONE,
+    ON_OUTPUT,
+    ON_INPUT
+  }
+
   private final Parameter weight;
   private final @Nullable Parameter bias;
 
@@ -42,8 +49,8 @@ public final class Linear {
   /** {@code first(a) + second(b)}, with the sum made by the second product. */
   public static Tensor sum(Linear first, Tensor a, Linear second, Tensor b) {
     Tensor y = a.tape().newTensor(a.rows(), first.outputs());
-    LinearPass left = first.forward(a, first.bias, false, y.value(), false);
-    LinearPass right = second.forward(b, second.bias, false, y.valueBeside(b), true);
+    LinearPass left = first.forward(a, first.bias, Relu.NONE, y.value(), false);
+    LinearPass right = second.forward(b, second.bias, Relu.NONE, y.valueBeside(b), true);
     a.tape()
         .record(
             List.of(y),
@@ -57,18 +64,19 @@ public final class Linear {
 
   private Tensor product(Tensor x, @Nullable Parameter added) {
     Tensor y = x.tape().newTensor(x.rows(), outputs());
-    LinearPass pass = forward(x, added, false, y.value(), false);
+    LinearPass pass = forward(x, added, Relu.NONE, y.value(), false);
     x.tape().record(List.of(y), pass.saved(), () -> backward(pass, y, x));
     return y;
   }
 
   LinearPass forward(
-      Tensor x, @Nullable Parameter added, boolean relu, Matrix y, boolean accumulate) {
+      Tensor x, @Nullable Parameter added, Relu relu, Matrix y, boolean accumulate) {
     Matrix input = x.value();
     input.requireShape("the input of " + weight.name(), y.rows(), weight.columns());
+    boolean clips = relu == Relu.ON_OUTPUT;
     return Fp8Pass.suits(x.tape(), input, weight)
-        ? Fp8Pass.of(x.tape(), input, weight, added).forward(relu, y, accumulate)
-        : new PlainPass(x.tape(), input, weight, added).forward(relu, y, accumulate);
+        ? Fp8Pass.of(x.tape(), input, relu == Relu.ON_INPUT, weight, added).forward(input, clips, y, accumulate)
+        : new PlainPass(x.tape(), input, weight, added).forward(clips, y, accumulate);
   }
 
   private static void backward(LinearPass pass, Tensor y, Tensor x) {

@@ -9,10 +9,13 @@ sealed interface LinearPass permits PlainPass, Fp8Pass {
   /** The matrices that its backward pass reads. */
   List<Matrix> saved();
 
+  /** For an input that a ReLU made: tells where it is positive. It is among {@link #saved}. */
+  Matrix reluMask();
+
   /**
    * Writes the gradients of the input and of the parameters.
    *
-   * <p>The output of a ReLU between two layers is given to both. Each kind of pass takes the
+   * <p>The mask of a ReLU between two layers is given to both. Each kind of pass takes the
    * gradient through it on one side only, wherever that is free.
    */
   void backward(

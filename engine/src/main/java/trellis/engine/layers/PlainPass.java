@@ -22,6 +22,11 @@ record PlainPass(Tape tape, Matrix x, Parameter weight, @Nullable Parameter bias
   }
 
   @Override
+  public Matrix reluMask() {
+    return x;
+  }
+
+  @Override
   public void backward(
       Matrix dy,
       @Nullable Matrix reluAfter,
