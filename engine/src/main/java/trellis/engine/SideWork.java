@@ -14,9 +14,6 @@ import trellis.kernels.Matrix;
  * work reads is kept from reuse until the lane that started it has waited for it.
  */
 final class SideWork {
-  /** Lane 0 is the critical path, and this one carries {@link Tape#concurrently}. */
-  static final int BRANCH_LANE = 1;
-
   /** How many pieces a lane may run ahead of. More overlap costs more memory. */
   private static final int LAG = 8;
 
@@ -45,7 +42,7 @@ final class SideWork {
       work.run();
       return;
     }
-    int firstSpare = Math.min(BRANCH_LANE + 1, lanes.count() - 1);
+    int firstSpare = Math.min(TapeLanes.BRANCH + 1, lanes.count() - 1);
     int lane =
         lastLane.getOrDefault(
             written.getFirst(), firstSpare + turn++ % (lanes.count() - firstSpare));

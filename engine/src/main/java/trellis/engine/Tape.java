@@ -1,9 +1,7 @@
 package trellis.engine;
 
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -35,14 +33,6 @@ public final class Tape implements AutoCloseable {
     GradientBatch.Member of(boolean accumulate);
   }
 
-  private record Node(
-      List<Tensor> outputs,
-      List<Matrix> saved,
-      Runnable backward,
-      int lane,
-      boolean concurrent,
-      String section) {}
-
   private final Thread owner = Thread.currentThread();
   private final Workspace workspace;
   private final boolean training;
@@ -50,15 +40,13 @@ public final class Tape implements AutoCloseable {
   private final SideWork sideWork;
   private final GradientQueue queue;
   private final GradientWrites writes;
-  private final List<Node> nodes = new ArrayList<>();
-  private final Map<Tensor, List<Node>> unusedBranches = new LinkedHashMap<>();
+  private final TapeLanes lanes;
+  private final Recording recording = new Recording();
   private final List<Tensor> owned = new ArrayList<>();
   private Consumer<AttentionWeights> attentionObserver = _ -> {};
   private String section = "";
   private int dropoutSites;
-  private int lane;
   private boolean concurrent;
-  private boolean branchIsAhead;
   private boolean closed;
 
   private Tape(
@@ -69,6 +57,7 @@ public final class Tape implements AutoCloseable {
     this.writes = new GradientWrites(workspace.device(), accumulating);
     this.dropoutKey = dropoutKey;
     this.sideWork = new SideWork(workspace);
+    this.lanes = new TapeLanes(workspace, sideWork);
     this.queue = new GradientQueue(workspace, this::startBatch);
   }
 
@@ -119,7 +108,7 @@ public final class Tape implements AutoCloseable {
   }
 
   private Tensor view(Matrix values, DataType gradientType) {
-    Tensor view = new Tensor(this, values, gradientType, lane);
+    Tensor view = new Tensor(this, values, gradientType, lanes.current());
     if (training) {
       ParameterViews.connect(view);
     }
@@ -151,7 +140,7 @@ public final class Tape implements AutoCloseable {
   }
 
   Tensor own(DataType type, int rows, int columns) {
-    Tensor tensor = new Tensor(this, borrow(type, rows, columns), type, lane);
+    Tensor tensor = new Tensor(this, borrow(type, rows, columns), type, lanes.current());
     owned.add(tensor);
     return tensor;
   }
@@ -215,21 +204,17 @@ public final class Tape implements AutoCloseable {
       return work.get();
     }
     concurrent = true;
-    int first = nodes.size();
+    int first = recording.size();
     if (device().lanes().count() > 1) {
-      enterBranch();
+      lanes.select(TapeLanes.BRANCH);
     }
     try {
       Tensor result = scoped(work, List::of);
-      // Its operations join the record where the result is first used, so that the backward pass
-      // starts on them as early as it can.
-      List<Node> recorded = nodes.subList(first, nodes.size());
-      unusedBranches.put(result.root(), List.copyOf(recorded));
-      recorded.clear();
+      recording.setAside(first, result.root());
       return result;
     } finally {
       concurrent = false;
-      select(0);
+      lanes.select(TapeLanes.CRITICAL);
     }
   }
 
@@ -244,7 +229,7 @@ public final class Tape implements AutoCloseable {
     outputs.forEach(this::requireOwn);
     if (training) {
       saved.forEach(workspace::retain);
-      nodes.add(new Node(outputs, saved, backward, lane, concurrent, section));
+      recording.add(new Recording.Node(outputs, saved, backward, lanes.current(), concurrent, section));
     }
   }
 
@@ -255,18 +240,18 @@ public final class Tape implements AutoCloseable {
    */
   public void addGradients(List<Parameter> parameters, List<Matrix> reads, ParameterWriter writer) {
     requireTraining();
-    sideWork.start(lane, parameters, reads, () -> writes.write(parameters, writer));
+    sideWork.start(lanes.current(), parameters, reads, () -> writes.write(parameters, writer));
   }
 
   /** Like {@link #addGradients}, for an operation that the device may run together with others. */
   public void queueGradients(List<Parameter> parameters, List<Matrix> reads, GradientOp op) {
     requireTraining();
-    queue.add(new GradientQueue.Entry(parameters, reads, op), lane);
+    queue.add(new GradientQueue.Entry(parameters, reads, op), lanes.current());
   }
 
   private void startBatch(List<GradientQueue.Entry> entries) {
     sideWork.start(
-        lane,
+        lanes.current(),
         entries.stream().flatMap(entry -> entry.parameters().stream()).toList(),
         entries.stream().flatMap(entry -> entry.reads().stream()).toList(),
         () -> writes.write(entries));
@@ -275,7 +260,7 @@ public final class Tape implements AutoCloseable {
   /** Writes parameters' gradients on the critical path. Only the forward pass may call it. */
   public void addGradientsNow(List<Parameter> parameters, ParameterWriter writer) {
     requireTraining();
-    sideWork.runInTurn(lane, parameters, () -> writes.write(parameters, writer));
+    sideWork.runInTurn(lanes.current(), parameters, () -> writes.write(parameters, writer));
   }
 
   /**
@@ -300,80 +285,53 @@ public final class Tape implements AutoCloseable {
    */
   public void backward() {
     requireTraining();
-    unusedBranches.values().forEach(nodes::addAll);
-    unusedBranches.clear();
+    workspace.keepRoomFor(recording.largestGradientBytes());
+    long forwardPeak = workspace.mostLentBytes();
     boolean wasConcurrent = false;
-    for (Node node : nodes.reversed()) {
+    for (Recording.Node node : recording.drain()) {
       // Not by lane, so that any number of lanes gives the same batches, and so the same bits.
       if (node.concurrent() != wasConcurrent) {
-        queue.flush(lane);
+        queue.flush(lanes.current());
         wasConcurrent = node.concurrent();
       }
-      if (node.lane() != lane && node.lane() == SideWork.BRANCH_LANE) {
-        enterBranch();
-      }
-      select(node.lane());
+      lanes.select(node.lane());
       device().section(node.section());
       if (node.outputs().stream().anyMatch(Tensor::hasGradient)) {
         scoped(node.backward());
       }
       node.saved().forEach(this::giveBack);
       node.outputs().forEach(Tensor::releaseGradient);
+      if (workspace.lentBytes() > forwardPeak) {
+        // Only the first layer or so: running ahead of side work here would raise the peak.
+        sideWork.retire(lanes.current(), 0);
+      }
     }
-    queue.flush(lane);
-    nodes.clear();
-    joinLanes();
+    queue.flush(lanes.current());
+    lanes.join();
     writes.finish();
-  }
-
-  private void enterBranch() {
-    sideWork.follow(SideWork.BRANCH_LANE, 0);
-    lane = SideWork.BRANCH_LANE;
-    branchIsAhead = true;
-  }
-
-  private void joinLanes() {
-    if (branchIsAhead) {
-      select(SideWork.BRANCH_LANE);
-      sideWork.retire(lane, 0);
-      sideWork.follow(0, SideWork.BRANCH_LANE);
-      branchIsAhead = false;
-    }
-    select(0);
-    sideWork.retire(0, 0);
-  }
-
-  private void select(int next) {
-    lane = next;
-    device().lanes().select(next);
   }
 
   void prepareToRead(Tensor root, int laneOfTensor) {
     requireOpen();
-    List<Node> branch = unusedBranches.remove(root);
-    if (branch != null) {
-      nodes.addAll(branch);
-    }
-    if (laneOfTensor == 0 && lane != 0) {
+    recording.used(root);
+    if (laneOfTensor == TapeLanes.CRITICAL && lanes.current() != TapeLanes.CRITICAL) {
       throw new IllegalStateException("concurrent work cannot use a tensor made outside it");
     }
-    awaitLane(laneOfTensor);
+    lanes.await(laneOfTensor);
   }
 
-  /** Waits for the lane that makes a tensor, before that is read or its memory is reused. */
-  void awaitLane(int laneOfTensor) {
-    if (laneOfTensor != lane && lane == 0 && branchIsAhead) {
-      joinLanes();
-    }
+  void releaseValue(Matrix value, int laneOfTensor) {
+    lanes.await(laneOfTensor);
+    giveBack(value);
   }
 
   Matrix borrow(DataType type, int rows, int columns) {
     requireOpen();
-    return workspace.take(type, rows, columns, lane);
+    return workspace.take(type, rows, columns, lanes.current());
   }
 
   void giveBack(Matrix matrix) {
-    workspace.release(matrix, lane);
+    workspace.release(matrix, lanes.current());
   }
 
   void copy(Matrix from, Matrix to, boolean accumulate) {
@@ -421,7 +379,7 @@ public final class Tape implements AutoCloseable {
     if (!closed) {
       closed = true;
       try {
-        joinLanes();
+        lanes.join();
       } finally {
         workspace.end();
       }

@@ -222,14 +222,17 @@ public final class Tensor implements Argument {
     return gradient;
   }
 
+  long gradientBytes() {
+    return value.size() * gradientType.bytes();
+  }
+
   Tensor root() {
     return whole == null ? this : whole.root();
   }
 
   void releaseValue() {
     released = true;
-    tape.awaitLane(lane);
-    tape.giveBack(value);
+    tape.releaseValue(value, lane);
   }
 
   void releaseGradient() {

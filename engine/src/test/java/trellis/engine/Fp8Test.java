@@ -1,5 +1,6 @@
 package trellis.engine;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -18,8 +19,10 @@ import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
+import trellis.kernels.Quantize;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.testing.Backend;
+import trellis.kernels.testing.Spills;
 
 class Fp8Test {
   private static final int ROWS = 139, WIDTH = 48, HIDDEN = 144;
@@ -110,6 +113,59 @@ class Fp8Test {
     upstream[upstream.length - 1] = Float.POSITIVE_INFINITY;
     float[] dWeights = results(open(), false, random(1, 1), upstream).get(2);
     assertTrue(Float.isNaN(dWeights[dWeights.length - 1]));
+  }
+
+  private static Quantize.Cast cast(Device device, Matrix x, Matrix mask) {
+    int columns = x.columns();
+    return new Quantize.Cast(
+        x,
+        mask,
+        device.allocate(DataType.FP8, x.rows(), columns),
+        device.allocate(DataType.FP8, columns, Quantize.padded(x.rows())),
+        device.allocate(DataType.F32, 1, 1),
+        device.allocate(DataType.F32, Quantize.partialRows(x.rows()), columns),
+        device.allocate(DataType.FP8, Quantize.signRows(x.rows()), columns));
+  }
+
+  private static float[] bitsOf(Device device, Matrix bytes) {
+    return device.readFloats(
+        Matrix.of(bytes.buffer().as(DataType.BF16), 1, (int) bytes.size() / 2));
+  }
+
+  @Test
+  void twoMatricesInOneLaunchAreRoundedAsAloneAndSignsMaskExactly() {
+    assumeTrue(cardHasFp8(), "needs sm_89");
+    try (Device device = open()) {
+      Matrix x = device.allocate(DataType.BF16, ROWS, WIDTH);
+      Matrix wide = device.allocate(DataType.BF16, WIDTH / 3, 3 * ROWS / 16 * 16);
+      float[] values = random(1, 1);
+      values[0] = 0;
+      values[1] = 1e-20f; // It rounds to zero, but is positive.
+      device.write(x, values);
+      device.write(wide, random(2, 100));
+      List<Quantize.Cast> together = List.of(cast(device, wide, null), cast(device, x, null));
+      device.run(new Quantize(together));
+      for (Quantize.Cast found : together) {
+        Quantize.Cast alone = cast(device, found.x(), null);
+        device.run(new Quantize(List.of(alone)));
+        assertArrayEquals(bitsOf(device, alone.rounded()), bitsOf(device, found.rounded()));
+        assertArrayEquals(bitsOf(device, alone.transposed()), bitsOf(device, found.transposed()));
+        assertArrayEquals(device.readFloats(alone.scale()), device.readFloats(found.scale()));
+      }
+
+      float[] rowNumbers = new float[values.length];
+      float[] sums = new float[2 * WIDTH];
+      for (int i = 0; i < values.length; i++) {
+        int row = i / WIDTH;
+        rowNumbers[i] = row + 1;
+        sums[row / Quantize.TILE * WIDTH + i % WIDTH] += values[i] > 0 ? row + 1 : 0;
+      }
+      device.write(x, rowNumbers);
+      Quantize.Cast masked = cast(device, x, together.getLast().signs());
+      device.run(new Quantize(List.of(masked)));
+      assertArrayEquals(sums, device.readFloats(masked.partialSums()));
+      Spills.assertNoneIn((CudaDevice) device);
+    }
   }
 
   @Test

@@ -35,6 +35,11 @@ public record Matrix(Buffer buffer, long offset, int rows, int columns, int stri
     return size() * type().bytes();
   }
 
+  /** Where the first element lies in the buffer. */
+  public long firstByte() {
+    return offset * type().bytes();
+  }
+
   /** Whether the rows follow each other with no gap. */
   public boolean isDense() {
     return stride == columns || rows <= 1;
@@ -69,17 +74,21 @@ public record Matrix(Buffer buffer, long offset, int rows, int columns, int stri
     }
   }
 
-  /** Whether two views have an element in common. With unequal strides, whether they may have. */
+  /**
+   * Whether two views have an element in common. With unequal strides or types, whether they may
+   * have.
+   */
   public boolean overlaps(Matrix other) {
-    if (!buffer.equals(other.buffer) || size() == 0 || other.size() == 0) {
+    if (!buffer.storage().equals(other.buffer.storage()) || size() == 0 || other.size() == 0) {
       return false;
     }
-    if (other.offset < offset) {
+    if (other.firstByte() < firstByte()) {
       return other.overlaps(this);
     }
-    long distance = other.offset - offset;
+    long distance = other.firstByte() / type().bytes() - offset;
     long column = distance % stride;
-    boolean inGap = stride == other.stride && column >= columns && column + other.columns <= stride;
+    boolean alike = stride == other.stride && type() == other.type();
+    boolean inGap = alike && column >= columns && column + other.columns <= stride;
     return distance < (long) (rows - 1) * stride + columns && !inGap;
   }
 

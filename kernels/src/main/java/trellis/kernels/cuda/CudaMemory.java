@@ -12,6 +12,7 @@ import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
 import trellis.kernels.Matrix;
+import trellis.kernels.RetypedBuffer;
 import trellis.kernels.checks.Checks;
 
 /** Allocates device memory, and keeps count of it. */
@@ -53,14 +54,14 @@ final class CudaMemory implements AutoCloseable {
 
   /** The device address of a matrix's first element. */
   synchronized long address(Matrix matrix) {
-    if (matrix.buffer() instanceof Allocation allocation && allocation.owner() == this) {
+    if (matrix.buffer().storage() instanceof Allocation allocation && allocation.owner() == this) {
       if (!live.contains(allocation)) {
         throw new IllegalStateException("the memory of " + matrix + " is closed");
       }
       if (uses != null) {
         uses.add(allocation);
       }
-      return allocation.address + matrix.offset() * matrix.type().bytes();
+      return allocation.address + matrix.firstByte();
     }
     throw new IllegalArgumentException(matrix + " lies on another device");
   }
@@ -131,6 +132,11 @@ final class CudaMemory implements AutoCloseable {
     @Override
     public long length() {
       return length;
+    }
+
+    @Override
+    public Buffer as(DataType other) {
+      return RetypedBuffer.of(this, other);
     }
 
     @Override

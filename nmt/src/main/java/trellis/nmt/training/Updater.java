@@ -23,6 +23,7 @@ import trellis.nmt.data.Batcher;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
+import trellis.nmt.model.Tokens;
 import trellis.nmt.model.Transformer;
 
 /**
@@ -226,13 +227,12 @@ public final class Updater implements AutoCloseable {
       if (buckets != null) {
         buckets.follow(tape);
       }
+      Tokens template = pass.withTemplate() ? batch.template() : null;
+      // Scoped, so that the backward pass can reuse the encoders' memories.
       Tensor states =
-          model.forward(
-              tape,
-              batch.source(),
-              pass.withTemplate() ? batch.template() : null,
-              batch.target(),
-              _ -> {});
+          tape.scoped(
+              () -> model.forward(tape, batch.source(), template, batch.target(), _ -> {}),
+              List::of);
       var consistency =
           copies == 2 ? new CrossEntropy.Consistency(batch.twins(), schedule.consistency()) : null;
       device.run(
