@@ -229,7 +229,8 @@ public final class Tape implements AutoCloseable {
     outputs.forEach(this::requireOwn);
     if (training) {
       saved.forEach(workspace::retain);
-      recording.add(new Recording.Node(outputs, saved, backward, lanes.current(), concurrent, section));
+      recording.add(
+          new Recording.Node(outputs, saved, backward, lanes.current(), concurrent, section));
     }
   }
 

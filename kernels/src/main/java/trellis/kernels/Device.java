@@ -118,6 +118,11 @@ public interface Device extends AutoCloseable {
     return capture(work);
   }
 
+  /** Like {@link #capture}, but each operation starts only once the one before it has ended. */
+  default Replay captureInOrder(Runnable work) {
+    return capture(work);
+  }
+
   /**
    * Runs work whose products have a row for each of some I32 [1, rows] ids. Nothing will use a row
    * whose id is negative, so a device may leave it out.

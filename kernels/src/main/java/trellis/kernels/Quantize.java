@@ -6,8 +6,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rounds one or two matrices to FP8, as they lie and transposed, since a {@link Matmul.Scaled} reads both its
- * operands along their rows.
+ * Rounds one or two matrices to FP8, as they lie and transposed, since a {@link Matmul.Scaled}
+ * reads both its operands along their rows.
  *
  * <p>The scale is a power of two, chosen from a fixed sample of the matrix. So it takes no pass of
  * its own, and no state that a resumed run would need. A value is clipped at 28 to 56 times the

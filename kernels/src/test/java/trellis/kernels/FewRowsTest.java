@@ -1,12 +1,15 @@
 package trellis.kernels;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.util.Arrays;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import trellis.kernels.cuda.CudaDevice;
+import trellis.kernels.cuda.Tuning;
 import trellis.kernels.testing.FusedProducts;
 
 /** Captured inference on a few rows, which a GPU fuses. */
@@ -24,6 +27,30 @@ class FewRowsTest extends KernelCases {
     if (device instanceof CudaDevice gpu && working == DataType.BF16) {
       assertEquals(kernels, gpu.activity().capturedLaunches() - before);
     }
+  }
+
+  @Test
+  void weightsThatTheWorkComputesAreNotFetchedEarly() {
+    assumeTrue(device instanceof CudaDevice && working == DataType.BF16);
+    CudaDevice gpu = (CudaDevice) device;
+    Matrix x = put(normal(8, 32));
+    Matrix weights = put(normal(32, 32));
+    Matrix computed = poisoned(8, 32);
+    Matrix y = poisoned(8, 8);
+    gpu.tuning().sweep();
+    gpu.captureInference(
+            () -> {
+              gpu.run(new Matmul.Forward(x, weights, null, false, computed, false));
+              gpu.run(new Matmul.Forward(x, computed, null, false, y, false));
+            })
+        .close();
+    assertEquals(
+        List.of("few rows: BF16[8, 32] times BF16[32, 32] into BF16"),
+        gpu.tuning().outcomes().stream()
+            .map(Tuning.Outcome::problem)
+            .filter(problem -> problem.startsWith("few rows"))
+            .distinct()
+            .toList());
   }
 
   private static double[][] product(double[][] x, double[][] weights) {

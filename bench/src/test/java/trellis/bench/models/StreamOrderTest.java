@@ -52,7 +52,12 @@ class StreamOrderTest {
       case Matmul.InputGradientThroughRelu op -> Stream.of(op.dx());
       case Matmul.WeightGradient op -> Stream.of(op.dWeights(), op.dBias());
       case GradientBatch op -> op.members().stream().flatMap(StreamOrderTest::outputs);
-      case Quantize op -> op.casts().stream().flatMap(c -> Stream.of(c.rounded(), c.transposed(), c.scale(), c.partialSums(), c.signs()));
+      case Quantize op ->
+          op.casts().stream()
+              .flatMap(
+                  c ->
+                      Stream.of(
+                          c.rounded(), c.transposed(), c.scale(), c.partialSums(), c.signs()));
       case Normalization.Forward op -> Stream.of(op.sum(), op.out(), op.statistics());
       case Normalization.Backward op -> Stream.of(op.dResidual(), op.dBranch(), op.partials());
       case Normalization.ParameterGradients op -> Stream.of(op.dGain(), op.dShift(), op.dBias());
@@ -75,7 +80,8 @@ class StreamOrderTest {
     List<Matrix> written = outputs(op).filter(Objects::nonNull).toList();
     for (Matrix matrix : op.operands()) {
       boolean writes = written.contains(matrix);
-      List<Access> earlier = accesses.computeIfAbsent(matrix.buffer().storage(), _ -> new ArrayList<>());
+      List<Access> earlier =
+          accesses.computeIfAbsent(matrix.buffer().storage(), _ -> new ArrayList<>());
       for (Access other : earlier) {
         if (!lanes.follows(other.time())
             && (writes || other.writes())
@@ -125,7 +131,7 @@ class StreamOrderTest {
       Switches.Norm norm,
       Switches.Positions positions,
       boolean preNorm) {
-    var switches = new Switches(activation, norm, positions, true, 2, 0, 0, true);
+    var switches = new Switches(activation, norm, positions, true, 2, 0, 0, true, true);
     var shape = new ModelShape(2, 512, 1024, 4, 0.1f, preNorm, switches);
     watched(new ModelCase(shape, 10_240, 168, 24, 12), new DryGpu(products, true), 1).captureAll();
     assertNoRace();

@@ -34,7 +34,8 @@ public final class FeedForward {
     Tape tape = x.tape();
     Tensor activations = tape.newTensor(x.rows(), expand.outputs());
     Tensor y = tape.newTensor(x.rows(), contract.outputs());
-    LinearPass first = expand.forward(x, expand.bias(), Linear.Relu.ON_OUTPUT, activations.value(), false);
+    LinearPass first =
+        expand.forward(x, expand.bias(), Linear.Relu.ON_OUTPUT, activations.value(), false);
     LinearPass second = contract.forward(activations, null, Linear.Relu.ON_INPUT, y.value(), false);
     Matrix mask = second.reluMask();
     tape.record(

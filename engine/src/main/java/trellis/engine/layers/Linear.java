@@ -69,13 +69,13 @@ public final class Linear {
     return y;
   }
 
-  LinearPass forward(
-      Tensor x, @Nullable Parameter added, Relu relu, Matrix y, boolean accumulate) {
+  LinearPass forward(Tensor x, @Nullable Parameter added, Relu relu, Matrix y, boolean accumulate) {
     Matrix input = x.value();
     input.requireShape("the input of " + weight.name(), y.rows(), weight.columns());
     boolean clips = relu == Relu.ON_OUTPUT;
     return Fp8Pass.suits(x.tape(), input, weight)
-        ? Fp8Pass.of(x.tape(), input, relu == Relu.ON_INPUT, weight, added).forward(input, clips, y, accumulate)
+        ? Fp8Pass.of(x.tape(), input, relu == Relu.ON_INPUT, weight, added)
+            .forward(input, clips, y, accumulate)
         : new PlainPass(x.tape(), input, weight, added).forward(clips, y, accumulate);
   }
 

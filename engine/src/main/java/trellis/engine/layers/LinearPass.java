@@ -15,8 +15,8 @@ sealed interface LinearPass permits PlainPass, Fp8Pass {
   /**
    * Writes the gradients of the input and of the parameters.
    *
-   * <p>The mask of a ReLU between two layers is given to both. Each kind of pass takes the
-   * gradient through it on one side only, wherever that is free.
+   * <p>The mask of a ReLU between two layers is given to both. Each kind of pass takes the gradient
+   * through it on one side only, wherever that is free.
    */
   void backward(
       Matrix dy,

@@ -101,8 +101,7 @@ record AttentionTiling(
    *
    * @param oneStep whether no sequence needs a second step, so that the loop can be left out
    */
-  KernelSource configure(
-      CudaDevice.Card card, KernelSource source, boolean backward, boolean oneStep) {
+  KernelSource configure(Card card, KernelSource source, boolean backward, boolean oneStep) {
     if (sharedBytes(backward) > card.sharedBytes()) {
       throw new IllegalArgumentException(
           "these tiles need "

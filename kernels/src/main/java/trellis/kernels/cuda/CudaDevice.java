@@ -49,6 +49,8 @@ public final class CudaDevice implements Device {
     /** Each lane takes a workspace of its own. */
     public static final int MAX_LANES = 16;
 
+    private static final int FIRST_WITH_FP8 = 89;
+
     public Options {
       if (precision == DataType.I32
           || precision == DataType.FP8_WIDE
@@ -63,39 +65,16 @@ public final class CudaDevice implements Device {
     public Options(int ordinal, DataType precision) {
       this(ordinal, precision, GemmLibrary.CUBLASLT, DEFAULT_LANES);
     }
+
+    private void requireSupportedBy(Card card) {
+      if (precision == DataType.FP8
+          && (card.capability() < FIRST_WITH_FP8 || gemm != GemmLibrary.CUBLASLT)) {
+        throw new DeviceException(
+            "fp8 needs cuBLASLt and a GPU of sm_89 or newer: %s is sm_%d"
+                .formatted(card.name(), card.capability()));
+      }
+    }
   }
-
-  /**
-   * What the driver says of a card.
-   *
-   * @param capability such as 90 for sm_90
-   * @param sharedBytes the most shared memory that a block can have
-   * @param driverMajor the newest CUDA release that the driver runs
-   */
-  public record Card(
-      String name,
-      int capability,
-      int multiprocessors,
-      int cacheBytes,
-      int sharedBytes,
-      int driverMajor) {}
-
-  /**
-   * What the host has asked of the device so far.
-   *
-   * @param launches kernels and products issued outside graphs
-   * @param capturedLaunches those put into graphs
-   * @param waits times that the host waited for all earlier work
-   */
-  public record Activity(
-      long launches,
-      long capturedLaunches,
-      long graphLaunches,
-      long allocations,
-      long waits,
-      long bytesRead) {}
-
-  private static final int FIRST_WITH_FP8 = 89;
 
   private final Options options;
   private final Gpu gpu;
@@ -111,7 +90,6 @@ public final class CudaDevice implements Device {
   private final Programs programs;
   private final Gemm gemm;
   private final Tuning tuning;
-  private final ColumnSums columnSums;
   private final CudaOps ops;
   private final FewRows fewRows;
   private final AttentionRoutes routes;
@@ -140,12 +118,7 @@ public final class CudaDevice implements Device {
     this.options = options;
     gpu = Gpu.open(options.ordinal());
     try {
-      if (options.precision() == DataType.FP8
-          && (gpu.card().capability() < FIRST_WITH_FP8 || options.gemm() != GemmLibrary.CUBLASLT)) {
-        throw new DeviceException(
-            "fp8 needs cuBLASLt and a GPU of sm_89 or newer: %s is sm_%d"
-                .formatted(gpu.card().name(), gpu.card().capability()));
-      }
+      options.requireSupportedBy(gpu.card());
       memory = new CudaMemory(gpu);
       cleanUp.push(memory::close);
       streams = new Streams(this, gpu, options.lanes());
@@ -169,16 +142,7 @@ public final class CudaDevice implements Device {
       cleanUp.push(launcher::close);
       cleanUp.push(transfers::synchronize);
       tuning = new Tuning(this, programs, gpu.card().name() + ", " + gemm.name(), cache, launcher);
-      columnSums = new ColumnSums(this, memory, streams, transfers);
-      CudaProducts products = new CudaProducts(this, gemm, columnSums);
-      ops =
-          new CudaOps(
-              this,
-              new CudaFormulas(this, memory, streams),
-              products,
-              new ProductGroups(this, products),
-              new CudaNormalization(this),
-              new CudaOptimizer(this));
+      ops = CudaOps.of(this, gemm, memory, streams, transfers);
       fewRows = new FewRows(this, launcher, ops);
     } catch (RuntimeException e) {
       close();
@@ -272,20 +236,8 @@ public final class CudaDevice implements Device {
     return preconditions;
   }
 
-  /** Other kernels for attention, behind the same lock and checks as the device's own. */
   Attention dispatching(Attention kernels) {
-    return new Attention() {
-      @Override
-      public void run(Pass pass) {
-        kernels.needs().requireIn(pass);
-        dispatcher.run(pass, () -> kernels.run(pass));
-      }
-
-      @Override
-      public Needs needs() {
-        return kernels.needs();
-      }
-    };
+    return new DispatchedAttention(dispatcher, kernels);
   }
 
   AttentionRoutes routes() {
@@ -392,6 +344,11 @@ public final class CudaDevice implements Device {
   }
 
   @Override
+  public Replay captureInOrder(Runnable work) {
+    return capture(() -> launcher.inOrder(work));
+  }
+
+  @Override
   public synchronized List<Timing> profile(Runnable work) {
     prepare(work);
     return launcher.profile(work);
@@ -408,9 +365,7 @@ public final class CudaDevice implements Device {
 
   @Override
   public long gradientBatchWeights() {
-    return HopperProduct.runsOn(this) && options.gemm() == GemmLibrary.CUBLASLT
-        ? (long) card().multiprocessors() * HopperProduct.WEIGHTS_A_BLOCK
-        : 0;
+    return gemm instanceof LtGemm ? HopperProduct.weightsThatFill(this) : 0;
   }
 
   @Override

@@ -24,6 +24,19 @@ record CudaOps(
     ProductGroups productGroups,
     CudaNormalization normalization,
     CudaOptimizer optimizer) {
+  static CudaOps of(
+      CudaDevice device, Gemm gemm, CudaMemory memory, Streams streams, Transfers transfers) {
+    var products =
+        new CudaProducts(device, gemm, new ColumnSums(device, memory, streams, transfers));
+    return new CudaOps(
+        device,
+        new CudaFormulas(device, memory, streams),
+        products,
+        new ProductGroups(device, products),
+        new CudaNormalization(device),
+        new CudaOptimizer(device));
+  }
+
   void run(Op any) {
     switch (any) {
       case Matmul op -> products.run(Product.of(op));

@@ -155,8 +155,8 @@ record FewRowProducts(CudaDevice device, CudaOps ops) implements Tunable<FewRowP
     var product =
         new Matmul.Forward(
             x,
-            trial.input(op.weights()),
-            op.bias() == null ? null : trial.input(op.bias()),
+            trial.constant(op.weights()),
+            op.bias() == null ? null : trial.constant(op.bias()),
             op.relu(),
             trial.output(op.y(), op.accumulate()),
             op.accumulate());
@@ -166,9 +166,9 @@ record FewRowProducts(CudaDevice device, CudaOps ops) implements Tunable<FewRowP
     return new Work(
         new Normalization.Forward(
             trial.input(x),
-            new Normalization.Branch(trial.input(x), trial.input(norm.gain()), null),
-            trial.input(norm.gain()),
-            trial.input(norm.shift()),
+            new Normalization.Branch(trial.input(x), trial.constant(norm.gain()), null),
+            trial.constant(norm.gain()),
+            trial.constant(norm.shift()),
             trial.output(x, false),
             x,
             trial.output(norm.statistics(), false)),

@@ -1,8 +1,12 @@
 package trellis.kernels.cuda;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
+import trellis.kernels.Embedding;
+import trellis.kernels.Evaluate;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
@@ -17,6 +21,7 @@ final class FewRows {
   private final Launcher launcher;
   private final CudaOps ops;
   private final FewRowProducts products;
+  private final List<Matrix> computed = new ArrayList<>();
   private boolean active;
   private Normalization.@Nullable Forward held;
 
@@ -35,17 +40,24 @@ final class FewRows {
     } finally {
       active = false;
       held = null;
+      computed.clear();
     }
   }
 
   /** Returns whether it has taken an operation over. */
   boolean takes(Op any) {
-    if (active && any instanceof Normalization.Forward norm && FewRowProducts.suits(norm)) {
+    if (!active) {
+      return false;
+    }
+    computed.addAll(mayWrite(any));
+    if (any instanceof Normalization.Forward norm && FewRowProducts.suits(norm)) {
       release();
       held = norm;
       return true;
     }
-    if (active && any instanceof Matmul.Forward product && FewRowProducts.suits(product)) {
+    if (any instanceof Matmul.Forward product
+        && FewRowProducts.suits(product)
+        && computed.stream().noneMatch(product.weights()::overlaps)) {
       if (held != null && !canFuse(held, product)) {
         release();
       }
@@ -55,6 +67,16 @@ final class FewRows {
       return true;
     }
     return false;
+  }
+
+  /** A product of two tensors has "weights" that the work computes, which cannot be read early. */
+  private static List<Matrix> mayWrite(Op any) {
+    return switch (any) {
+      case Matmul.Forward op -> List.of(op.y());
+      case Embedding.Forward op -> List.of(op.out());
+      case Evaluate op -> op.outputs().stream().map(Evaluate.Output::matrix).toList();
+      default -> any.operands();
+    };
   }
 
   private void release() {

@@ -5,7 +5,7 @@ import java.util.List;
 /** A library that multiplies matrices on the selected lane. */
 sealed interface Gemm extends AutoCloseable permits LtGemm, JcublasGemm {
   /** What the library may use as scratch, on each lane. NVIDIA advises 32 MB from Hopper on. */
-  static int workspaceBytes(CudaDevice.Card card) {
+  static int workspaceBytes(Card card) {
     return (card.capability() >= 90 ? 32 : 16) << 20;
   }
 

@@ -23,7 +23,7 @@ final class Gpu implements AutoCloseable {
   private final Driver driver;
   private final CUdevice device = new CUdevice();
   private final CUcontext context = new CUcontext();
-  private final CudaDevice.Card card;
+  private final Card card;
   private final int driverVersion;
   private boolean closed;
 
@@ -69,7 +69,7 @@ final class Gpu implements AutoCloseable {
     bind();
   }
 
-  static void requireSupported(CudaDevice.Card card) {
+  static void requireSupported(Card card) {
     if (card.capability() < AMPERE) {
       throw new DeviceException(
           card.name() + " is sm_" + card.capability() + ": Trellis needs Ampere (sm_80) or newer");
@@ -80,10 +80,10 @@ final class Gpu implements AutoCloseable {
     }
   }
 
-  private CudaDevice.Card describe() {
+  private Card describe() {
     byte[] name = new byte[256];
     JCudaDriver.cuDeviceGetName(name, name.length, device);
-    return new CudaDevice.Card(
+    return new Card(
         new String(name, UTF_8).trim(),
         10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
             + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
@@ -99,7 +99,7 @@ final class Gpu implements AutoCloseable {
     return value[0];
   }
 
-  CudaDevice.Card card() {
+  Card card() {
     return card;
   }
 

@@ -18,7 +18,7 @@ record HopperProduct(CudaDevice device, int columns, int cluster) {
   static final int MAX_MEMBERS = 12;
 
   /** The weights whose gradient one block computes, in the widest tile. */
-  static final int WEIGHTS_A_BLOCK = 128 * 256;
+  private static final int WEIGHTS_A_BLOCK = 128 * 256;
 
   private static final int HOPPER = 90;
   private static final int ROWS = 128, DEPTH = 64, PANEL = 64, WARP_ROWS = 16, THREADS = 384;
@@ -48,6 +48,11 @@ record HopperProduct(CudaDevice device, int columns, int cluster) {
 
   static boolean runsOn(CudaDevice device) {
     return device.card().capability() == HOPPER && device.precision() == DataType.BF16;
+  }
+
+  /** How many weights' gradients give each multiprocessor a tile; 0 on other cards. */
+  static long weightsThatFill(CudaDevice device) {
+    return runsOn(device) ? (long) device.card().multiprocessors() * WEIGHTS_A_BLOCK : 0;
   }
 
   static boolean takes(CudaDevice device, Product p) {

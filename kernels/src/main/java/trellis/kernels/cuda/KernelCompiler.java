@@ -26,11 +26,11 @@ public final class KernelCompiler {
   }
 
   private final Nvrtc nvrtc;
-  private final CudaDevice.Card card;
+  private final Card card;
   private final DataType precision;
   private final DiskCache cache;
 
-  KernelCompiler(CudaDevice.Card card, DataType precision, DiskCache cache) {
+  KernelCompiler(Card card, DataType precision, DiskCache cache) {
     this.nvrtc = new Nvrtc(card.driverMajor(), card.capability());
     this.card = card;
     this.precision = precision;

@@ -33,6 +33,7 @@ final class Launcher implements AutoCloseable {
   private Mode mode = Mode.RUN;
   private Runnable beforeEach = () -> {};
   private boolean capturing;
+  private boolean ordered;
   private String section = "";
   private @Nullable Runnable beforeClock;
   private long launches;
@@ -82,6 +83,21 @@ final class Launcher implements AutoCloseable {
       beforeEach = () -> {};
       streams.merge(mode != Mode.RUN);
     }
+  }
+
+  /** Runs work on one lane, and launches no kernel early. */
+  void inOrder(Runnable work) {
+    ordered = true;
+    try {
+      onOneLane(work, () -> {});
+    } finally {
+      ordered = false;
+    }
+  }
+
+  /** Whether a kernel that awaits its inputs is now launched while the one before it ends. */
+  boolean launchesEarly() {
+    return !ordered && streams.count() > 1 && gpu.launchesEarly();
   }
 
   void section(String name) {

@@ -101,14 +101,12 @@ final class Programs implements AutoCloseable {
   private final class Function implements Kernel {
     private final String name;
     private final KernelSource source;
-    private final boolean startsEarly;
     private final CUfunction function = new CUfunction();
     private int sharedLimit;
 
     Function(Name which) {
       name = which.function();
       source = which.source();
-      startsEarly = which.source().awaitsInputs() && gpu.launchesEarly() && streams.count() > 1;
       gpu.bind();
       CUmodule module = modules.computeIfAbsent(which.source(), Programs.this::load);
       try {
@@ -140,7 +138,7 @@ final class Programs implements AutoCloseable {
             function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, grid.sharedBytes());
         sharedLimit = grid.sharedBytes();
       }
-      if (startsEarly) {
+      if (source.awaitsInputs() && launcher.launchesEarly()) {
         int[] sizes = {grid.blocksX(), grid.blocksY(), 1, grid.threads(), 1, 1, grid.sharedBytes()};
         gpu.driver()
             .launchEarly(

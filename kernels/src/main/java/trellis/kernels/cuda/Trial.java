@@ -15,12 +15,14 @@ final class Trial implements AutoCloseable {
   private static final int ROUNDS = 3;
   private static final double MICROSECONDS_A_ROUND = 400;
   private static final int MAX_REPEATS = 16;
+  private static final int LATE_NANOSECONDS = 200_000;
 
   private record Output(Matrix actual, Matrix expected, int seed) {}
 
   private final CudaDevice device;
   private final Launcher launcher;
   private final List<Buffer> buffers = new ArrayList<>();
+  private final List<Matrix> inputs = new ArrayList<>();
   private final List<Output> outputs = new ArrayList<>();
 
   Trial(CudaDevice device, Launcher launcher) {
@@ -30,9 +32,15 @@ final class Trial implements AutoCloseable {
 
   /** Random values from -1 to 1, with another matrix's type, shape and stride. */
   Matrix input(Matrix like) {
-    Matrix input = allocate(like, like.stride());
-    fill(input, buffers.size());
-    return input;
+    inputs.add(constant(like));
+    return inputs.getLast();
+  }
+
+  /** An input that no kernel shortly before writes, so that a candidate may read it early. */
+  Matrix constant(Matrix like) {
+    Matrix constant = allocate(like, like.stride());
+    fill(constant, buffers.size());
+    return constant;
   }
 
   /** A row of indices. */
@@ -79,6 +87,35 @@ final class Trial implements AutoCloseable {
   String faultOfRepeats(double tolerance) {
     boolean repeatable = outputs.stream().allMatch(output -> output.seed() == POISON);
     return repeatable ? faultOfResults(tolerance) : "";
+  }
+
+  /**
+   * Launches a candidate while its inputs are wrong, behind kernels that put them right only after
+   * a pause. One that reads before it has waited for those gets a wrong result.
+   */
+  String faultOfHaste(Runnable candidate, double tolerance) {
+    if (!launcher.launchesEarly()) {
+      return "";
+    }
+    runAfresh(() -> negateInputs(0));
+    device.synchronize();
+    Runnable late =
+        () -> {
+          negateInputs(LATE_NANOSECONDS);
+          candidate.run();
+        };
+    try (Device.Replay graph = launcher.capture(late)) {
+      graph.run();
+      String fault = faultOfResults(tolerance);
+      return fault.isEmpty() ? "" : fault + " when its inputs come late";
+    }
+  }
+
+  private void negateInputs(int pause) {
+    for (int i = 0; i < inputs.size(); i++) {
+      Matrix x = inputs.get(i);
+      kernel(x, "negate_first_row").launch(Grid.of(1, THREADS), x, i == 0 ? pause : 0);
+    }
   }
 
   private String faultOfResults(double tolerance) {

@@ -123,7 +123,7 @@ public final class Tuning {
   private Optional<String> choice(String problem) {
     String key = key(problem);
     if (!choices.containsKey(key) && !exhaustive && lookedUp.add(key)) {
-      cache.read(key).ifPresent(name -> choices.put(key, new String(name, UTF_8)));
+      cache.read(cacheKey(problem)).ifPresent(name -> choices.put(key, new String(name, UTF_8)));
     }
     return Optional.ofNullable(choices.get(key));
   }
@@ -167,6 +167,7 @@ public final class Tuning {
         double time = fault.isEmpty() && all.size() > 1 ? trial.microseconds(work) : Double.NaN;
         if (!Double.isNaN(time) && (best.isEmpty() || time < MARGIN * bestTime)) {
           fault = trial.faultOfRepeats(kind.tolerance(standIns));
+          fault = fault.isEmpty() ? trial.faultOfHaste(work, kind.tolerance(standIns)) : fault;
         }
         outcomes.add(new Outcome(problem, candidate.name(), time, fault, false));
         if (fault.isEmpty() && (best.isEmpty() || time < MARGIN * bestTime)) {
@@ -180,13 +181,18 @@ public final class Tuning {
                 .formatted(platform, problem, outcomes.getLast().fault()));
       }
       choices.put(key(problem), best);
-      cache.write(key(problem), best.getBytes(UTF_8));
+      cache.write(cacheKey(problem), best.getBytes(UTF_8));
     } catch (DeviceException.OutOfMemory noRoomToTry) {
       // Not cached, so that a later run with more room tries again.
       choices.put(key(problem), all.getFirst().name());
     } finally {
       spentNanoseconds += System.nanoTime() - start;
     }
+  }
+
+  /** Another compiler makes other kernels, which have yet to be checked. */
+  private String cacheKey(String problem) {
+    return key(problem) + ", NVRTC " + device.compiler().version();
   }
 
   private String key(String problem) {

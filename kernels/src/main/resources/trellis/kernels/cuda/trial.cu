@@ -27,6 +27,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) keep(Elements to, Elements
   each_element(to, [&](int row, int column) { to(row, column) = from(row, column); });
 }
 
+// One block, which lets the kernels behind it start long before it writes.
+extern "C" __global__ void __launch_bounds__(THREADS) negate_first_row(Elements x, int pause) {
+  admit_successor();
+  await_predecessor();
+  for (int slept = 0; slept < pause; slept += 10000) __nanosleep(10000);
+  for (int c = threadIdx.x; x.rows > 0 && c < x.columns; c += THREADS) x[c] = -float(x[c]);
+}
+
 // Gives each block's worst difference and largest expected value. Where NaN is expected, any finite
 // value passes: fmaxf passes over NaN.
 extern "C" __global__ void __launch_bounds__(THREADS)

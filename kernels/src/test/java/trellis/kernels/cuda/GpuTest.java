@@ -25,13 +25,13 @@ class GpuTest {
         "Tesla T4 is sm_75: Trellis needs Ampere (sm_80) or newer",
         assertThrows(
                 DeviceException.class,
-                () -> Gpu.requireSupported(new CudaDevice.Card("Tesla T4", 75, 40, 0, 0, 12)))
+                () -> Gpu.requireSupported(new Card("Tesla T4", 75, 40, 0, 0, 12)))
             .getMessage());
     assertEquals(
         "the NVIDIA driver is for CUDA 11: Trellis needs 12 or newer",
         assertThrows(
                 DeviceException.class,
-                () -> Gpu.requireSupported(new CudaDevice.Card("A100", 80, 108, 0, 0, 11)))
+                () -> Gpu.requireSupported(new Card("A100", 80, 108, 0, 0, 11)))
             .getMessage());
   }
 

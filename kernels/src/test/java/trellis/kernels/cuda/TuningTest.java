@@ -153,6 +153,28 @@ class TuningTest {
     assertEquals(List.of("right"), List.copyOf(device.tuning().choices().values()));
   }
 
+  /** A simulator ends each kernel before it starts the next, so only a card can show the fault. */
+  @Test
+  void aCandidateThatReadsBeforeItWaitsIsDroppedWhereItStartsEarly() {
+    String text =
+        """
+        extern "C" __global__ void hasty(Matrix<bf16> a, Matrix<bf16> b, Matrix<bf16> out) {
+          float sum = 0;
+          for (int k = 0; k < a.columns; k++) sum += float(a(blockIdx.x, k)) * b(threadIdx.x, k);
+          out(blockIdx.x, threadIdx.x) = sum;
+          await_inputs();
+        }
+        """;
+    Kernel kernel =
+        device.kernel(new KernelSource("hasty.cu", text, Map.of(), Map.of(), true), "hasty");
+    Candidate<Product> hasty =
+        new Candidate<>("hasty", p -> kernel.launch(Grid.of(ROWS, COLUMNS), p.a(), p.b(), p.out()));
+    capture(List.of(hasty, candidate("right", ROWS, DEPTH)));
+    String fault = device.tuning().outcomes().getFirst().fault();
+    assertEquals(
+        Backend.isGpu(device) && device.launcher().launchesEarly(), !fault.isEmpty(), fault);
+  }
+
   @Test
   void workIsRefusedIfNoCandidateIsRight() {
     DeviceException refusal =

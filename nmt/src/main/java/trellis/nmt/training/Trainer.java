@@ -81,6 +81,11 @@ public final class Trainer implements AutoCloseable {
    */
   public Map<String, HostTensor> train() {
     start();
+    if (!isOver() && !updater.checkOverlap(job.train())) {
+      monitor.log(
+          model.device().name()
+              + " gives other gradients when its streams overlap, so training uses one");
+    }
     Batcher batcher =
         Batcher.shuffled(job.train(), updater.capacity(), job.seed(), state.position());
     try (ProgressLog.Task task =

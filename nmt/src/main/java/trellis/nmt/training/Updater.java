@@ -81,6 +81,7 @@ public final class Updater implements AutoCloseable {
   private final Matrix totals;
   private final Map<Pass, Device.Replay> replays = new HashMap<>();
   private Ranks ranks = Ranks.ALONE;
+  private boolean overlaps = true;
   private long bucketBytes;
   private long rowsInTotals;
 
@@ -132,6 +133,30 @@ public final class Updater implements AutoCloseable {
       batch.load(List.of(), 0);
       model.parameters().dryRun(largest);
     }
+  }
+
+  /**
+   * Checks that this device computes the same gradients with its operations overlapped as with one
+   * at a time, and if not, overlaps none from now on. It changes no weight. Call it before the
+   * first update.
+   *
+   * @return whether they were the same
+   */
+  boolean checkOverlap(Examples examples) {
+    if (device.lanes().count() == 1) {
+      return true;
+    }
+    Pass pass = new Pass(Kind.FIRST_BATCH, model.takesTemplates());
+    batch.load(Batcher.inOrder(examples, capacity).next(), 0);
+    try (Device.Replay inOrder = device.captureInOrder(() -> run(pass, null))) {
+      overlaps = new GradientCheck(model.parameters()).agree(inOrder, replay(pass));
+    }
+    if (!overlaps) {
+      replays.values().forEach(Device.Replay::close);
+      replays.clear();
+    }
+    device.run(new Elementwise.Zero(totals));
+    return overlaps;
   }
 
   /**
@@ -212,7 +237,8 @@ public final class Updater implements AutoCloseable {
             ? new GradientBuckets(
                 device.lanes(), model.groups(pass.withTemplate()), ranks::sum, bucketBytes)
             : null;
-    return device.capture(() -> run(pass, buckets));
+    Runnable work = () -> run(pass, buckets);
+    return overlaps ? device.capture(work) : device.captureInOrder(work);
   }
 
   private void run(Pass pass, @Nullable GradientBuckets buckets) {

@@ -21,6 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import trellis.engine.HostTensor;
 import trellis.kernels.Device;
 import trellis.kernels.cpu.CpuDevice;
+import trellis.kernels.cuda.Activity;
 import trellis.kernels.cuda.AttentionVariant;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.testing.Backend;
@@ -291,9 +292,9 @@ class BeamSearchTest {
         Transformer model = Toys.model(device, symbols, false, 0, 3);
         var search = new BeamSearch(List.of(model), symbols, SearchSettings.DEFAULT)) {
       search.search(request);
-      CudaDevice.Activity before = device.activity();
+      Activity before = device.activity();
       assertEquals(9, search.search(request).getFirst().getFirst().ids().length);
-      CudaDevice.Activity after = device.activity();
+      Activity after = device.activity();
       assertEquals(1, after.launches() - before.launches(), "only the start is not captured");
       assertEquals(1 + 10, after.graphLaunches() - before.graphLaunches());
       assertTrue(

@@ -5,6 +5,9 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
@@ -19,13 +22,17 @@ import trellis.engine.HostTensor;
 import trellis.engine.Workspace;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.Elementwise;
+import trellis.kernels.Matrix;
 import trellis.kernels.cpu.CpuDevice;
+import trellis.kernels.cuda.Activity;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.testing.Backend;
 import trellis.nmt.Toys;
 import trellis.nmt.data.Batcher;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
+import trellis.nmt.data.Examples;
 import trellis.nmt.model.Transformer;
 
 class UpdaterTest {
@@ -36,6 +43,7 @@ class UpdaterTest {
     final Transformer model;
     final AdamW optimizer;
     final Updater updater;
+    final Examples examples;
     final Batcher batcher;
 
     Training(
@@ -45,7 +53,7 @@ class UpdaterTest {
         int updateFreq,
         float consistency,
         boolean pooled) {
-      var examples = Toys.set(Toys.copies(40 * tokens / 64, tokens > 64 ? 70 : 9, SYMBOLS));
+      examples = Toys.set(Toys.copies(40 * tokens / 64, tokens > 64 ? 70 : 9, SYMBOLS));
       var schedule = new Schedule(1, tokens, updateFreq, 1, 1, 0.1f, 0.01f, 0, consistency, 0, 0);
       Capacity capacity = Capacity.fitting(tokens, List.of(examples));
       model = Toys.model(device, SYMBOLS, true, dropout, 1);
@@ -102,11 +110,11 @@ class UpdaterTest {
     try (CudaDevice device = (CudaDevice) Backend.CUDA_BF16.open()) {
       Training training = new Training(device);
       training.losses(2);
-      CudaDevice.Activity before = device.activity();
+      Activity before = device.activity();
       training.update(true);
       training.update(false);
       assertEquals(
-          new CudaDevice.Activity(
+          new Activity(
               before.launches(),
               before.capturedLaunches(),
               before.graphLaunches() + 4,
@@ -133,6 +141,37 @@ class UpdaterTest {
         overlapped.update(i % 2 == 0);
       }
       assertSameBits(serial.state(), overlapped.state());
+    }
+  }
+
+  @Test
+  void aGpuThatLosesAGradientWhenItOverlapsIsFoundAndTrainsInOrder() {
+    try (Device gpu = Backend.CUDA_BF16.open()) {
+      Training sound = new Training(gpu);
+      assertTrue(sound.updater.checkOverlap(sound.examples));
+
+      List<Matrix> lost = new ArrayList<>();
+      InvocationHandler faulty =
+          (_, method, arguments) ->
+              method.getName().equals("capture")
+                  ? gpu.capture(
+                      () -> {
+                        ((Runnable) arguments[0]).run();
+                        lost.forEach(gradient -> gpu.run(new Elementwise.Zero(gradient)));
+                      })
+                  : method.invoke(gpu, arguments);
+      Class<?>[] types = {Device.class};
+      Training checked =
+          new Training((Device) Proxy.newProxyInstance(types[0].getClassLoader(), types, faulty));
+      lost.add(checked.model.embedding().weight().gradient().rows(5, 1));
+      assertFalse(checked.updater.checkOverlap(checked.examples));
+
+      Training unchecked = new Training(gpu);
+      double[] expected = unchecked.losses(1);
+      for (Training training : List.of(sound, checked)) {
+        assertArrayEquals(expected, training.losses(1));
+        assertSameBits(unchecked.state(), training.state());
+      }
     }
   }
 
