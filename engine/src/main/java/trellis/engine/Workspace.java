@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
@@ -49,7 +50,7 @@ public final class Workspace implements AutoCloseable {
   private final Device device;
   private final boolean pooled;
   private final boolean cuts;
-  private final Map<Buffer, TreeMap<Long, Block>> blocks = new LinkedHashMap<>();
+  private final Map<Buffer, NavigableMap<Long, Block>> blocks = new LinkedHashMap<>();
   private final Set<Block> lent = new LinkedHashSet<>();
 
   /** The free blocks that this tape has used, and the buffers that it has not. */
@@ -183,12 +184,12 @@ public final class Workspace implements AutoCloseable {
     return hasServed ? Math.ceilDiv(bytes, unit) * unit : bytes;
   }
 
-  private TreeMap<Long, Block> piecesOf(Block block) {
+  private NavigableMap<Long, Block> piecesOf(Block block) {
     return Objects.requireNonNull(blocks.get(block.buffer));
   }
 
   private @Nullable Block blockOf(Matrix matrix) {
-    TreeMap<Long, Block> pieces = blocks.get(matrix.buffer().storage());
+    NavigableMap<Long, Block> pieces = blocks.get(matrix.buffer().storage());
     // An empty view may start where the next block does.
     return pieces == null || matrix.size() == 0
         ? null
@@ -216,7 +217,7 @@ public final class Workspace implements AutoCloseable {
     if (pooled) {
       block.lane = lane;
       givenBack.add(block);
-      TreeMap<Long, Block> pieces = piecesOf(block);
+      NavigableMap<Long, Block> pieces = piecesOf(block);
       merge(block, pieces.get(block.start + block.bytes), lane);
       if (block.start > 0) {
         merge(pieces.lowerEntry(block.start).getValue(), block, lane);
