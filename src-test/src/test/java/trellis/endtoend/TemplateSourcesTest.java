@@ -69,6 +69,23 @@ class TemplateSourcesTest {
   }
 
   @Test
+  void aModelThatIsHardlyTrainedGivesItsDraftsUnlessALineAsksForMore() {
+    String text = Corpus.text(corpus.lines("test.de"));
+    Command translate = Command.translate(run).with("--without-memory");
+    List<String> drafts =
+        Command.of("translate").with("--model", run.resolve("draft")).run(text).lines();
+    assertEquals(drafts, translate.run(text).lines());
+    assertNotEquals(drafts, translate.with("--sampling").run(text).lines());
+    String prefixed =
+        translate
+            .with("--input-format", "jsonl")
+            .run("{\"text\": \"Der Hund schläft.\", \"prefix\": \"gnome\"}\n")
+            .lines()
+            .getFirst();
+    assertTrue(prefixed.contains("\"text\":\"gnome"), prefixed);
+  }
+
+  @Test
   void aNewMemoryComesAsTmxOrTsvOrTwoFiles() throws IOException {
     Path tmx =
         corpus.write(

@@ -13,9 +13,11 @@ import trellis.engine.ranks.Ranks;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.CorpusFacts;
+import trellis.nmt.checkpoint.DraftScore;
 import trellis.nmt.checkpoint.Models;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
+import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.checkpoint.Weights;
 import trellis.nmt.data.Example;
@@ -207,8 +209,30 @@ final class ModelStages {
         () ->
             translatorJob(
                 retrieval.addTo(mixed(settings, predicted), TRAIN, recipe.seed()),
-                retrieval.addTo(
-                    settings.predicts() ? predictedValid() : pairs(VALID), VALID, recipe.seed())));
+                templatedValid(settings)));
+    if (settings.sources().contains(TemplateSource.DRAFT)) {
+      rankDrafts(settings);
+    }
+  }
+
+  private void rankDrafts(TemplateSettings settings) {
+    shared.stage(
+        "draft score",
+        List.of(run.checksum(Stored.MODEL), retrieval.checksums()),
+        outputs -> {
+          Sentences drafts = sentences(VALID, "draft");
+          try (Transformer model = models.load(new StoredWeights(run, "model"), true)) {
+            outputs.json(
+                DraftScore.FILE,
+                new Validation(templatedValid(settings), codec, facts)
+                    .draftScore(model, i -> retrieval.writer().translationIn(drafts.get(i))));
+          }
+        });
+  }
+
+  private Examples templatedValid(TemplateSettings settings) {
+    return retrieval.addTo(
+        settings.predicts() ? predictedValid() : pairs(VALID), VALID, recipe.seed());
   }
 
   private Examples predictedValid() {

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.DraftScore;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.encoding.TargetTrees;
@@ -34,6 +35,9 @@ record NeuralScoring(RunFolder run, TrainingCorpus corpus, Recipe recipe, Resour
     TemplateSettings templates = recipe.predictedTemplates();
     if (model.retrieval() != null) {
       weights.addAll(model.retrieval().files(true));
+    }
+    if (run.has(DraftScore.FILE)) {
+      weights.add(DraftScore.FILE);
     }
     if (templates != null) {
       weights.add(Stored.PREDICTOR);

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 import trellis.kernels.Beams;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.DraftScore;
 import trellis.nmt.checkpoint.LanguageChoice;
 import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.checkpoint.Stored;
@@ -163,6 +164,9 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
         outputs -> {
           for (String name : List.of(Stored.VOCABULARY, Stored.CORPUS_FACTS)) {
             Files.copy(run.file(name), outputs.file(name));
+          }
+          if (run.has(DraftScore.FILE)) {
+            Files.copy(run.file(DraftScore.FILE), outputs.file(DraftScore.FILE));
           }
           if (retrieval != null) {
             retrieval.copy(withMemory, outputs);

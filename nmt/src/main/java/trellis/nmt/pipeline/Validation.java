@@ -1,12 +1,17 @@
 package trellis.nmt.pipeline;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.CorpusFacts;
+import trellis.nmt.checkpoint.DraftScore;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
@@ -25,25 +30,12 @@ import trellis.text.scoring.Bleu;
 record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
   private static final int BLEU_SENTENCES = 2000;
   private static final int BETA_SENTENCES = 64;
+  private static final Hypothesis NOTHING = new Hypothesis(new int[0], 0, 0);
 
   Map<String, Double> of(Transformer model) {
     List<Example> sample = sample(BLEU_SENTENCES);
-    List<String> outputs = new ArrayList<>();
-    try (var search =
-        new BeamSearch(List.of(model), codec.vocabulary().firstLabel(), SearchSettings.DEFAULT)) {
-      int[] lead = codec.targetLead();
-      List<Request> requests =
-          sample.stream()
-              .map(
-                  e ->
-                      Request.of(e.source(), facts.lengthRatio())
-                          .withPrefix(lead, lead.length)
-                          .withTemplate(model.takesTemplates() ? e.template() : null))
-              .toList();
-      for (List<Hypothesis> found : search.search(requests)) {
-        outputs.add(found.isEmpty() ? "" : codec.decode(found.getFirst().ids()));
-      }
-    }
+    List<String> outputs =
+        search(model, sample).stream().map(best -> codec.decode(best.ids())).toList();
     List<String> references =
         sample.stream().map(example -> codec.decode(example.target())).toList();
     Map<String, Double> figures = new LinkedHashMap<>();
@@ -63,10 +55,49 @@ record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
     return figures;
   }
 
+  /** The rank of drafts that gives the best BLEU. {@code drafts} has each sentence's, or null. */
+  DraftScore draftScore(Transformer model, IntFunction<int @Nullable []> drafts) {
+    int[] places = places(BLEU_SENTENCES);
+    List<Example> sample = sample(BLEU_SENTENCES);
+    List<Hypothesis> found = search(model, sample);
+    List<DraftScore.Line> lines = new ArrayList<>();
+    for (int i = 0; i < places.length; i++) {
+      Hypothesis best = found.get(i);
+      lines.add(
+          new DraftScore.Line(
+              codec.decode(sample.get(i).target()),
+              codec.decode(requireNonNullElse(drafts.apply(places[i]), best.ids())),
+              codec.decode(best.ids()),
+              best.score()));
+    }
+    List<String> references = lines.stream().map(DraftScore.Line::reference).toList();
+    return DraftScore.bestFor(lines, Bleu.suitedTo(references, codec.tokenized(), false));
+  }
+
+  private List<Hypothesis> search(Transformer model, List<Example> sample) {
+    try (var search =
+        new BeamSearch(List.of(model), codec.vocabulary().firstLabel(), SearchSettings.DEFAULT)) {
+      int[] lead = codec.targetLead();
+      List<Request> requests =
+          sample.stream()
+              .map(
+                  e ->
+                      Request.of(e.source(), facts.lengthRatio())
+                          .withPrefix(lead, lead.length)
+                          .withTemplate(model.takesTemplates() ? e.template() : null))
+              .toList();
+      return search.search(requests).stream()
+          .map(found -> found.isEmpty() ? NOTHING : found.getFirst())
+          .toList();
+    }
+  }
+
   private List<Example> sample(int most) {
+    return IntStream.of(places(most)).mapToObj(i -> valid.get(i, 0)).toList();
+  }
+
+  private int[] places(int most) {
     int count = Math.min(most, valid.size());
-    return IntStream.range(0, count)
-        .mapToObj(i -> valid.get((int) ((long) i * valid.size() / count), 0))
-        .toList();
+    return IntStream.range(0, count).map(i -> (int) ((long) i * valid.size() / count)).toArray();
   }
 }

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import trellis.nmt.checkpoint.DraftScore;
 import trellis.nmt.checkpoint.Retrieval;
 import trellis.pipeline.Resources;
 import trellis.pipeline.corpus.Languages;
@@ -19,9 +20,13 @@ import trellis.pipeline.translate.TranslationRequest;
 public final class Retriever implements AutoCloseable {
   private static final int[] NOTHING = {};
 
-  /** A sentence's template, and the match in it. */
+  /** A sentence's template, the match in it, and its draft if that may be the output. */
   @SuppressWarnings("ArrayRecordComponent")
-  public record Found(int[] template, @Nullable Match match) {}
+  public record Found(int[] template, @Nullable Match match, @Nullable Draft draft) {}
+
+  /** A draft as an output, with the log-probability that it counts as having. */
+  @SuppressWarnings("ArrayRecordComponent")
+  public record Draft(int[] ids, double logProbability) {}
 
   private record Memory(TranslationMemory pairs, LinkTable links) {}
 
@@ -29,6 +34,7 @@ public final class Retriever implements AutoCloseable {
   private final @Nullable Memory memory;
   private final @Nullable BatchTranslator drafts;
   private final boolean usersMemory;
+  private final DraftScore draftScore;
 
   /**
    * Loads the memory and the drafts' system.
@@ -55,6 +61,7 @@ public final class Retriever implements AutoCloseable {
     } else {
       memory = null;
     }
+    draftScore = stored.draftScore();
     drafts = stored.takesDrafts() ? stored.openDrafts(resources) : null;
   }
 
@@ -78,11 +85,22 @@ public final class Retriever implements AutoCloseable {
 
   private Found withMatch(int[] draft, String sentence) {
     if (memory == null) {
-      return new Found(draft, null);
+      return new Found(draft, null, asOutput(draft));
     }
     Match match = memory.pairs().nearest(sentence).orElse(null);
     int[] marked = match == null ? writer.noMatch() : writer.match(sentence, match, memory.links());
-    return new Found(TemplateWriter.join(draft, marked), match);
+    // A draft knows nothing of the user's memory, so it must not overrule a match there.
+    boolean overrules = usersMemory && match != null;
+    return new Found(TemplateWriter.join(draft, marked), match, overrules ? null : asOutput(draft));
+  }
+
+  private @Nullable Draft asOutput(int[] draft) {
+    Double perToken = draftScore.perToken();
+    if (perToken == null || drafts == null) {
+      return null;
+    }
+    int[] ids = writer.translationIn(draft);
+    return ids == null ? null : new Draft(ids, perToken * (ids.length + 1));
   }
 
   /**

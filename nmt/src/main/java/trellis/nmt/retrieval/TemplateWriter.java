@@ -8,6 +8,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.model.Transformer;
@@ -72,6 +73,14 @@ public record TemplateWriter(TextCodec codec, int lengthLimit) {
 
   int[] draft(String translation) {
     return join(label(DRAFT), cut(codec.encode(tokens(translation)), lengthLimit));
+  }
+
+  /** The translation in what {@link #draft} gave, or null if it is empty or may have been cut. */
+  public int @Nullable [] translationIn(int[] draft) {
+    int length = draft.length - 1;
+    return length == 0 || length >= Math.min(lengthLimit, Transformer.MAX_POSITIONS - 2)
+        ? null
+        : TextCodec.joined(codec.targetLead(), Arrays.copyOfRange(draft, 1, draft.length));
   }
 
   int[] noMatch() {

@@ -8,6 +8,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.retrieval.Retriever;
 import trellis.parsing.Template;
 import trellis.pipeline.memory.Match;
 import trellis.pipeline.translate.TranslationResult;
@@ -40,8 +41,9 @@ record ResultAssembler(
           IntStream.of(outcome.attempt().template()).forEach(template);
           guided = true;
         }
-        if (outcome.attempt().match() != null) {
-          matches.add(outcome.attempt().match());
+        Retriever.Found retrieved = outcome.attempt().retrieved();
+        if (retrieved != null && retrieved.match() != null) {
+          matches.add(retrieved.match());
         }
         logProbability += outcome.hypothesis().logProbability();
         score += outcome.hypothesis().score() / parts.size();

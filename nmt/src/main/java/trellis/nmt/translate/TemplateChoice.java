@@ -2,10 +2,15 @@ package trellis.nmt.translate;
 
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.retrieval.Retriever;
 import trellis.nmt.search.Hypothesis;
+import trellis.nmt.search.SearchSettings;
 import trellis.runs.RunException;
 import trellis.text.scoring.Chrf;
 
@@ -13,8 +18,9 @@ import trellis.text.scoring.Chrf;
  * Picks among the translations that several templates gave one sentence.
  *
  * @param byRisk whether to take the one most like the others, in place of the likeliest
+ * @param search how they were found
  */
-record TemplateChoice(TextCodec codec, boolean byRisk) {
+record TemplateChoice(TextCodec codec, boolean byRisk, SearchSettings search) {
   private static final Chrf CHRF = new Chrf();
 
   /** The outcomes of the best attempt. {@code results} gives each attempt's hypotheses in turn. */
@@ -33,8 +39,28 @@ record TemplateChoice(TextCodec codec, boolean byRisk) {
     }
     return candidates.stream()
         .max(Comparator.comparing(List::getFirst, order))
+        .map(this::withDraft)
         .orElseThrow(
             () -> new RunException("the model's scores are not finite: its weights are damaged"));
+  }
+
+  /** The draft takes its rank among the outputs, unless the line asks for more than it gives. */
+  private List<Outcome> withDraft(List<Outcome> outputs) {
+    Attempt attempt = outputs.getFirst().attempt();
+    Retriever.Draft draft = attempt.retrieved() == null ? null : attempt.retrieved().draft();
+    if (draft == null
+        || search.sampling() != null
+        || !attempt.sentence().request().parts().isEmpty()) {
+      return outputs;
+    }
+    double score =
+        draft.logProbability() / Math.pow(draft.ids().length + 1, search.lengthPenalty());
+    var own = new Outcome(attempt, new Hypothesis(draft.ids(), draft.logProbability(), score));
+    Set<String> seen = new HashSet<>();
+    return Stream.concat(outputs.stream(), Stream.of(own))
+        .sorted(Comparator.comparingDouble(outcome -> -outcome.hypothesis().score()))
+        .filter(outcome -> seen.add(text(outcome)))
+        .toList();
   }
 
   /** Minimum Bayes risk, with chrF as the gain and every template's output as equally likely. */

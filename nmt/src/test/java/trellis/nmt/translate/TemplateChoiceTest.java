@@ -8,6 +8,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.search.Hypothesis;
+import trellis.nmt.search.SearchSettings;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.text.subword.Vocabulary;
@@ -28,7 +29,10 @@ class TemplateChoiceTest {
             List.of(new Hypothesis(codec.encode("the dog sleeps"), -4, -4)),
             List.of(new Hypothesis(codec.encode("the dog sleeps"), -5, -5)));
     List<Attempt> attempts = Collections.nCopies(5, new Attempt(none, null, 0, line, null));
-    Outcome best = new TemplateChoice(codec, byRisk).among(attempts, found.iterator()).getFirst();
+    Outcome best =
+        new TemplateChoice(codec, byRisk, SearchSettings.DEFAULT)
+            .among(attempts, found.iterator())
+            .getFirst();
     return codec.decode(best.hypothesis().ids());
   }
 
