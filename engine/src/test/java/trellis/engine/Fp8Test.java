@@ -164,7 +164,7 @@ class Fp8Test {
       Quantize.Cast masked = cast(device, x, together.getLast().signs());
       device.run(new Quantize(List.of(masked)));
       assertArrayEquals(sums, device.readFloats(masked.partialSums()));
-      Spills.assertNoneIn((CudaDevice) device);
+      Spills.assertNoneOnThisCard((CudaDevice) device);
     }
   }
 

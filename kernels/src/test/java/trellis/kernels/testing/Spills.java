@@ -35,6 +35,11 @@ public final class Spills {
         .forEach(source -> assertClean(source, device.compiler().report(source)));
   }
 
+  /** For kernels in FP8, which older cards cannot compile. */
+  public static void assertNoneOnThisCard(CudaDevice device) {
+    device.loadedSources().forEach(source -> assertClean(source, device.compiler().report(source)));
+  }
+
   private static boolean needsHopper(CudaDevice device, KernelSource source) {
     return device.compiler().files(source).containsKey("hopper.cuh");
   }
