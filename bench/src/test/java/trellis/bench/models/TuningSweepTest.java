@@ -33,7 +33,8 @@ class TuningSweepTest {
             "product NT, wgmma: chosen for 2 of 3, but failed 1",
             "product NT fp8, cuBLASLt: chosen for 1 of 1: the best default"),
         TuningSweep.summary(outcomes).stream()
-            .map(row -> row.get("problem") + ", " + row.get("candidate") + ": " + row.get("verdict"))
+            .map(
+                row -> row.get("problem") + ", " + row.get("candidate") + ": " + row.get("verdict"))
             .toList());
   }
 }
