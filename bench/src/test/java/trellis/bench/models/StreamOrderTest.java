@@ -40,7 +40,8 @@ import trellis.nmt.model.Switches;
 class StreamOrderTest {
   private record Access(Op op, Matrix matrix, boolean writes, LaneClocks.Time time) {}
 
-  private final Map<Buffer, List<Access>> accesses = new HashMap<>();
+  private final Map<Buffer, Map<Integer, List<Access>>> accessesByLane = new HashMap<>();
+  private boolean usedASpareLane;
   private final List<String> races = new ArrayList<>();
 
   /** An operation that is not listed counts as writing all its operands. */
@@ -80,17 +81,20 @@ class StreamOrderTest {
     List<Matrix> written = outputs(op).filter(Objects::nonNull).toList();
     for (Matrix matrix : op.operands()) {
       boolean writes = written.contains(matrix);
-      List<Access> earlier =
-          accesses.computeIfAbsent(matrix.buffer().storage(), _ -> new ArrayList<>());
-      for (Access other : earlier) {
-        if (!lanes.follows(other.time())
-            && (writes || other.writes())
-            && matrix.overlaps(other.matrix())) {
-          races.add("%s and %s share %s".formatted(other.op().name(), op.name(), matrix));
+      var earlier = accessesByLane.computeIfAbsent(matrix.buffer().storage(), _ -> new HashMap<>());
+      for (List<Access> ofLane : earlier.values()) {
+        for (int i = ofLane.size() - 1; i >= 0 && !lanes.follows(ofLane.get(i).time()); i--) {
+          Access other = ofLane.get(i);
+          if ((writes || other.writes()) && matrix.overlaps(other.matrix())) {
+            races.add("%s and %s share %s".formatted(other.op().name(), op.name(), matrix));
+          }
         }
       }
-      earlier.add(new Access(op, matrix, writes, now));
+      earlier
+          .computeIfAbsent(now.lane(), _ -> new ArrayList<>())
+          .add(new Access(op, matrix, writes, now));
     }
+    usedASpareLane |= now.lane() > 1;
   }
 
   private DryTraining watched(ModelCase workload, DryGpu gpu, float consistency) {
@@ -100,9 +104,7 @@ class StreamOrderTest {
 
   private void assertNoRace() {
     assertEquals(List.of(), races.stream().distinct().limit(5).toList());
-    assertTrue(
-        accesses.values().stream().flatMap(List::stream).anyMatch(a -> a.time().lane() > 1),
-        "nothing ran on a spare lane");
+    assertTrue(usedASpareLane);
   }
 
   @ParameterizedTest
