@@ -75,13 +75,6 @@ public record Retrieval(RunFolder run, List<TemplateSource> sources) {
     }
   }
 
-  /** A run has none until its model is trained. */
-  public DraftScore draftScore() {
-    return run.has(DraftScore.FILE)
-        ? run.readJson(DraftScore.FILE, DraftScore.class)
-        : DraftScore.NEVER;
-  }
-
   public LinkTable links() {
     return run.read(LINKS, LinkTable::read);
   }

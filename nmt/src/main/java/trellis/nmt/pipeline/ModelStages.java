@@ -13,11 +13,9 @@ import trellis.engine.ranks.Ranks;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.CorpusFacts;
-import trellis.nmt.checkpoint.DraftScore;
 import trellis.nmt.checkpoint.Models;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
-import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.checkpoint.Weights;
 import trellis.nmt.data.Example;
@@ -26,6 +24,7 @@ import trellis.nmt.data.Sentences;
 import trellis.nmt.encoding.EncodeStage;
 import trellis.nmt.encoding.SentenceWriters;
 import trellis.nmt.model.Transformer;
+import trellis.nmt.retrieval.Ranking;
 import trellis.nmt.retrieval.RetrievalStages;
 import trellis.nmt.templates.SharedPrediction;
 import trellis.nmt.templates.TemplateMix;
@@ -210,22 +209,21 @@ final class ModelStages {
             translatorJob(
                 retrieval.addTo(mixed(settings, predicted), TRAIN, recipe.seed()),
                 templatedValid(settings)));
-    if (settings.sources().contains(TemplateSource.DRAFT)) {
-      rankDrafts(settings);
+    if (settings.retrieves()) {
+      tuneRanking(settings);
     }
   }
 
-  private void rankDrafts(TemplateSettings settings) {
+  private void tuneRanking(TemplateSettings settings) {
     shared.stage(
-        "draft score",
+        "ranking",
         List.of(run.checksum(Stored.MODEL), retrieval.checksums()),
         outputs -> {
-          Sentences drafts = sentences(VALID, "draft");
           try (Transformer model = models.load(new StoredWeights(run, "model"), true)) {
             outputs.json(
-                DraftScore.FILE,
+                Ranking.FILE,
                 new Validation(templatedValid(settings), codec, facts)
-                    .draftScore(model, i -> retrieval.writer().translationIn(drafts.get(i))));
+                    .ranking(model, retrieval.writer()));
           }
         });
   }

@@ -4,11 +4,11 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import trellis.nmt.checkpoint.Checkpoint;
-import trellis.nmt.checkpoint.DraftScore;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.encoding.TargetTrees;
 import trellis.nmt.model.Transformer;
+import trellis.nmt.retrieval.Ranking;
 import trellis.parsing.DepthRule;
 import trellis.parsing.Template;
 import trellis.parsing.Tree;
@@ -36,8 +36,8 @@ record NeuralScoring(RunFolder run, TrainingCorpus corpus, Recipe recipe, Resour
     if (model.retrieval() != null) {
       weights.addAll(model.retrieval().files(true));
     }
-    if (run.has(DraftScore.FILE)) {
-      weights.add(DraftScore.FILE);
+    if (run.has(Ranking.FILE)) {
+      weights.add(Ranking.FILE);
     }
     if (templates != null) {
       weights.add(Stored.PREDICTOR);

@@ -13,11 +13,11 @@ import org.jspecify.annotations.Nullable;
 import trellis.kernels.Beams;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.Checkpoint;
-import trellis.nmt.checkpoint.DraftScore;
 import trellis.nmt.checkpoint.LanguageChoice;
 import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
+import trellis.nmt.retrieval.Ranking;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.training.UpdateProfile;
 import trellis.nmt.translate.NeuralTranslator;
@@ -165,8 +165,8 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
           for (String name : List.of(Stored.VOCABULARY, Stored.CORPUS_FACTS)) {
             Files.copy(run.file(name), outputs.file(name));
           }
-          if (run.has(DraftScore.FILE)) {
-            Files.copy(run.file(DraftScore.FILE), outputs.file(DraftScore.FILE));
+          if (run.has(Ranking.FILE)) {
+            Files.copy(run.file(Ranking.FILE), outputs.file(Ranking.FILE));
           }
           if (retrieval != null) {
             retrieval.copy(withMemory, outputs);

@@ -1,26 +1,24 @@
 package trellis.nmt.pipeline;
 
-import static java.util.Objects.requireNonNullElse;
-
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.IntFunction;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.CorpusFacts;
-import trellis.nmt.checkpoint.DraftScore;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
 import trellis.nmt.model.Transformer;
+import trellis.nmt.retrieval.Ranking;
+import trellis.nmt.retrieval.RankingTuner;
+import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Hypothesis;
 import trellis.nmt.search.PairScorer;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
+import trellis.pipeline.settings.Records;
 import trellis.text.scoring.Bleu;
 
 /**
@@ -30,14 +28,16 @@ import trellis.text.scoring.Bleu;
 record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
   private static final int BLEU_SENTENCES = 2000;
   private static final int BETA_SENTENCES = 64;
-  private static final Hypothesis NOTHING = new Hypothesis(new int[0], 0, 0);
+  private static final SearchSettings WHOLE_BEAM =
+      Records.with(SearchSettings.DEFAULT, "nbest", SearchSettings.DEFAULT.beam());
 
   Map<String, Double> of(Transformer model) {
     List<Example> sample = sample(BLEU_SENTENCES);
     List<String> outputs =
-        search(model, sample).stream().map(best -> codec.decode(best.ids())).toList();
-    List<String> references =
-        sample.stream().map(example -> codec.decode(example.target())).toList();
+        search(model, sample).stream()
+            .map(found -> found.isEmpty() ? "" : codec.decode(found.getFirst().ids()))
+            .toList();
+    List<String> references = references(sample);
     Map<String, Double> figures = new LinkedHashMap<>();
     figures.put(
         "bleu",
@@ -55,28 +55,25 @@ record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
     return figures;
   }
 
-  /** The rank of drafts that gives the best BLEU. {@code drafts} has each sentence's, or null. */
-  DraftScore draftScore(Transformer model, IntFunction<int @Nullable []> drafts) {
-    int[] places = places(BLEU_SENTENCES);
+  /** The ranking of a model's outputs that gives the best BLEU. */
+  Ranking ranking(Transformer model, TemplateWriter writer) {
     List<Example> sample = sample(BLEU_SENTENCES);
-    List<Hypothesis> found = search(model, sample);
-    List<DraftScore.Line> lines = new ArrayList<>();
-    for (int i = 0; i < places.length; i++) {
-      Hypothesis best = found.get(i);
-      lines.add(
-          new DraftScore.Line(
-              codec.decode(sample.get(i).target()),
-              codec.decode(requireNonNullElse(drafts.apply(places[i]), best.ids())),
-              codec.decode(best.ids()),
-              best.score()));
+    List<String> references = references(sample);
+    List<List<Hypothesis>> found = search(model, sample);
+    var tuner =
+        new RankingTuner(Bleu.suitedTo(references, codec.tokenized(), false), codec::decode);
+    for (int i = 0; i < sample.size(); i++) {
+      tuner.add(found.get(i), writer.evidenceIn(sample.get(i).template()), references.get(i));
     }
-    List<String> references = lines.stream().map(DraftScore.Line::reference).toList();
-    return DraftScore.bestFor(lines, Bleu.suitedTo(references, codec.tokenized(), false));
+    return tuner.best();
   }
 
-  private List<Hypothesis> search(Transformer model, List<Example> sample) {
-    try (var search =
-        new BeamSearch(List.of(model), codec.vocabulary().firstLabel(), SearchSettings.DEFAULT)) {
+  private List<String> references(List<Example> sample) {
+    return sample.stream().map(example -> codec.decode(example.target())).toList();
+  }
+
+  private List<List<Hypothesis>> search(Transformer model, List<Example> sample) {
+    try (var search = new BeamSearch(List.of(model), codec.vocabulary().firstLabel(), WHOLE_BEAM)) {
       int[] lead = codec.targetLead();
       List<Request> requests =
           sample.stream()
@@ -86,18 +83,14 @@ record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
                           .withPrefix(lead, lead.length)
                           .withTemplate(model.takesTemplates() ? e.template() : null))
               .toList();
-      return search.search(requests).stream()
-          .map(found -> found.isEmpty() ? NOTHING : found.getFirst())
-          .toList();
+      return search.search(requests);
     }
   }
 
   private List<Example> sample(int most) {
-    return IntStream.of(places(most)).mapToObj(i -> valid.get(i, 0)).toList();
-  }
-
-  private int[] places(int most) {
     int count = Math.min(most, valid.size());
-    return IntStream.range(0, count).map(i -> (int) ((long) i * valid.size() / count)).toArray();
+    return IntStream.range(0, count)
+        .mapToObj(i -> valid.get((int) ((long) i * valid.size() / count), 0))
+        .toList();
   }
 }

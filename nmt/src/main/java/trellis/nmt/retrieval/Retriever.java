@@ -5,8 +5,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
-import trellis.nmt.checkpoint.DraftScore;
 import trellis.nmt.checkpoint.Retrieval;
+import trellis.nmt.search.Hypothesis;
 import trellis.pipeline.Resources;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.memory.LinkTable;
@@ -20,13 +20,9 @@ import trellis.pipeline.translate.TranslationRequest;
 public final class Retriever implements AutoCloseable {
   private static final int[] NOTHING = {};
 
-  /** A sentence's template, the match in it, and its draft if that may be the output. */
+  /** A sentence's template, and the match in it. */
   @SuppressWarnings("ArrayRecordComponent")
-  public record Found(int[] template, @Nullable Match match, @Nullable Draft draft) {}
-
-  /** A draft as an output, with the log-probability that it counts as having. */
-  @SuppressWarnings("ArrayRecordComponent")
-  public record Draft(int[] ids, double logProbability) {}
+  public record Found(int[] template, @Nullable Match match) {}
 
   private record Memory(TranslationMemory pairs, LinkTable links) {}
 
@@ -34,7 +30,7 @@ public final class Retriever implements AutoCloseable {
   private final @Nullable Memory memory;
   private final @Nullable BatchTranslator drafts;
   private final boolean usersMemory;
-  private final DraftScore draftScore;
+  private final @Nullable Ranking ranking;
 
   /**
    * Loads the memory and the drafts' system.
@@ -61,7 +57,8 @@ public final class Retriever implements AutoCloseable {
     } else {
       memory = null;
     }
-    draftScore = stored.draftScore();
+    ranking =
+        stored.run().has(Ranking.FILE) ? stored.run().readJson(Ranking.FILE, Ranking.class) : null;
     drafts = stored.takesDrafts() ? stored.openDrafts(resources) : null;
   }
 
@@ -85,22 +82,21 @@ public final class Retriever implements AutoCloseable {
 
   private Found withMatch(int[] draft, String sentence) {
     if (memory == null) {
-      return new Found(draft, null, asOutput(draft));
+      return new Found(draft, null);
     }
     Match match = memory.pairs().nearest(sentence).orElse(null);
     int[] marked = match == null ? writer.noMatch() : writer.match(sentence, match, memory.links());
-    // A draft knows nothing of the user's memory, so it must not overrule a match there.
-    boolean overrules = usersMemory && match != null;
-    return new Found(TemplateWriter.join(draft, marked), match, overrules ? null : asOutput(draft));
+    return new Found(TemplateWriter.join(draft, marked), match);
   }
 
-  private @Nullable Draft asOutput(int[] draft) {
-    Double perToken = draftScore.perToken();
-    if (perToken == null || drafts == null) {
-      return null;
+  /** A free search's outputs in the run's order, which may take in the draft. */
+  public List<Hypothesis> rank(List<Hypothesis> outputs, Found found, double lengthPenalty) {
+    if (ranking == null) {
+      return outputs;
     }
-    int[] ids = writer.translationIn(draft);
-    return ids == null ? null : new Draft(ids, perToken * (ids.length + 1));
+    // A draft knows nothing of the user's memory, so it must not overrule a match there.
+    boolean withDraft = !usersMemory || found.match() == null;
+    return ranking.rank(outputs, writer.evidenceIn(found.template()), withDraft, lengthPenalty);
   }
 
   /**

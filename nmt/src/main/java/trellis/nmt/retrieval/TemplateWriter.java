@@ -8,7 +8,6 @@ import java.util.Collection;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.model.Transformer;
@@ -75,12 +74,30 @@ public record TemplateWriter(TextCodec codec, int lengthLimit) {
     return join(label(DRAFT), cut(codec.encode(tokens(translation)), lengthLimit));
   }
 
-  /** The translation in what {@link #draft} gave, or null if it is empty or may have been cut. */
-  public int @Nullable [] translationIn(int[] draft) {
-    int length = draft.length - 1;
-    return length == 0 || length >= Math.min(lengthLimit, Transformer.MAX_POSITIONS - 2)
-        ? null
-        : TextCodec.joined(codec.targetLead(), Arrays.copyOfRange(draft, 1, draft.length));
+  /** Reads a template back. */
+  public Evidence evidenceIn(int[] template) {
+    Vocabulary vocabulary = codec.vocabulary();
+    int[] draft = null;
+    List<int[]> kept = new ArrayList<>();
+    double similarity = 0;
+    for (int at = 0, end; at < template.length; at = end) {
+      end = at + 1;
+      while (end < template.length && !vocabulary.isLabel(template[end])) {
+        end++;
+      }
+      String label = vocabulary.isLabel(template[at]) ? vocabulary.label(template[at]) : "";
+      int[] run = Arrays.copyOfRange(template, at + 1, end);
+      if (label.equals(DRAFT)) {
+        boolean whole = run.length < lengthLimit && end < Transformer.MAX_POSITIONS - 1;
+        draft = whole && run.length > 0 ? TextCodec.joined(codec.targetLead(), run) : null;
+      } else if (label.equals(END_OF_OLD)) {
+        kept.add(run);
+      } else if (label.matches(MATCH + "\\d\\d?")) {
+        similarity = Double.parseDouble(label.substring(MATCH.length())) / TENTHS;
+        kept.add(run);
+      }
+    }
+    return new Evidence(draft, kept, similarity);
   }
 
   int[] noMatch() {

@@ -104,7 +104,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
       cleanUp.add(retriever::close);
     }
     codec = first.codec();
-    choice = new TemplateChoice(codec, templates.byRisk(), settings);
+    choice = new TemplateChoice(codec, templates.byRisk(), settings, retriever);
     assembler =
         new ResultAssembler(codec, retriever != null, attentionMaps ? this::attentionMaps : null);
     spec = first.spec();

@@ -59,7 +59,7 @@ record ResultAssembler(
           new TranslationResult(
               codec.decode(ids.build().toArray()),
               score,
-              logProbability,
+              Double.isNaN(logProbability) ? null : logProbability,
               guided ? shown(template.build().toArray()) : null,
               details,
               /* repaired= */ false));

@@ -1,12 +1,13 @@
 package trellis.nmt.translate;
 
+import it.unimi.dsi.fastutil.ints.IntList;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.retrieval.Retriever;
 import trellis.nmt.search.Hypothesis;
@@ -20,7 +21,8 @@ import trellis.text.scoring.Chrf;
  * @param byRisk whether to take the one most like the others, in place of the likeliest
  * @param search how they were found
  */
-record TemplateChoice(TextCodec codec, boolean byRisk, SearchSettings search) {
+record TemplateChoice(
+    TextCodec codec, boolean byRisk, SearchSettings search, @Nullable Retriever retriever) {
   private static final Chrf CHRF = new Chrf();
 
   /** The outcomes of the best attempt. {@code results} gives each attempt's hypotheses in turn. */
@@ -39,27 +41,26 @@ record TemplateChoice(TextCodec codec, boolean byRisk, SearchSettings search) {
     }
     return candidates.stream()
         .max(Comparator.comparing(List::getFirst, order))
-        .map(this::withDraft)
+        .map(this::ranked)
         .orElseThrow(
             () -> new RunException("the model's scores are not finite: its weights are damaged"));
   }
 
-  /** The draft takes its rank among the outputs, unless the line asks for more than it gives. */
-  private List<Outcome> withDraft(List<Outcome> outputs) {
+  /** A draft or a match has no say in samples, nor where a line brings a template or a prefix. */
+  private List<Outcome> ranked(List<Outcome> outputs) {
     Attempt attempt = outputs.getFirst().attempt();
-    Retriever.Draft draft = attempt.retrieved() == null ? null : attempt.retrieved().draft();
-    if (draft == null
+    Retriever.Found found = attempt.retrieved();
+    if (retriever == null
+        || found == null
         || search.sampling() != null
         || !attempt.sentence().request().parts().isEmpty()) {
       return outputs;
     }
-    double score =
-        draft.logProbability() / Math.pow(draft.ids().length + 1, search.lengthPenalty());
-    var own = new Outcome(attempt, new Hypothesis(draft.ids(), draft.logProbability(), score));
-    Set<String> seen = new HashSet<>();
-    return Stream.concat(outputs.stream(), Stream.of(own))
-        .sorted(Comparator.comparingDouble(outcome -> -outcome.hypothesis().score()))
-        .filter(outcome -> seen.add(text(outcome)))
+    List<Hypothesis> all = outputs.stream().map(Outcome::hypothesis).toList();
+    Set<IntList> seen = new HashSet<>();
+    return retriever.rank(all, found, search.lengthPenalty()).stream()
+        .filter(output -> seen.add(IntList.of(output.ids())))
+        .map(output -> new Outcome(attempt, output))
         .toList();
   }
 

@@ -30,7 +30,7 @@ class TemplateChoiceTest {
             List.of(new Hypothesis(codec.encode("the dog sleeps"), -5, -5)));
     List<Attempt> attempts = Collections.nCopies(5, new Attempt(none, null, 0, line, null));
     Outcome best =
-        new TemplateChoice(codec, byRisk, SearchSettings.DEFAULT)
+        new TemplateChoice(codec, byRisk, SearchSettings.DEFAULT, null)
             .among(attempts, found.iterator())
             .getFirst();
     return codec.decode(best.hypothesis().ids());
