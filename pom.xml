@@ -112,6 +112,19 @@
           </exclusion>
         </exclusions>
       </dependency>
+      <!-- Only oneDNN's own library is used, and none of the bindings. -->
+      <dependency>
+        <groupId>org.bytedeco</groupId>
+        <artifactId>dnnl</artifactId>
+        <version>3.13-1.5.14</version>
+        <classifier>linux-x86_64</classifier>
+        <exclusions>
+          <exclusion>
+            <groupId>*</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
       <dependency>
         <groupId>org.jcuda</groupId>
         <artifactId>jcuda-natives</artifactId>

@@ -14,7 +14,7 @@ import trellis.kernels.cuda.CudaDevice;
  * A device as a user names it.
  *
  * @param name {@code auto}, {@code cpu}, {@code cuda} or {@code cuda:N}
- * @param precision BF16, F32 or FP8 on a GPU, and F32 or INT8 on the CPU; null for BF16 on a GPU
+ * @param precision BF16, F32 or FP8 on a GPU, and F32, BF16 or INT8 on the CPU; null for BF16 on a GPU
  *     and F32 on the CPU
  * @param threads how many the CPU back end uses
  * @param streams how many a GPU uses for independent work
@@ -63,14 +63,13 @@ public record DeviceChoice(
     }
     boolean int8 = precision == DataType.INT8;
     if (name.equals("cpu") || (name.equals("auto") && (int8 || !CudaDevice.isPresent()))) {
-      if (precision != null && precision != DataType.F32 && !int8) {
-        throw new DeviceException(
-            precision.name().toLowerCase(Locale.ROOT) + " needs a GPU: the CPU computes in f32");
+      if (precision == DataType.FP8) {
+        throw new DeviceException("fp8 needs a GPU: the CPU computes in f32, bf16 or int8");
       }
       if (threads < 1) {
         throw new DeviceException("the CPU needs at least one thread");
       }
-      return int8 ? CpuDevice.withInt8Weights(threads) : new CpuDevice(threads);
+      return new CpuDevice(threads, precision == null ? DataType.F32 : precision);
     }
     if (int8) {
       throw new DeviceException("int8 is for the CPU: a GPU searches in bf16 or f32");

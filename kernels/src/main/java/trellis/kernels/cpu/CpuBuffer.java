@@ -18,13 +18,13 @@ final class CpuBuffer implements Buffer {
   private @Nullable PanelledWeights panelled;
 
   /** Takes its place too, and stays beside it if something reads the values as floats. */
-  private @Nullable Int8Weights rounded;
+  private @Nullable NarrowWeights narrow;
 
-  CpuBuffer(Heap heap, Int8Weights weights) {
+  CpuBuffer(Heap heap, NarrowWeights weights) {
     this.heap = heap;
     type = DataType.F32;
     length = weights.rows() * weights.columns();
-    rounded = weights;
+    narrow = weights;
   }
 
   CpuBuffer(Heap heap, DataType type, int length) {
@@ -56,7 +56,7 @@ final class CpuBuffer implements Buffer {
     long own = panelled != null ? panelled.panels().length : array != null ? length : 0;
     return own * type.bytes()
         + (packed == null ? 0 : packed.bytes())
-        + (rounded == null ? 0 : rounded.bytes());
+        + (narrow == null ? 0 : narrow.bytes());
   }
 
   Heap heap() {
@@ -71,8 +71,8 @@ final class CpuBuffer implements Buffer {
       keepsOneLayout = false;
       heap.count(bytes() - before);
     }
-    if (array == null && rounded != null) {
-      array = rounded.rowAfterRow();
+    if (array == null && narrow != null) {
+      array = narrow.rowAfterRow();
       heap.count(length() * type.bytes());
     }
     if (array == null) {
@@ -92,17 +92,17 @@ final class CpuBuffer implements Buffer {
 
   /** The weights of which this view is the first rows, if they are held only as panels. */
   @Nullable WeightRows panelled(Matrix view) {
-    return panelled != null && panelled.startsWith(view) ? panelled : rounded(view);
+    return panelled != null && panelled.startsWith(view) ? panelled : narrow(view);
   }
 
-  /** The same, if they are held as bytes. */
-  @Nullable Int8Weights rounded(Matrix view) {
-    return rounded != null && rounded.startsWith(view) ? rounded : null;
+  /** The same, if they are held in fewer bits. */
+  @Nullable NarrowWeights narrow(Matrix view) {
+    return narrow != null && narrow.startsWith(view) ? narrow : null;
   }
 
-  /** Rounds values as they are written, if this buffer holds only bytes and they come in order. */
-  boolean appendRounded(Matrix to, float[] values, Workers workers) {
-    return array == null && rounded != null && rounded.append(to, values, workers);
+  /** Rounds values as they are written, if this buffer holds only narrow ones and they come in order. */
+  boolean appendNarrow(Matrix to, float[] values, Workers workers) {
+    return array == null && narrow != null && narrow.append(to, values, workers);
   }
 
   /** The panels of some weights in this buffer, or of their transpose. */
@@ -127,20 +127,20 @@ final class CpuBuffer implements Buffer {
     if (packed != null) {
       packed.invalidate();
     }
-    dropRounded();
+    dropNarrow();
   }
 
-  private void dropRounded() {
-    if (rounded != null) {
-      heap.count(-rounded.bytes());
-      rounded = null;
+  private void dropNarrow() {
+    if (narrow != null) {
+      heap.count(-narrow.bytes());
+      narrow = null;
     }
   }
 
   @Override
   public void close() {
-    if (array != null || panelled != null || rounded != null) {
-      dropRounded();
+    if (array != null || panelled != null || narrow != null) {
+      dropNarrow();
       heap.release(this);
       panelled = null;
       array = null;

@@ -14,14 +14,13 @@ import trellis.kernels.checks.Checks;
 import trellis.kernels.checks.Dispatcher;
 
 /**
- * The host's processor, computing in F32 on the Java heap. Every call returns when its work is
+ * The host's processor, with F32 matrices on the Java heap. Every call returns when its work is
  * done, and gives the same bits at any thread count.
  *
  * <p>The JVM needs {@code --add-modules=jdk.incubator.vector}.
  */
 public final class CpuDevice implements Device {
   private final Context cpu;
-  private final boolean int8;
   private @Nullable Ints rowIds;
   private final Dispatcher dispatcher =
       new Dispatcher(this, rule -> rule.check(CpuBuffer::integersOf));
@@ -32,27 +31,37 @@ public final class CpuDevice implements Device {
    * @throws DeviceException if the JVM lacks the Vector API, or the processor fused multiply-add
    */
   public CpuDevice(int threads) {
-    this(threads, false);
+    this(threads, DataType.F32);
   }
 
-  /** The same, but {@link #allocateWeights} holds bytes, and products with them are in int8. */
-  public static CpuDevice withInt8Weights(int threads) {
-    return new CpuDevice(threads, true);
+  /**
+   * The same, with products in F32, BF16 or INT8. Both narrow types serve the weights of {@link
+   * #allocateWeights}. BF16 also serves training, on a processor that has such products.
+   */
+  public CpuDevice(int threads, DataType products) {
+    this(threads, Arithmetic.fastest(requireSupported(threads, products)));
   }
 
-  private CpuDevice(int threads, boolean int8) {
+  CpuDevice(int threads, Arithmetic arithmetic) {
+    cpu = new Context(new Heap(), new Workers(threads), new Profiler(), new Scratch(), arithmetic);
+  }
+
+  private static DataType requireSupported(int threads, DataType products) {
     if (threads < 1) {
       throw new IllegalArgumentException("a CPU device needs at least 1 thread, not " + threads);
     }
+    if (products != DataType.F32 && products != DataType.BF16 && products != DataType.INT8) {
+      throw new IllegalArgumentException("the CPU has no products in " + products);
+    }
     Processor.requireSupported();
-    cpu = new Context(new Heap(), new Workers(threads), new Profiler(), new Scratch());
-    this.int8 = int8;
+    return products;
   }
 
   @Override
   public String name() {
     int threads = cpu.workers().threads();
-    return "cpu (" + threads + (threads == 1 ? " thread)" : " threads)");
+    String library = cpu.arithmetic().encoding() == null ? "" : ", oneDNN";
+    return "cpu (" + threads + (threads == 1 ? " thread" : " threads") + library + ")";
   }
 
   @Override
@@ -62,7 +71,7 @@ public final class CpuDevice implements Device {
 
   @Override
   public DataType productPrecision() {
-    return int8 ? DataType.INT8 : DataType.F32;
+    return cpu.arithmetic().precision();
   }
 
   @Override
@@ -87,8 +96,8 @@ public final class CpuDevice implements Device {
 
   @Override
   public synchronized Matrix allocateWeights(int rows, int columns) {
-    if (int8 && Int8Weights.suits(rows, columns)) {
-      return Matrix.of(cpu.heap().allocateRounded(rows, columns), rows, columns);
+    if (cpu.arithmetic().narrows(rows, columns)) {
+      return Matrix.of(cpu.heap().allocateNarrow(rows, columns, cpu.arithmetic()), rows, columns);
     }
     CpuBuffer buffer = cpu.heap().allocate(DataType.F32, (long) rows * columns);
     buffer.keepOneLayout();
@@ -103,7 +112,7 @@ public final class CpuDevice implements Device {
   @Override
   public synchronized void write(Matrix to, float[] values) {
     Checks.requireTransfer(to, /* integers= */ false, values.length);
-    if (!cpu.buffer(to).appendRounded(to, values, cpu.workers())) {
+    if (!cpu.buffer(to).appendNarrow(to, values, cpu.workers())) {
       copyIn(values, to, cpu.output(to).data());
     }
   }

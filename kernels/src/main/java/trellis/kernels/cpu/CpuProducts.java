@@ -3,8 +3,12 @@ package trellis.kernels.cpu;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
+import trellis.kernels.cpu.Bf16Product.Factor;
 
 record CpuProducts(Context cpu) {
+  /** With fewer rows, rounding the weights costs more than BF16 gains. */
+  private static final int FEWEST_BF16_ROWS = 32;
+
   void forward(Matmul.Forward op, @Nullable Ints rowIds) {
     Floats out = cpu.output(op.y());
     Floats start = op.accumulate() ? out : null;
@@ -25,45 +29,76 @@ record CpuProducts(Context cpu) {
         start = new Floats(b.data(), b.offset(), out.rows(), out.columns(), 0);
       }
     }
-    Int8Weights rounded = cpu.buffer(op.weights()).rounded(op.weights());
-    if (rounded != null) {
-      new Int8Product(cpu.input(op.x()), rowIds, rounded, start, op.relu(), out, cpu.shared())
-          .run(cpu.workers());
-      return;
+    NarrowWeights narrow = cpu.buffer(op.weights()).narrow(op.weights());
+    if (narrow != null) {
+      narrow.multiply(
+          LiveRows.of(cpu.input(op.x()), rowIds, start, op.relu(), out, cpu.shared()), cpu);
+    } else {
+      byWeights(op.x(), op.weights(), true, start, op.relu() ? out : null, out);
     }
-    byWeights(op.x(), op.weights(), true, out)
-        .plus(start)
-        .rectifiedBy(op.relu() ? out : null)
-        .run(cpu.workers());
   }
 
   void inputGradient(Matmul.InputGradient op) {
     Floats out = cpu.output(op.dx());
-    byWeights(op.dy(), op.weights(), false, out)
-        .plus(op.accumulate() ? out : null)
-        .run(cpu.workers());
+    byWeights(op.dy(), op.weights(), false, op.accumulate() ? out : null, null, out);
   }
 
   void inputGradientThroughRelu(Matmul.InputGradientThroughRelu op) {
-    byWeights(op.dy(), op.weights(), false, cpu.output(op.dx()))
-        .rectifiedBy(cpu.input(op.x()))
-        .run(cpu.workers());
+    byWeights(op.dy(), op.weights(), false, null, cpu.input(op.x()), cpu.output(op.dx()));
   }
 
   void weightGradient(Matmul.WeightGradient op) {
+    Floats dy = cpu.input(op.dy());
+    Floats x = cpu.input(op.x());
     Floats out = cpu.output(op.dWeights());
+    Floats start = op.accumulate() ? out : null;
     Floats sums = op.dBias() == null ? null : cpu.output(op.dBias());
     if (sums != null && !op.accumulate()) {
       sums.clearRows(0, 1);
     }
-    new Product(cpu.input(op.dy()), true, cpu.input(op.x()), out)
-        .plus(op.accumulate() ? out : null)
-        .addingRowSumsTo(sums)
+    Bf16Product.Kernel bf16 = bf16Kernel(dy.rows());
+    if (bf16 == null) {
+      new Product(dy, true, x, out).plus(start).addingRowSumsTo(sums).run(cpu.workers());
+      return;
+    }
+    new Bf16Product(new Factor(dy, false), new Factor(x, false), start, null, out).run(bf16, cpu);
+    if (sums != null) {
+      addRows(dy, sums);
+    }
+  }
+
+  private void addRows(Floats x, Floats sums) {
+    cpu.split(
+        x.columns(),
+        x.rows(),
+        (first, end, _) -> {
+          int at = sums.offset() + first;
+          for (int row = 0; row < x.rows(); row++) {
+            Spans.add(x.data(), x.at(row) + first, sums.data(), at, sums.data(), at, end - first);
+          }
+        });
+  }
+
+  private void byWeights(
+      Matrix left,
+      Matrix weights,
+      boolean transposed,
+      @Nullable Floats start,
+      @Nullable Floats signs,
+      Floats out) {
+    Bf16Product.Kernel bf16 = bf16Kernel(left.rows());
+    if (bf16 != null) {
+      var right = new Factor(cpu.input(weights), transposed);
+      new Bf16Product(new Factor(cpu.input(left), true), right, start, signs, out).run(bf16, cpu);
+      return;
+    }
+    Product.byPanels(cpu.input(left), cpu.buffer(weights).panels(weights, transposed, cpu), out)
+        .plus(start)
+        .rectifiedBy(signs)
         .run(cpu.workers());
   }
 
-  private Product byWeights(Matrix left, Matrix weights, boolean transposed, Floats out) {
-    return Product.byPanels(
-        cpu.input(left), cpu.buffer(weights).panels(weights, transposed, cpu), out);
+  private Bf16Product.@Nullable Kernel bf16Kernel(int rows) {
+    return rows < FEWEST_BF16_ROWS ? null : cpu.arithmetic().training();
   }
 }

@@ -22,9 +22,9 @@ final class Heap implements AutoCloseable {
     return allocate(length, length * type.bytes(), () -> new CpuBuffer(this, type, (int) length));
   }
 
-  CpuBuffer allocateRounded(int rows, int columns) {
+  CpuBuffer allocateNarrow(int rows, int columns, Arithmetic arithmetic) {
     long length = (long) rows * columns;
-    return allocate(length, length, () -> new CpuBuffer(this, new Int8Weights(rows, columns)));
+    return allocate(length, length * arithmetic.precision().bytes(), () -> new CpuBuffer(this, arithmetic.weights(rows, columns)));
   }
 
   private synchronized CpuBuffer allocate(long length, long bytes, Supplier<CpuBuffer> create) {

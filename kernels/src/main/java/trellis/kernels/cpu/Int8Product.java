@@ -3,7 +3,6 @@ package trellis.kernels.cpu;
 import static trellis.kernels.cpu.Int8Tile.COLUMNS;
 import static trellis.kernels.cpu.Int8Tile.ROWS;
 
-import org.jspecify.annotations.Nullable;
 
 /**
  * {@code y = start + x weights^T} in small integers. Each of the {@link Runs} of x is rounded on
@@ -18,18 +17,11 @@ final class Int8Product {
   /** So many rows stay in the second-level cache, beside a block's weights. */
   private static final int BAND_ROWS = 48 * ROWS;
 
-  private static final float[] ZEROS = new float[WIDEST_BLOCK];
-
+  private final LiveRows product;
   private final Floats x;
   private final Int8Weights weights;
-  private final @Nullable Floats start;
-  private final boolean relu;
   private final Floats y;
   private final int groups;
-
-  /** Where each live row stands in x and y. */
-  private final int[] places;
-
   private final int live;
 
   // Of the live rows, by strip, then group, then row.
@@ -38,34 +30,13 @@ final class Int8Product {
   private final float[] lowSteps;
   private final float[] highSteps;
 
-  /** Rows with a negative id, if any are given, are not multiplied, and give zeros. */
-  Int8Product(
-      Floats x,
-      @Nullable Ints rowIds,
-      Int8Weights weights,
-      @Nullable Floats start,
-      boolean relu,
-      Floats y,
-      Scratch shared) {
-    if (rowIds != null && rowIds.columns() != x.rows()) {
-      throw new IllegalArgumentException("a product must have a row for each id");
-    }
-    this.x = x;
+  Int8Product(LiveRows product, Int8Weights weights, Scratch shared) {
+    this.product = product;
     this.weights = weights;
-    this.start = start;
-    this.relu = relu;
-    this.y = y;
+    x = product.x();
+    y = product.y();
     groups = Runs.groups(x.columns());
-    places = shared.ints(0, x.rows());
-    int count = 0;
-    for (int row = 0; row < x.rows(); row++) {
-      if (rowIds == null || rowIds.get(row) >= 0) {
-        places[count++] = row;
-      } else {
-        y.clearRows(row, row + 1);
-      }
-    }
-    live = count;
+    live = product.count();
     int length = Math.ceilDiv(live, ROWS) * ROWS * groups;
     pairs = shared.ints(1, Math.multiplyExact(length, Runs.LENGTH));
     starts = shared.ints(2, length);
@@ -95,7 +66,7 @@ final class Int8Product {
   private void round(int firstRow, int endRow, Scratch scratch) {
     boolean whole = x.columns() % Runs.GROUP == 0;
     for (int row = firstRow; row < endRow; row++) {
-      int from = x.at(places[row]);
+      int from = product.xAt(row);
       float[] values = whole ? x.data() : Runs.padded(x.data(), from, x.columns(), scratch);
       for (int group = 0, at = whole ? from : 0; group < groups; group++, at += Runs.GROUP) {
         int i = index(row, group);
@@ -120,7 +91,7 @@ final class Int8Product {
       }
       for (int i = 0; i < rows; i++) {
         total(row + i, sums, width, totals);
-        finish(places[row + i], totals, firstPanel * COLUMNS, width);
+        finish(row + i, totals, firstPanel * COLUMNS, width);
       }
     }
   }
@@ -143,18 +114,15 @@ final class Int8Product {
       int i = index(row, group);
       int at = (group * ROWS + row % ROWS) * width;
       Int8Tile.addSums(
-          sums, at, lowSteps[i], highSteps[i], group == 0 ? ZEROS : totals, totals, width);
+          sums, at, lowSteps[i], highSteps[i], group == 0 ? LiveRows.ZEROS : totals, totals, width);
     }
   }
 
   private void finish(int row, float[] totals, int column, int width) {
     int n = Math.min(width, y.columns() - column);
-    float[] from = start == null ? ZEROS : start.data();
-    int fromAt = start == null ? 0 : start.at(row) + column;
-    int at = y.at(row) + column;
-    Spans.multiplyAdd(totals, 0, weights.steps(), column, from, fromAt, y.data(), at, n);
-    if (relu) {
-      Spans.rectify(y.data(), at, y.data(), at, n);
-    }
+    int from = product.startAt(row, column);
+    int at = product.yAt(row, column);
+    Spans.multiplyAdd(totals, 0, weights.steps(), column, product.startData(), from, y.data(), at, n);
+    product.rectify(row, column, n);
   }
 }

@@ -76,7 +76,12 @@ final class Workers implements AutoCloseable {
   }
 
   private void help() {
-    Scratch scratch = new Scratch();
+    try (Scratch scratch = new Scratch()) {
+      serve(scratch);
+    }
+  }
+
+  private void serve(Scratch scratch) {
     long idleSince = System.nanoTime();
     while (!closed) {
       Loop loop = current;
@@ -104,6 +109,7 @@ final class Workers implements AutoCloseable {
   @Override
   public void close() {
     closed = true;
+    callerScratch.close();
     for (Thread helper : helpers) {
       LockSupport.unpark(helper);
     }

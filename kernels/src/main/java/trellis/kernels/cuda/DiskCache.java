@@ -1,5 +1,6 @@
 package trellis.kernels.cuda;
 
+import trellis.kernels.foreign.CacheFolder;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -23,9 +24,7 @@ final class DiskCache {
   }
 
   static Path defaultFolder() {
-    String base = System.getenv().getOrDefault("XDG_CACHE_HOME", "");
-    return (base.isEmpty() ? Path.of(System.getProperty("user.home"), ".cache") : Path.of(base))
-        .resolve("trellis/cuda");
+    return CacheFolder.of("cuda");
   }
 
   Optional<byte[]> read(String key) {

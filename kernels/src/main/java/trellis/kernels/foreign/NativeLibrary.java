@@ -1,5 +1,7 @@
 package trellis.kernels.foreign;
 
+import java.util.List;
+import java.util.ArrayList;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
@@ -11,6 +13,7 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Optional;
 import trellis.kernels.DeviceException;
@@ -61,9 +64,13 @@ public final class NativeLibrary {
               ? memory.address()
               : ((Number) arguments[i]).longValue();
     }
-    MemorySegment address = symbol(function);
+    return status(symbol(function), slots);
+  }
+
+  /** The same for a {@link #symbol}, which spares a frequent call the search for its name. */
+  public static int status(MemorySegment function, long... arguments) {
     try {
-      return (int) CALL.invokeExact(address, slots);
+      return (int) CALL.invokeExact(function, Arrays.copyOf(arguments, MAX_ARGUMENTS));
     } catch (Throwable e) {
       throw new IllegalStateException("could not call " + function, e);
     }
@@ -103,13 +110,21 @@ public final class NativeLibrary {
 
   /** Calls a function whose first parameter receives a new handle. */
   public long create(String function, Object... arguments) {
+    return receive(0, function, arguments);
+  }
+
+  /** Calls a function whose last parameter receives a number or an address. */
+  public long query(String function, Object... arguments) {
+    return receive(arguments.length, function, arguments);
+  }
+
+  private long receive(int place, String function, Object... arguments) {
     try (Arena arena = Arena.ofConfined()) {
-      MemorySegment handle = arena.allocate(ADDRESS);
-      Object[] all = new Object[arguments.length + 1];
-      all[0] = handle;
-      System.arraycopy(arguments, 0, all, 1, arguments.length);
-      call(function, all);
-      return handle.get(JAVA_LONG, 0);
+      MemorySegment result = arena.allocate(ADDRESS);
+      List<Object> all = new ArrayList<>(List.of(arguments));
+      all.add(place, result);
+      call(function, all.toArray());
+      return result.get(JAVA_LONG, 0);
     }
   }
 }

@@ -1,5 +1,6 @@
 package trellis.nmt.search;
 
+import trellis.kernels.DataType;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -113,7 +114,7 @@ class BeamSearchTest {
         requests,
         i -> request(Toys.sentence(random, 3 + i, 50), null, NONE, 2, 4 + i).withMargin(i % 3));
     try (Device f32 = Backend.CPU.open();
-        Device int8 = CpuDevice.withInt8Weights(2);
+        Device int8 = new CpuDevice(2, DataType.INT8);
         Transformer exact = Toys.model(f32, 50, false, 0, 1);
         Transformer rounded = new Transformer(int8, exact.shape(), 50, false)) {
       rounded.parameters().loadForInference(exact.parameters().snapshot());

@@ -1,5 +1,18 @@
 package trellis.kernels.cpu;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import trellis.kernels.cpu.onednn.Problem.Order;
+import trellis.kernels.cpu.onednn.Problem;
+import trellis.kernels.cpu.onednn.Method;
+import trellis.kernels.cpu.onednn.OneDnn;
+import trellis.kernels.cpu.onednn.Multiplier;
+import java.util.List;
+import java.lang.foreign.MemorySegment;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.ParameterizedTest;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -13,7 +26,29 @@ import trellis.kernels.Device;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 
-class Int8Test {
+class NarrowWeightsTest {
+  /** Where oneDNN does not suit the host, both kinds are Java's. */
+  enum Kind {
+    INT8_IN_JAVA(Arithmetic.inJava(DataType.INT8), 0.024),
+    INT8_FASTEST(Arithmetic.fastest(DataType.INT8), 0.024),
+    BF16_IN_JAVA(Arithmetic.inJava(DataType.BF16), 0.003),
+    BF16_FASTEST(Arithmetic.fastest(DataType.BF16), 0.003);
+
+    @SuppressWarnings("ImmutableEnumChecker")
+    final Arithmetic arithmetic;
+
+    final double error;
+
+    Kind(Arithmetic arithmetic, double error) {
+      this.arithmetic = arithmetic;
+      this.error = error;
+    }
+
+    Device open(int threads) {
+      return new CpuDevice(threads, arithmetic);
+    }
+  }
+
   private final SplittableRandom random = new SplittableRandom(1);
 
   /** Each row of inputs is parallel or opposite to a row of weights, where sums are largest. */
@@ -38,7 +73,7 @@ class Int8Test {
     for (int i = 0; i < x.length; i++) {
       x[i] = i < weights.length ? weights[i] : -weights[i - weights.length];
     }
-    try (Device device = CpuDevice.withInt8Weights(1)) {
+    try (Device device = Kind.INT8_IN_JAVA.open(1)) {
       float[] y = multiply(device, x, load(device, weights, outputs, weights.length));
       long largest = 0;
       for (int i = 0; i < y.length; i++) {
@@ -61,23 +96,80 @@ class Int8Test {
     }
   }
 
+  /** Without VNNI, the processor adds pairs of products in 16 bits, which these would overflow. */
+  @ParameterizedTest
+  @EnumSource
+  void theLargestSumsDoNotSaturate(Kind kind) {
+    int side = 256;
+    float[] signs = new float[side * side];
+    for (int i = 0; i < signs.length; i++) {
+      signs[i] = i < side ? 1 : i < 2 * side ? -1 : random.nextBoolean() ? 1 : -1;
+    }
+    try (Device device = kind.open(1)) {
+      float[] y = multiply(device, signs, load(device, signs, side, signs.length));
+      double[] exact = exact(signs, signs, side);
+      for (int i = 0; i < y.length; i++) {
+        assertEquals(exact[i], y[i], 0.03 * Math.abs(exact[i]) + 0.01);
+      }
+    }
+  }
+
+  @Test
+  @EnabledOnOs(value = OS.LINUX, architectures = "amd64")
+  void oneDnnServesInt8() {
+    try (Device device = new CpuDevice(1, DataType.INT8)) {
+      assertEquals("cpu (1 thread, oneDNN)", device.name());
+    }
+  }
+
+  /** Plain AVX2 has no packed matmul, so this is the one test of its descriptors there. */
+  @Test
+  @EnabledOnOs(value = OS.LINUX, architectures = "amd64")
+  void oneDnnMultipliesFactorsInEitherOrder() {
+    int rows = 3;
+    int depth = 8;
+    int columns = 5;
+    MemorySegment a = Multiplier.allocate(rows * depth);
+    MemorySegment b = Multiplier.allocate(depth * columns);
+    MemorySegment c = Multiplier.allocate(rows * columns * Integer.BYTES);
+    for (MemorySegment factor : List.of(a, b)) {
+      for (int i = 0; i < factor.byteSize(); i++) {
+        factor.set(JAVA_BYTE, i, (byte) random.nextInt(60));
+      }
+    }
+    try (var multiplier = new Multiplier(OneDnn.get().orElseThrow())) {
+      for (Order left : List.of(Order.BY_ROWS, Order.BY_COLUMNS)) {
+        for (Order right : List.of(Order.BY_ROWS, Order.BY_COLUMNS)) {
+          var problem = new Problem(Method.INT8_MATMUL, rows, depth, columns, left, right);
+          multiplier.multiply(problem, a, b, c);
+          for (int i = 0; i < rows * columns; i++) {
+            double sum =
+                Bf16ProductTest.dot(problem, i, j -> a.get(JAVA_BYTE, j), j -> b.get(JAVA_BYTE, j));
+            assertEquals(sum, c.getAtIndex(JAVA_INT, i));
+          }
+        }
+      }
+    }
+  }
+
   private static long steps(float value, float step) {
     return (long) Math.rint((double) value * (1 / step));
   }
 
-  @Test
-  void productsAreCloseToPlainLoops() {
+  @ParameterizedTest
+  @EnumSource
+  void productsAreCloseToPlainLoops(Kind kind) {
     for (int trial = 0; trial < 12; trial++) {
-      int rows = random.nextInt(1, 20);
+      int rows = random.nextInt(1, trial < 10 ? 20 : 150);
       int inputs = random.nextInt(32, 300);
-      int outputs = random.nextInt(32, 300);
+      int outputs = random.nextInt(32, trial < 8 ? 300 : 2500);
       boolean relu = trial % 2 == 0;
       boolean accumulate = trial % 3 == 0;
       float[] x = normal(rows * inputs);
       float[] weights = normal(outputs * inputs);
       float[] bias = normal(outputs);
       float[] old = normal(rows * outputs);
-      try (Device device = CpuDevice.withInt8Weights(2)) {
+      try (Device device = kind.open(2)) {
         Matrix held = load(device, weights, outputs, random.nextInt(1, weights.length));
         Matrix y = matrix(device, old, outputs);
         device.run(
@@ -96,13 +188,14 @@ class Int8Test {
           squares += Math.pow(found[i] - (relu ? Math.max(0, sum) : sum), 2);
         }
         double relative = Math.sqrt(squares / found.length / inputs);
-        assertTrue(relative < 0.024, "off by " + relative);
+        assertTrue(relative < kind.error, "off by " + relative);
       }
     }
   }
 
-  @Test
-  void neitherThreadsNorNeighboursChangeABit() {
+  @ParameterizedTest
+  @EnumSource(names = "BF16_FASTEST", mode = EnumSource.Mode.EXCLUDE)
+  void neitherThreadsNorNeighboursChangeABit(Kind kind) {
     int rows = 200;
     int inputs = 72;
     int outputs = 290;
@@ -110,8 +203,8 @@ class Int8Test {
     float[] x = normal(rows * inputs);
     Arrays.fill(x, 7 * inputs, 8 * inputs, 0);
     x[9 * inputs + 5] = Float.NaN;
-    try (Device one = CpuDevice.withInt8Weights(1);
-        Device three = CpuDevice.withInt8Weights(3)) {
+    try (Device one = kind.open(1);
+        Device three = kind.open(3)) {
       float[] together = multiply(three, x, load(three, weights, outputs, weights.length));
       Matrix held = load(one, weights, outputs, 1000);
       for (int row = 0; row < rows; row++) {
@@ -124,9 +217,10 @@ class Int8Test {
     }
   }
 
-  @Test
-  void idleRowsAreLeftOut() {
-    try (Device device = CpuDevice.withInt8Weights(1)) {
+  @ParameterizedTest
+  @EnumSource
+  void idleRowsAreLeftOut(Kind kind) {
+    try (Device device = kind.open(1)) {
       Matrix held = load(device, normal(40 * 40), 40, 1600);
       float[] x = normal(7 * 40);
       float[] expected = multiply(device, x, held);
@@ -138,12 +232,13 @@ class Int8Test {
     }
   }
 
-  @Test
-  void weightsTakeAByteEachAndCanStillBeReadAndWritten() {
-    try (Device device = CpuDevice.withInt8Weights(1)) {
+  @ParameterizedTest
+  @EnumSource
+  void weightsTakeFewBytesAndCanStillBeReadAndWritten(Kind kind) {
+    try (Device device = kind.open(1)) {
       float[] weights = normal(128 * 256);
       Matrix held = load(device, weights, 128, 5000);
-      assertTrue(device.memory().peak() < 1.1 * weights.length);
+      assertTrue(device.memory().peak() < 1.1 * weights.length * device.productPrecision().bytes());
       float[] x = normal(256);
       float[] before = multiply(device, x, held);
       assertArrayEquals(weights, device.readFloats(held), 0.06f);
