@@ -73,5 +73,9 @@ public final class StoredTensor implements TensorSource {
         }
       }
     }
+    // Or a model would count twice in the process's memory. The system's cache keeps the pages.
+    if (from.isMapped()) {
+      from.unload();
+    }
   }
 }

@@ -170,6 +170,9 @@ public final class BeamSearch implements AutoCloseable {
     JobTable jobs = new JobTable(slotCount * Slots.ROUNDS);
     for (int i = 0; i < window.size(); i++) {
       Request request = window.get(i);
+      if (request.rules().mostRepeats() > 0) {
+        rules.markRepeatable();
+      }
       jobs.set(
           jobOf(i, slotCount),
           new JobTable.Job(

@@ -1,5 +1,6 @@
 package trellis.nmt.search;
 
+import org.jspecify.annotations.Nullable;
 import static trellis.kernels.DataType.I32;
 
 import java.util.function.IntPredicate;
@@ -15,13 +16,25 @@ final class RuleMemory implements AutoCloseable {
   private final Device device;
   private final Matrix repeatable;
   private Matrix rules;
+  private @Nullable IntPredicate unasked;
 
   RuleMemory(Device device, int classes, IntPredicate isRepeatable) {
     this.device = device;
     rules = device.allocate(I32, 1, FIRST_LENGTH);
     repeatable = device.allocate(I32, 1, classes);
-    device.write(
-        repeatable, IntStream.range(0, classes).map(id -> isRepeatable.test(id) ? 1 : 0).toArray());
+    device.write(repeatable, new int[classes]);
+    unasked = isRepeatable;
+  }
+
+  /** Asks about every token, which a search that allows loops can do without. */
+  void markRepeatable() {
+    IntPredicate isRepeatable = unasked;
+    if (isRepeatable != null) {
+      device.write(
+          repeatable,
+          IntStream.range(0, repeatable.columns()).map(id -> isRepeatable.test(id) ? 1 : 0).toArray());
+      unasked = null;
+    }
   }
 
   /** Returns whether the memory moved, which ends every queue that was made of it. */

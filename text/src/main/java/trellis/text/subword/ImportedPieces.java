@@ -165,7 +165,10 @@ public final class ImportedPieces implements Subwords {
     var seen = new BitSet();
     for (int id = 0; id < size(); id++) {
       if (!name(id).startsWith("<0x")) {
-        text(id).codePoints().forEach(seen::set);
+        String text = text(id);
+        for (int at = 0; at < text.length(); at += Character.charCount(text.codePointAt(at))) {
+          seen.set(text.codePointAt(at));
+        }
       }
     }
     for (int c = 0x80; c <= Character.MAX_VALUE; c++) {
