@@ -12,6 +12,9 @@
     <file>
       <source>target/trellis.jar</source>
     </file>
+    <file>
+      <source>src/translate.jit</source>
+    </file>
   </files>
   <fileSets>
     <fileSet>
