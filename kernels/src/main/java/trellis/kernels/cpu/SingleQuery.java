@@ -12,12 +12,16 @@ import jdk.incubator.vector.FloatVector;
  * search, whose few queries would leave most lanes of a {@link QueryBlock} empty.
  */
 final class SingleQuery {
+  /** A search's keys are seldom in the cache, so several are fetched side by side. */
+  private static final int KEYS = 4;
+
   private final QueryBlock.Operands in;
   private final int size;
   private final int width;
   private final int headsPerKey;
   private final float scale;
   private final Scratch scratch;
+  private final float[] lanes = new float[KEYS * LANES];
   private int[] keyAt = new int[64];
   private int[] valueAt = new int[64];
   private int count;
@@ -51,53 +55,76 @@ final class SingleQuery {
     int heads = width / size;
     float[] scores = scratch.floats(0, heads * padded);
     Arrays.fill(scores, 0, heads * padded, Float.NEGATIVE_INFINITY);
-    for (int key = 0; key < count; key++) {
-      score(in.q().data(), in.q().at(row), in.k().data(), keyAt[key], scores, key, padded);
+    for (int key = 0; key < count; key += KEYS) {
+      score(in.q().at(row), key, Math.min(KEYS, count - key) - 1, scores, padded);
     }
     for (int head = 0; head < heads; head++) {
       int at = head * padded;
       float sum = Spans.exp(scores, at, Spans.max(scores, at, padded), scores, at, padded);
       int shift = (head - head / headsPerKey) * size;
       int outAt = out.at(row) + shift;
-      for (int column = head * size; column < (head + 1) * size; column += 2 * LANES) {
-        int right = Math.min(LANES, (head + 1) * size - column - LANES);
-        mix(scores, at, count == 0 ? 0 : 1 / sum, column - shift, right, out.data(), outAt);
+      for (int column = head * size; column < (head + 1) * size; column += 4 * LANES) {
+        int last = (head + 1) * size - column - LANES;
+        mix(scores, at, count == 0 ? 0 : 1 / sum, column - shift, last, out.data(), outAt);
       }
     }
   }
 
-  /** One loop over all heads, since a loop over one would end before it paid for its start. */
-  private void score(float[] q, int qAt, float[] k, int kAt, float[] scores, int at, int stride) {
-    FloatVector sum = FloatVector.zero(FLOATS);
-    for (int i = 0, headEnd = size, sharing = headsPerKey; i < width; i += LANES) {
-      sum = fromArray(FLOATS, q, qAt + i).fma(fromArray(FLOATS, k, kAt + i), sum);
-      if (i + LANES == headEnd) {
-        scores[at] = scale * Simd.sum(sum);
-        sum = FloatVector.zero(FLOATS);
-        headEnd += size;
-        at += stride;
-        // The next head reads the same keys, unless this was the last that shares them.
-        if (--sharing > 0) {
-          kAt -= size;
-        } else {
-          sharing = headsPerKey;
-        }
+  /** Scores some keys from the first on. Those after {@code last} repeat that one. */
+  private void score(int qAt, int first, int last, float[] scores, int stride) {
+    float[] q = in.q().data();
+    float[] k = in.k().data();
+    int key1 = first + Math.min(1, last);
+    int key2 = first + Math.min(2, last);
+    int key3 = first + last;
+    for (int head = 0; head < width / size; head++) {
+      int column = head / headsPerKey * size;
+      int at0 = keyAt[first] + column;
+      int at1 = keyAt[key1] + column;
+      int at2 = keyAt[key2] + column;
+      int at3 = keyAt[key3] + column;
+      FloatVector sum0 = FloatVector.zero(FLOATS);
+      FloatVector sum1 = sum0;
+      FloatVector sum2 = sum0;
+      FloatVector sum3 = sum0;
+      for (int i = 0; i < size; i += LANES) {
+        FloatVector query = fromArray(FLOATS, q, qAt + head * size + i);
+        sum0 = query.fma(fromArray(FLOATS, k, at0 + i), sum0);
+        sum1 = query.fma(fromArray(FLOATS, k, at1 + i), sum1);
+        sum2 = query.fma(fromArray(FLOATS, k, at2 + i), sum2);
+        sum3 = query.fma(fromArray(FLOATS, k, at3 + i), sum3);
+      }
+      sum0.intoArray(lanes, 0);
+      sum1.intoArray(lanes, LANES);
+      sum2.intoArray(lanes, 2 * LANES);
+      sum3.intoArray(lanes, 3 * LANES);
+      for (int i = 0; i <= last; i++) {
+        scores[head * stride + first + i] = scale * Simd.sum(fromArray(FLOATS, lanes, i * LANES));
       }
     }
   }
 
-  /** Sums two vectors of columns, {@code right} apart, of the weighted values. */
+  /** Sums four vectors of columns of the weighted values. None starts past {@code last}. */
   private void mix(
-      float[] weights, int at, float factor, int column, int right, float[] out, int outAt) {
+      float[] weights, int at, float factor, int column, int last, float[] out, int outAt) {
     float[] v = in.v().data();
-    FloatVector first = FloatVector.zero(FLOATS);
-    FloatVector second = first;
+    int column1 = column + Math.min(LANES, last);
+    int column2 = column + Math.min(2 * LANES, last);
+    int column3 = column + Math.min(3 * LANES, last);
+    FloatVector sum0 = FloatVector.zero(FLOATS);
+    FloatVector sum1 = sum0;
+    FloatVector sum2 = sum0;
+    FloatVector sum3 = sum0;
     for (int key = 0; key < count; key++) {
       FloatVector weight = FloatVector.broadcast(FLOATS, weights[at + key]);
-      first = weight.fma(fromArray(FLOATS, v, valueAt[key] + column), first);
-      second = weight.fma(fromArray(FLOATS, v, valueAt[key] + column + right), second);
+      sum0 = weight.fma(fromArray(FLOATS, v, valueAt[key] + column), sum0);
+      sum1 = weight.fma(fromArray(FLOATS, v, valueAt[key] + column1), sum1);
+      sum2 = weight.fma(fromArray(FLOATS, v, valueAt[key] + column2), sum2);
+      sum3 = weight.fma(fromArray(FLOATS, v, valueAt[key] + column3), sum3);
     }
-    first.mul(factor).intoArray(out, outAt + column);
-    second.mul(factor).intoArray(out, outAt + column + right);
+    sum0.mul(factor).intoArray(out, outAt + column);
+    sum1.mul(factor).intoArray(out, outAt + column1);
+    sum2.mul(factor).intoArray(out, outAt + column2);
+    sum3.mul(factor).intoArray(out, outAt + column3);
   }
 }

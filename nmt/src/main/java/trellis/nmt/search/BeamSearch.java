@@ -30,18 +30,20 @@ public final class BeamSearch implements AutoCloseable {
 
   /**
    * How large a search may grow on a device. {@code bytes} bounds the cache, each memory, the
-   * logits and an encoder's activations, so that a search fits beside a model in training.
+   * logits and an encoder's activations, so that a search fits beside a model in training. A CPU's
+   * products gain nothing from more rows than these, and their results would leave its cache.
    */
-  private record Limits(int rows, int chunkRows, long bytes) {
+  private record Limits(int rows, int slots, int chunkRows, long bytes) {
     static Limits of(Device device, long activationsOfToken) {
       long share = device.memory().available() / 6;
       long tokens = Long.highestOneBit(share / device.precision().bytes() / activationsOfToken);
       return device.kind() == Device.Kind.GPU
           ? new Limits(
               2560,
+              2560,
               Math.clamp(tokens, Transformer.MAX_POSITIONS, 16_384),
               Math.min(share, 4L << 30))
-          : new Limits(160, Transformer.MAX_POSITIONS, Math.min(share, 512L << 20));
+          : new Limits(160, 48, Transformer.MAX_POSITIONS, Math.min(share, 192L << 20));
     }
   }
 
@@ -99,7 +101,11 @@ public final class BeamSearch implements AutoCloseable {
 
   /** How many requests at a time keep the device busy. */
   public int batchSize() {
-    return Math.max(1, limits.rows() / settings.beam()) * Slots.ROUNDS * 2;
+    return mostSlots() * Slots.ROUNDS * 2;
+  }
+
+  private int mostSlots() {
+    return Math.clamp(limits.rows() / settings.beam(), 1, limits.slots());
   }
 
   /**
@@ -153,7 +159,7 @@ public final class BeamSearch implements AutoCloseable {
     long logitBytes = (long) Float.BYTES * settings.classes();
     long mostRows = Math.min(tokensInBudget / maxLength, limits.bytes() / logitBytes);
     int mostSlots =
-        Math.clamp(mostRows / settings.beam(), 1, Math.max(1, limits.rows() / settings.beam()));
+        Math.clamp(mostRows / settings.beam(), 1, mostSlots());
     List<Request> window = window(remaining, mostSlots);
     int slotCount = slotsFor(window, mostSlots);
     window = window.subList(0, Math.min(window.size(), slotCount * Slots.ROUNDS));
@@ -235,8 +241,10 @@ public final class BeamSearch implements AutoCloseable {
   }
 
   /** Rounds a length up to one of a few. */
-  static int bucket(int length) {
-    return Math.max(16, Integer.highestOneBit(2 * length - 1));
+  private int bucket(int length) {
+    return device.plansEachShape()
+        ? Math.max(16, Integer.highestOneBit(2 * length - 1))
+        : Math.ceilDiv(length, 8) * 8;
   }
 
   private void encode(Sentences sources, Sentences templates, int cacheEntries) {

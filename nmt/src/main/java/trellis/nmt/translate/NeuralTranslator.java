@@ -50,7 +50,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   private static final int NEVER_SPLIT = 32;
 
   /** A search in int8 is approximate anyway, so it drops hypotheses that lag by so many nats. */
-  private static final int INT8_MARGIN = 3;
+  private static final int INT8_MARGIN = 2;
 
   /**
    * How lines get their templates.
