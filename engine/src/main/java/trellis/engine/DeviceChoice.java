@@ -14,8 +14,8 @@ import trellis.kernels.cuda.CudaDevice;
  * A device as a user names it.
  *
  * @param name {@code auto}, {@code cpu}, {@code cuda} or {@code cuda:N}
- * @param precision BF16, F32 or FP8 on a GPU, and F32, BF16 or INT8 on the CPU; null for BF16 on a GPU
- *     and F32 on the CPU
+ * @param precision BF16, F32 or FP8 on a GPU, and F32, BF16 or INT8 on the CPU; null for BF16 on a
+ *     GPU and F32 on the CPU
  * @param threads how many the CPU back end uses
  * @param streams how many a GPU uses for independent work
  */
@@ -98,7 +98,9 @@ public record DeviceChoice(
         + opened.name()
         + ", "
         + opened.productPrecision().name().toLowerCase(Locale.ROOT)
-        + ", "
+        + (precision == DataType.BF16 && opened instanceof CpuDevice cpu
+            ? cpu.usesOneDnn() ? " in products, " : " for a search's weights and otherwise f32, "
+            : ", ")
         + reason;
   }
 }

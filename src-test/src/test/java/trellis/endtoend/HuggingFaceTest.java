@@ -58,6 +58,18 @@ class HuggingFaceTest {
   }
 
   @Test
+  void bf16SearchesAndTrainsOnTheCpu() throws IOException {
+    Path folder = Published.MARIAN.in(scratch);
+    List<Double> exact = scores(Published.MARIAN.translate(folder));
+    List<Double> rounded = scores(Published.MARIAN.translate(folder).set("--precision bf16"));
+    assertNotEquals(exact, rounded);
+    assertEquals(exact.getFirst(), rounded.getFirst(), 0.02 * Math.abs(exact.getFirst()));
+    Path run = scratch.resolve("run");
+    fineTune(folder, run).set("--precision bf16 --max-update 2").run().succeeded();
+    assertTrue(Files.readString(run.resolve("settings.json")).contains("bf16"));
+  }
+
+  @Test
   void marianTakesItsLanguageFromAFlagOrFromEachLine() {
     Command translate = Command.translate(Published.MARIAN.in(scratch)).set("--nbest 1");
     String two = "Der Hund läuft. Zwei Männer stehen.\n";

@@ -15,7 +15,14 @@ record Bf16Encoding() implements DnnlEncoding {
 
   @Override
   public float encode(
-      float[] x, int at, int n, int depth, boolean weights, MemorySegment to, long offset, Scratch scratch) {
+      float[] x,
+      int at,
+      int n,
+      int depth,
+      boolean weights,
+      MemorySegment to,
+      long offset,
+      Scratch scratch) {
     Bf16.write(x, at, n, depth, to, offset, scratch);
     return 1;
   }
@@ -32,7 +39,13 @@ record Bf16Encoding() implements DnnlEncoding {
 
   @Override
   public void finish(
-      LiveRows product, int live, float step, DnnlWeights.Block block, MemorySegment sums, long offset, Scratch scratch) {
+      LiveRows product,
+      int live,
+      float step,
+      DnnlWeights.Block block,
+      MemorySegment sums,
+      long offset,
+      Scratch scratch) {
     int n = block.columnsIn(product);
     float[] row = scratch.floats(0, n);
     MemorySegment.copy(sums, JAVA_FLOAT, offset, row, 0, n);

@@ -2,10 +2,10 @@ package trellis.kernels.cpu;
 
 import static jdk.incubator.vector.FloatVector.broadcast;
 import static jdk.incubator.vector.VectorOperators.LSHL;
-import static jdk.incubator.vector.VectorOperators.LSHR;
 import static trellis.kernels.cpu.Simd.FLOATS;
 import static trellis.kernels.cpu.Simd.INTS;
 import static trellis.kernels.cpu.Simd.LANES;
+import static trellis.kernels.cpu.Simd.WIDE;
 
 import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.IntVector;
@@ -17,7 +17,9 @@ import jdk.incubator.vector.IntVector;
  * <p>A panel is [inputs, LANES] ints, with an output in each half.
  */
 final class Bf16Weights extends NarrowWeights {
-  private static final int ROWS = 5;
+  /** With five, the JIT spills sums from AVX2's registers. */
+  private static final int ROWS = WIDE ? 5 : 4;
+
   private static final int COLUMNS = 2 * LANES;
 
   /** So many bytes of weights stay in the second-level cache while the rows pass. */
@@ -61,7 +63,9 @@ final class Bf16Weights extends NarrowWeights {
 
   @Override
   void multiply(LiveRows product, Context cpu) {
-    int most = Math.clamp(BLOCK_BYTES / 2 / columns(), COLUMNS, LiveRows.WIDEST) / COLUMNS;
+    // With few rows, a panel is used up before the next is read, so that reading goes on evenly.
+    int bytes = product.count() <= 2 * ROWS ? BLOCK_BYTES / 8 : BLOCK_BYTES;
+    int most = Math.clamp(bytes / 2 / columns(), COLUMNS, LiveRows.WIDEST) / COLUMNS;
     cpu.split(
         Math.ceilDiv(product.y().columns(), COLUMNS),
         (product.count() + 1L) * COLUMNS * columns() / 8,
@@ -96,7 +100,7 @@ final class Bf16Weights extends NarrowWeights {
     int row1 = rowAt[1];
     int row2 = rowAt[2];
     int row3 = rowAt[3];
-    int row4 = rowAt[4];
+    int row4 = rowAt[ROWS - 1];
     FloatVector low0 = FloatVector.zero(FLOATS);
     FloatVector high0 = low0;
     FloatVector low1 = low0;
@@ -123,9 +127,11 @@ final class Bf16Weights extends NarrowWeights {
       value = broadcast(FLOATS, x[row3 + k]);
       low3 = value.fma(low, low3);
       high3 = value.fma(high, high3);
-      value = broadcast(FLOATS, x[row4 + k]);
-      low4 = value.fma(low, low4);
-      high4 = value.fma(high, high4);
+      if (WIDE) {
+        value = broadcast(FLOATS, x[row4 + k]);
+        low4 = value.fma(low, low4);
+        high4 = value.fma(high, high4);
+      }
     }
     low0.intoArray(sums, at);
     high0.intoArray(sums, at + LANES);
@@ -135,7 +141,9 @@ final class Bf16Weights extends NarrowWeights {
     high2.intoArray(sums, at + 2 * stride + LANES);
     low3.intoArray(sums, at + 3 * stride);
     high3.intoArray(sums, at + 3 * stride + LANES);
-    low4.intoArray(sums, at + 4 * stride);
-    high4.intoArray(sums, at + 4 * stride + LANES);
+    if (WIDE) {
+      low4.intoArray(sums, at + 4 * stride);
+      high4.intoArray(sums, at + 4 * stride + LANES);
+    }
   }
 }

@@ -7,7 +7,8 @@ import trellis.kernels.Matrix;
  *
  * @param shared arrays that an operation hands to all its threads
  */
-record Context(Heap heap, Workers workers, Profiler profiler, Scratch shared, Arithmetic arithmetic) {
+record Context(
+    Heap heap, Workers workers, Profiler profiler, Scratch shared, Arithmetic arithmetic) {
   /** See {@link Workers#split}. */
   void split(int items, long costPerItem, Workers.Range range) {
     workers.split(items, costPerItem, range);

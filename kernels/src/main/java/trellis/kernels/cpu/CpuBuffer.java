@@ -100,7 +100,10 @@ final class CpuBuffer implements Buffer {
     return narrow != null && narrow.startsWith(view) ? narrow : null;
   }
 
-  /** Rounds values as they are written, if this buffer holds only narrow ones and they come in order. */
+  /**
+   * Rounds values as they are written, if this buffer holds only narrow ones and they come in
+   * order.
+   */
   boolean appendNarrow(Matrix to, float[] values, Workers workers) {
     return array == null && narrow != null && narrow.append(to, values, workers);
   }

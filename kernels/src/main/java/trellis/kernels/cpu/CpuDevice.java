@@ -57,10 +57,17 @@ public final class CpuDevice implements Device {
     return products;
   }
 
+  /**
+   * Whether oneDNN has products of this precision for the processor. Without, training is in F32.
+   */
+  public boolean usesOneDnn() {
+    return cpu.arithmetic().encoding() != null;
+  }
+
   @Override
   public String name() {
     int threads = cpu.workers().threads();
-    String library = cpu.arithmetic().encoding() == null ? "" : ", oneDNN";
+    String library = usesOneDnn() ? ", oneDNN" : "";
     return "cpu (" + threads + (threads == 1 ? " thread" : " threads") + library + ")";
   }
 

@@ -9,7 +9,14 @@ interface DnnlEncoding {
 
   /** Writes n values as {@code depth} elements, and returns what 1 stands for. */
   float encode(
-      float[] x, int at, int n, int depth, boolean weights, MemorySegment to, long offset, Scratch scratch);
+      float[] x,
+      int at,
+      int n,
+      int depth,
+      boolean weights,
+      MemorySegment to,
+      long offset,
+      Scratch scratch);
 
   /** Where {@link #encode} puts a column. */
   int placeOf(int column, int depth);
@@ -22,5 +29,11 @@ interface DnnlEncoding {
    * @param step what 1 stands for in that row of x
    */
   void finish(
-      LiveRows product, int live, float step, DnnlWeights.Block block, MemorySegment sums, long offset, Scratch scratch);
+      LiveRows product,
+      int live,
+      float step,
+      DnnlWeights.Block block,
+      MemorySegment sums,
+      long offset,
+      Scratch scratch);
 }

@@ -24,7 +24,10 @@ final class Heap implements AutoCloseable {
 
   CpuBuffer allocateNarrow(int rows, int columns, Arithmetic arithmetic) {
     long length = (long) rows * columns;
-    return allocate(length, length * arithmetic.precision().bytes(), () -> new CpuBuffer(this, arithmetic.weights(rows, columns)));
+    return allocate(
+        length,
+        length * arithmetic.precision().bytes(),
+        () -> new CpuBuffer(this, arithmetic.weights(rows, columns)));
   }
 
   private synchronized CpuBuffer allocate(long length, long bytes, Supplier<CpuBuffer> create) {

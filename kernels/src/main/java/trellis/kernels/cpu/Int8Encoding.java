@@ -1,10 +1,10 @@
 package trellis.kernels.cpu;
 
-import static jdk.incubator.vector.VectorOperators.I2F;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static jdk.incubator.vector.FloatVector.broadcast;
 import static jdk.incubator.vector.FloatVector.fromArray;
+import static jdk.incubator.vector.VectorOperators.I2F;
 import static jdk.incubator.vector.VectorOperators.LSHL;
 import static jdk.incubator.vector.VectorOperators.MAX;
 import static jdk.incubator.vector.VectorOperators.XOR;
@@ -45,7 +45,7 @@ record Int8Encoding(Method method, boolean saturates) implements DnnlEncoding {
     MemorySegment x = Multiplier.allocate(side).fill((byte) 255);
     MemorySegment weights =
         Multiplier.allocate(dnnl.packing(method, side, side).bytes()).fill(Byte.MAX_VALUE);
-    MemorySegment sums = Multiplier.allocate(side * Integer.BYTES);
+    MemorySegment sums = Multiplier.allocate((long) side * Integer.BYTES);
     try (var multiplier = new Multiplier(dnnl)) {
       multiplier.multiply(
           new Problem(method, 1, side, side, Order.BY_ROWS, Order.PACKED), x, weights, sums);
@@ -55,7 +55,14 @@ record Int8Encoding(Method method, boolean saturates) implements DnnlEncoding {
 
   @Override
   public float encode(
-      float[] x, int at, int n, int depth, boolean weights, MemorySegment to, long offset, Scratch scratch) {
+      float[] x,
+      int at,
+      int n,
+      int depth,
+      boolean weights,
+      MemorySegment to,
+      long offset,
+      Scratch scratch) {
     float[] row = n == depth ? x : Runs.padded(x, at, n, scratch);
     int from = n == depth ? at : 0;
     int quarter = depth / 4;
@@ -110,7 +117,13 @@ record Int8Encoding(Method method, boolean saturates) implements DnnlEncoding {
 
   @Override
   public void finish(
-      LiveRows product, int live, float step, DnnlWeights.Block block, MemorySegment sums, long offset, Scratch scratch) {
+      LiveRows product,
+      int live,
+      float step,
+      DnnlWeights.Block block,
+      MemorySegment sums,
+      long offset,
+      Scratch scratch) {
     int n = block.columnsIn(product);
     int[] row = scratch.ints(0, n);
     MemorySegment.copy(sums, JAVA_INT, offset, row, 0, n);
@@ -123,7 +136,15 @@ record Int8Encoding(Method method, boolean saturates) implements DnnlEncoding {
   }
 
   private static void scale(
-      int[] sums, int[] ofZeros, float[] steps, float step, float[] start, int startAt, float[] y, int at, int n) {
+      int[] sums,
+      int[] ofZeros,
+      float[] steps,
+      float step,
+      float[] start,
+      int startAt,
+      float[] y,
+      int at,
+      int n) {
     FloatVector factor = broadcast(FLOATS, step);
     int i = 0;
     for (; i < Simd.whole(n); i += LANES) {

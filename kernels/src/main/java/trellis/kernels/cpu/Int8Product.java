@@ -3,7 +3,6 @@ package trellis.kernels.cpu;
 import static trellis.kernels.cpu.Int8Tile.COLUMNS;
 import static trellis.kernels.cpu.Int8Tile.ROWS;
 
-
 /**
  * {@code y = start + x weights^T} in small integers. Each of the {@link Runs} of x is rounded on
  * its own, and their sums are added in order, so neither other rows nor threads change a bit.
@@ -122,7 +121,8 @@ final class Int8Product {
     int n = Math.min(width, y.columns() - column);
     int from = product.startAt(row, column);
     int at = product.yAt(row, column);
-    Spans.multiplyAdd(totals, 0, weights.steps(), column, product.startData(), from, y.data(), at, n);
+    Spans.multiplyAdd(
+        totals, 0, weights.steps(), column, product.startData(), from, y.data(), at, n);
     product.rectify(row, column, n);
   }
 }

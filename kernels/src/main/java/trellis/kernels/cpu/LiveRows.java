@@ -8,8 +8,7 @@ import org.jspecify.annotations.Nullable;
  * @param places where each of those stands in x and y
  */
 @SuppressWarnings("ArrayRecordComponent")
-record LiveRows(
-    Floats x, int[] places, int count, @Nullable Floats start, boolean relu, Floats y) {
+record LiveRows(Floats x, int[] places, int count, @Nullable Floats start, boolean relu, Floats y) {
   /** The most columns that can be finished at once. */
   static final int WIDEST = 1024;
 

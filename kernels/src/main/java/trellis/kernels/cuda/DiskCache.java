@@ -1,6 +1,5 @@
 package trellis.kernels.cuda;
 
-import trellis.kernels.foreign.CacheFolder;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -12,6 +11,7 @@ import java.security.NoSuchAlgorithmException;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.Optional;
+import trellis.kernels.foreign.CacheFolder;
 
 /** Keeps what is slow to work out between runs. A lost or damaged entry only costs time. */
 final class DiskCache {

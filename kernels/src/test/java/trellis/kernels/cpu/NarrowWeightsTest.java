@@ -1,30 +1,30 @@
 package trellis.kernels.cpu;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import trellis.kernels.cpu.onednn.Problem.Order;
-import trellis.kernels.cpu.onednn.Problem;
-import trellis.kernels.cpu.onednn.Method;
-import trellis.kernels.cpu.onednn.OneDnn;
-import trellis.kernels.cpu.onednn.Multiplier;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import org.junit.jupiter.api.condition.OS;
-import org.junit.jupiter.api.condition.EnabledOnOs;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.ParameterizedTest;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static trellis.kernels.DataType.F32;
 
+import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
+import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
+import trellis.kernels.cpu.onednn.Method;
+import trellis.kernels.cpu.onednn.Multiplier;
+import trellis.kernels.cpu.onednn.OneDnn;
+import trellis.kernels.cpu.onednn.Problem;
+import trellis.kernels.cpu.onednn.Problem.Order;
 
 class NarrowWeightsTest {
   /** Where oneDNN does not suit the host, both kinds are Java's. */
@@ -129,9 +129,9 @@ class NarrowWeightsTest {
     int rows = 3;
     int depth = 8;
     int columns = 5;
-    MemorySegment a = Multiplier.allocate(rows * depth);
-    MemorySegment b = Multiplier.allocate(depth * columns);
-    MemorySegment c = Multiplier.allocate(rows * columns * Integer.BYTES);
+    MemorySegment a = Multiplier.allocate((long) rows * depth);
+    MemorySegment b = Multiplier.allocate((long) depth * columns);
+    MemorySegment c = Multiplier.allocate((long) rows * columns * Integer.BYTES);
     for (MemorySegment factor : List.of(a, b)) {
       for (int i = 0; i < factor.byteSize(); i++) {
         factor.set(JAVA_BYTE, i, (byte) random.nextInt(60));

@@ -158,8 +158,7 @@ public final class BeamSearch implements AutoCloseable {
     int maxLength = bucket(remaining.getFirst().maxLength());
     long logitBytes = (long) Float.BYTES * settings.classes();
     long mostRows = Math.min(tokensInBudget / maxLength, limits.bytes() / logitBytes);
-    int mostSlots =
-        Math.clamp(mostRows / settings.beam(), 1, mostSlots());
+    int mostSlots = Math.clamp(mostRows / settings.beam(), 1, mostSlots());
     List<Request> window = window(remaining, mostSlots);
     int slotCount = slotsFor(window, mostSlots);
     window = window.subList(0, Math.min(window.size(), slotCount * Slots.ROUNDS));

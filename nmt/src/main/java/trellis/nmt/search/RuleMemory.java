@@ -1,10 +1,10 @@
 package trellis.nmt.search;
 
-import org.jspecify.annotations.Nullable;
 import static trellis.kernels.DataType.I32;
 
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.Beams;
 import trellis.kernels.Device;
 import trellis.kernels.Matrix;
@@ -32,7 +32,9 @@ final class RuleMemory implements AutoCloseable {
     if (isRepeatable != null) {
       device.write(
           repeatable,
-          IntStream.range(0, repeatable.columns()).map(id -> isRepeatable.test(id) ? 1 : 0).toArray());
+          IntStream.range(0, repeatable.columns())
+              .map(id -> isRepeatable.test(id) ? 1 : 0)
+              .toArray());
       unasked = null;
     }
   }

@@ -1,6 +1,5 @@
 package trellis.nmt.search;
 
-import trellis.kernels.DataType;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -20,6 +19,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import trellis.engine.HostTensor;
+import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.cpu.CpuDevice;
 import trellis.kernels.cuda.Activity;

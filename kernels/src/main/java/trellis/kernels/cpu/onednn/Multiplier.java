@@ -57,12 +57,15 @@ public final class Multiplier implements AutoCloseable {
     kernel.bind(2, c);
     kernel.bind(3, scratch);
     dnnl.keepToThisThread();
-    require(
-        NativeLibrary.status(
-            execute, kernel.primitive, stream, ROLES.length, kernel.arguments.address()));
-    Reference.reachabilityFence(a);
-    Reference.reachabilityFence(b);
-    Reference.reachabilityFence(c);
+    try {
+      require(
+          NativeLibrary.status(
+              execute, kernel.primitive, stream, ROLES.length, kernel.arguments.address()));
+    } finally {
+      Reference.reachabilityFence(a);
+      Reference.reachabilityFence(b);
+      Reference.reachabilityFence(c);
+    }
   }
 
   private static void require(int status) {

@@ -93,6 +93,8 @@ public final class Packing {
     int together = inputOffsets.length / wordOffsets.length;
     return IntStream.range(0, inputOffsets.length)
         .allMatch(
-            i -> inputOffsets[i] == wordOffsets[i / together] + i % together * (Integer.BYTES / together));
+            i ->
+                inputOffsets[i]
+                    == wordOffsets[i / together] + i % together * (Integer.BYTES / together));
   }
 }
