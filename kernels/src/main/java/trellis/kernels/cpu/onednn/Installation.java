@@ -1,14 +1,14 @@
 package trellis.kernels.cpu.onednn;
 
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
-import static java.nio.file.StandardOpenOption.SYNC;
+import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.net.URL;
 import java.net.URLConnection;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -50,10 +50,9 @@ final class Installation {
     }
     Path partial = Files.createTempFile(Files.createDirectories(folder), "partial", null);
     try (InputStream in = packed.getInputStream()) {
-      try (OutputStream out = Files.newOutputStream(partial, WRITE, SYNC)) {
-        for (byte[] part; (part = in.readNBytes(1 << 23)).length > 0; ) {
-          out.write(part);
-        }
+      Files.copy(in, partial, REPLACE_EXISTING);
+      try (FileChannel written = FileChannel.open(partial, WRITE)) {
+        written.force(true);
       }
       Files.move(partial, file, ATOMIC_MOVE);
     } finally {
