@@ -21,6 +21,7 @@ import trellis.kernels.checks.Dispatcher;
  */
 public final class CpuDevice implements Device {
   private final Context cpu;
+  private final Recorder recorder = new Recorder();
   private @Nullable Ints rowIds;
   private final Dispatcher dispatcher =
       new Dispatcher(this, rule -> rule.check(CpuBuffer::integersOf));
@@ -118,6 +119,7 @@ public final class CpuDevice implements Device {
 
   @Override
   public synchronized void write(Matrix to, float[] values) {
+    recorder.abandon();
     Checks.requireTransfer(to, /* integers= */ false, values.length);
     if (!cpu.buffer(to).appendNarrow(to, values, cpu.workers())) {
       copyIn(values, to, cpu.output(to).data());
@@ -126,18 +128,21 @@ public final class CpuDevice implements Device {
 
   @Override
   public synchronized void write(Matrix to, int[] values) {
+    recorder.abandon();
     Checks.requireTransfer(to, /* integers= */ true, values.length);
     copyIn(values, to, cpu.ints(to).data());
   }
 
   @Override
   public synchronized float[] readFloats(Matrix from) {
+    recorder.abandon();
     Checks.requireTransfer(from, /* integers= */ false, Integer.MAX_VALUE);
     return copyOut(from, cpu.input(from).data(), float[]::new);
   }
 
   @Override
   public synchronized int[] readInts(Matrix from) {
+    recorder.abandon();
     Checks.requireTransfer(from, /* integers= */ true, Integer.MAX_VALUE);
     return copyOut(from, cpu.ints(from).data(), int[]::new);
   }
@@ -180,6 +185,30 @@ public final class CpuDevice implements Device {
   }
 
   @Override
+  public Replay captureInference(Runnable work) {
+    return capture(
+        new Runnable() {
+          private @Nullable Runnable again;
+
+          @Override
+          public void run() {
+            synchronized (CpuDevice.this) {
+              if (again == null) {
+                again = recorder.record(work);
+              } else {
+                again.run();
+              }
+            }
+          }
+        });
+  }
+
+  @Override
+  public synchronized void checkBeforeRunning(Runnable check) {
+    recorder.perform(check);
+  }
+
+  @Override
   public synchronized void sparingIdleRows(Matrix ids, Runnable work) {
     rowIds = cpu.ints(ids);
     try {
@@ -212,8 +241,9 @@ public final class CpuDevice implements Device {
   }
 
   @Override
-  public void run(Op op) {
-    dispatcher.run(op, () -> new CpuOps(cpu, rowIds).run(op));
+  public synchronized void run(Op op) {
+    var ops = new CpuOps(cpu, rowIds);
+    recorder.perform(() -> dispatcher.run(op, () -> ops.run(op)));
   }
 
   @Override

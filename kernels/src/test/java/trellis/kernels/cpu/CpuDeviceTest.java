@@ -10,6 +10,8 @@ import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
@@ -33,6 +35,35 @@ class CpuDeviceTest {
         assertArrayEquals(
             first.get(i), again.get(i), "matrix " + i + " on " + threads + " threads");
       }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void inferenceIsReplayedUnlessItReadsToTheHost(boolean reads) {
+    try (Device device = new CpuDevice(1)) {
+      Matrix x = device.allocate(DataType.F32, 1, 1);
+      Matrix weight = device.allocate(DataType.F32, 1, 1);
+      Matrix y = device.allocate(DataType.F32, 1, 1);
+      device.write(weight, new float[] {10});
+      List<String> seen = new ArrayList<>();
+      Device.Replay replay =
+          device.captureInference(
+              () -> {
+                device.checkBeforeRunning(() -> seen.add("check"));
+                device.run(new Matmul.Forward(x, weight, null, false, y, true));
+                seen.add(reads ? "read " + device.readFloats(y)[0] : "work");
+              });
+      for (float value : new float[] {1, 2}) {
+        device.write(x, new float[] {value});
+        replay.run();
+      }
+      assertEquals(30, device.readFloats(y)[0]);
+      assertEquals(
+          reads
+              ? List.of("check", "read 10.0", "check", "read 30.0")
+              : List.of("check", "work", "check"),
+          seen);
     }
   }
 
