@@ -228,7 +228,9 @@ class NarrowWeightsTest {
       Arrays.fill(expected, 4 * 40, 5 * 40, 0);
       Matrix ids = device.allocate(DataType.I32, 1, 7);
       device.write(ids, new int[] {-1, 0, 3, 3, -1, 1, 2});
-      device.sparingIdleRows(ids, () -> assertArrayEquals(expected, multiply(device, x, held)));
+      float reordering = kind == Kind.BF16_FASTEST ? 1e-4f : 0;
+      device.sparingIdleRows(
+          ids, () -> assertArrayEquals(expected, multiply(device, x, held), reordering));
     }
   }
 
