@@ -14,6 +14,9 @@ public final class RankingTuner {
   private static final int WEIGHTS = 5;
   private static final int DRAFT = WEIGHTS - 1;
 
+  /** The first weights are never negative, or outputs would shun a user's memory. */
+  private static final int LIKENESSES = 2;
+
   /** As the draft's weight, this outweighs all else. */
   private static final double DECISIVE = 1000;
 
@@ -71,7 +74,7 @@ public final class RankingTuner {
 
   private static double[] moved(double[] weights, int which, double by) {
     double[] copy = weights.clone();
-    copy[which] += by;
+    copy[which] = which < LIKENESSES ? Math.max(0, copy[which] + by) : copy[which] + by;
     return copy;
   }
 

@@ -60,6 +60,20 @@ class RankingTest {
   }
 
   @Test
+  void misleadingMatchesAreIgnoredAndNotShunned() {
+    int[] wrong = {1, 2, 3, 4};
+    int[] right = {5, 6, 7, 8};
+    var tuner = new RankingTuner(new Bleu(), RankingTest::text);
+    for (int i = 0; i < 200; i++) {
+      tuner.add(
+          List.of(new Hypothesis(wrong, -1, -0.2), new Hypothesis(right, -1.5, -0.3)),
+          new Evidence(null, List.of(wrong), 0.9),
+          text(right));
+    }
+    assertEquals(0, tuner.best().likeMatch());
+  }
+
+  @Test
   void theLengthPenaltyDoesNotChangeTheDraftsRank() {
     var evidence = new Evidence(new int[] {7}, List.of(), 0);
     int[] ids = {1, 2, 3};
