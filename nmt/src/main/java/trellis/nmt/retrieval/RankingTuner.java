@@ -14,8 +14,11 @@ public final class RankingTuner {
   private static final int WEIGHTS = 5;
   private static final int DRAFT = WEIGHTS - 1;
 
-  /** The first weights are never negative, or outputs would shun a user's memory. */
-  private static final int LIKENESSES = 2;
+  /** Outputs must never gain by shunning the draft or a user's memory. 0 allows either sign. */
+  private static final int[] SIGNS = {1, 1, -1, 0, 0};
+
+  /** Tuning flatters itself, so it must beat drafts that beat the model by so many points. */
+  private static final double MARGIN = 0.5;
 
   /** As the draft's weight, this outweighs all else. */
   private static final double DECISIVE = 1000;
@@ -65,7 +68,10 @@ public final class RankingTuner {
         }
       }
     }
-    return Ranking.of(better(better(draftAt(-DECISIVE), draftAt(DECISIVE)), weights));
+    double[] model = draftAt(-DECISIVE);
+    double[] drafts = draftAt(DECISIVE);
+    boolean keepsDrafts = value(drafts) > value(model) && value(drafts) + MARGIN > value(weights);
+    return Ranking.of(keepsDrafts ? drafts : better(model, weights));
   }
 
   private static double[] draftAt(double weight) {
@@ -74,7 +80,8 @@ public final class RankingTuner {
 
   private static double[] moved(double[] weights, int which, double by) {
     double[] copy = weights.clone();
-    copy[which] = which < LIKENESSES ? Math.max(0, copy[which] + by) : copy[which] + by;
+    double weight = copy[which] + by;
+    copy[which] = weight * SIGNS[which] < 0 ? 0 : weight;
     return copy;
   }
 
