@@ -21,8 +21,7 @@ record RuleUse(Step step, boolean edit) implements TranslationResult.Detail {
       details.put(DERIVATION, details(output.steps(), false));
       details.put(EDITS, details(output.edits(), true));
     }
-    return new TranslationResult(
-        output.text(), output.score(), null, null, details, /* repaired= */ false);
+    return new TranslationResult(output.text(), output.score(), null, null, details);
   }
 
   static SmtTranslator.Output outputOf(TranslationResult result) {

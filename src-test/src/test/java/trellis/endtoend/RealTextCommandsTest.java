@@ -215,7 +215,7 @@ class RealTextCommandsTest {
             .with("--glossary", corpus.write("one.tsv", "term\tBegriff\n"))
             .run("a term here\n");
     assertTrue(result.lines().getFirst().contains("Begriff"), result.out());
-    assertTrue(result.err().contains("Repaired 1 of 1 lines"), result.err());
+    assertTrue(result.err().contains("Review 1 of 1 lines: repaired (1)"), result.err());
   }
 
   @Test

@@ -222,9 +222,7 @@ public final class TranslateCommand implements Runnable {
   }
 
   private void report(RequestStream.Totals totals, TranslationPrinter printer) {
-    if (printer.repaired() > 0) {
-      terminal.err().println(RealText.repairNote(printer.repaired(), totals.lines()));
-    }
+    printer.reviews().summary("lines").ifPresent(terminal.err()::println);
     if (totals.lines() >= LINES_WORTH_TIMING) {
       terminal
           .err()

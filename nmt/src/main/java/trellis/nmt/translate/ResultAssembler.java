@@ -61,8 +61,7 @@ record ResultAssembler(
               score,
               Double.isNaN(logProbability) ? null : logProbability,
               guided ? shown(template.build().toArray()) : null,
-              details,
-              /* repaired= */ false));
+              details));
     }
     return translations;
   }

@@ -26,7 +26,7 @@ public record Match(String source, String target, double similarity)
 
   /** The stored translation as the output, which is taken as certain. */
   public TranslationResult asResult() {
-    return new TranslationResult(target, 0, 0.0, null, Map.of(DETAILS, List.of(this)), false);
+    return new TranslationResult(target, 0, 0.0, null, Map.of(DETAILS, List.of(this)));
   }
 
   /** Nobody asked for it, so text output leaves it out. */

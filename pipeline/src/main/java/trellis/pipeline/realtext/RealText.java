@@ -4,7 +4,6 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
@@ -13,6 +12,7 @@ import trellis.parsing.Symbol;
 import trellis.parsing.Template;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.Review;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
 import trellis.text.InputException;
@@ -68,15 +68,6 @@ public final class RealText implements BatchTranslator {
             model.modelText(), languages.source(), languages.target(), plain, settings.glossary());
     BatchTranslator treated = untreated ? model : new RealText(model, treatment);
     return memory == null ? treated : new ExactMatches(treated, model, memory, treatment);
-  }
-
-  /** What to tell a user of the lines that needed the last repair. */
-  public static String repairNote(long repaired, long lines) {
-    return String.format(
-        Locale.ROOT,
-        "Repaired %,d of %,d lines, where the search broke a protected stretch or looped",
-        repaired,
-        lines);
   }
 
   @Override
@@ -240,7 +231,7 @@ public final class RealText implements BatchTranslator {
         perToken ? logProbability : null,
         first.template() == null && template.isEmpty() ? null : new Template(template),
         details,
-        parts.stream().anyMatch(TranslationResult::repaired));
+        parts.stream().map(TranslationResult::review).reduce(Review.NONE, Review::and));
   }
 
   @Override

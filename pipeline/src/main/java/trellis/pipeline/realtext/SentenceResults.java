@@ -3,6 +3,7 @@ package trellis.pipeline.realtext;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import trellis.pipeline.translate.Review;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
 
@@ -78,7 +79,8 @@ final class SentenceResults {
   List<TranslationResult> finish() {
     for (int i = 0; i < flawed.size() && good.size() < wanted; i++) {
       Flawed next = flawed.get(i);
-      offer(next.result().repairedTo(sentence.repair(next.attempt(), next.result().text())));
+      String repaired = sentence.repair(next.attempt(), next.result().text());
+      offer(next.result().withText(repaired).flagged(Review.Kind.REPAIRED, ""));
     }
     if (!samples) {
       good.sort(BEST_FIRST);

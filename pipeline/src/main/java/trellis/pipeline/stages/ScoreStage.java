@@ -24,6 +24,7 @@ import trellis.pipeline.results.RunResults.GatedWord;
 import trellis.pipeline.results.RunResults.Sample;
 import trellis.pipeline.results.RunResults.Scores;
 import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.ReviewCounts;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
 import trellis.runs.Outputs;
@@ -142,10 +143,9 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
         task.advanceTo(end);
       }
     }
-    long repaired = best.stream().filter(TranslationResult::repaired).count();
-    if (repaired > 0) {
-      progress.log(name + ": " + RealText.repairNote(repaired, best.size()));
-    }
+    var reviews = new ReviewCounts();
+    best.forEach(result -> reviews.add(result.review()));
+    reviews.summary("lines").ifPresent(summary -> progress.log(name + ": " + summary));
     return best;
   }
 

@@ -7,6 +7,7 @@ import trellis.parsing.TreeReader;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 import trellis.text.Lines;
+import trellis.text.Segment;
 
 /**
  * Reads a source, and in step with it the files that bring each line's further parts.
@@ -37,7 +38,8 @@ public record RequestReader(
     long line = source.lineNumber();
     return new Entry(
         line,
-        new TranslationRequest(text, template, prefix, tree, translation, Guidance.NONE, line),
+        new TranslationRequest(
+            Segment.of(text), template, prefix, tree, translation, Guidance.NONE, line),
         null,
         null);
   }

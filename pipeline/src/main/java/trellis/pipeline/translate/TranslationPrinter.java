@@ -21,7 +21,7 @@ public final class TranslationPrinter {
   private final Format format;
   private final boolean scores;
   private final boolean templates;
-  private long repaired;
+  private final ReviewCounts reviews = new ReviewCounts();
   private long failed;
 
   /** In text, {@code scores} and {@code templates} say whether each output shows its own. */
@@ -45,14 +45,14 @@ public final class TranslationPrinter {
         out.append(format == Format.TEXT ? text(entry.line(), output) : json(entry, output))
             .append('\n');
       }
-      repaired += results.get(i).stream().anyMatch(TranslationResult::repaired) ? 1 : 0;
+      reviews.add(results.get(i).getFirst().review());
     }
     out.flush();
   }
 
-  /** How many lines had an output that was repaired. */
-  public long repaired() {
-    return repaired;
+  /** The reasons to review each line's best output. */
+  public ReviewCounts reviews() {
+    return reviews;
   }
 
   /** How many lines got an error in place of outputs. */
@@ -85,9 +85,7 @@ public final class TranslationPrinter {
     if (output.template() != null) {
       node.put("template", output.template().toString());
     }
-    if (output.repaired()) {
-      node.put("repaired", true);
-    }
+    putReview(node, output.review());
     output
         .details()
         .forEach(
@@ -95,5 +93,21 @@ public final class TranslationPrinter {
                 node.putPOJO(
                     name, details.stream().map(TranslationResult.Detail::fields).toList()));
     return node.toString();
+  }
+
+  private static void putReview(ObjectNode output, Review review) {
+    if (review.has(Review.Kind.REPAIRED)) {
+      output.put("repaired", true);
+    }
+    if (review.priority() > 0) {
+      output.put("review_priority", Math.round(review.priority() * 1e4) / 1e4);
+    }
+    for (Review.Reason reason : review.reasons()) {
+      ObjectNode node = output.withArrayProperty("review").addObject();
+      node.put("reason", reason.kind().key());
+      if (!reason.detail().isEmpty()) {
+        node.put("detail", reason.detail());
+      }
+    }
   }
 }

@@ -6,6 +6,7 @@ import org.jspecify.annotations.Nullable;
 import trellis.parsing.TreeReader;
 import trellis.text.InputException;
 import trellis.text.Lines;
+import trellis.text.Segment;
 
 /**
  * One line to translate, with whatever the user brings for it.
@@ -17,7 +18,7 @@ import trellis.text.Lines;
  * @param seed tells the samples of equal lines apart
  */
 public record TranslationRequest(
-    String source,
+    Segment segment,
     String template,
     String prefix,
     TreeReader.@Nullable Entry tree,
@@ -33,35 +34,48 @@ public record TranslationRequest(
   }
 
   public static TranslationRequest of(String source) {
-    return new TranslationRequest(source, "", "", null, null, Guidance.NONE, 0);
+    return of(Segment.of(source));
+  }
+
+  public static TranslationRequest of(Segment segment) {
+    return new TranslationRequest(segment, "", "", null, null, Guidance.NONE, 0);
+  }
+
+  /** The text to translate. */
+  public String source() {
+    return segment.text();
   }
 
   public TranslationRequest withSource(String other) {
+    return withSegment(segment.withText(other));
+  }
+
+  public TranslationRequest withSegment(Segment other) {
     return new TranslationRequest(other, template, prefix, tree, translation, guidance, seed);
   }
 
   public TranslationRequest withTemplate(String other) {
-    return new TranslationRequest(source, other, prefix, tree, translation, guidance, seed);
+    return new TranslationRequest(segment, other, prefix, tree, translation, guidance, seed);
   }
 
   public TranslationRequest withPrefix(String other) {
-    return new TranslationRequest(source, template, other, tree, translation, guidance, seed);
+    return new TranslationRequest(segment, template, other, tree, translation, guidance, seed);
   }
 
   public TranslationRequest withTree(TreeReader.@Nullable Entry other) {
-    return new TranslationRequest(source, template, prefix, other, translation, guidance, seed);
+    return new TranslationRequest(segment, template, prefix, other, translation, guidance, seed);
   }
 
   public TranslationRequest withTranslation(@Nullable String other) {
-    return new TranslationRequest(source, template, prefix, tree, other, guidance, seed);
+    return new TranslationRequest(segment, template, prefix, tree, other, guidance, seed);
   }
 
   public TranslationRequest withGuidance(Guidance other) {
-    return new TranslationRequest(source, template, prefix, tree, translation, other, seed);
+    return new TranslationRequest(segment, template, prefix, tree, translation, other, seed);
   }
 
   public TranslationRequest withSeed(long other) {
-    return new TranslationRequest(source, template, prefix, tree, translation, guidance, other);
+    return new TranslationRequest(segment, template, prefix, tree, translation, guidance, other);
   }
 
   /** The parts that it brings. */

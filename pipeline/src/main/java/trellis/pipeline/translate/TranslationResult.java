@@ -12,7 +12,7 @@ import trellis.parsing.Template;
  * @param logProbability natural, given the source and the template; null if the system has none
  * @param template what guided it, or null if nothing did
  * @param details how it came about, in named lists, if that was asked for
- * @param repaired whether it was edited, since no search gave an output that keeps the guarantees
+ * @param review why a person should check it
  */
 public record TranslationResult(
     String text,
@@ -20,7 +20,7 @@ public record TranslationResult(
     @Nullable Double logProbability,
     @Nullable Template template,
     Map<String, List<Detail>> details,
-    boolean repaired) {
+    Review review) {
   /** One step on the way to an output, such as a rule of a derivation. */
   public interface Detail {
     /** For a reader; empty to be left out of text output. */
@@ -30,11 +30,26 @@ public record TranslationResult(
     Map<String, Object> fields();
   }
 
-  public TranslationResult withText(String other) {
-    return new TranslationResult(other, score, logProbability, template, details, repaired);
+  /** An output that nothing has reviewed yet. */
+  public TranslationResult(
+      String text,
+      double score,
+      @Nullable Double logProbability,
+      @Nullable Template template,
+      Map<String, List<Detail>> details) {
+    this(text, score, logProbability, template, details, Review.NONE);
   }
 
-  public TranslationResult repairedTo(String other) {
-    return new TranslationResult(other, score, logProbability, template, details, true);
+  public TranslationResult withText(String other) {
+    return new TranslationResult(other, score, logProbability, template, details, review);
+  }
+
+  public TranslationResult withReview(Review other) {
+    return new TranslationResult(text, score, logProbability, template, details, other);
+  }
+
+  /** This output, with one more reason to review it. */
+  public TranslationResult flagged(Review.Kind kind, String detail) {
+    return withReview(review.with(kind, detail));
   }
 }

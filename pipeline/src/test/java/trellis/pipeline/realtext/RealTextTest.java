@@ -19,6 +19,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import trellis.pipeline.translate.Review;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
 import trellis.text.InputException;
@@ -131,7 +132,7 @@ class RealTextTest {
   void aNumberKeepsItsValue(String from, String to, String line, String output, String expected) {
     var model = ScriptedModel.of(from, to, text -> text.contains("Qa") ? "c Qa d" : output);
     assertEquals(expected, model.output(line));
-    assertFalse(best(model, line).repaired());
+    assertFalse(best(model, line).review().has(Review.Kind.REPAIRED));
   }
 
   @Test
@@ -151,7 +152,7 @@ class RealTextTest {
             "de", "en", text -> text.contains("Qa") ? "Number Qa runs." : "Number 3338 runs.");
     TranslationResult result = best(model, "Nummer 739 rennt.");
     assertEquals("Number 739 runs.", result.text());
-    assertFalse(result.repaired());
+    assertFalse(result.review().has(Review.Kind.REPAIRED));
   }
 
   @ParameterizedTest
@@ -173,7 +174,7 @@ class RealTextTest {
   void theLastRepairIsMarked(String line, String output, String expected) {
     TranslationResult result = best(ScriptedModel.of("en", "de", _ -> output), line);
     assertEquals(expected, result.text());
-    assertTrue(result.repaired());
+    assertTrue(result.review().has(Review.Kind.REPAIRED));
   }
 
   @ParameterizedTest

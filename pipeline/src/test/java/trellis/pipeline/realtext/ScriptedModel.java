@@ -62,7 +62,7 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
     }
     List<String> texts = script.apply(request);
     return IntStream.range(0, texts.size())
-        .mapToObj(i -> new TranslationResult(texts.get(i), -1 - i, null, null, Map.of(), false))
+        .mapToObj(i -> new TranslationResult(texts.get(i), -1 - i, null, null, Map.of()))
         .toList();
   }
 
