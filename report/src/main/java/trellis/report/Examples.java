@@ -9,9 +9,9 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 import trellis.parsing.Symbol;
 import trellis.parsing.Template;
-import trellis.pipeline.memory.Match;
 import trellis.pipeline.results.RunResults.GatedWord;
 import trellis.pipeline.results.RunResults.Sample;
+import trellis.pipeline.translate.Match;
 
 /** Sentences with their templates, and what the gate did at each word. */
 final class Examples {

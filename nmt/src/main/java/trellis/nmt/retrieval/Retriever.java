@@ -10,10 +10,10 @@ import trellis.nmt.search.Hypothesis;
 import trellis.pipeline.Resources;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.memory.LinkTable;
-import trellis.pipeline.memory.Match;
 import trellis.pipeline.memory.TranslationMemory;
 import trellis.pipeline.realtext.StoredLines;
 import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.TranslationRequest;
 
 /** Finds the draft and the match of each sentence that is to be translated. Thread-safe. */

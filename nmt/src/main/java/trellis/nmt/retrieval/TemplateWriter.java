@@ -15,8 +15,8 @@ import trellis.parsing.Symbol;
 import trellis.parsing.Template;
 import trellis.pipeline.memory.Difference;
 import trellis.pipeline.memory.LinkTable;
-import trellis.pipeline.memory.Match;
 import trellis.pipeline.memory.Words;
+import trellis.pipeline.translate.Match;
 import trellis.text.subword.Vocabulary;
 
 /**

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.retrieval.Retriever;
 import trellis.parsing.Template;
-import trellis.pipeline.memory.Match;
+import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.TranslationResult;
 
 /**

@@ -2,6 +2,7 @@ package trellis.pipeline.memory;
 
 import java.util.BitSet;
 import java.util.List;
+import trellis.pipeline.translate.Match;
 
 /**
  * Where a match is of no use for a sentence.

@@ -13,6 +13,7 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.translate.Match;
 import trellis.text.InputException;
 import trellis.text.Lines;
 import trellis.text.PairFile;

@@ -7,9 +7,9 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import trellis.pipeline.corpus.Languages;
-import trellis.pipeline.memory.Match;
 import trellis.pipeline.realtext.Stretch.Kind;
 import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
 

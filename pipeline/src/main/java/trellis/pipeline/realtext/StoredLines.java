@@ -1,8 +1,8 @@
 package trellis.pipeline.realtext;
 
 import java.util.Optional;
-import trellis.pipeline.memory.Match;
 import trellis.pipeline.memory.TranslationMemory;
+import trellis.pipeline.translate.Match;
 
 /**
  * A memory whose exact matches need no model.

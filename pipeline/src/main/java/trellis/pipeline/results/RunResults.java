@@ -3,7 +3,7 @@ package trellis.pipeline.results;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
-import trellis.pipeline.memory.Match;
+import trellis.pipeline.translate.Match;
 import trellis.runs.Added;
 import trellis.runs.RunFolder;
 

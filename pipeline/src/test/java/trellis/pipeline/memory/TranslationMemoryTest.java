@@ -13,6 +13,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import trellis.pipeline.translate.Match;
 import trellis.text.Lines;
 import trellis.text.Tokenizer;
 

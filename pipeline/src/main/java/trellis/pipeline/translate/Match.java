@@ -1,10 +1,10 @@
-package trellis.pipeline.memory;
+package trellis.pipeline.translate;
 
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.text.Lines;
 
 /**
  * A stored pair whose source is like a sentence.
@@ -22,6 +22,15 @@ public record Match(String source, String target, double similarity)
         .map(Match.class::cast)
         .findFirst()
         .orElse(null);
+  }
+
+  /** Whether a result is the stored translation of its whole source, and no model had a part. */
+  public static boolean isExact(TranslationResult result) {
+    Match match = behind(result);
+    return match != null
+        && match.similarity == 1
+        && result.score() == 0
+        && Lines.words(result.text()).equals(Lines.words(match.target));
   }
 
   /** The stored translation as the output, which is taken as certain. */
