@@ -10,7 +10,7 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import trellis.kernels.cuda.FormulaSource;
+import trellis.kernels.cuda.formula.FormulaSource;
 import trellis.kernels.formula.Derivatives;
 import trellis.kernels.formula.Expression;
 import trellis.kernels.formula.Program;

@@ -13,7 +13,7 @@ import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
-import trellis.kernels.cuda.AttentionVariant;
+import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.kernels.testing.Backend;
 
 class AttentionVariantsTest {

@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.Tuning;
+import trellis.kernels.cuda.tuning.Tuning;
 import trellis.kernels.testing.FusedProducts;
 
 /** Captured inference on a few rows, which a GPU fuses. */

@@ -1,5 +1,6 @@
 package trellis.endtoend;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyOf;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.equivalentTo;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
@@ -16,6 +17,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import trellis.kernels.cuda.Grid;
+import trellis.kernels.cuda.Kernel;
+import trellis.kernels.cuda.KernelSource;
 import trellis.parsing.Parsers;
 
 /** The direction of imports, as docs/architecture.md gives it. */
@@ -66,13 +70,17 @@ class ArchitectureTest {
         .beFreeOfCycles()
         // The one door to CoreNLP's package, which implements the interfaces beside that door.
         .ignoreDependency(equivalentTo(Parsers.class), resideInAPackage("trellis.parsing.corenlp"))
+        // Users find these beside CudaDevice. They import nothing of the back end.
+        .ignoreDependency(
+            resideInAPackage("trellis.kernels.cuda.*"),
+            belongToAnyOf(Grid.class, Kernel.class, KernelSource.class))
         .check(product);
   }
 
   @ParameterizedTest
   @CsvSource({
     "edu.stanford.., trellis.parsing.corenlp",
-    "jcuda.., trellis.kernels.cuda",
+    "jcuda.., trellis.kernels.cuda..",
     "trellis.kernels.cuda.foreign, trellis.kernels.cuda..",
     "trellis.kernels.checks, trellis.kernels..",
     "org.openjdk.jmh.., trellis.bench..",

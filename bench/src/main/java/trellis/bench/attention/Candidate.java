@@ -4,9 +4,9 @@ import org.jspecify.annotations.Nullable;
 import trellis.bench.checks.Rejection;
 import trellis.kernels.Attention;
 import trellis.kernels.Attention.Extras;
-import trellis.kernels.cuda.AttentionHooks;
-import trellis.kernels.cuda.AttentionVariant;
 import trellis.kernels.cuda.CudaDevice;
+import trellis.kernels.cuda.attention.AttentionHooks;
+import trellis.kernels.cuda.attention.AttentionVariant;
 
 /** An entry that is ready for heads of one size, with what it must agree with. */
 final class Candidate {

@@ -16,9 +16,9 @@ import trellis.kernels.Attention;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
-import trellis.kernels.cuda.AttentionCode;
-import trellis.kernels.cuda.AttentionHooks;
 import trellis.kernels.cuda.CudaDevice;
+import trellis.kernels.cuda.attention.AttentionCode;
+import trellis.kernels.cuda.attention.AttentionHooks;
 
 /** Holds variants to the f64 oracle, on batches that are small enough to judge in full. */
 final class Checker {

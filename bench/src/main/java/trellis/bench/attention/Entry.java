@@ -6,8 +6,8 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import trellis.kernels.cuda.AttentionVariant;
-import trellis.kernels.cuda.AttentionVariant.Kind;
+import trellis.kernels.cuda.attention.AttentionVariant;
+import trellis.kernels.cuda.attention.AttentionVariant.Kind;
 import trellis.text.InputException;
 
 /** One competitor: a variant, with values for some of its macros. */

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 import trellis.bench.Table;
 import trellis.bench.checks.Timing;
 import trellis.bench.kernels.Ceilings;
-import trellis.kernels.cuda.KernelUsage;
+import trellis.kernels.cuda.runtime.KernelUsage;
 
 /**
  * What a run of the lab found.

@@ -8,11 +8,11 @@ import trellis.bench.checks.Staging;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
-import trellis.kernels.cuda.AttentionCode.Hook;
-import trellis.kernels.cuda.AttentionHooks;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.Grid;
 import trellis.kernels.cuda.KernelSource;
+import trellis.kernels.cuda.attention.AttentionCode.Hook;
+import trellis.kernels.cuda.attention.AttentionHooks;
 
 /** Runs a variant's hooks, and none of the kernels around them, on the oracle's numbers. */
 record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullable Extras extras)

@@ -14,7 +14,7 @@ import trellis.bench.kernels.AttentionShape;
 import trellis.bench.kernels.Scale;
 import trellis.kernels.Attention;
 import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.KernelLaunch;
+import trellis.kernels.cuda.runtime.KernelLaunch;
 import trellis.text.Disk;
 
 /**

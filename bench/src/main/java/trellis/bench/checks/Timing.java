@@ -9,8 +9,8 @@ import trellis.bench.Table;
 import trellis.bench.kernels.Rotation;
 import trellis.bench.kernels.Scale;
 import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.KernelLaunch;
-import trellis.kernels.cuda.KernelUsage;
+import trellis.kernels.cuda.runtime.KernelLaunch;
+import trellis.kernels.cuda.runtime.KernelUsage;
 
 /** A median and an interquartile range, in microseconds, and what some of the kernels take. */
 public record Timing(double median, double spread, List<KernelUsage> kernels) {

@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.function.IntConsumer;
 import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.KernelCompiler;
+import trellis.kernels.cuda.runtime.KernelCompiler;
 
 /**
  * The process in which users' kernels run. A fault on a GPU ruins its whole context, and only the

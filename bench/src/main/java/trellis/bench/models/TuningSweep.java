@@ -16,7 +16,7 @@ import trellis.bench.Table;
 import trellis.engine.DeviceChoice;
 import trellis.kernels.Device;
 import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.Tuning;
+import trellis.kernels.cuda.tuning.Tuning;
 import trellis.text.InputException;
 
 /**

@@ -14,10 +14,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import trellis.kernels.cuda.AttentionVariant;
 import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.KernelCompiler;
-import trellis.kernels.cuda.KernelUsage;
+import trellis.kernels.cuda.attention.AttentionVariant;
+import trellis.kernels.cuda.runtime.KernelCompiler;
+import trellis.kernels.cuda.runtime.KernelUsage;
 import trellis.kernels.testing.Backend;
 
 /** What is right passes, and each planted fault is rejected for its own reason. */

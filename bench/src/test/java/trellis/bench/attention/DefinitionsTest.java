@@ -19,7 +19,7 @@ import trellis.bench.checks.Staging;
 import trellis.bench.kernels.AttentionShape;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.DataType;
-import trellis.kernels.cuda.AttentionVariant;
+import trellis.kernels.cuda.attention.AttentionVariant;
 
 /** Attention that is not the standard one: hooks, and whole kernels that bring them. */
 class DefinitionsTest extends LabCases {

@@ -22,7 +22,7 @@ import trellis.bench.Table;
 import trellis.bench.checks.Timing;
 import trellis.bench.kernels.Ceilings;
 import trellis.kernels.DataType;
-import trellis.kernels.cuda.AttentionVariant;
+import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.text.InputException;
 
 /** The parts of the lab that need no device. */

@@ -13,9 +13,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import trellis.kernels.DeviceException;
-import trellis.kernels.cuda.AttentionVariant;
-import trellis.kernels.cuda.KernelUsage;
-import trellis.kernels.cuda.Tuning;
+import trellis.kernels.cuda.attention.AttentionVariant;
+import trellis.kernels.cuda.runtime.KernelUsage;
+import trellis.kernels.cuda.tuning.Tuning;
 import trellis.kernels.testing.Spills;
 
 /** The {@code hopper} rung against f64, where there is a card or a simulator that runs it. */

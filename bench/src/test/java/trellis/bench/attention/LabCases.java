@@ -10,8 +10,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.function.Executable;
 import trellis.bench.checks.Rejection;
-import trellis.kernels.cuda.AttentionVariant;
 import trellis.kernels.cuda.CudaDevice;
+import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.kernels.testing.Backend;
 
 /** A seeded checker, and kernels that are made by changing the starter. */

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import trellis.engine.DeviceChoice;
 import trellis.kernels.Device;
-import trellis.kernels.cuda.AttentionVariant;
+import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.kernels.testing.Backend;
 
 /** What needs a process of its own: faults that ruin a context, and kernels that never end. */

@@ -4,7 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.List;
 import org.junit.jupiter.api.Test;
-import trellis.kernels.cuda.Tuning.Outcome;
+import trellis.kernels.cuda.tuning.Tuning.Outcome;
 
 class TuningSweepTest {
   private static Outcome product(String name, String candidate, String fault, boolean chosen) {

@@ -4,7 +4,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 import trellis.bench.attention.Lab;
-import trellis.kernels.cuda.AttentionCode;
+import trellis.kernels.cuda.attention.AttentionCode;
 import trellis.text.InputException;
 
 /** The options of the benchmarks that check a user's kernel. */

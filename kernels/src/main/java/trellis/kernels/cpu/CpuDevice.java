@@ -12,6 +12,17 @@ import trellis.kernels.Matrix;
 import trellis.kernels.Op;
 import trellis.kernels.checks.Checks;
 import trellis.kernels.checks.Dispatcher;
+import trellis.kernels.cpu.rowwise.CpuNormalization;
+import trellis.kernels.cpu.runtime.Arithmetic;
+import trellis.kernels.cpu.runtime.Context;
+import trellis.kernels.cpu.runtime.CpuBuffer;
+import trellis.kernels.cpu.runtime.Heap;
+import trellis.kernels.cpu.runtime.Processor;
+import trellis.kernels.cpu.runtime.Profiler;
+import trellis.kernels.cpu.runtime.Recorder;
+import trellis.kernels.cpu.runtime.Workers;
+import trellis.kernels.cpu.vector.Ints;
+import trellis.kernels.cpu.vector.Scratch;
 
 /**
  * The host's processor, with F32 matrices on the Java heap. Every call returns when its work is

@@ -15,6 +15,19 @@ import trellis.kernels.Op;
 import trellis.kernels.Optimizer;
 import trellis.kernels.Quantize;
 import trellis.kernels.Softmax;
+import trellis.kernels.cpu.attention.CpuAttention;
+import trellis.kernels.cpu.formula.CpuFormula;
+import trellis.kernels.cpu.matmul.CpuProducts;
+import trellis.kernels.cpu.rowwise.CpuElementwise;
+import trellis.kernels.cpu.rowwise.CpuEmbedding;
+import trellis.kernels.cpu.rowwise.CpuGate;
+import trellis.kernels.cpu.rowwise.CpuLoss;
+import trellis.kernels.cpu.rowwise.CpuNormalization;
+import trellis.kernels.cpu.rowwise.CpuOptimizer;
+import trellis.kernels.cpu.rowwise.CpuSoftmax;
+import trellis.kernels.cpu.runtime.Context;
+import trellis.kernels.cpu.search.CpuBeams;
+import trellis.kernels.cpu.vector.Ints;
 
 /**
  * Which code serves each operation on the CPU.

@@ -9,27 +9,45 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import jcuda.CudaException;
-import org.jspecify.annotations.Nullable;
 import trellis.kernels.AllReduce;
-import trellis.kernels.Attention;
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
-import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
 import trellis.kernels.Lanes;
 import trellis.kernels.Matrix;
 import trellis.kernels.Op;
 import trellis.kernels.checks.Dispatcher;
-import trellis.kernels.checks.Indices;
 import trellis.kernels.cuda.foreign.Driver;
+import trellis.kernels.cuda.matmul.CudaProducts;
+import trellis.kernels.cuda.matmul.Gemm;
+import trellis.kernels.cuda.matmul.HopperProduct;
+import trellis.kernels.cuda.matmul.JcublasGemm;
+import trellis.kernels.cuda.matmul.LtGemm;
+import trellis.kernels.cuda.runtime.Activity;
+import trellis.kernels.cuda.runtime.Card;
+import trellis.kernels.cuda.runtime.CudaContext;
+import trellis.kernels.cuda.runtime.CudaMemory;
+import trellis.kernels.cuda.runtime.DiskCache;
+import trellis.kernels.cuda.runtime.Gpu;
+import trellis.kernels.cuda.runtime.KernelCompiler;
+import trellis.kernels.cuda.runtime.KernelLaunch;
+import trellis.kernels.cuda.runtime.Launcher;
+import trellis.kernels.cuda.runtime.NcclAllReduce;
+import trellis.kernels.cuda.runtime.Preconditions;
+import trellis.kernels.cuda.runtime.Programs;
+import trellis.kernels.cuda.runtime.Streams;
+import trellis.kernels.cuda.runtime.Transfers;
+import trellis.kernels.cuda.runtime.UserKernel;
+import trellis.kernels.cuda.tuning.Tuning;
 
 /**
  * An NVIDIA GPU, Ampere or newer. It is fastest where widths, strides and offsets are multiples of
  * 8.
  */
-public final class CudaDevice implements Device {
+public final class CudaDevice implements CudaContext {
   /** The library that multiplies matrices. */
   public enum GemmLibrary {
     CUBLASLT,
@@ -47,7 +65,7 @@ public final class CudaDevice implements Device {
     public static final int DEFAULT_LANES = 4;
 
     /** Each lane takes a workspace of its own. */
-    public static final int MAX_LANES = 16;
+    public static final int MAX_LANES = Streams.MOST;
 
     private static final int FIRST_WITH_FP8 = 89;
 
@@ -92,8 +110,8 @@ public final class CudaDevice implements Device {
   private final Tuning tuning;
   private final CudaOps ops;
   private final FewRows fewRows;
-  private final AttentionRoutes routes;
-  private @Nullable Stacks stacks;
+  private final Internals internals;
+  private final Map<Class<?>, Object> shared = new HashMap<>();
 
   /** Whether this machine has an NVIDIA GPU that is not hidden from it, usable or not. */
   public static boolean isPresent() {
@@ -134,14 +152,14 @@ public final class CudaDevice implements Device {
       DiskCache cache = new DiskCache(DiskCache.defaultFolder());
       compiler = new KernelCompiler(gpu.card(), precision(), cache);
       launcher = new Launcher(gpu, streams);
-      routes = new AttentionRoutes(this, launcher);
       preconditions = new Preconditions(this, memory, launcher);
       dispatcher = new Dispatcher(this, preconditions);
       programs = new Programs(gpu, memory, streams, launcher, compiler);
       cleanUp.push(programs::close);
       cleanUp.push(launcher::close);
       cleanUp.push(transfers::synchronize);
-      tuning = new Tuning(this, programs, gpu.card().name() + ", " + gemm.name(), cache, launcher);
+      internals = new Internals(gpu, memory, streams, launcher, programs, dispatcher);
+      tuning = Tuning.of(this);
       ops = CudaOps.of(this, gemm, memory, streams, transfers);
       fewRows = new FewRows(this, launcher, ops);
     } catch (RuntimeException e) {
@@ -150,15 +168,17 @@ public final class CudaDevice implements Device {
     }
   }
 
+  @Override
   public Card card() {
     return gpu.card();
   }
 
-  /** The library that multiplies matrices, with its version. */
+  @Override
   public String gemmName() {
     return gemm.name();
   }
 
+  @Override
   public KernelCompiler compiler() {
     return compiler;
   }
@@ -167,11 +187,7 @@ public final class CudaDevice implements Device {
     return tuning;
   }
 
-  /**
-   * Finds a kernel, compiling its source on first use.
-   *
-   * @throws KernelCompiler.Failure if the source does not compile
-   */
+  @Override
   public synchronized Kernel kernel(KernelSource source, String function) {
     Kernel kernel = programs.kernel(source, function);
     return source.awaitsInputs()
@@ -223,37 +239,21 @@ public final class CudaDevice implements Device {
         transfers.bytesRead());
   }
 
-  /** Made on first use, since only variants of attention need them. */
-  Stacks stacks() {
-    if (stacks == null) {
-      stacks = new Stacks(gpu, precision(), memory, streams, launcher);
-      cleanUp.add(stacks::close);
+  @Override
+  public Internals internals() {
+    return internals;
+  }
+
+  @Override
+  public synchronized <T> T shared(Class<T> kind, Function<CudaContext, T> create) {
+    if (!shared.containsKey(kind)) {
+      shared.put(kind, create.apply(this));
     }
-    return stacks;
-  }
-
-  Indices indices() {
-    return preconditions;
-  }
-
-  Attention dispatching(Attention kernels) {
-    return new DispatchedAttention(dispatcher, kernels);
-  }
-
-  AttentionRoutes routes() {
-    return routes;
-  }
-
-  Launcher launcher() {
-    return launcher;
+    return kind.cast(shared.get(kind));
   }
 
   CudaProducts products() {
     return ops.products();
-  }
-
-  void bind() {
-    gpu.bind();
   }
 
   @Override
@@ -397,6 +397,11 @@ public final class CudaDevice implements Device {
     try (gpu) {
       gpu.bind();
       cleanUp.forEach(Runnable::run);
+      for (Object part : shared.values()) {
+        if (part instanceof Part closable) {
+          closable.close();
+        }
+      }
     } catch (CudaException lost) {
       // After a kernel's fault every call fails, and releasing the context frees everything.
     }

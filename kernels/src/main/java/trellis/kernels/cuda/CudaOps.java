@@ -15,17 +15,37 @@ import trellis.kernels.Op;
 import trellis.kernels.Optimizer;
 import trellis.kernels.Quantize;
 import trellis.kernels.Softmax;
+import trellis.kernels.cuda.attention.CudaAttention;
+import trellis.kernels.cuda.formula.CudaFormulas;
+import trellis.kernels.cuda.matmul.ColumnSums;
+import trellis.kernels.cuda.matmul.CudaProducts;
+import trellis.kernels.cuda.matmul.CudaQuantizer;
+import trellis.kernels.cuda.matmul.Gemm;
+import trellis.kernels.cuda.matmul.Product;
+import trellis.kernels.cuda.matmul.ProductGroups;
+import trellis.kernels.cuda.rowwise.CudaElementwise;
+import trellis.kernels.cuda.rowwise.CudaEmbedding;
+import trellis.kernels.cuda.rowwise.CudaGate;
+import trellis.kernels.cuda.rowwise.CudaLoss;
+import trellis.kernels.cuda.rowwise.CudaNormalization;
+import trellis.kernels.cuda.rowwise.CudaOptimizer;
+import trellis.kernels.cuda.rowwise.CudaSoftmax;
+import trellis.kernels.cuda.runtime.CudaContext;
+import trellis.kernels.cuda.runtime.CudaMemory;
+import trellis.kernels.cuda.runtime.Streams;
+import trellis.kernels.cuda.runtime.Transfers;
+import trellis.kernels.cuda.search.CudaBeams;
 
 /** Which code serves each operation on a GPU. */
 record CudaOps(
-    CudaDevice device,
+    CudaContext device,
     CudaFormulas formulas,
     CudaProducts products,
     ProductGroups productGroups,
     CudaNormalization normalization,
     CudaOptimizer optimizer) {
   static CudaOps of(
-      CudaDevice device, Gemm gemm, CudaMemory memory, Streams streams, Transfers transfers) {
+      CudaContext device, Gemm gemm, CudaMemory memory, Streams streams, Transfers transfers) {
     var products =
         new CudaProducts(device, gemm, new ColumnSums(device, memory, streams, transfers));
     return new CudaOps(

@@ -8,9 +8,15 @@ import org.jspecify.annotations.Nullable;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
+import trellis.kernels.cuda.runtime.CudaContext;
+import trellis.kernels.cuda.runtime.CudaMemory;
+import trellis.kernels.cuda.runtime.ElementTypes;
+import trellis.kernels.cuda.tuning.Candidate;
+import trellis.kernels.cuda.tuning.Trial;
+import trellis.kernels.cuda.tuning.Tunable;
 
 /** A product of a few rows, and perhaps the norm before it: separately, or by few_rows.cu. */
-record FewRowProducts(CudaDevice device, CudaOps ops) implements Tunable<FewRowProducts.Work> {
+record FewRowProducts(CudaContext device, CudaOps ops) implements Tunable<FewRowProducts.Work> {
   private static final int MOST_ROWS = 48;
 
   /** How many vectors of weights a thread may hold, and how many of a row that it normalises. */
@@ -130,7 +136,7 @@ record FewRowProducts(CudaDevice device, CudaOps ops) implements Tunable<FewRowP
     int resident = warps > 8 ? 1 : 2;
     int blocks = Math.min(turns, Math.max(1, multiprocessors * resident / groups));
     KernelSource source =
-        CudaElementwise.typed("few_rows.cu", op.y())
+        ElementTypes.typed("few_rows.cu", op.y())
             .define("DEPTH", depth)
             .define("WARPS", warps)
             .define("RESIDENT", resident)

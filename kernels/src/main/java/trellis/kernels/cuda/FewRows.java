@@ -11,13 +11,16 @@ import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 import trellis.kernels.Op;
+import trellis.kernels.cuda.runtime.CudaContext;
+import trellis.kernels.cuda.runtime.Launcher;
+import trellis.kernels.cuda.tuning.Tuning;
 
 /**
  * Picks the work for {@link FewRowProducts} out of captured inference. A norm of a few rows is held
  * back, to be computed with the product that follows it, or else just before the next launch.
  */
 final class FewRows {
-  private final CudaDevice device;
+  private final CudaContext device;
   private final Launcher launcher;
   private final CudaOps ops;
   private final FewRowProducts products;
@@ -25,7 +28,7 @@ final class FewRows {
   private boolean active;
   private Normalization.@Nullable Forward held;
 
-  FewRows(CudaDevice device, Launcher launcher, CudaOps ops) {
+  FewRows(CudaContext device, Launcher launcher, CudaOps ops) {
     this.device = device;
     this.launcher = launcher;
     this.ops = ops;
@@ -63,7 +66,7 @@ final class FewRows {
       }
       var work = new FewRowProducts.Work(held, product);
       held = null;
-      device.tuning().run(products, work);
+      Tuning.of(device).run(products, work);
       return true;
     }
     return false;

@@ -75,7 +75,7 @@ public record KernelSource(
     return larger;
   }
 
-  static Optional<String> resource(String name) {
+  public static Optional<String> resource(String name) {
     return RESOURCES.computeIfAbsent(name, _ -> read(KernelSource.class, name));
   }
 

@@ -21,6 +21,9 @@ import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.cpu.onednn.Multiplier;
 import trellis.kernels.cpu.onednn.Problem;
+import trellis.kernels.cpu.runtime.Arithmetic;
+import trellis.kernels.cpu.runtime.Bf16;
+import trellis.kernels.cpu.vector.Scratch;
 
 /** Whole numbers up to 8 are exact in BF16, and so are their sums in F32, in any order. */
 class Bf16ProductTest {

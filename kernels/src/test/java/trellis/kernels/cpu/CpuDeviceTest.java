@@ -24,6 +24,7 @@ import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 import trellis.kernels.Optimizer;
 import trellis.kernels.Sequences;
+import trellis.kernels.cpu.runtime.Workers;
 
 class CpuDeviceTest {
   @Test

@@ -25,6 +25,8 @@ import trellis.kernels.cpu.onednn.Multiplier;
 import trellis.kernels.cpu.onednn.OneDnn;
 import trellis.kernels.cpu.onednn.Problem;
 import trellis.kernels.cpu.onednn.Problem.Order;
+import trellis.kernels.cpu.runtime.Arithmetic;
+import trellis.kernels.cpu.runtime.Runs;
 
 class NarrowWeightsTest {
   /** Where oneDNN does not suit the host, both kinds are Java's. */

@@ -16,6 +16,9 @@ import trellis.kernels.DeviceException;
 import trellis.kernels.Elementwise;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
+import trellis.kernels.cuda.runtime.Card;
+import trellis.kernels.cuda.runtime.DiskCache;
+import trellis.kernels.cuda.runtime.Gpu;
 import trellis.kernels.testing.Backend;
 
 class GpuTest {

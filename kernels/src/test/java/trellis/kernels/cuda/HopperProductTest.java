@@ -14,6 +14,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 import trellis.kernels.DataType;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
+import trellis.kernels.cuda.matmul.HopperProduct;
+import trellis.kernels.cuda.matmul.Product;
 import trellis.kernels.testing.Backend;
 import trellis.kernels.testing.Spills;
 

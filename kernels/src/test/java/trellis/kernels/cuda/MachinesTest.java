@@ -18,6 +18,9 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.foreign.Nvrtc;
+import trellis.kernels.cuda.runtime.Gpu;
+import trellis.kernels.cuda.runtime.JcudaLibraries;
+import trellis.kernels.cuda.runtime.LinkWatch;
 import trellis.kernels.testing.Backend;
 
 /** Machines that differ from the usual one. */

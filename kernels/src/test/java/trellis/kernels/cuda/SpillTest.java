@@ -11,6 +11,7 @@ import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 import trellis.kernels.Sequences;
+import trellis.kernels.cuda.search.CudaBeams;
 import trellis.kernels.testing.Backend;
 import trellis.kernels.testing.FusedProducts;
 import trellis.kernels.testing.Spills;

@@ -23,6 +23,14 @@ import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 import trellis.kernels.cuda.foreign.CublasLt;
+import trellis.kernels.cuda.matmul.CudaProducts;
+import trellis.kernels.cuda.matmul.LtGemm;
+import trellis.kernels.cuda.matmul.PlainProduct;
+import trellis.kernels.cuda.matmul.Product;
+import trellis.kernels.cuda.tuning.Candidate;
+import trellis.kernels.cuda.tuning.Trial;
+import trellis.kernels.cuda.tuning.Tunable;
+import trellis.kernels.cuda.tuning.Tuning;
 import trellis.kernels.testing.Backend;
 import trellis.kernels.testing.Spills;
 
@@ -172,7 +180,9 @@ class TuningTest {
     capture(List.of(hasty, candidate("right", ROWS, DEPTH)));
     String fault = device.tuning().outcomes().getFirst().fault();
     assertEquals(
-        Backend.isGpu(device) && device.launcher().launchesEarly(), !fault.isEmpty(), fault);
+        Backend.isGpu(device) && device.internals().launcher().launchesEarly(),
+        !fault.isEmpty(),
+        fault);
   }
 
   @Test

@@ -4,7 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.Map;
 import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.Tuning;
+import trellis.kernels.cuda.tuning.Tuning;
 
 /** Makes a GPU use its own products for a few rows, which a simulator's timings may not favour. */
 public final class FusedProducts {

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import trellis.kernels.cuda.AttentionVariant;
+import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.nmt.checkpoint.AttentionChoice;
 import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.model.Switches;

@@ -9,7 +9,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
 import org.junit.jupiter.api.Test;
-import trellis.kernels.cuda.AttentionVariant;
+import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.nmt.checkpoint.AttentionChoice;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.Flags;

@@ -1,0 +1,2 @@
+/** Attention on the CPU. */
+package trellis.kernels.cpu.attention;

@@ -1,0 +1,2 @@
+/** Matrix products on the CPU. */
+package trellis.kernels.cpu.matmul;

@@ -1,0 +1,72 @@
+package trellis.kernels.cpu.rowwise;
+
+import trellis.kernels.Embedding;
+import trellis.kernels.cpu.runtime.Context;
+import trellis.kernels.cpu.runtime.WeightRows;
+import trellis.kernels.cpu.vector.Floats;
+import trellis.kernels.cpu.vector.Ints;
+import trellis.kernels.cpu.vector.Spans;
+
+/** Looks embeddings up, and sums their gradients. */
+public record CpuEmbedding(Context cpu) {
+  public void forward(Embedding.Forward op) {
+    WeightRows panelled = cpu.buffer(op.table()).panelled(op.table());
+    Floats vectors = panelled == null ? cpu.input(op.table()) : cpu.output(op.out());
+    Floats waves = cpu.input(op.signals());
+    Ints words = cpu.ints(op.ids());
+    Ints places = cpu.ints(op.positions());
+    Floats y = cpu.output(op.out());
+    DropoutMask mask = DropoutMask.of(cpu, op.dropout());
+    int n = y.columns();
+    cpu.split(
+        y.rows(),
+        3L * n,
+        (first, end, _) -> {
+          for (int row = first; row < end; row++) {
+            if (words.get(row) < 0) {
+              y.clearRows(row, row + 1);
+              continue;
+            }
+            int vector = vectors.at(panelled == null ? words.get(row) : row);
+            if (panelled != null) { // The row is finished where it lands.
+              panelled.copyRow(words.get(row), vectors.data(), vector);
+            }
+            int wave = waves.at(places.get(row));
+            Spans.addScaled(
+                op.scale(), vectors.data(), vector, waves.data(), wave, y.data(), y.at(row), n);
+            if (mask != null) {
+              mask.apply(row, y.data(), y.at(row), y.data(), y.at(row), n);
+            }
+          }
+        });
+  }
+
+  public void backward(Embedding.Backward op) {
+    Floats d = cpu.input(op.dOut());
+    Ints words = cpu.ints(op.ids());
+    Floats sums = cpu.output(op.dTable());
+    DropoutMask mask = DropoutMask.of(cpu, op.dropout());
+    int n = d.columns();
+    // Threads share out the ids, not the rows, so that each id's rows are added in order.
+    int shares = cpu.workers().threads();
+    cpu.split(
+        shares,
+        3L * n * d.rows() / shares,
+        (first, end, scratch) -> {
+          float[] kept = scratch.floats(0, n);
+          for (int row = 0; row < d.rows(); row++) {
+            int id = words.get(row);
+            if (id < 0 || id % shares < first || id % shares >= end) {
+              continue;
+            }
+            if (mask == null) {
+              Spans.copy(d.data(), d.at(row), kept, 0, n);
+            } else {
+              mask.apply(row, d.data(), d.at(row), kept, 0, n);
+            }
+            int at = sums.at(id);
+            Spans.addScaled(op.scale(), kept, 0, sums.data(), at, sums.data(), at, n);
+          }
+        });
+  }
+}

@@ -1,0 +1,2 @@
+/** The CPU's memory, threads and profiler. */
+package trellis.kernels.cpu.runtime;

@@ -1,0 +1,2 @@
+/** A search's steps on the CPU. */
+package trellis.kernels.cpu.search;

@@ -1,0 +1,217 @@
+package trellis.kernels.cuda.attention;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.Attention.Backward;
+import trellis.kernels.Attention.Forward;
+import trellis.kernels.Attention.Layout;
+import trellis.kernels.Attention.Operands;
+import trellis.kernels.Attention.Pass;
+import trellis.kernels.DataType;
+import trellis.kernels.DeviceException;
+import trellis.kernels.Matrix;
+import trellis.kernels.Sequences;
+import trellis.kernels.cuda.Grid;
+import trellis.kernels.cuda.KernelSource;
+import trellis.kernels.cuda.attention.AttentionCode.Hook;
+import trellis.kernels.cuda.runtime.CudaContext;
+import trellis.kernels.cuda.runtime.Streams;
+import trellis.kernels.cuda.runtime.TensorMap;
+
+/**
+ * Launches the {@code hopper} rung: attention on the copy engine and the wgmma of sm_90.
+ *
+ * @param attention has the device, the hooks, and settings of {@link HopperPass}
+ */
+record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
+  private static final int GROUP_THREADS = 128;
+  private static final int GROUP_ROWS = 64;
+  private static final int WARP_ROWS = 16;
+  private static final int TILE_ALIGNMENT = 1024;
+
+  /** Each half of the cache keeps its own copy of what all multiprocessors read. */
+  private static final double CACHE_SHARE = 0.4;
+
+  /** Queries and keys are changed before any kernel sees them. */
+  private static final Set<Hook> HOOKS = Set.of(Hook.SCORE, Hook.VISIBLE, Hook.QUERY, Hook.KEY);
+
+  /** Mirrors the struct in hopper_jobs.cuh. */
+  private record Schedule(
+      @Nullable Matrix routes, int stream, int heads, int tiles, int section, int tickets) {}
+
+  /** The tensor maps that a user's kernel is given. Mirrors the struct in attention_custom.cu. */
+  record Maps(
+      TensorMap q,
+      TensorMap k,
+      TensorMap v,
+      @Nullable TensorMap out,
+      @Nullable TensorMap dOut,
+      @Nullable TensorMap dq,
+      @Nullable TensorMap dk,
+      @Nullable TensorMap dv) {
+    static Maps of(Pass op) {
+      TensorMap q = read(op.in().q());
+      TensorMap k = read(op.in().k());
+      TensorMap v = read(op.in().v());
+      if (op instanceof Backward backward) {
+        Operands d = backward.gradients();
+        return new Maps(
+            q, k, v, null, read(backward.dOut()), written(d.q()), written(d.k()), written(d.v()));
+      }
+      return new Maps(q, k, v, written(((Forward) op).out()), null, null, null, null);
+    }
+
+    private static TensorMap read(Matrix matrix) {
+      return new TensorMap(matrix, GROUP_ROWS);
+    }
+
+    private static TensorMap written(Matrix matrix) {
+      return new TensorMap(matrix, WARP_ROWS);
+    }
+  }
+
+  /** Throws unless the tiles of hopper.cuh can hold a head on this device. */
+  static void require(CudaContext device, int headSize, String name) {
+    if (!runsOn(device) || !takes(headSize)) {
+      throw new DeviceException(
+          "attention '%s' needs a GPU of compute capability 9.0, bf16, and heads of 64 or 128"
+              .formatted(name));
+    }
+  }
+
+  static boolean runsOn(CudaContext device) {
+    return device.card().capability() == 90 && device.precision() == DataType.BF16;
+  }
+
+  static boolean takes(int headSize) {
+    return headSize == 64 || headSize == 128;
+  }
+
+  boolean isPossible() {
+    AttentionHooks hooks = attention.hooks();
+    return runsOn(attention.device())
+        && takes(headSize())
+        && (hooks == null || (HOOKS.containsAll(hooks.present()) && layout.positions() == null));
+  }
+
+  /** Whether a pass runs hopper_short.cu, in which one warpgroup holds a whole sentence. */
+  boolean isShort(Pass op) {
+    return Math.max(layout.queries().maxLength(), layout.keys().maxLength()) <= GROUP_ROWS
+        && !changesScores()
+        && (op instanceof Forward || in.headsPerKey() == 1);
+  }
+
+  void forward(Forward op) {
+    require(attention.device(), headSize(), "hopper");
+    if (isShort(op)) {
+      launchShort(op, List.of(in.q(), in.k(), in.v()), List.of(op.out()));
+    } else {
+      launch(HopperPass.FORWARD, op, List.of(in.q()), List.of(in.k(), in.v()), List.of(op.out()));
+    }
+  }
+
+  void backward(Backward op) {
+    require(attention.device(), headSize(), "hopper");
+    Operands d = op.gradients();
+    if (isShort(op)) {
+      launchShort(op, List.of(in.q(), in.k(), in.v(), op.dOut()), List.of(d.q(), d.k(), d.v()));
+    } else {
+      List<Matrix> keys = List.of(in.k(), in.v());
+      launch(HopperPass.QUERIES, op, List.of(in.q(), op.dOut(), op.out()), keys, List.of(d.q()));
+      launch(HopperPass.KEYS, op, keys, List.of(in.q(), op.dOut()), List.of(d.k(), d.v()));
+    }
+  }
+
+  private void launchShort(Pass op, List<Matrix> read, List<Matrix> written) {
+    boolean backward = op instanceof Backward;
+    int columns = read.size() * headSize() + (backward ? GROUP_ROWS : 0);
+    int sharedBytes = GROUP_ROWS * columns * DataType.BF16.bytes() + TILE_ALIGNMENT;
+    // As many as leave no register to spill.
+    int blocks = headSize() == 64 ? (backward ? 5 : 6) : (backward ? 3 : 4);
+    KernelSource source =
+        source("hopper_short.cu")
+            .define("BACKWARD", backward ? 1 : 0)
+            .define("BLOCKS", attention.settings().getOrDefault("BLOCKS", blocks))
+            .define("SHARED_BYTES", sharedBytes);
+    List<Object> arguments = new ArrayList<>(List.of(op));
+    arguments.addAll(maps(read, GROUP_ROWS));
+    arguments.addAll(maps(written, WARP_ROWS));
+    int heads = Math.multiplyExact(layout.queries().count(), layout.heads());
+    attention
+        .device()
+        .kernel(source, backward ? "hopper_short_backward" : "hopper_short_forward")
+        .launch(new Grid(Math.max(1, heads), 1, GROUP_THREADS, sharedBytes), arguments.toArray());
+  }
+
+  private void launch(
+      HopperPass pass, Pass op, List<Matrix> owned, List<Matrix> streamed, List<Matrix> written) {
+    CudaContext device = attention.device();
+    Map<String, Integer> macros = pass.macros(headSize(), changesScores(), attention.settings());
+    int groups = Objects.requireNonNull(macros.get("GROUPS"));
+    int step = Objects.requireNonNull(macros.get("STEP"));
+    if (groups < 2 || groups > 3 || step < 32 || step % 32 != 0) {
+      throw new IllegalArgumentException("GROUPS must be 2 or 3, and STEP a multiple of 32");
+    }
+    var tile = new AttentionRoutes.Tile(pass == HopperPass.KEYS, groups, GROUP_ROWS, step);
+    Schedule schedule = schedule(tile, owned.getFirst(), streamed.getFirst());
+    KernelSource source =
+        source(pass.file)
+            .define("KEY_PASS", tile.ownsKeys() ? 1 : 0)
+            .define("ROUTED", schedule.routes() == null ? 0 : 1)
+            .define("MAX_STREAMS", Streams.MOST);
+    for (Map.Entry<String, Integer> macro : macros.entrySet()) {
+      source = source.define(macro.getKey(), macro.getValue());
+    }
+    List<Object> arguments = new ArrayList<>(List.of(op, schedule));
+    arguments.addAll(maps(owned, groups * GROUP_ROWS));
+    arguments.addAll(maps(streamed, step));
+    arguments.addAll(maps(written, WARP_ROWS));
+    int blocks = Math.clamp(schedule.tickets(), 1, device.card().multiprocessors());
+    Grid grid = new Grid(blocks, 1, (groups + 1) * GROUP_THREADS, device.card().sharedBytes());
+    device.kernel(source, pass.function).launch(grid, arguments.toArray());
+  }
+
+  private Schedule schedule(AttentionRoutes.Tile tile, Matrix owned, Matrix streamed) {
+    CudaContext device = attention.device();
+    Sequences sequences = tile.ownsKeys() ? layout.keys() : layout.queries();
+    int heads = owned.columns() / headSize();
+    int allHeads = Math.multiplyExact(sequences.count(), heads);
+    int longest = Math.min(sequences.maxLength(), owned.rows());
+    int tiles = Math.ceilDiv(longest, tile.parts() * tile.partRows());
+    // Only a causal mask makes a head's jobs uneven, and so worth sorting across heads.
+    double sections = 2 * streamed.bytes() / (CACHE_SHARE * device.card().cacheBytes());
+    int section = layout.causal() ? Math.ceilDiv(allHeads, (int) sections + 1) : 1;
+    return new Schedule(
+        attention.routes(layout, headSize(), tile),
+        device.lanes().selected(),
+        heads,
+        tiles,
+        section,
+        Math.multiplyExact(allHeads, tiles));
+  }
+
+  private static List<TensorMap> maps(List<Matrix> matrices, int boxRows) {
+    return matrices.stream().map(matrix -> new TensorMap(matrix, boxRows)).toList();
+  }
+
+  private KernelSource source(String file) {
+    KernelSource source =
+        KernelSource.builtIn(file)
+            .define("HEAD_SIZE", headSize())
+            .define("HEADS_PER_KEY", in.headsPerKey());
+    return changesScores() ? Objects.requireNonNull(attention.hooks()).applyTo(source) : source;
+  }
+
+  private boolean changesScores() {
+    AttentionHooks hooks = attention.hooks();
+    return hooks != null && (hooks.has(Hook.SCORE) || hooks.has(Hook.VISIBLE));
+  }
+
+  private int headSize() {
+    return in.q().columns() / layout.heads();
+  }
+}

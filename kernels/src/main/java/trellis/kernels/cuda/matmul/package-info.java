@@ -1,0 +1,2 @@
+/** Matrix products on a GPU. */
+package trellis.kernels.cuda.matmul;

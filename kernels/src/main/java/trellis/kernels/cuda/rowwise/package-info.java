@@ -1,0 +1,2 @@
+/** A GPU's operations on single elements and rows: norms, losses, embeddings and AdamW. */
+package trellis.kernels.cuda.rowwise;

@@ -1,0 +1,2 @@
+/** A search's steps on a GPU. */
+package trellis.kernels.cuda.search;
