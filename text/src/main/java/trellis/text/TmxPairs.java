@@ -1,50 +1,80 @@
 package trellis.text;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static javax.xml.stream.XMLStreamConstants.CDATA;
-import static javax.xml.stream.XMLStreamConstants.CHARACTERS;
 import static javax.xml.stream.XMLStreamConstants.END_ELEMENT;
 import static javax.xml.stream.XMLStreamConstants.START_ELEMENT;
 
+import com.ctc.wstx.api.WstxInputProperties;
+import com.ctc.wstx.stax.WstxInputFactory;
+import java.io.CharConversionException;
 import java.io.IOException;
-import java.io.InputStreamReader;
-import java.nio.charset.CharacterCodingException;
-import java.util.LinkedHashMap;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
-import javax.xml.stream.Location;
+import java.util.regex.Pattern;
 import javax.xml.stream.XMLInputFactory;
 import javax.xml.stream.XMLStreamException;
 import javax.xml.stream.XMLStreamReader;
 import org.apache.commons.io.input.BOMInputStream;
+import org.apache.commons.io.input.ProxyInputStream;
+import org.codehaus.stax2.XMLInputFactory2;
+import trellis.text.Locales.Fit;
 import trellis.text.PairFile.Pair;
 
-/**
- * The pairs of a TMX translation memory. Inline elements hold the document's own markup, such as
- * {@code <b>}, and that is kept, so a segment reads as it did in its document.
- */
+/** The pairs of a TMX translation memory. */
 final class TmxPairs {
   private static final int LANGUAGES_SHOWN = 12;
+  private static final int MAX_UNIT_BYTES = 16 << 20;
+
+  /** Text that starts so is UTF-8 by now, whatever it declares. */
+  private static final Pattern UNICODE =
+      Pattern.compile("(?i)\uFEFF|<\\?xml[^>]*encoding\\s*=\\s*.(utf-?(16|32)|ucs|unicode)");
+
+  /** The properties that bind a unit to a place. The last five are OmegaT's. */
+  private static final Set<String> CONTEXTS =
+      Set.of("x-context", "context", "x-msgctxt", "file", "id", "path", "prev", "next");
+
+  /** Trados gives every unit the hashes of its neighbours as a context. */
+  private static final Pattern HASHES = Pattern.compile("-?\\d+, *-?\\d+");
+
+  /** A unit's text in one language. */
+  private record Variant(String language, String text, String changed) {}
+
+  private static final Variant ABSENT = new Variant("", "", "");
 
   private final LanguagePair languages;
+  private final boolean everyVariant;
   private final Consumer<Pair> action;
   private final Set<String> seen = new TreeSet<>();
+  private final Map<List<String>, Fit> fits = new HashMap<>();
   private String name = "";
+  private long line = 1;
+  private long unitBytes;
   private long count;
   private boolean foundBoth;
 
-  TmxPairs(LanguagePair languages, Consumer<Pair> action) {
+  /**
+   * With {@code everyVariant}, a unit in de-DE and de-CH gives two pairs for de, the better last.
+   */
+  TmxPairs(LanguagePair languages, boolean everyVariant, Consumer<Pair> action) {
     this.languages = languages;
+    this.everyVariant = everyVariant;
     this.action = action;
   }
 
-  long read(TextBytes text) throws IOException {
+  long read(TextBytes text, String start) throws IOException {
     name = text.name();
     try (text) {
-      var bytes = BOMInputStream.builder().setInputStream(text.stream()).get();
-      units(parser().createXMLStreamReader(new InputStreamReader(bytes, UTF_8.newDecoder())));
+      InputStream bytes = limited(BOMInputStream.builder().setInputStream(text.stream()).get());
+      units(
+          UNICODE.matcher(start).lookingAt()
+              ? parser().createXMLStreamReader(bytes, "UTF-8")
+              : parser().createXMLStreamReader(bytes));
     } catch (XMLStreamException e) {
       throw malformed(e);
     }
@@ -57,13 +87,26 @@ final class TmxPairs {
   }
 
   private static XMLInputFactory parser() {
-    var factory = XMLInputFactory.newDefaultFactory();
-    // With no DTD, nothing outside the file is read and nothing expands. The limits on entities
-    // would then only count each "&lt;", and refuse a large memory.
+    var factory = new WstxInputFactory();
+    // With no DTD, nothing outside the file is read and nothing expands.
     factory.setProperty(XMLInputFactory.SUPPORT_DTD, false);
-    factory.setProperty("jdk.xml.maxGeneralEntitySizeLimit", "0");
-    factory.setProperty("jdk.xml.totalEntitySizeLimit", "0");
+    factory.setProperty(XMLInputFactory2.P_LAZY_PARSING, false);
+    // Trados writes Word's control characters as references, which XML 1.0 forbids.
+    factory.setProperty(WstxInputProperties.P_ALLOW_XML11_ESCAPED_CHARS_IN_XML10, true);
     return factory;
+  }
+
+  /** The parser holds a whole text, comment or name at once, so it must not be given a huge one. */
+  private InputStream limited(InputStream bytes) {
+    return new ProxyInputStream(bytes) {
+      @Override
+      protected void afterRead(int read) {
+        unitBytes += Math.max(read, 0);
+        if (unitBytes > MAX_UNIT_BYTES) {
+          throw new InputException(name, line, "a unit is longer than the limit of 16 MiB");
+        }
+      }
+    };
   }
 
   private void units(XMLStreamReader xml) throws XMLStreamException {
@@ -72,89 +115,121 @@ final class TmxPairs {
       String format = xml.getLocalName().equals("xliff") ? "XLIFF" : "XML";
       throw new InputException(name + ": is " + format + ", not TMX; convert it to TMX or TSV");
     }
-    Map<String, String> segments = new LinkedHashMap<>();
-    String language = "";
-    long line = 0;
     while (xml.hasNext()) {
-      int event = xml.next();
-      if (event == START_ELEMENT) {
-        switch (xml.getLocalName()) {
-          case "tu" -> line = xml.getLocation().getLineNumber();
-          case "tuv" -> language = language(xml);
-          case "seg" -> segments.putIfAbsent(language, segment(xml));
-          default -> {}
-        }
-      } else if (event == END_ELEMENT && xml.getLocalName().equals("tu")) {
-        accept(segments, line);
-        segments.clear();
+      if (xml.next() == START_ELEMENT && xml.getLocalName().equals("tu")) {
+        line = xml.getLocation().getLineNumber();
+        unitBytes = 0;
+        unit(xml);
       }
     }
+  }
+
+  private void unit(XMLStreamReader xml) throws XMLStreamException {
+    List<Variant> variants = new ArrayList<>();
+    List<String> contexts = new ArrayList<>();
+    String unitDate = date(xml, "");
+    String date = unitDate;
+    String language = "";
+    while (xml.next() != END_ELEMENT || !xml.getLocalName().equals("tu")) {
+      switch (xml.isStartElement() ? xml.getLocalName() : "") {
+        case "tuv" -> {
+          language = language(xml);
+          date = date(xml, unitDate);
+        }
+        case "seg" -> variants.add(new Variant(language, segment(xml), date));
+        case "prop" -> {
+          String type = String.valueOf(xml.getAttributeValue(null, "type"));
+          String value =
+              CONTEXTS.contains(type.toLowerCase(Locale.ROOT)) ? segment(xml).strip() : "";
+          if (!value.isEmpty() && !HASHES.matcher(value).matches()) {
+            contexts.add(value);
+          }
+        }
+        default -> {}
+      }
+    }
+    accept(variants, List.copyOf(contexts));
+  }
+
+  /** TMX writes 20260601T120000Z, and some tools add hyphens and colons. */
+  private static String date(XMLStreamReader xml, String otherwise) {
+    String changed = xml.getAttributeValue(null, "changedate");
+    String date = changed != null ? changed : xml.getAttributeValue(null, "creationdate");
+    String digits = date == null ? "" : date.replace("-", "").replace(":", "");
+    return digits.compareTo(otherwise) > 0 ? digits : otherwise;
   }
 
   /** It is {@code xml:lang}, or before version 1.3 {@code lang}. */
   private String language(XMLStreamReader xml) {
-    String language = xml.getAttributeValue(null, "lang");
-    if (language == null) {
-      throw error(xml.getLocation(), "a <tuv> has no xml:lang");
+    for (int i = 0; i < xml.getAttributeCount(); i++) {
+      if (xml.getAttributeLocalName(i).equals("lang")) {
+        String language = xml.getAttributeValue(i).intern();
+        if (seen.size() < LANGUAGES_SHOWN) {
+          seen.add(language.replaceAll("\\s", " "));
+        }
+        return language;
+      }
     }
-    if (seen.size() < LANGUAGES_SHOWN) {
-      seen.add(language.replaceAll("\\s", " "));
-    }
-    return language;
+    throw new InputException(name, xml.getLocation().getLineNumber(), "a <tuv> has no xml:lang");
   }
 
   private String segment(XMLStreamReader xml) throws XMLStreamException {
-    var text = new StringBuilder();
-    for (int depth = 1; depth > 0; ) {
-      switch (xml.next()) {
-        case START_ELEMENT -> depth++;
-        case END_ELEMENT -> depth--;
-        case CHARACTERS, CDATA -> text.append(xml.getText());
-        default -> {}
-      }
-      if (text.length() > LineReader.MAX_LINE_BYTES) {
-        throw error(xml.getLocation(), "a segment is longer than the limit of 1 MiB");
-      }
+    String text = TmxSegment.read(xml, LineReader.MAX_LINE_BYTES);
+    if (text.length() > LineReader.MAX_LINE_BYTES) {
+      throw new InputException(name, line, "a segment is longer than the limit of 1 MiB");
     }
-    return text.toString();
+    return text;
   }
 
-  private void accept(Map<String, String> segments, long line) {
+  private void accept(List<Variant> variants, List<String> contexts) {
     // Each is taken out, so that pt and pt-BR never get the same segment. The narrower goes first.
     boolean sourceFirst = languages.source().length() >= languages.target().length();
-    String first = take(segments, sourceFirst ? languages.source() : languages.target());
-    String second = take(segments, sourceFirst ? languages.target() : languages.source());
-    foundBoth |= !first.isEmpty() && !second.isEmpty();
-    count++;
-    action.accept(sourceFirst ? new Pair(first, second, line) : new Pair(second, first, line));
+    Variant first = take(variants, sourceFirst ? languages.source() : languages.target());
+    Variant second = take(variants, sourceFirst ? languages.target() : languages.source());
+    Variant source = sourceFirst ? first : second;
+    List<Variant> targets = new ArrayList<>(List.of(sourceFirst ? second : first));
+    foundBoth |= !first.text().isEmpty() && !second.text().isEmpty();
+    for (Variant other : variants) {
+      if (everyVariant && fit(languages.target(), other) != Fit.NONE) {
+        targets.addFirst(other);
+      }
+    }
+    for (Variant target : targets) {
+      count++;
+      action.accept(
+          new Pair(
+              source.text(), target.text(), line, contexts, target.language(), target.changed()));
+    }
   }
 
-  private static String take(Map<String, String> segments, String wanted) {
-    String best = null;
-    int bestFit = LanguagePair.NO_MATCH;
-    for (String tag : segments.keySet()) {
-      int fit = LanguagePair.fit(wanted, tag);
-      if (fit > bestFit) {
-        best = tag;
+  private Variant take(List<Variant> variants, String wanted) {
+    Variant best = ABSENT;
+    Fit bestFit = Fit.NONE;
+    for (Variant variant : variants) {
+      Fit fit = fit(wanted, variant);
+      if (fit.compareTo(bestFit) > 0) {
+        best = variant;
         bestFit = fit;
       }
     }
-    String segment = segments.remove(best);
-    return segment == null ? "" : segment;
+    variants.remove(best);
+    return best;
+  }
+
+  private Fit fit(String wanted, Variant variant) {
+    return fits.computeIfAbsent(
+        List.of(wanted, variant.language()), _ -> Locales.fit(wanted, variant.language()));
   }
 
   private InputException malformed(XMLStreamException fault) {
-    if (fault.getNestedException() instanceof CharacterCodingException) {
-      return new InputException(name + ": is not valid UTF-8; save it as UTF-8");
+    if (fault.getCause() instanceof CharConversionException) {
+      return new InputException(
+          name + ": is not in the encoding that it declares; save it as UTF-8");
     }
-    String reason = String.valueOf(fault.getMessage()).replaceFirst("(?s).*Message: ", "");
-    String problem = "not well-formed XML: " + reason.replaceAll("\\s+", " ");
-    return fault.getLocation() == null
-        ? new InputException(name + ": " + problem)
-        : error(fault.getLocation(), problem);
-  }
-
-  private InputException error(Location place, String problem) {
-    return new InputException(name, Math.max(1, place.getLineNumber()), problem);
+    String reason = String.valueOf(fault.getMessage()).replaceFirst("(?s)\\s+at \\[row,col.*", "");
+    return new InputException(
+        name,
+        fault.getLocation() == null ? line : Math.max(1, fault.getLocation().getLineNumber()),
+        "not well-formed XML: " + reason.replaceAll("\\s+", " "));
   }
 }

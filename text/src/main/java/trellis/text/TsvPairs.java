@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import trellis.text.PairFile.Pair;
 import trellis.text.TsvRows.Row;
 
@@ -13,15 +14,16 @@ final class TsvPairs {
   private static final int MAX_TITLE_ROWS = 10;
 
   private final LanguagePair languages;
+  private final boolean glossary;
   private final Consumer<Pair> action;
   private String name = "";
-  private int sourceColumn = 0;
-  private int targetColumn = 1;
-  private int columns = 2;
+  private @Nullable TableHeader header;
   private long count;
 
-  TsvPairs(LanguagePair languages, Consumer<Pair> action) {
+  /** A {@code glossary} may be as OmegaT writes it, with comments and a column of notes. */
+  TsvPairs(LanguagePair languages, boolean glossary, Consumer<Pair> action) {
     this.languages = languages;
+    this.glossary = glossary;
     this.action = action;
   }
 
@@ -34,7 +36,8 @@ final class TsvPairs {
       name = lines.name();
       var rows = new TsvRows(lines, quoted);
       List<Row> top = topRows(rows);
-      if (top.isEmpty() || !takeHeader(top.getLast())) {
+      header = top.isEmpty() ? null : TableHeader.of(top.getLast(), languages, name).orElse(null);
+      if (header == null) {
         top.forEach(this::accept);
       }
       for (Row row = rows.next(); row != null; row = rows.next()) {
@@ -45,11 +48,11 @@ final class TsvPairs {
   }
 
   /** The rows up to the first that could be a header. */
-  private static List<Row> topRows(TsvRows rows) {
+  private List<Row> topRows(TsvRows rows) {
     List<Row> top = new ArrayList<>();
     for (Row row; top.size() <= MAX_TITLE_ROWS && (row = rows.next()) != null; ) {
-      int filled = filled(row.cells()).size();
-      if (filled > 0) {
+      long filled = filled(row.cells());
+      if (filled > 0 && !isComment(row.cells())) {
         top.add(row);
       }
       if (filled > 1) {
@@ -59,51 +62,41 @@ final class TsvPairs {
     return top;
   }
 
-  private boolean takeHeader(Row row) {
-    int source = languages.sourceColumn(row.cells());
-    int target = languages.targetColumn(row.cells());
-    if (source >= 0 && target >= 0 && source != target) {
-      sourceColumn = source;
-      targetColumn = target;
-      columns = row.cells().size();
-      return true;
-    }
-    List<String> cells = filled(row.cells());
-    if (cells.size() > 1 && languages.areLanguages(cells)) {
-      throw new InputException(
-          name,
-          row.line(),
-          "the header names %s, not %s and %s"
-              .formatted(String.join(", ", cells), languages.source(), languages.target()));
-    }
-    return false;
+  private boolean isComment(List<String> cells) {
+    return glossary && cells.getFirst().startsWith("#") && filled(cells) == 1;
   }
 
   private void accept(Row row) {
     List<String> cells = row.cells();
-    if (cells.stream().allMatch(Lines::isBlank)) {
+    if (cells.stream().allMatch(Lines::isBlank) || isComment(cells)) {
       return;
     }
-    if (cells.size() == 1) {
+    if (cells.size() == 1 && !(glossary && count > 0)) {
       throw new InputException(
           name, row.line(), "no tab; one file for both languages must be tab-separated, or TMX");
     }
-    if (cells.size() > columns && !filled(cells.subList(columns, cells.size())).isEmpty()) {
+    TableHeader columns = header == null ? TableHeader.NONE : header;
+    // A number before two texts is the row's, and no term with a translation and a note.
+    boolean hasNotes = glossary && (count > 0 || !cells.getFirst().strip().matches("\\d+"));
+    if (!hasNotes
+        && cells.size() > columns.columns()
+        && filled(cells.subList(columns.columns(), cells.size())) > 0) {
       throw new InputException(
           name,
           row.line(),
           "%s columns, not %s; remove the extra tabs, or name every column in a first row, with %s and %s among them"
-              .formatted(cells.size(), columns, languages.source(), languages.target()));
+              .formatted(cells.size(), columns.columns(), languages.source(), languages.target()));
     }
     count++;
-    action.accept(new Pair(cell(cells, sourceColumn), cell(cells, targetColumn), row.line()));
+    var pair = new Pair(cell(cells, columns.source()), cell(cells, columns.target()), row.line());
+    action.accept(columns.context() < 0 ? pair : pair.in(cell(cells, columns.context()).strip()));
   }
 
   private static String cell(List<String> cells, int column) {
     return column < cells.size() ? cells.get(column) : "";
   }
 
-  private static List<String> filled(List<String> cells) {
-    return cells.stream().filter(cell -> !Lines.isBlank(cell)).toList();
+  private static long filled(List<String> cells) {
+    return cells.stream().filter(cell -> !Lines.isBlank(cell)).count();
   }
 }

@@ -7,7 +7,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Cuts tab-separated lines into cells. A spreadsheet puts quotes around a cell and doubles those
  * within it, whereas a corpus writes its sentences as they are, quotation marks and all. A file is
- * a spreadsheet's if every one of its quotes can be read that way.
+ * a spreadsheet's if every one of its quotes can be read that way, and none would join lines that
+ * are whole rows without it.
  */
 final class TsvRows {
   /** A row's cells, and the line on which it starts. */
@@ -45,7 +46,9 @@ final class TsvRows {
     var cell = new StringBuilder();
     boolean open = false;
     boolean closed = false;
+    boolean eachLineIsARow = true;
     for (String line = first; line != null && !strayQuote; line = open ? lines.next() : null) {
+      eachLineIsARow &= line.isEmpty() || line.indexOf('\t') > 0;
       for (int at = 0; at < line.length(); at++) {
         char c = line.charAt(at);
         if (c == '"' && open) {
@@ -70,6 +73,8 @@ final class TsvRows {
     }
     strayQuote |= open;
     cells.add(cell.toString());
+    strayQuote |=
+        eachLineIsARow && cells.stream().anyMatch(c -> c.contains("\n") && c.contains("\t"));
     return cells;
   }
 }
