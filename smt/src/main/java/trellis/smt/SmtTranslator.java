@@ -5,7 +5,7 @@ import java.util.List;
 import trellis.parsing.TreeReader;
 import trellis.pipeline.realtext.RealText;
 import trellis.pipeline.realtext.RealTextSettings;
-import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunFolder;
 import trellis.smt.search.Beam;
@@ -47,7 +47,7 @@ public final class SmtTranslator {
    */
   public record Output(String text, double score, List<Step> steps, List<Step> edits) {}
 
-  private final BatchTranslator batches;
+  private final LineTranslator batches;
 
   /** Verifies a run's tables and maps them. The parser is loaded when a line first needs it. */
   public SmtTranslator(RunFolder run, Options options, Workspace workspace) {

@@ -4,8 +4,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
-import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import trellis.parsing.Tree;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.realtext.GuidedTranslator;
@@ -13,6 +12,7 @@ import trellis.pipeline.realtext.ModelText;
 import trellis.pipeline.translate.Guidance;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Workers;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 import trellis.smt.search.Beam;
@@ -35,6 +35,7 @@ final class StatisticalTranslator implements GuidedTranslator {
   private final LineDecoder decoder;
   private final SmtTranslator.Options options;
   private final Workspace workspace;
+  private final Workers searchers;
 
   /** Verifies the tables and maps them. The parser is loaded when a line first needs it. */
   StatisticalTranslator(
@@ -44,6 +45,7 @@ final class StatisticalTranslator implements GuidedTranslator {
     settings = stored.smt();
     this.options = options;
     this.workspace = workspace;
+    searchers = new Workers(workspace.threads(), Workspace.deepThreads());
     analyzer = new Analyzer(settings, workspace, parses);
     Beam beam = settings.search().beam();
     Model model = stored.model(run);
@@ -77,34 +79,24 @@ final class StatisticalTranslator implements GuidedTranslator {
   }
 
   @Override
-  public Prepared prepare(List<TranslationRequest> requests) {
-    Set<TranslationRequest.Part> taken = new StatisticalSystem(settings.system()).parts();
-    requests.forEach(request -> request.requireOnly(taken));
-    // The user's trees may be at fault, and so are read now. Parsing is a part of the search.
-    List<Optional<Tree>> given =
-        workspace.map(
-            requests.size(),
-            k ->
-                Optional.ofNullable(requests.get(k).tree())
-                    .map(tree -> analyzer.given(tree, requests.get(k).source())));
-    return () -> {
-      List<List<TranslationResult>> results =
-          workspace.map(
-              requests.size(),
-              k ->
-                  translate(
-                      given
-                          .get(k)
-                          .orElseGet(() -> analyzer.tree(analyzer.words(requests.get(k).source()))),
-                      requests.get(k).guidance()));
-      return () -> results;
-    };
+  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
+    request.requireOnly(new StatisticalSystem(settings.system()).parts());
+    // The user's tree may be at fault, and so is read now. Parsing is a part of the search.
+    Tree given = request.tree() == null ? null : analyzer.given(request.tree(), request.source());
+    return request
+        .batch()
+        .supply(
+            searchers,
+            () ->
+                translate(
+                    given != null ? given : analyzer.tree(analyzer.words(request.source())),
+                    request));
   }
 
-  private List<TranslationResult> translate(Tree tree, Guidance guidance) {
+  private List<TranslationResult> translate(Tree tree, TranslationRequest request) {
     List<Forest> pieces = analyzer.pieces(tree, analyzer.alternatives(tree));
     try {
-      return search(pieces, guidance);
+      return search(pieces, request.guidance(), nbest(request));
     } catch (RuntimeException e) {
       // Any forest can be searched. Checking every entry of the tables first would slow each start.
       throw new RunException(
@@ -112,8 +104,8 @@ final class StatisticalTranslator implements GuidedTranslator {
     }
   }
 
-  private List<TranslationResult> search(List<Forest> pieces, Guidance guidance) {
-    int count = Math.max(options.nbest(), guidance.isRetry() ? SPARES : 1);
+  private List<TranslationResult> search(List<Forest> pieces, Guidance guidance, int nbest) {
+    int count = Math.max(nbest, guidance.isRetry() ? SPARES : 1);
     List<String> inOrder = guidance.inOrder();
     var results = new ArrayList<TranslationResult>();
     var seen = new HashSet<String>();

@@ -194,6 +194,7 @@ public final class TranslateCommand implements Runnable {
       report(
           new RequestStream(RealText.around(model, textSettings(model.languages())), input)
               .run(printer::print),
+          model.searchSeconds(),
           printer);
     }
   }
@@ -221,17 +222,20 @@ public final class TranslateCommand implements Runnable {
             : Glossary.read(glossary, languages.source(), languages.target()));
   }
 
-  private void report(RequestStream.Totals totals, TranslationPrinter printer) {
+  private void report(
+      RequestStream.Totals totals, double searchSeconds, TranslationPrinter printer) {
     printer.reviews().summary("lines").ifPresent(terminal.err()::println);
     if (totals.lines() >= LINES_WORTH_TIMING) {
       terminal
           .err()
           .format(
               Locale.ROOT,
-              "Translated %,d lines in %.2f s, %.2f s of it in search\n",
+              "Translated %,d lines in %.2f s%s\n",
               totals.lines(),
               totals.seconds(),
-              totals.searchSeconds());
+              searchSeconds > 0
+                  ? String.format(Locale.ROOT, ", %.2f s of it in search", searchSeconds)
+                  : "");
     }
     if (printer.failed() > 0) {
       throw new InputException(

@@ -25,14 +25,15 @@ public record TranslationStream(
    */
   public record Totals(long lines, double seconds, double searchSeconds) {}
 
-  /** Hands each batch's results to {@code sink}, in order, on another thread. */
+  /** Hands each batch's results to {@code sink}, in order. */
   public Totals run(Consumer<List<List<Translation>>> sink) {
     var input =
         new RequestReader(
             source, templates, scoreTargets ? null : targets, null, scoreTargets ? targets : null);
+    double before = translator.searchSeconds();
     var totals =
-        new RequestStream(translator.batches(), input)
+        new RequestStream(translator.treated(), input)
             .run((_, results) -> sink.accept(Translation.of(results)));
-    return new Totals(totals.lines(), totals.seconds(), totals.searchSeconds());
+    return new Totals(totals.lines(), totals.seconds(), translator.searchSeconds() - before);
   }
 }

@@ -2,6 +2,7 @@ package trellis.nmt.pipeline;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import trellis.kernels.Device;
 import trellis.nmt.checkpoint.Checkpoint;
@@ -12,8 +13,9 @@ import trellis.pipeline.Resources;
 import trellis.pipeline.progress.ProgressLog;
 import trellis.pipeline.realtext.RealText;
 import trellis.pipeline.realtext.RealTextSettings;
-import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.TranslationResult;
 import trellis.runs.RunFolder;
 
 /**
@@ -22,8 +24,8 @@ import trellis.runs.RunFolder;
  * java.util.concurrent.CancellationException}.
  */
 public final class Translator implements AutoCloseable {
-  private final BatchTranslator batches;
-  private final boolean takesTemplates;
+  private final LineTranslator treated;
+  private final NeuralTranslator model;
 
   /** Loads one model onto a device, which stays the caller's to close. */
   public static Translator open(Path run, Device device) {
@@ -54,8 +56,8 @@ public final class Translator implements AutoCloseable {
   }
 
   private Translator(NeuralTranslator model, RealTextSettings text) {
-    batches = RealText.around(model, text);
-    takesTemplates = model.takesTemplates();
+    treated = RealText.around(model, text);
+    this.model = model;
   }
 
   private static Resources resources(Device device) {
@@ -64,17 +66,17 @@ public final class Translator implements AutoCloseable {
   }
 
   public boolean takesTemplates() {
-    return takesTemplates;
+    return model.takesTemplates();
   }
 
   /** How many lines at a time keep the device busy. */
   public int batchSize() {
-    return batches.batchSize();
+    return treated.batchSize();
   }
 
   /** The best translation of each line. */
   public List<String> translate(List<String> lines) {
-    return batches
+    return treated
         .translate(
             IntStream.range(0, lines.size())
                 .mapToObj(i -> TranslationRequest.of(lines.get(i)).withSeed(i + 1))
@@ -101,21 +103,34 @@ public final class Translator implements AutoCloseable {
   }
 
   private Sentence checked(TranslationRequest request) {
-    batches.prepare(List.of(request));
+    treated.submit(request).cancel(false);
     return new Sentence(request);
   }
 
   /** Each sentence's translations, best first, and at least one. */
   public List<List<Translation>> translatePrepared(List<Sentence> sentences) {
-    return Translation.of(batches.translate(sentences.stream().map(Sentence::request).toList()));
+    return Translation.of(treated.translate(sentences.stream().map(Sentence::request).toList()));
   }
 
-  BatchTranslator batches() {
-    return batches;
+  /**
+   * Starts a translation, and returns at once. Cancelling the future stops its search.
+   *
+   * @throws trellis.text.InputException if the request cannot be used
+   */
+  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
+    return treated.submit(request);
+  }
+
+  double searchSeconds() {
+    return model.searchSeconds();
+  }
+
+  LineTranslator treated() {
+    return treated;
   }
 
   @Override
   public void close() {
-    batches.close();
+    treated.close();
   }
 }

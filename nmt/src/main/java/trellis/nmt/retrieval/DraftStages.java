@@ -25,7 +25,7 @@ import trellis.pipeline.corpus.CorpusSplit;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.progress.ProgressLog;
 import trellis.pipeline.settings.Flags;
-import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.LineTranslator;
 import trellis.runs.Outputs;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
@@ -123,7 +123,7 @@ final class DraftStages {
               pair -> foldOf(pair) != fold,
               outputs,
               (trained, _) -> {
-                try (BatchTranslator translator =
+                try (LineTranslator translator =
                     trainer.open(List.of(trained.path()), 1, Flags.NONE, resources)) {
                   draft(
                       translator,
@@ -167,14 +167,14 @@ final class DraftStages {
         "draft " + split,
         Stored.checksums(run, stored.files(false)),
         outputs -> {
-          try (BatchTranslator translator = stored.openDrafts(resources)) {
+          try (LineTranslator translator = stored.openDrafts(resources)) {
             Path file = outputs.file(RetrievalStages.drafts(split));
             draft(translator, stages.sentences(split, "source"), _ -> true, file);
           }
         });
   }
 
-  private void draft(BatchTranslator translator, Sentences all, IntPredicate chosen, Path to)
+  private void draft(LineTranslator translator, Sentences all, IntPredicate chosen, Path to)
       throws IOException {
     int[] pairs = IntStream.range(0, all.size()).filter(chosen).toArray();
     try (var file = new SentenceFile.Writer(to);

@@ -3,7 +3,7 @@ package trellis.nmt.retrieval;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.search.Hypothesis;
@@ -12,7 +12,9 @@ import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.memory.LinkTable;
 import trellis.pipeline.memory.TranslationMemory;
 import trellis.pipeline.realtext.StoredLines;
-import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.Batch;
+import trellis.pipeline.translate.LineTranslator;
+import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.TranslationRequest;
 
@@ -28,7 +30,7 @@ public final class Retriever implements AutoCloseable {
 
   private final TemplateWriter writer;
   private final @Nullable Memory memory;
-  private final @Nullable BatchTranslator drafts;
+  private final @Nullable LineTranslator drafts;
   private final boolean usersMemory;
   private final @Nullable Ranking ranking;
 
@@ -66,15 +68,15 @@ public final class Retriever implements AutoCloseable {
     return Optional.ofNullable(memory).map(found -> new StoredLines(found.pairs(), usersMemory));
   }
 
-  public List<Found> find(List<String> sentences) {
-    List<int[]> drafted = drafts == null ? List.of() : draft(drafts, writer, sentences);
-    return IntStream.range(0, sentences.size())
-        .parallel()
-        .mapToObj(i -> withMatch(drafts == null ? NOTHING : drafted.get(i), sentences.get(i)))
-        .toList();
+  public CompletableFuture<Found> find(String sentence, Batch batch) {
+    return drafts == null
+        ? LinkedFuture.completed(withMatch(NOTHING, sentence))
+        : drafts
+            .submit(TranslationRequest.of(sentence).withBatch(batch))
+            .thenApply(found -> withMatch(writer.draft(found.getFirst().text()), sentence));
   }
 
-  static List<int[]> draft(BatchTranslator system, TemplateWriter writer, List<String> sentences) {
+  static List<int[]> draft(LineTranslator system, TemplateWriter writer, List<String> sentences) {
     return system.translate(sentences.stream().map(TranslationRequest::of).toList()).stream()
         .map(results -> writer.draft(results.getFirst().text()))
         .toList();

@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Objects;
 import java.util.SequencedMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.IntPredicate;
 import java.util.stream.Gatherers;
 import java.util.stream.IntStream;
@@ -18,6 +19,7 @@ import trellis.kernels.Beams;
 import trellis.kernels.Device;
 import trellis.kernels.JobTable;
 import trellis.nmt.model.Transformer;
+import trellis.pipeline.translate.Batch;
 
 /**
  * Beam search or sampling with one model or an ensemble, for one thread at a time.
@@ -55,6 +57,7 @@ public final class BeamSearch implements AutoCloseable {
   private final RuleMemory rules;
   private final Limits limits;
   private final long tokensInBudget;
+  private boolean closed;
   private final Workspace workspace;
   private final SentenceEncoder encoder;
   private final SequencedMap<Slots.Shape, Slots> kept = new LinkedHashMap<>(16, 0.75f, true);
@@ -129,6 +132,11 @@ public final class BeamSearch implements AutoCloseable {
             samples ->
                 samples.stream().flatMap(List::stream).sorted(Hypothesis.BEST_FIRST).toList())
         .toList();
+  }
+
+  /** Searches for one request on the device's own thread, beside others. Any thread may call it. */
+  public CompletableFuture<List<Hypothesis>> submit(Request request, Batch batch) {
+    return Scheduler.of(device).submit(this, request, batch);
   }
 
   private List<List<Hypothesis>> searchEach(List<Request> requests) {
@@ -272,6 +280,15 @@ public final class BeamSearch implements AutoCloseable {
 
   @Override
   public void close() {
+    Scheduler.of(device).close(this);
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  void free() {
+    closed = true;
     forget(0);
     encoder.close();
     members.forEach(EnsembleMember::close);

@@ -1,11 +1,13 @@
 package trellis.nmt.templates;
 
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Hypothesis;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
+import trellis.pipeline.translate.Batch;
 
 /** The first phase: a Transformer from a source to its translation's template. */
 public final class TemplatePredictor implements AutoCloseable {
@@ -33,11 +35,22 @@ public final class TemplatePredictor implements AutoCloseable {
 
   /** At least one template for each source, best first. */
   public List<List<Hypothesis>> predict(List<int[]> sources) {
-    List<Request> requests =
-        sources.stream()
-            .map(source -> Request.of(source, lengthRatio).atMost(lengthLimit + 1))
-            .toList();
-    return search.search(requests).stream().map(found -> found.isEmpty() ? EMPTY : found).toList();
+    return search.search(sources.stream().map(this::request).toList()).stream()
+        .map(TemplatePredictor::orEmpty)
+        .toList();
+  }
+
+  /** The same for one source, beside whatever else the device is searching. */
+  public CompletableFuture<List<Hypothesis>> submit(int[] source, Batch batch) {
+    return search.submit(request(source), batch).thenApply(TemplatePredictor::orEmpty);
+  }
+
+  private Request request(int[] source) {
+    return Request.of(source, lengthRatio).atMost(lengthLimit + 1);
+  }
+
+  private static List<Hypothesis> orEmpty(List<Hypothesis> found) {
+    return found.isEmpty() ? EMPTY : found;
   }
 
   @Override

@@ -1,10 +1,8 @@
 package trellis.nmt.translate;
 
 import it.unimi.dsi.fastutil.ints.IntList;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -25,14 +23,9 @@ record TemplateChoice(
     TextCodec codec, boolean byRisk, SearchSettings search, @Nullable Retriever retriever) {
   private static final Chrf CHRF = new Chrf();
 
-  /** The outcomes of the best attempt. {@code results} gives each attempt's hypotheses in turn. */
-  List<Outcome> among(List<Attempt> attempts, Iterator<List<Hypothesis>> results) {
-    List<List<Outcome>> candidates = new ArrayList<>();
-    for (Attempt attempt : attempts) {
-      candidates.add(
-          results.next().stream().map(hypothesis -> new Outcome(attempt, hypothesis)).toList());
-    }
-    candidates.removeIf(List::isEmpty);
+  /** The outcomes of the best attempt, given those of each. */
+  List<Outcome> among(List<List<Outcome>> ofAttempts) {
+    List<List<Outcome>> candidates = ofAttempts.stream().filter(found -> !found.isEmpty()).toList();
     List<Outcome> firsts = candidates.stream().map(List::getFirst).toList();
     Comparator<Outcome> order = Comparator.comparingDouble(Outcome::jointLogProbability);
     if (byRisk) {

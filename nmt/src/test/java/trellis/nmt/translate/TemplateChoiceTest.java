@@ -2,7 +2,6 @@ package trellis.nmt.translate;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -28,10 +27,10 @@ class TemplateChoiceTest {
             List.of(),
             List.of(new Hypothesis(codec.encode("the dog sleeps"), -4, -4)),
             List.of(new Hypothesis(codec.encode("the dog sleeps"), -5, -5)));
-    List<Attempt> attempts = Collections.nCopies(5, new Attempt(none, null, 0, line, null));
+    var attempt = new Attempt(none, null, 0, line, null);
     Outcome best =
         new TemplateChoice(codec, byRisk, SearchSettings.DEFAULT, null)
-            .among(attempts, found.iterator())
+            .among(found.stream().map(attempt::outcomes).toList())
             .getFirst();
     return codec.decode(best.hypothesis().ids());
   }

@@ -1,14 +1,14 @@
 package trellis.pipeline.realtext;
 
 import java.util.Collections;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.stream.IntStream;
+import java.util.concurrent.CompletableFuture;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.realtext.Stretch.Kind;
-import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.LineTranslator;
+import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
@@ -19,8 +19,8 @@ import trellis.pipeline.translate.TranslationResult;
  * translation must keep every guarantee. One that is refused still serves as the template.
  */
 record ExactMatches(
-    BatchTranslator others, GuidedTranslator model, StoredLines memory, Treatment treatment)
-    implements BatchTranslator {
+    LineTranslator others, GuidedTranslator model, StoredLines memory, Treatment treatment)
+    implements LineTranslator {
   @Override
   public Languages languages() {
     return others.languages();
@@ -32,24 +32,11 @@ record ExactMatches(
   }
 
   @Override
-  public Prepared prepare(List<TranslationRequest> requests) {
-    List<Optional<TranslationResult>> stored = requests.stream().map(this::answer).toList();
-    Prepared rest =
-        others.prepare(
-            IntStream.range(0, requests.size())
-                .filter(i -> stored.get(i).isEmpty())
-                .mapToObj(requests::get)
-                .toList());
-    int copies = model.samples() ? model.nbest() : 1;
-    return () -> {
-      var searched = rest.search();
-      return () -> {
-        Iterator<List<TranslationResult>> found = searched.get().iterator();
-        return stored.stream()
-            .map(line -> line.map(r -> Collections.nCopies(copies, r)).orElseGet(found::next))
-            .toList();
-      };
-    };
+  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
+    int copies = model.samples() ? model.nbest(request) : 1;
+    return answer(request)
+        .map(stored -> LinkedFuture.completed(Collections.nCopies(copies, stored)))
+        .orElseGet(() -> others.submit(request));
   }
 
   private Optional<TranslationResult> answer(TranslationRequest request) {

@@ -1,14 +1,25 @@
 package trellis.pipeline.realtext;
 
 import java.util.Optional;
-import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.LineTranslator;
+import trellis.pipeline.translate.TranslationRequest;
 
 /** A system's own translator, which heeds each request's guidance. {@link RealText} wraps one. */
-public interface GuidedTranslator extends BatchTranslator {
+public interface GuidedTranslator extends LineTranslator {
   ModelText modelText();
 
-  /** The most results that a user is to get for a line. */
+  /** The most results that a user is to get for a line that asks for no number. */
   int nbest();
+
+  /** The most results that a user is to get for a request. */
+  default int nbest(TranslationRequest request) {
+    return request.nbest() > 0 ? request.nbest() : nbest();
+  }
+
+  /** How long a device has searched for it so far; 0 if it uses none. */
+  default double searchSeconds() {
+    return 0;
+  }
 
   /** Its translation memory, if it has one. */
   default Optional<StoredLines> storedLines() {

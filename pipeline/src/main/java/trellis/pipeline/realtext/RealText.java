@@ -1,17 +1,18 @@
 package trellis.pipeline.realtext;
 
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import trellis.parsing.Symbol;
 import trellis.parsing.Template;
 import trellis.pipeline.corpus.Languages;
-import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.LineTranslator;
+import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Review;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
@@ -23,28 +24,12 @@ import trellis.text.Lines;
  * outputs are checked. One with too few good outputs is searched again, with stand-ins and under
  * rules, and what is still wrong then is repaired.
  */
-public final class RealText implements BatchTranslator {
+public final class RealText implements LineTranslator {
   /** Checking a sentence takes time in the square of its length, and these lines are not cut. */
   private static final int LONGEST_WHOLE_LINE = 100_000;
 
-  /**
-   * A request, cut up.
-   *
-   * @param firsts each sentence's first attempt
-   */
-  private record Line(TranslationRequest request, LineLayout layout, List<Attempt> firsts) {
-    /**
-     * A line with no sentence still asks for a blank, which checks its parts and shapes a result.
-     */
-    List<TranslationRequest> requests(ModelText model) {
-      if (request.translation() != null) {
-        return List.of(request);
-      }
-      return firsts.isEmpty()
-          ? List.of(request.withSource(""))
-          : firsts.stream().map(first -> first.asRequest(request, model)).toList();
-    }
-  }
+  /** A request, cut up. */
+  private record Line(TranslationRequest request, LineLayout layout) {}
 
   private final GuidedTranslator model;
   private final Treatment treatment;
@@ -55,7 +40,7 @@ public final class RealText implements BatchTranslator {
   }
 
   /** A translator that treats text as the settings say. Closing it closes the model. */
-  public static BatchTranslator around(GuidedTranslator model, RealTextSettings settings) {
+  public static LineTranslator around(GuidedTranslator model, RealTextSettings settings) {
     Languages languages = model.languages();
     boolean plain = Objects.requireNonNullElse(settings.plain(), languages.tokenized());
     boolean untreated = plain && settings.glossary().isEmpty();
@@ -66,7 +51,7 @@ public final class RealText implements BatchTranslator {
     var treatment =
         new Treatment(
             model.modelText(), languages.source(), languages.target(), plain, settings.glossary());
-    BatchTranslator treated = untreated ? model : new RealText(model, treatment);
+    LineTranslator treated = untreated ? model : new RealText(model, treatment);
     return memory == null ? treated : new ExactMatches(treated, model, memory, treatment);
   }
 
@@ -81,28 +66,33 @@ public final class RealText implements BatchTranslator {
   }
 
   @Override
-  public Prepared prepare(List<TranslationRequest> requests) {
-    List<Line> lines = requests.parallelStream().map(this::cut).toList();
-    Prepared first =
-        model.prepare(
-            lines.stream().flatMap(line -> line.requests(treatment.model).stream()).toList());
-    return () -> {
-      var found = first.search();
-      return () -> complete(lines, found.get().iterator());
-    };
+  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest given) {
+    TranslationRequest request = cleaned(given);
+    if (request.translation() != null) {
+      return model.submit(request);
+    }
+    var line = new Line(request, cut(request));
+    List<SourceSentence> sentences = line.layout().sentences();
+    if (sentences.isEmpty()) {
+      // It still asks for a blank, which checks its parts and shapes a result.
+      return model
+          .submit(request.withSource(""))
+          .thenApply(blank -> List.of(blank.getFirst().withText(line.layout().join(List.of()))));
+    }
+    return LinkedFuture.all(
+            sentences.stream().map(sentence -> translate(sentence, request)).toList())
+        .thenApply(found -> assemble(line, found));
   }
 
-  private Line cut(TranslationRequest given) {
-    TranslationRequest request = given;
-    if (!treatment.plain && given.tree() == null) {
-      request =
-          given
-              .withSource(Invisible.strip(given.source()))
-              .withPrefix(Invisible.strip(given.prefix()));
-    }
-    if (request.translation() != null) {
-      return new Line(request, new LineLayout(treatment, "", "", false, false), List.of());
-    }
+  private TranslationRequest cleaned(TranslationRequest given) {
+    return treatment.plain || given.tree() != null
+        ? given
+        : given
+            .withSource(Invisible.strip(given.source()))
+            .withPrefix(Invisible.strip(given.prefix()));
+  }
+
+  private LineLayout cut(TranslationRequest request) {
     boolean whole = !request.parts().isEmpty();
     if (whole && request.source().length() > LONGEST_WHOLE_LINE) {
       throw new InputException(
@@ -114,49 +104,38 @@ public final class RealText implements BatchTranslator {
     String tag = treatment.model.tagOf(request.source());
     String text =
         tag.isEmpty() ? request.source() : request.source().substring(tag.length()).stripLeading();
-    var layout = new LineLayout(treatment, text, prefix, whole, request.tree() != null);
-    return new Line(
-        request, layout, layout.sentences().stream().map(SourceSentence::first).toList());
+    return new LineLayout(treatment, text, prefix, whole, request.tree() != null);
   }
 
-  private List<List<TranslationResult>> complete(
-      List<Line> lines, Iterator<List<TranslationResult>> found) {
-    List<List<List<TranslationResult>>> firsts =
-        lines.stream().map(line -> take(found, Math.max(1, line.firsts().size()))).toList();
-    List<List<SentenceResults>> candidates =
-        IntStream.range(0, lines.size())
-            .parallel()
-            .mapToObj(i -> check(lines.get(i), firsts.get(i)))
-            .toList();
-    retry(candidates.stream().flatMap(List::stream).toList());
-    return IntStream.range(0, lines.size())
-        .parallel()
-        .mapToObj(i -> assemble(lines.get(i), candidates.get(i), firsts.get(i).getFirst()))
-        .toList();
+  /** A sentence's outputs, from a free search and then, if too few were good, from retries. */
+  private CompletableFuture<List<TranslationResult>> translate(
+      SourceSentence sentence, TranslationRequest line) {
+    var results = new SentenceResults(sentence, line, model.nbest(line), model.samples());
+    Attempt first = sentence.first();
+    TranslationRequest free = first.asRequest(line, treatment.model);
+    return model
+        .submit(free)
+        .thenCompose(
+            found -> {
+              results.add(List.of(first), List.of(withStored(free, found)));
+              return retry(results);
+            });
   }
 
-  private static <T> List<T> take(Iterator<T> items, int count) {
-    List<T> taken = new ArrayList<>();
-    while (taken.size() < count) {
-      taken.add(items.next());
+  private CompletableFuture<List<TranslationResult>> retry(SentenceResults results) {
+    List<Attempt> attempts = results.retries();
+    if (attempts.isEmpty()) {
+      return LinkedFuture.completed(results.finish());
     }
-    return taken;
-  }
-
-  private List<SentenceResults> check(Line line, List<List<TranslationResult>> results) {
-    List<SentenceResults> all = new ArrayList<>();
-    for (SourceSentence sentence : line.layout().sentences()) {
-      var candidates =
-          new SentenceResults(sentence, line.request(), model.nbest(), model.samples());
-      Attempt first = line.firsts().get(all.size());
-      candidates.add(
-          List.of(first),
-          List.of(
-              withStored(
-                  first.asRequest(line.request(), treatment.model), results.get(all.size()))));
-      all.add(candidates);
-    }
-    return all;
+    return LinkedFuture.all(
+            attempts.stream()
+                .map(attempt -> model.submit(attempt.asRequest(results.request(), treatment.model)))
+                .toList())
+        .thenApply(
+            found -> {
+              results.add(attempts, found);
+              return results.finish();
+            });
   }
 
   /** A sentence of a longer line may be in the memory too. Its translation is checked like any. */
@@ -170,36 +149,14 @@ public final class RealText implements BatchTranslator {
         .orElse(found);
   }
 
-  private void retry(List<SentenceResults> sentences) {
-    Map<SentenceResults, List<Attempt>> retries = new LinkedHashMap<>();
-    List<TranslationRequest> requests = new ArrayList<>();
-    for (SentenceResults sentence : sentences) {
-      for (Attempt attempt : sentence.retries()) {
-        retries.computeIfAbsent(sentence, _ -> new ArrayList<>()).add(attempt);
-        requests.add(attempt.asRequest(sentence.request(), treatment.model));
-      }
-    }
-    if (!requests.isEmpty()) {
-      Iterator<List<TranslationResult>> found = model.translate(requests).iterator();
-      retries.forEach((sentence, attempts) -> sentence.add(attempts, take(found, attempts.size())));
-    }
-  }
-
-  private List<TranslationResult> assemble(
-      Line line, List<SentenceResults> sentences, List<TranslationResult> first) {
-    if (line.request().translation() != null) {
-      return first;
-    }
-    if (sentences.isEmpty()) {
-      return List.of(first.getFirst().withText(line.layout().join(List.of())));
-    }
-    List<List<TranslationResult>> lists = sentences.stream().map(SentenceResults::finish).toList();
+  private List<TranslationResult> assemble(Line line, List<List<TranslationResult>> sentences) {
+    int nbest = model.nbest(line.request());
     List<List<TranslationResult>> picks =
         model.samples()
-            ? IntStream.range(0, model.nbest())
-                .mapToObj(k -> lists.stream().map(list -> list.get(k % list.size())).toList())
+            ? IntStream.range(0, nbest)
+                .mapToObj(k -> sentences.stream().map(list -> list.get(k % list.size())).toList())
                 .toList()
-            : Combinations.best(lists, TranslationResult::score, model.nbest());
+            : Combinations.best(sentences, TranslationResult::score, nbest);
     return picks.stream().map(pick -> join(line.layout(), pick)).toList();
   }
 

@@ -22,7 +22,7 @@ import trellis.pipeline.results.RunResults;
 import trellis.pipeline.results.RunResults.GatedWord;
 import trellis.pipeline.results.RunResults.Sample;
 import trellis.pipeline.results.RunResults.Scores;
-import trellis.pipeline.translate.BatchTranslator;
+import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.ReviewCounts;
 import trellis.pipeline.translate.TranslationRequest;
@@ -102,7 +102,7 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
     List<Sample> samples = List.of();
     for (Variant variant : variants) {
       try (GuidedTranslator translator = variant.open().get()) {
-        BatchTranslator treated = RealText.around(translator, RealTextSettings.DEFAULT);
+        LineTranslator treated = RealText.around(translator, RealTextSettings.DEFAULT);
         for (CorpusSplit split : corpus.heldOut()) {
           List<TranslationRequest> requests = variant.requests().apply(split);
           if (requests.isEmpty()) {
@@ -132,7 +132,7 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
   }
 
   private List<TranslationResult> translate(
-      BatchTranslator translator, String name, List<TranslationRequest> requests) {
+      LineTranslator translator, String name, List<TranslationRequest> requests) {
     List<TranslationResult> best = new ArrayList<>();
     try (ProgressLog.Task task = progress.begin("Translating " + name, 0, requests.size())) {
       while (best.size() < requests.size()) {
@@ -182,7 +182,7 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
   }
 
   private List<Sample> samples(
-      BatchTranslator translator,
+      LineTranslator translator,
       List<TranslationRequest> requests,
       List<String> references,
       List<TranslationResult> found) {

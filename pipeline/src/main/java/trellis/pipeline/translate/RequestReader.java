@@ -7,7 +7,6 @@ import trellis.parsing.TreeReader;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 import trellis.text.Lines;
-import trellis.text.Segment;
 
 /**
  * Reads a source, and in step with it the files that bring each line's further parts.
@@ -38,8 +37,12 @@ public record RequestReader(
     long line = source.lineNumber();
     return new Entry(
         line,
-        new TranslationRequest(
-            Segment.of(text), template, prefix, tree, translation, Guidance.NONE, line),
+        TranslationRequest.of(text)
+            .withTemplate(template)
+            .withPrefix(prefix)
+            .withTree(tree)
+            .withTranslation(translation)
+            .withSeed(line),
         null,
         null);
   }

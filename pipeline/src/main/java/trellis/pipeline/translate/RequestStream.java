@@ -1,74 +1,76 @@
 package trellis.pipeline.translate;
 
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.function.BiConsumer;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import trellis.pipeline.translate.Requests.Entry;
 import trellis.text.InputException;
 
 /**
  * Translates lines as they come: a typed line at once, and a file in batches. While one batch is
- * searched, the next is read and prepared, and the last is decoded and written.
+ * searched, the next is read and prepared, and the last is checked and written.
  */
-public record RequestStream(BatchTranslator translator, Requests input) {
+public record RequestStream(LineTranslator translator, Requests input) {
   /** Bounds a batch's memory, however long its lines. */
   private static final int BATCH_CHARACTERS = 8 << 20;
 
-  /**
-   * How long all lines took, from the first read to the last write, and the search's part of it.
-   */
-  public record Totals(long lines, double seconds, double searchSeconds) {}
+  private static final int BATCHES_IN_FLIGHT = 3;
+
+  /** How long all lines took, from the first read to the last write. */
+  public record Totals(long lines, double seconds) {}
 
   /** The lines before a fault are still translated, and then the fault is thrown. */
-  private record Batch(
-      List<Entry> entries, BatchTranslator.Prepared prepared, @Nullable InputException fault) {
-    boolean last() {
+  private record Submitted(
+      List<Entry> entries,
+      List<CompletableFuture<List<TranslationResult>>> results,
+      @Nullable InputException fault) {
+    boolean isLast() {
       return fault != null || entries.isEmpty();
     }
-  }
 
-  /** Hands each batch's entries and results to {@code sink}, in order, on another thread. */
-  public Totals run(BiConsumer<List<Entry>, List<List<TranslationResult>>> sink) {
-    long start = System.nanoTime();
-    long searching = 0;
-    // Daemons, since a read of the keyboard cannot be interrupted.
-    ExecutorService helpers = Executors.newCachedThreadPool(Thread.ofPlatform().daemon().factory());
-    try {
-      CompletableFuture<Batch> next = CompletableFuture.supplyAsync(this::read, helpers);
-      CompletableFuture<Void> written = CompletableFuture.completedFuture(null);
-      for (Batch batch = next.join(); ; batch = next.join()) {
-        if (!batch.last()) {
-          next = CompletableFuture.supplyAsync(this::read, helpers);
-        }
-        long before = System.nanoTime();
-        Supplier<List<List<TranslationResult>>> found = batch.prepared().search();
-        searching += System.nanoTime() - before;
-        written.join();
-        List<Entry> entries = batch.entries();
-        written = CompletableFuture.runAsync(() -> sink.accept(entries, found.get()), helpers);
-        if (batch.last()) {
-          written.join();
-          if (batch.fault() != null) {
-            throw batch.fault();
-          }
-          return new Totals(
-              input.source().lineNumber(), (System.nanoTime() - start) / 1e9, searching / 1e9);
-        }
-      }
-    } catch (CompletionException e) {
-      throw e.getCause() instanceof RuntimeException cause ? cause : e;
-    } finally {
-      helpers.shutdown();
+    void cancel() {
+      results.forEach(result -> result.cancel(false));
     }
   }
 
-  private Batch read() {
+  /** Hands each batch's entries and results to {@code sink}, in order. */
+  @SuppressWarnings("FutureReturnValueIgnored")
+  public Totals run(BiConsumer<List<Entry>, List<List<TranslationResult>>> sink) {
+    long start = System.nanoTime();
+    // A daemon, since a read of the keyboard cannot be interrupted.
+    ExecutorService reader = Workers.pool(1, Thread.ofPlatform().name("trellis-reader"));
+    Deque<CompletableFuture<Submitted>> batches = new ArrayDeque<>();
+    batches.add(CompletableFuture.supplyAsync(this::read, reader));
+    try {
+      while (true) {
+        while (batches.size() < BATCHES_IN_FLIGHT) {
+          batches.add(readAfter(batches.getLast(), reader));
+        }
+        Submitted batch = LinkedFuture.await(batches.getFirst());
+        write(batch, sink);
+        if (batch.isLast()) {
+          return new Totals(input.source().lineNumber(), (System.nanoTime() - start) / 1e9);
+        }
+        batches.removeFirst();
+      }
+    } finally {
+      reader.shutdown();
+      batches.forEach(batch -> batch.thenAccept(Submitted::cancel));
+    }
+  }
+
+  private CompletableFuture<Submitted> readAfter(
+      CompletableFuture<Submitted> earlier, ExecutorService reader) {
+    return earlier.thenApplyAsync(batch -> batch.isLast() ? batch : read(), reader);
+  }
+
+  private Submitted read() {
     List<Entry> entries = new ArrayList<>();
     InputException fault = null;
     try {
@@ -85,30 +87,38 @@ public record RequestStream(BatchTranslator translator, Requests input) {
     } catch (InputException e) {
       fault = e;
     }
+    return new Submitted(
+        entries, translator.submitAll(entries.stream().map(Entry::request).toList()), fault);
+  }
+
+  private void write(Submitted batch, BiConsumer<List<Entry>, List<List<TranslationResult>>> sink) {
+    List<Entry> entries = new ArrayList<>();
+    List<List<TranslationResult>> results = new ArrayList<>();
+    InputException fault = batch.fault();
     try {
-      return batch(entries, fault);
-    } catch (InputException someLineIsBad) {
-      List<Entry> checked = new ArrayList<>();
-      try {
-        entries.forEach(entry -> checked.add(checked(entry)));
-      } catch (InputException e) {
-        fault = e;
+      for (int i = 0; i < batch.entries().size(); i++) {
+        collect(batch.entries().get(i), batch.results().get(i), entries, results);
       }
-      return batch(checked, fault);
+    } catch (InputException e) {
+      fault = e;
+    }
+    sink.accept(entries, results);
+    if (fault != null) {
+      throw fault;
     }
   }
 
-  private Batch batch(List<Entry> entries, @Nullable InputException fault) {
-    return new Batch(
-        entries, translator.prepare(entries.stream().map(Entry::request).toList()), fault);
-  }
-
-  private Entry checked(Entry entry) {
+  private void collect(
+      Entry entry,
+      Future<List<TranslationResult>> found,
+      List<Entry> entries,
+      List<List<TranslationResult>> results) {
     try {
-      translator.prepare(List.of(entry.request()));
-      return entry;
+      results.add(LinkedFuture.await(found));
+      entries.add(entry);
     } catch (InputException refusal) {
-      return input.refuse(entry, refusal);
+      entries.add(input.refuse(entry, refusal));
+      results.add(List.of());
     }
   }
 }

@@ -16,6 +16,8 @@ import trellis.text.Segment;
  * @param tree the source's parse, or null to have it parsed
  * @param translation the only output, to be scored, or null to search
  * @param seed tells the samples of equal lines apart
+ * @param nbest the most results, or 0 for as many as the model was opened for
+ * @param batch the requests that it was submitted with
  */
 public record TranslationRequest(
     Segment segment,
@@ -24,7 +26,9 @@ public record TranslationRequest(
     TreeReader.@Nullable Entry tree,
     @Nullable String translation,
     Guidance guidance,
-    long seed) {
+    long seed,
+    int nbest,
+    Batch batch) {
   /** What a request may bring beside its source. */
   public enum Part {
     TEMPLATE,
@@ -38,7 +42,7 @@ public record TranslationRequest(
   }
 
   public static TranslationRequest of(Segment segment) {
-    return new TranslationRequest(segment, "", "", null, null, Guidance.NONE, 0);
+    return new TranslationRequest(segment, "", "", null, null, Guidance.NONE, 0, 0, Batch.NONE);
   }
 
   /** The text to translate. */
@@ -51,31 +55,48 @@ public record TranslationRequest(
   }
 
   public TranslationRequest withSegment(Segment other) {
-    return new TranslationRequest(other, template, prefix, tree, translation, guidance, seed);
+    return new TranslationRequest(
+        other, template, prefix, tree, translation, guidance, seed, nbest, batch);
   }
 
   public TranslationRequest withTemplate(String other) {
-    return new TranslationRequest(segment, other, prefix, tree, translation, guidance, seed);
+    return new TranslationRequest(
+        segment, other, prefix, tree, translation, guidance, seed, nbest, batch);
   }
 
   public TranslationRequest withPrefix(String other) {
-    return new TranslationRequest(segment, template, other, tree, translation, guidance, seed);
+    return new TranslationRequest(
+        segment, template, other, tree, translation, guidance, seed, nbest, batch);
   }
 
   public TranslationRequest withTree(TreeReader.@Nullable Entry other) {
-    return new TranslationRequest(segment, template, prefix, other, translation, guidance, seed);
+    return new TranslationRequest(
+        segment, template, prefix, other, translation, guidance, seed, nbest, batch);
   }
 
   public TranslationRequest withTranslation(@Nullable String other) {
-    return new TranslationRequest(segment, template, prefix, tree, other, guidance, seed);
+    return new TranslationRequest(
+        segment, template, prefix, tree, other, guidance, seed, nbest, batch);
   }
 
   public TranslationRequest withGuidance(Guidance other) {
-    return new TranslationRequest(segment, template, prefix, tree, translation, other, seed);
+    return new TranslationRequest(
+        segment, template, prefix, tree, translation, other, seed, nbest, batch);
   }
 
   public TranslationRequest withSeed(long other) {
-    return new TranslationRequest(segment, template, prefix, tree, translation, guidance, other);
+    return new TranslationRequest(
+        segment, template, prefix, tree, translation, guidance, other, nbest, batch);
+  }
+
+  public TranslationRequest withNbest(int other) {
+    return new TranslationRequest(
+        segment, template, prefix, tree, translation, guidance, seed, other, batch);
+  }
+
+  public TranslationRequest withBatch(Batch other) {
+    return new TranslationRequest(
+        segment, template, prefix, tree, translation, guidance, seed, nbest, other);
   }
 
   /** The parts that it brings. */

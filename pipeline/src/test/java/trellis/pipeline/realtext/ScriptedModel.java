@@ -4,11 +4,13 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
 import trellis.text.Lines;
@@ -52,8 +54,8 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
   }
 
   @Override
-  public Prepared prepare(List<TranslationRequest> requests) {
-    return () -> () -> requests.stream().map(this::answer).toList();
+  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
+    return LinkedFuture.completed(answer(request));
   }
 
   private List<TranslationResult> answer(TranslationRequest request) {

@@ -52,6 +52,11 @@ public record Workspace(int threads, Path scratch, Consumer<String> log) {
     log.accept(String.format(Locale.ROOT, format, values));
   }
 
+  /** Makes threads whose stacks hold any derivation. */
+  public static Thread.Builder.OfPlatform deepThreads() {
+    return Thread.ofPlatform().daemon().stackSize(STACK_BYTES);
+  }
+
   /** Runs tasks 0 to {@code count - 1}. Each thread gets a worker of its own. */
   public void forEach(int count, Supplier<IntConsumer> workers) {
     var next = new AtomicInteger();
@@ -64,9 +69,7 @@ public record Workspace(int threads, Path scratch, Consumer<String> log) {
           }
         };
     Thread.Builder builder =
-        Thread.ofPlatform()
-            .daemon()
-            .stackSize(STACK_BYTES)
+        deepThreads()
             .uncaughtExceptionHandler(
                 (_, thrown) -> {
                   failure.compareAndSet(null, thrown);

@@ -1,0 +1,114 @@
+package trellis.nmt.translate;
+
+
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import trellis.nmt.checkpoint.ModelSpec;
+import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.model.Transformer;
+import trellis.nmt.search.Hypothesis;
+import trellis.nmt.search.Request;
+import trellis.pipeline.translate.Guidance;
+import trellis.pipeline.translate.TranslationRequest;
+import trellis.text.InputException;
+
+/** Turns a line into ids, and each attempt at it into a request for the search. */
+final class RequestEncoder {
+  /** By how many nats a hypothesis may lag the best in an approximate search. */
+  private static final int MARGIN = 2;
+
+  private final TextCodec codec;
+  private final ModelSpec spec;
+  private final NeuralText text;
+  private final LineSplitter splitter;
+  private final int[] lead;
+  private final boolean binding;
+  private final boolean approximate;
+
+  /**
+   * For a model and what it knows of text.
+   *
+   * @param binding whether an output must hold the words of the template that its line brings
+   * @param approximate whether the search may drop hypotheses that lag far behind
+   */
+  RequestEncoder(ModelSpec spec, NeuralText text, boolean binding, boolean approximate) {
+    this.spec = spec;
+    this.text = text;
+    this.binding = binding;
+    this.approximate = approximate;
+    codec = text.codec();
+    splitter = new LineSplitter(codec, text.longest());
+    lead = spec.outputs().forcesLead() ? codec.targetLead() : new int[0];
+  }
+
+  /** Ids for a request whose template, if it brings one, is encoded already. */
+  EncodedLine encode(TranslationRequest request, int @Nullable [] template) {
+    boolean complete = request.translation() != null;
+    int[] prefix =
+        request.translation() != null
+            ? codec.encodeTarget(request.translation())
+            : TextCodec.joined(codec.targetLead(), text.encodePrefix(request.prefix()));
+    TextCodec.Source source = codec.encodeSource(request.source());
+    if (request.guidance().keepsWhole()) {
+      codec.requireLanguage(source);
+    }
+    int[] whole = source.whole();
+    if (template == null && prefix.length == 0 && !complete) {
+      // What guidance asks of a line cannot be shared out among its parts.
+      boolean guided =
+          request.guidance().spares() && whole.length > 0 && whole.length <= 2 * text.longest();
+      return new EncodedLine(
+          guided ? List.of(whole) : splitter.split(source), null, lead, false, request);
+    }
+    if (Math.max(whole.length, Math.max(prefix.length, template == null ? 0 : template.length))
+        >= Transformer.MAX_POSITIONS) {
+      throw new InputException(
+          "a line with a template, a prefix or a given translation is taken whole, so each must be"
+              + " under "
+              + Transformer.MAX_POSITIONS
+              + " pieces");
+    }
+    return new EncodedLine(
+        whole.length == 0 && prefix.length == 0 ? List.of() : List.of(whole),
+        template,
+        prefix.length == 0 ? lead : prefix,
+        complete,
+        request);
+  }
+
+  /** What to search for, when so many outputs are wanted. */
+  Request request(Attempt attempt, int nbest) {
+    EncodedLine of = attempt.sentence();
+    Request free =
+        Request.of(attempt.source(), spec.lengthRatio()).withTemplate(attempt.template());
+    if (of.complete()) {
+      return free.withPrefix(of.prefix()).withLengths(1, of.prefix().length + 1);
+    }
+    Guidance guidance = of.request().guidance();
+    Request seeded = free.withPrefix(of.prefix(), lead.length).withSeed(of.request().seed());
+    if (approximate && nbest == 1 && !guidance.isRetry()) {
+      seeded = seeded.withMargin(MARGIN);
+    }
+    if (binding) {
+      seeded = text.bind(seeded, of.request().template());
+    }
+    return spec.outputs()
+        .applyTo(
+            of.parts().size() == 1 ? text.guide(seeded, guidance) : seeded,
+            lead.length,
+            !guidance.keepsWhole());
+  }
+
+  /** A second search for an output that Trellis's own limit has cut, if its model allows more. */
+  Optional<Request> longer(EncodedLine line, Request request, List<Hypothesis> found) {
+    boolean cut =
+        !line.complete()
+            && !line.request().guidance().keepsWhole()
+            && !found.isEmpty()
+            && found.getFirst().ids().length + 1 == request.maxLength();
+    return cut && spec.outputs().maxLength() > request.maxLength()
+        ? Optional.of(request.withLengths(request.minLength(), spec.outputs().maxLength()))
+        : Optional.empty();
+  }
+}
