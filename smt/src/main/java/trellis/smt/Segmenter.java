@@ -3,7 +3,7 @@ package trellis.smt;
 import java.util.List;
 import java.util.function.Consumer;
 import trellis.parsing.CorpusParser;
-import trellis.pipeline.realtext.Scripts;
+import trellis.text.Scripts;
 import trellis.text.Tokenizer;
 
 /** Takes one language's lines to words: Chinese by CoreNLP, other scripts without spaces by ICU. */

@@ -3,10 +3,10 @@ package trellis.smt;
 import java.util.BitSet;
 import java.util.List;
 import trellis.pipeline.realtext.ModelText;
-import trellis.pipeline.realtext.Scripts;
 import trellis.smt.rules.Grammar;
 import trellis.smt.rules.Rule;
 import trellis.smt.storage.WordIds;
+import trellis.text.Scripts;
 import trellis.text.Tokenizer;
 
 /** What a grammar tells of the source text that it was learnt from. */

@@ -14,9 +14,9 @@ import trellis.nmt.model.Transformer;
 import trellis.nmt.search.Request;
 import trellis.parsing.Template;
 import trellis.pipeline.realtext.ModelText;
-import trellis.pipeline.realtext.Scripts;
 import trellis.pipeline.translate.Guidance;
 import trellis.runs.RunFolder;
+import trellis.text.Scripts;
 import trellis.text.subword.Vocabulary;
 
 /** What a vocabulary tells of the text that its model was trained on. */

@@ -9,8 +9,10 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import trellis.pipeline.stretches.Stretch;
 import trellis.pipeline.translate.Guidance;
 import trellis.pipeline.translate.TranslationRequest;
+import trellis.text.Scripts;
 
 /** One way of showing a sentence to the model, with stand-ins for some of its stretches. */
 final class Attempt {

@@ -10,9 +10,11 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
+import trellis.pipeline.stretches.Stretch;
 import trellis.text.InputException;
 import trellis.text.Lines;
 import trellis.text.PairFile;
+import trellis.text.Scripts;
 
 /**
  * Terms and the translations that they must get. A term matches whole words, as it is spelled, with

@@ -9,7 +9,11 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import trellis.pipeline.realtext.Stretch.Kind;
+import trellis.pipeline.stretches.Numbers;
+import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.pipeline.stretches.Tags;
+import trellis.text.Scripts;
 
 /** What any translation of a sentence must hold, with the check of it and the last repair. */
 final class Guarantee {

@@ -2,6 +2,8 @@ package trellis.pipeline.realtext;
 
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import trellis.pipeline.stretches.Stretch;
+import trellis.text.Scripts;
 
 /**
  * A part of a source that is put into its translation without the model's help. It goes beside a

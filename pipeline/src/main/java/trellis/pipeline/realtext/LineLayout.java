@@ -7,7 +7,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import trellis.pipeline.realtext.Stretch.Kind;
+import trellis.pipeline.stretches.Numbers;
+import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.pipeline.stretches.Tags;
+import trellis.text.Scripts;
 
 /** A line, cut into sentences for the model and the spaces, tags and symbols around them. */
 final class LineLayout {

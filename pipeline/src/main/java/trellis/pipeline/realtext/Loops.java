@@ -4,6 +4,7 @@ import java.util.HashSet;
 import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Matcher;
+import trellis.text.Scripts;
 
 /**
  * Finds and cuts what a model repeats when it has lost its way. Saying a thing twice is no loop.

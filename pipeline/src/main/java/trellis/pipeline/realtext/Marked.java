@@ -6,7 +6,9 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
+import trellis.pipeline.stretches.Stretch;
 import trellis.text.Lines;
+import trellis.text.Scripts;
 
 /** Text in which each stretch is one character, so that no edit can land inside one. Immutable. */
 final class Marked {

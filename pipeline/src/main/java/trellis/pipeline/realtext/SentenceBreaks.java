@@ -6,6 +6,8 @@ import java.util.BitSet;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import trellis.text.Lazy;
+import trellis.text.Scripts;
 
 /**
  * Finds where sentences start. SRX rules judge full stops, which also end abbreviations, and ICU

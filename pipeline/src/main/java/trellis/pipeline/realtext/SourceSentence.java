@@ -6,8 +6,11 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
-import trellis.pipeline.realtext.Stretch.Kind;
+import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.text.Lazy;
 import trellis.text.Lines;
+import trellis.text.Scripts;
 
 /** What the model translates in one go: the ways to show it, and to finish what comes back. */
 final class SourceSentence {

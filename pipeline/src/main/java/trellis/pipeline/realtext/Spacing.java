@@ -4,7 +4,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import trellis.pipeline.realtext.Stretch.Kind;
+import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.pipeline.stretches.Tags;
+import trellis.text.Scripts;
 
 /**
  * Spaces an output's stretches as the source does. A stand-in is always a word between spaces, and

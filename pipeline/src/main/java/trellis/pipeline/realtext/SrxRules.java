@@ -11,6 +11,7 @@ import java.util.regex.Pattern;
 import javax.xml.stream.XMLInputFactory;
 import javax.xml.stream.XMLStreamException;
 import javax.xml.stream.XMLStreamReader;
+import trellis.text.Lazy;
 
 /**
  * LanguageTool's SRX rules for one language, which know its abbreviations and ordinals. At a place,

@@ -8,6 +8,8 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import trellis.text.Lazy;
+import trellis.text.Scripts;
 
 /**
  * The words that a model sees in place of stretches. One that never learnt to copy does best with a

@@ -5,7 +5,12 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Pattern;
-import trellis.pipeline.realtext.Stretch.Kind;
+import trellis.pipeline.stretches.Numbers;
+import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.pipeline.stretches.StretchScanner;
+import trellis.pipeline.stretches.Tags;
+import trellis.text.Lazy;
 
 /** All that the treatment of a line depends on: the model, its languages and the user's choices. */
 final class Treatment {
@@ -61,6 +66,25 @@ final class Treatment {
                 .toList();
     List<Stretch> all = glossary.addTerms(line, found, /* overAny= */ false);
     return Marked.of(line, all);
+  }
+
+  /**
+   * Whether a stored translation has its source's placeholders and numbers, and no other
+   * placeholder. A number may have become its word.
+   */
+  boolean keepsFields(String source, String target) {
+    Marked read = readSource(source);
+    List<Stretch> fields =
+        read.stretches().stream()
+            .filter(s -> s.kind() == Kind.PLACEHOLDER || s.kind() == Kind.NUMBER)
+            .toList();
+    var guarantee = new Guarantee(this, Guarantee.Context.of(source, fields), read, fields);
+    return guarantee.holds(
+        Marked.join(
+            guarantee.read(target).stretches().stream()
+                .filter(s -> s.kind() == Kind.PLACEHOLDER || s.kind() == Kind.NUMBER)
+                .map(Marked::of)
+                .toList()));
   }
 
   private Stretch respelled(Stretch number, String line) {

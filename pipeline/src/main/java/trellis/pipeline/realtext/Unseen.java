@@ -8,7 +8,10 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import trellis.pipeline.stretches.Stretch;
+import trellis.text.Lazy;
 import trellis.text.Lines;
+import trellis.text.Scripts;
 
 /** Finds the symbols that a model never saw, and the words in scripts that it cannot read. */
 final class Unseen {

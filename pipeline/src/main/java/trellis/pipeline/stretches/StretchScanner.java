@@ -1,4 +1,4 @@
-package trellis.pipeline.realtext;
+package trellis.pipeline.stretches;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -7,13 +7,14 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import trellis.pipeline.realtext.Stretch.Kind;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.text.Scripts;
 
 /**
  * Finds placeholders, tags, addresses, codes, numbers and emoji. Sources and outputs are read by
  * the same rules. Every repetition is bounded or starts at a word's start, so time is linear.
  */
-final class StretchScanner {
+public final class StretchScanner {
   private static final String CONVERSION =
       "[-+#0']{0,5}(?:\\d{1,4}|\\*(?:\\d+\\$)?)?(?:\\.(?:\\d{1,4}|\\*(?:\\d+\\$)?))?"
           + "(?:hh|ll|[hlLjzt](?=[diouxXnfeEgGcs])|q[+#]{0,2}(?:ll?|w)?|w(?=[dux]))?[a-zA-Z@]";
@@ -105,7 +106,7 @@ final class StretchScanner {
    *
    * @param paired the names that have a closing tag in the line that the text belongs to
    */
-  static List<Stretch> scan(String text, Set<String> paired, Numbers numbers) {
+  public static List<Stretch> scan(String text, Set<String> paired, Numbers numbers) {
     List<Stretch> found = new ArrayList<>();
     Matcher match = ANY.matcher(text).useTransparentBounds(true).useAnchoringBounds(false);
     for (int at = 0; find(match, text, at); ) {
@@ -191,12 +192,12 @@ final class StretchScanner {
     return brackets.indexOf(c) >= 0 ? 1 : 0;
   }
 
-  static boolean hasUnnumberedField(String stretch) {
+  public static boolean hasUnnumberedField(String stretch) {
     return stretch.indexOf('%') >= 0
         && FIELD.matcher(stretch).results().anyMatch(field -> field.start(1) >= 0);
   }
 
-  static boolean isOpenEnded(String placeholder) {
+  public static boolean isOpenEnded(String placeholder) {
     return OPEN_ENDED.matcher(placeholder).matches();
   }
 }

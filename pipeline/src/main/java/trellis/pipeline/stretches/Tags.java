@@ -1,4 +1,4 @@
-package trellis.pipeline.realtext;
+package trellis.pipeline.stretches;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Tells markup from words in angle brackets, and pairs it. */
-final class Tags {
+public final class Tags {
   /** HTML's elements that no sentence runs across. */
   private static final Set<String> BLOCKS =
       names(
@@ -39,14 +39,14 @@ final class Tags {
   }
 
   /** The names that the text has a closing tag for. */
-  static Set<String> closedIn(String text) {
+  public static Set<String> closedIn(String text) {
     return text.contains("</")
         ? CLOSING.matcher(text).results().map(tag -> tag.group(1)).collect(Collectors.toSet())
         : Set.of();
   }
 
   /** Whether something shaped like a tag is one. Comments and declarations have no name. */
-  static boolean isTag(String tag, @Nullable String name, Set<String> paired) {
+  public static boolean isTag(String tag, @Nullable String name, Set<String> paired) {
     if (name == null || closes(tag) || tag.endsWith("/>") || paired.contains(name)) {
       return true;
     }
@@ -57,11 +57,11 @@ final class Tags {
     return tag.contains("=\"") || (html && (tag.contains("=") || !tag.contains(" ")));
   }
 
-  static boolean closes(String tag) {
+  public static boolean closes(String tag) {
     return tag.startsWith("</");
   }
 
-  static boolean isBlock(String tag) {
+  public static boolean isBlock(String tag) {
     return BLOCKS.contains(name(tag));
   }
 
@@ -75,7 +75,7 @@ final class Tags {
   }
 
   /** Maps each tag that has a partner to it, both ways. */
-  static Map<Stretch, Stretch> partners(List<Stretch> stretches) {
+  public static Map<Stretch, Stretch> partners(List<Stretch> stretches) {
     Map<Stretch, Stretch> partners = new HashMap<>();
     Map<String, Deque<Stretch>> open = new HashMap<>();
     for (Stretch tag : stretches) {
@@ -96,7 +96,7 @@ final class Tags {
    * Equal for two lists of the same tags when each tag is inside the same others. Whole elements
    * may change places, unless some tag lacks its partner.
    */
-  static List<String> nesting(List<Stretch> stretches) {
+  public static List<String> nesting(List<Stretch> stretches) {
     List<Stretch> tags = stretches.stream().filter(s -> s.kind() == Stretch.Kind.TAG).toList();
     List<String> paths = new ArrayList<>();
     Deque<String> open = new ArrayDeque<>();

@@ -1,4 +1,4 @@
-package trellis.pipeline.realtext;
+package trellis.pipeline.stretches;
 
 import static java.util.stream.Collectors.joining;
 import static org.junit.jupiter.api.Assertions.assertEquals;

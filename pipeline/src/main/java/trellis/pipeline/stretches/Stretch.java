@@ -1,4 +1,4 @@
-package trellis.pipeline.realtext;
+package trellis.pipeline.stretches;
 
 /**
  * A part of a line that the model does not get to choose the translation of.
@@ -6,8 +6,9 @@ package trellis.pipeline.realtext;
  * @param start its place in the line, which also tells equal stretches apart
  * @param output what the translation must hold for it
  */
-record Stretch(Kind kind, int start, String text, String output) {
-  enum Kind {
+public record Stretch(Kind kind, int start, String text, String output) {
+  /** What a stretch is. */
+  public enum Kind {
     /** {@code %s}, {@code {0}}, an entity or the like. */
     PLACEHOLDER,
     TAG,
@@ -23,25 +24,25 @@ record Stretch(Kind kind, int start, String text, String output) {
     UNSEEN
   }
 
-  Stretch(Kind kind, int start, String text) {
+  public Stretch(Kind kind, int start, String text) {
     this(kind, start, text, text);
   }
 
-  int end() {
+  public int end() {
     return start + text.length();
   }
 
-  Stretch becoming(String translation) {
+  public Stretch becoming(String translation) {
     return new Stretch(kind, start, text, translation);
   }
 
   /** Whether it goes round the model, which translates the rest as without it. */
-  boolean isCarried() {
+  public boolean isCarried() {
     return kind == Kind.EMOJI || kind == Kind.UNSEEN;
   }
 
   /** Whether a letter written after it would read as more of it. */
-  boolean isOpenEnded() {
+  public boolean isOpenEnded() {
     return switch (kind) {
       case ADDRESS, CODE -> true;
       case PLACEHOLDER -> StretchScanner.isOpenEnded(text);
@@ -50,12 +51,12 @@ record Stretch(Kind kind, int start, String text, String output) {
   }
 
   /** Whether it is one of GCC's quotation marks. */
-  boolean isQuote() {
+  public boolean isQuote() {
     return text.equals("%<") || text.equals("%>");
   }
 
   /** Whether it takes an argument by position, so that it must not pass another that does. */
-  boolean isOrdered() {
+  public boolean isOrdered() {
     return kind != Kind.TERM && StretchScanner.hasUnnumberedField(text);
   }
 }

@@ -1,4 +1,4 @@
-package trellis.pipeline.realtext;
+package trellis.text;
 
 import com.ibm.icu.lang.UScript;
 import com.ibm.icu.text.BreakIterator;
@@ -15,7 +15,7 @@ import java.util.Set;
 /** How scripts space their words and sentences. */
 public final class Scripts {
   /** The inside of a character class: scripts that put no space between words. */
-  static final String UNSPACED =
+  public static final String UNSPACED =
       "\\p{IsHan}\\p{IsHiragana}\\p{IsKatakana}\\p{IsThai}\\p{IsLao}\\p{IsKhmer}\\p{IsMyanmar}"
           + "\\p{IsHangul}ー";
 
@@ -34,7 +34,7 @@ public final class Scripts {
   }
 
   /** Whether it is Chinese or Japanese, which put none between sentences either. */
-  static boolean isWide(int c) {
+  public static boolean isWide(int c) {
     return c >= 0x2E80
         && (WIDE.contains(UnicodeScript.of(c))
             || (c >= 0x3001 && c <= 0x30FF)
@@ -42,11 +42,11 @@ public final class Scripts {
   }
 
   /** Whether it is a letter, a digit or a mark. */
-  static boolean isWordPart(int c) {
+  public static boolean isWordPart(int c) {
     return Character.isLetterOrDigit(c) || isMark(c);
   }
 
-  static boolean isMark(int c) {
+  public static boolean isMark(int c) {
     int type = Character.getType(c);
     return type == Character.NON_SPACING_MARK
         || type == Character.COMBINING_SPACING_MARK
@@ -54,7 +54,7 @@ public final class Scripts {
   }
 
   /** Whether it belongs to a word that would run into a letter beside it. */
-  static boolean isSpacedWordPart(int c) {
+  public static boolean isSpacedWordPart(int c) {
     return isWordPart(c) && !isUnspaced(c);
   }
 
@@ -65,7 +65,7 @@ public final class Scripts {
   }
 
   /** ICU's codes of a language's scripts; none if it is unknown. */
-  static BitSet of(Locale language) {
+  public static BitSet of(Locale language) {
     BitSet scripts = new BitSet();
     for (int code : Objects.requireNonNullElse(UScript.getCode(language), new int[0])) {
       boolean han = code == UScript.SIMPLIFIED_HAN || code == UScript.TRADITIONAL_HAN;

@@ -1,4 +1,4 @@
-package trellis.pipeline.realtext;
+package trellis.pipeline.stretches;
 
 import java.math.BigDecimal;
 import java.text.DecimalFormatSymbols;
@@ -9,9 +9,11 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import trellis.text.Lazy;
+import trellis.text.Scripts;
 
 /** How one language writes numbers, by the JDK's CLDR data, which is loaded when first needed. */
-final class Numbers {
+public final class Numbers {
   private static final int MIN_DIGITS = 3;
 
   /** A numeral whose digits are ASCII, with g for a group separator and d for the decimal one. */
@@ -25,18 +27,18 @@ final class Numbers {
   private final Lazy<DecimalFormatSymbols> symbols;
   private final Lazy<Map<String, BigDecimal>> scales = new Lazy<>(this::scaleWords);
 
-  Numbers(Locale locale) {
+  public Numbers(Locale locale) {
     this.locale = locale;
     symbols = new Lazy<>(() -> DecimalFormatSymbols.getInstance(locale));
   }
 
   /** Whether a numeral has enough digits to be protected. Smaller ones are often spelled out. */
-  static boolean isLong(String numeral) {
+  public static boolean isLong(String numeral) {
     return digits(numeral).length() >= MIN_DIGITS;
   }
 
   /** Its digits alone, in ASCII. */
-  static String digits(String numeral) {
+  public static String digits(String numeral) {
     var digits = new StringBuilder();
     numeral.codePoints().filter(Character::isDigit).forEach(c -> digits.append(digit(c)));
     return digits.toString();
@@ -47,7 +49,7 @@ final class Numbers {
   }
 
   /** {@code 1 250} is one number in French, and two in English; {@code 10 000} is one anywhere. */
-  String firstNumeral(String numerals) {
+  public String firstNumeral(String numerals) {
     int space = numerals.indexOf(' ');
     return space < 0
             || numerals.contains(" 000")
@@ -73,13 +75,13 @@ final class Numbers {
     return shape.length() < 100 && WELL_FORMED.matcher(shape).matches() ? shape.toString() : null;
   }
 
-  @Nullable BigDecimal value(String numeral) {
+  public @Nullable BigDecimal value(String numeral) {
     String shape = shape(numeral);
     return shape == null ? null : new BigDecimal(shape.replace("g", "").replace('d', '.'));
   }
 
   /** A numeral in another language's digits and separators; unchanged if it is no number here. */
-  String respell(String numeral, Numbers target) {
+  public String respell(String numeral, Numbers target) {
     String shape = shape(numeral);
     if (shape == null) {
       return numeral;
@@ -99,7 +101,7 @@ final class Numbers {
   }
 
   /** Whether a model's numeral is as good as the expected one: ASCII digits are read everywhere. */
-  boolean isSame(String numeral, String expected) {
+  public boolean isSame(String numeral, String expected) {
     if (numeral.equals(expected)) {
       return true;
     }
@@ -111,12 +113,12 @@ final class Numbers {
         && value.compareTo(wanted) == 0;
   }
 
-  boolean putsPercentFirst() {
+  public boolean putsPercentFirst() {
     return NumberFormat.getPercentInstance(locale).format(1).startsWith("%");
   }
 
   /** What the word at a place multiplies a number by, or null if it is no word like "million". */
-  @Nullable BigDecimal scaleAt(String text, int at) {
+  public @Nullable BigDecimal scaleAt(String text, int at) {
     int start = at < text.length() && SPACES.indexOf(text.charAt(at)) >= 0 ? at + 1 : at;
     if (start == text.length() || !Character.isLetter(text.charAt(start))) {
       return null;
@@ -131,7 +133,7 @@ final class Numbers {
   }
 
   /** Whether a text gives a numeral's value with a scale word, as 820万 does for 8,200,000. */
-  boolean hasScaled(String text, String numeral) {
+  public boolean hasScaled(String text, String numeral) {
     BigDecimal wanted = value(numeral);
     for (Matcher match = NUMERAL.matcher(text); wanted != null && match.find(); ) {
       BigDecimal value = value(match.group());
