@@ -21,5 +21,14 @@ public final class Activations {
   public static final Formula SWIGLU =
       Formula.of((gate, x) -> gate.times(sigmoid(gate)).times(x)).named("swiglu");
 
+  /** GELU of a gate, in its approximation by tanh, times a second input. */
+  public static final Formula GEGLU =
+      Formula.of(
+              (gate, x) -> {
+                var inner = gate.times(gate.times(gate).times(0.044715).plus(1));
+                return gate.times(sigmoid(inner.times(Math.sqrt(8 / Math.PI)))).times(x);
+              })
+          .named("geglu");
+
   private Activations() {}
 }

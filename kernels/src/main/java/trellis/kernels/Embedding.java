@@ -14,13 +14,13 @@ public sealed interface Embedding extends Op {
   /**
    * Computes {@code out}.
    *
-   * @param signals F32 [positions, width]
+   * @param signals F32 [positions, width]; null if positions add nothing
    */
   record Forward(
       Matrix table,
       Matrix ids,
       float scale,
-      Matrix signals,
+      @Nullable Matrix signals,
       Matrix positions,
       @Nullable Dropout dropout,
       Matrix out)
@@ -29,7 +29,9 @@ public sealed interface Embedding extends Op {
       Require.matrix("the embeddings", out, table.type(), out.rows(), table.columns());
       Require.matrix("the ids", ids, I32, 1, out.rows());
       Require.matrix("the positions", positions, I32, 1, out.rows());
-      Require.matrix("the signals", signals, F32, signals.rows(), table.columns());
+      if (signals != null) {
+        Require.matrix("the signals", signals, F32, signals.rows(), table.columns());
+      }
     }
 
     @Override
@@ -39,7 +41,10 @@ public sealed interface Embedding extends Op {
 
     @Override
     public List<IndexRule> indexRules() {
-      return List.of(new IndexRules.Lookups(ids, table.rows(), positions, signals.rows()));
+      return List.of(
+          signals == null
+              ? new KnownInts.Below("id", ids, table.rows())
+              : new IndexRules.Lookups(ids, table.rows(), positions, signals.rows()));
     }
   }
 

@@ -2,8 +2,12 @@ package trellis.engine.layers;
 
 import static trellis.kernels.formula.Functions.constant;
 import static trellis.kernels.formula.Functions.maximum;
+import static trellis.kernels.formula.Functions.square;
+import static trellis.kernels.formula.Functions.tanh;
 
+import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.Argument;
 import trellis.engine.Formula;
@@ -12,6 +16,7 @@ import trellis.engine.Tape;
 import trellis.engine.Tensor;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.Elementwise;
 import trellis.kernels.Evaluate;
 import trellis.kernels.Loss;
 import trellis.kernels.Matmul;
@@ -23,9 +28,17 @@ import trellis.kernels.Matrix;
  *
  * @param output the weights [at least classes, width]
  * @param bias [1, the weights' rows], added to the logits; null for none
+ * @param cap logits become {@code cap * tanh(logit / cap)}; 0 to leave them
  */
 public record CrossEntropy(
-    Parameter output, @Nullable Parameter bias, int classes, float smoothing) {
+    Parameter output, @Nullable Parameter bias, int classes, float smoothing, float cap) {
+  /** Of logits and their cap. */
+  public static final Formula CAPPED =
+      Formula.of((x, cap) -> tanh(x.dividedBy(cap)).times(cap)).named("cap");
+
+  private static final Formula THROUGH_CAP =
+      Formula.of((d, capped, cap) -> d.minus(d.times(square(capped.dividedBy(cap)))))
+          .named("cap gradient");
   private static final long GPU_BLOCK_BYTES = 224L << 20;
   private static final int CPU_BLOCK_ROWS = 512;
 
@@ -35,9 +48,14 @@ public record CrossEntropy(
   private static final Formula MEAN =
       Formula.of((sum, count) -> sum.dividedBy(maximum(count, constant(1)))).named("mean loss");
 
+  /** An output layer with no cap. */
+  public CrossEntropy(Parameter output, @Nullable Parameter bias, int classes, float smoothing) {
+    this(output, bias, classes, smoothing, 0);
+  }
+
   /** An output layer with no bias. */
   public CrossEntropy(Parameter output, int classes, float smoothing) {
-    this(output, null, classes, smoothing);
+    this(output, null, classes, smoothing, 0);
   }
 
   /** Uses the gradient of a block's logits, which is gone once the next block starts. */
@@ -168,6 +186,11 @@ public record CrossEntropy(
     tape.scoped(
         () -> {
           Matrix block = tape.newMatrix(device.precision(), blockRows, output.rows());
+          // The loss overwrites the logits, which the cap's derivative needs.
+          Matrix kept =
+              cap > 0 && gradient != null
+                  ? tape.newMatrix(device.precision(), blockRows, output.rows())
+                  : null;
           for (int first = 0; first < hidden.rows(); first += blockRows) {
             int rows = Math.min(blockRows, hidden.rows() - first);
             Matrix x = hidden.value().rows(first, rows);
@@ -180,6 +203,12 @@ public record CrossEntropy(
                     false,
                     logits,
                     false));
+            if (cap > 0) {
+              device.run(withCap(CAPPED, logits, logits));
+            }
+            if (kept != null) {
+              device.run(new Elementwise.Copy(logits, kept.rows(0, rows)));
+            }
             if (consistency != null) {
               device.run(
                   new Loss.Consistent(
@@ -200,11 +229,25 @@ public record CrossEntropy(
                       losses.rows(first, rows),
                       gradient != null));
             }
+            if (kept != null) {
+              device.run(withCap(THROUGH_CAP, logits, logits, kept.rows(0, rows)));
+            }
             if (gradient != null) {
               gradient.use(first, x, logits);
             }
           }
         });
+  }
+
+  private Evaluate withCap(Formula formula, Matrix to, Matrix... from) {
+    List<Evaluate.Input> inputs = new ArrayList<>();
+    Stream.of(from).forEach(matrix -> inputs.add(new Evaluate.Values(matrix)));
+    inputs.add(new Evaluate.Scalar(cap));
+    return new Evaluate(
+        formula.forward(),
+        new Evaluate.Frame(to.rows(), 1, to.columns()),
+        inputs,
+        List.of(new Evaluate.Output(to, false)));
   }
 
   private int blockRows(Device device, int rows) {

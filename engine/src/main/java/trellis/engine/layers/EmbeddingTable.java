@@ -30,36 +30,46 @@ public final class EmbeddingTable implements AutoCloseable {
   private final Parameter weight;
   private final @Nullable Parameter bias;
   private final float scale;
-  private final Matrix signals;
+  private final @Nullable Matrix signals;
 
   /** Positions run from 0 up to but without {@code positions}. */
   public EmbeddingTable(
       Device device, ParameterScope scope, int symbols, int width, int positions) {
-    this(device, scope, symbols, sinusoids(positions, width, width / 2), true, false);
+    this(
+        device,
+        scope,
+        symbols,
+        width,
+        sinusoids(positions, width, width / 2),
+        (float) Math.sqrt(width),
+        false);
   }
 
   /**
    * A table with other conventions.
    *
-   * @param added [positions, width]: what each position adds to an embedding
-   * @param scaled whether embeddings are multiplied by the root of the width
+   * @param added [positions, width]: what each position adds to an embedding; null for nothing
+   * @param scale what embeddings are multiplied by
    * @param biased whether each symbol's logit has a bias
    */
   public EmbeddingTable(
       Device device,
       ParameterScope scope,
       int symbols,
-      HostTensor added,
-      boolean scaled,
+      int width,
+      @Nullable HostTensor added,
+      float scale,
       boolean biased) {
     this.symbols = symbols;
-    int width = added.columns();
+
     int rows = paddedRows(symbols);
     weight = scope.declare("weight", rows, width, Initializer.normal(1 / Math.sqrt(width)));
     bias = biased ? scope.declare("bias", 1, rows, Initializer.constant(0)) : null;
-    scale = scaled ? (float) Math.sqrt(width) : 1;
-    signals = device.allocate(DataType.F32, added.rows(), width);
-    device.write(signals, added.values());
+    this.scale = scale;
+    signals = added == null ? null : device.allocate(DataType.F32, added.rows(), width);
+    if (added != null && signals != null) {
+      device.write(signals, added.values());
+    }
   }
 
   /** The rows of a table for so many symbols. */
@@ -175,6 +185,8 @@ public final class EmbeddingTable implements AutoCloseable {
 
   @Override
   public void close() {
-    signals.buffer().close();
+    if (signals != null) {
+      signals.buffer().close();
+    }
   }
 }

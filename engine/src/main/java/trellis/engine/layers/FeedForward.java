@@ -14,20 +14,21 @@ public final class FeedForward {
   private final Linear contract;
 
   public FeedForward(ParameterScope scope, int width, int hidden) {
-    expand =
-        new Linear(
-            scope.child("expand"),
-            width,
-            hidden,
-            Initializer.fanIn(width),
-            Initializer.fanIn(width));
-    contract =
-        new Linear(
-            scope.child("contract"),
-            hidden,
-            width,
-            Initializer.fanIn(hidden),
-            Initializer.fanIn(hidden));
+    this(
+        projection(scope.child("expand"), width, hidden, true),
+        projection(scope.child("contract"), hidden, width, true));
+  }
+
+  /** The ReLU between two given layers. */
+  public FeedForward(Linear expand, Linear contract) {
+    this.expand = expand;
+    this.contract = contract;
+  }
+
+  /** A layer that is initialised as suits a feed-forward network. */
+  public static Linear projection(ParameterScope scope, int inputs, int outputs, boolean biased) {
+    Initializer initializer = Initializer.fanIn(inputs);
+    return new Linear(scope, inputs, outputs, initializer, biased ? initializer : null);
   }
 
   public Branch apply(Tensor x) {

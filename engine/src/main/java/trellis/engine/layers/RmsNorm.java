@@ -1,11 +1,13 @@
 package trellis.engine.layers;
 
+import static trellis.kernels.formula.Functions.constant;
 import static trellis.kernels.formula.Functions.masked;
 import static trellis.kernels.formula.Functions.mean;
 import static trellis.kernels.formula.Functions.rsqrt;
 import static trellis.kernels.formula.Functions.square;
 
 import java.util.List;
+import trellis.bench.attention.Result;
 import trellis.engine.Argument;
 import trellis.engine.Formula;
 import trellis.engine.Initializer;
@@ -18,22 +20,34 @@ import trellis.kernels.formula.Expression;
 /** Root-mean-square normalisation, alone or fused with the bias, dropout and residual before it. */
 public final class RmsNorm implements Norm {
   /** Of rows and their gain. */
-  public static final Formula FORMULA = Formula.of(RmsNorm::normalize).named("rms norm");
+  public static final Formula FORMULA =
+      Formula.of((x, gain) -> normalize(x, gain, constant(Normalization.EPSILON)))
+          .named("rms norm");
 
+  private static final Formula ALONE = Formula.of(RmsNorm::normalize).named("rms norm");
   private static final Formula AFTER_BRANCH =
-      Formula.ofMany(5, x -> List.of(normalize(sum(x), x.getLast()))).named("residual rms norm");
+      Formula.ofMany(6, x -> List.of(normalize(sum(x), x.get(4), x.get(5))))
+          .named("residual rms norm");
 
   private static final Formula KEEPING_SUM =
-      Formula.ofMany(5, RmsNorm::sumAndNorm).named("residual rms norm");
+      Formula.ofMany(6, RmsNorm::sumAndNorm).named("residual rms norm");
 
   private final Parameter gain;
 
+  private final Argument epsilon;
+
   public RmsNorm(ParameterScope scope, int width) {
+    this(scope, width, Normalization.EPSILON);
+  }
+
+  /** {@code epsilon} is added to the mean square. */
+  public RmsNorm(ParameterScope scope, int width, float epsilon) {
+    this.epsilon = Argument.of(epsilon);
     gain = scope.declare("weight", 1, width, Initializer.constant(1));
   }
 
-  private static Expression normalize(Expression x, Expression gain) {
-    return x.times(rsqrt(mean(square(x)).plus(Normalization.EPSILON))).times(gain);
+  private static Expression normalize(Expression x, Expression gain, Expression epsilon) {
+    return x.times(rsqrt(mean(square(x)).plus(epsilon))).times(gain);
   }
 
   /** Of what {@link #arguments} gives. */
@@ -43,13 +57,13 @@ public final class RmsNorm implements Norm {
 
   private static List<Expression> sumAndNorm(List<Expression> x) {
     Expression sum = sum(x);
-    return List.of(sum, normalize(sum, x.getLast()));
+    return List.of(sum, normalize(sum, x.get(4), x.get(5)));
   }
 
   @Override
   public Tensor apply(Tensor x) {
     requireWidth(x, x.rows());
-    return FORMULA.apply(x, gain);
+    return ALONE.apply(x, gain, epsilon);
   }
 
   @Override
@@ -65,7 +79,7 @@ public final class RmsNorm implements Norm {
 
   /** Normalises each head of [rows, heads * width] by itself, with the one gain. */
   public Tensor applyPerHead(Tensor x) {
-    return FORMULA.applyPerHead(x.heads(gain.columns()), x, gain);
+    return ALONE.applyPerHead(x.heads(gain.columns()), x, gain, epsilon);
   }
 
   private Argument[] arguments(Tensor residual, Branch branch, float dropout) {
@@ -77,7 +91,8 @@ public final class RmsNorm implements Norm {
       branch.values(),
       bias == null ? Argument.of(0) : bias,
       Argument.dropoutMask(residual.tape(), dropout),
-      gain
+      gain,
+      epsilon
     };
   }
 

@@ -2,6 +2,9 @@ package trellis.engine.layers;
 
 import static trellis.kernels.formula.Functions.swapHalves;
 
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
 import trellis.engine.Argument;
 import trellis.engine.Formula;
 import trellis.engine.Tensor;
@@ -18,32 +21,64 @@ public final class Rotary implements AutoCloseable {
   public static final Formula FORMULA =
       Formula.of((x, cos, sin) -> x.times(cos).plus(swapHalves(x).times(sin))).named("rope");
 
-  private final int headSize;
+  private final Device device;
+  private final List<Double> frequencies;
 
-  private final Matrix table;
+  /** The last is the longest. Captured work may still read the others. */
+  private final List<Matrix> tables = new ArrayList<>();
 
   /** Positions run from 0 up to but without {@code positions}. The usual base is 10,000. */
   public Rotary(Device device, int headSize, int positions, double base) {
-    if (headSize < 2 || headSize % 2 != 0 || positions < 1 || !(base > 0)) {
-      throw new IllegalArgumentException(
-          "rotary positions need an even head size, some positions and a positive base");
+    this(device, frequencies(headSize, base), positions);
+  }
+
+  /** With an angle for each of a head's points, by which it turns from one position to the next. */
+  public Rotary(Device device, List<Double> frequencies, int positions) {
+    if (frequencies.isEmpty() || positions < 1) {
+      throw new IllegalArgumentException("rotary positions need some angles and some positions");
     }
-    this.headSize = headSize;
-    table = device.allocate(DataType.F32, positions, 2 * headSize);
-    device.write(table, table(headSize, positions, base));
+    this.device = device;
+    this.frequencies = List.copyOf(frequencies);
+    reserve(positions);
+  }
+
+  /** The usual angles, which fall from 1 towards {@code 1 / base}. */
+  public static List<Double> frequencies(int headSize, double base) {
+    if (headSize < 2 || headSize % 2 != 0 || !(base > 0)) {
+      throw new IllegalArgumentException(
+          "rotary positions need an even head size and a positive base");
+    }
+    int half = headSize / 2;
+    return IntStream.range(0, half)
+        .mapToObj(i -> StrictMath.pow(base, -(double) i / half))
+        .toList();
+  }
+
+  /** Makes room for so many positions. It must not be called while work is being captured. */
+  public void reserve(int positions) {
+    int held = tables.isEmpty() ? 0 : tables.getLast().rows();
+    if (positions > held) {
+      int rows = Math.max(positions, 2 * held);
+      tables.add(device.allocate(DataType.F32, rows, 4 * frequencies.size()));
+      device.write(tables.getLast(), table(frequencies, rows));
+    }
   }
 
   /** [positions, 2 * headSize]: the cosines, and then the sines, as {@link #FORMULA} takes them. */
   public static float[] table(int headSize, int positions, double base) {
-    int half = headSize / 2;
-    float[] values = new float[Math.multiplyExact(positions, 2 * headSize)];
-    for (int i = 0; i < half; i++) {
-      double frequency = StrictMath.pow(base, -(double) i / half);
-      for (int position = 0; position < positions; position++) {
-        int at = position * 2 * headSize + i;
-        values[at] = (float) StrictMath.cos(position * frequency);
+    return table(frequencies(headSize, base), positions);
+  }
+
+  private static float[] table(List<Double> frequencies, int positions) {
+    int half = frequencies.size();
+    float[] values = new float[Math.multiplyExact(positions, 4 * half)];
+    for (int position = 0; position < positions; position++) {
+      for (int i = 0; i < half; i++) {
+        int at = position * 4 * half + i;
+        double angle = position * frequencies.get(i);
+        values[at] = (float) StrictMath.cos(angle);
         values[at + half] = values[at];
-        values[at + 3 * half] = (float) StrictMath.sin(position * frequency);
+        values[at + 3 * half] = (float) StrictMath.sin(angle);
         values[at + 2 * half] = -values[at + 3 * half];
       }
     }
@@ -57,6 +92,8 @@ public final class Rotary implements AutoCloseable {
    */
   public Tensor apply(Tensor x, Matrix positions) {
     positions.requireShape("the positions", 1, x.rows());
+    int headSize = 2 * frequencies.size();
+    Matrix table = tables.getLast();
     return FORMULA.applyPerHead(
         x.heads(headSize),
         x,
@@ -66,6 +103,6 @@ public final class Rotary implements AutoCloseable {
 
   @Override
   public void close() {
-    table.buffer().close();
+    tables.forEach(table -> table.buffer().close());
   }
 }

@@ -13,7 +13,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   Floats x = {};
   if (id >= 0) {
     auto word = load(&table(id, at.column));
-    Floats signal = load(&signals(positions[at.row], at.column));
+    Floats signal = {};
+    if (signals) signal = load(&signals(positions[at.row], at.column));
     x = vector_of([&](int j) { return scale * word[j] + signal[j]; });
     DropoutMask(dropout).apply(x, uint32_t(at.row) * out.columns + at.column);
   }

@@ -5,7 +5,6 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.Activations;
-import trellis.engine.HostTensor;
 import trellis.engine.Initializer;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tensor;
@@ -44,10 +43,9 @@ final class Parts implements AutoCloseable {
             device,
             scope.child("embedding"),
             symbols,
-            positions == Positions.SINUSOIDAL
-                ? conventions.sinusoids(shape.width())
-                : new HostTensor(length, shape.width(), new float[length * shape.width()]),
-            conventions.scaledEmbedding(),
+            shape.width(),
+            positions == Positions.SINUSOIDAL ? conventions.sinusoids(shape.width()) : null,
+            conventions.scaledEmbedding() ? (float) Math.sqrt(shape.width()) : 1,
             conventions.logitsBias());
     rotary =
         positions == Positions.ROPE

@@ -12,7 +12,7 @@ public record CpuEmbedding(Context cpu) {
   public void forward(Embedding.Forward op) {
     WeightRows panelled = cpu.buffer(op.table()).panelled(op.table());
     Floats vectors = panelled == null ? cpu.input(op.table()) : cpu.output(op.out());
-    Floats waves = cpu.input(op.signals());
+    Floats waves = op.signals() == null ? null : cpu.input(op.signals());
     Ints words = cpu.ints(op.ids());
     Ints places = cpu.ints(op.positions());
     Floats y = cpu.output(op.out());
@@ -31,9 +31,13 @@ public record CpuEmbedding(Context cpu) {
             if (panelled != null) { // The row is finished where it lands.
               panelled.copyRow(words.get(row), vectors.data(), vector);
             }
-            int wave = waves.at(places.get(row));
-            Spans.addScaled(
-                op.scale(), vectors.data(), vector, waves.data(), wave, y.data(), y.at(row), n);
+            if (waves == null) {
+              Spans.affine(vectors.data(), vector, op.scale(), 0, y.data(), y.at(row), n);
+            } else {
+              int wave = waves.at(places.get(row));
+              Spans.addScaled(
+                  op.scale(), vectors.data(), vector, waves.data(), wave, y.data(), y.at(row), n);
+            }
             if (mask != null) {
               mask.apply(row, y.data(), y.at(row), y.data(), y.at(row), n);
             }
