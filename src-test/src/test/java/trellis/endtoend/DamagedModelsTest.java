@@ -42,7 +42,7 @@ class DamagedModelsTest {
           config.json | { | [ | config.json is damaged
           vocab.json | "</s>" | "<//s>" | lacks </s>
           tokenizer_config.json | vocabs": false | vocabs": true | a vocabulary for each language
-          tokenizer_config.json | decoder": { | decoder": {"7": {"content": "<b>", "special": false}, | words added
+          tokenizer_config.json | decoder": { | decoder": {"7": {"content": "<b>", "special": false}, | have the id 7
           generation_config.json | "eos_token_id": 0 | "eos_token_id": 1 | eos_token_id
           """)
   void namesTheCause(String name, String old, String changed, String cause) throws IOException {

@@ -8,7 +8,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import trellis.text.InputException;
 import trellis.text.pretrained.PretrainedTokenizer;
-import trellis.text.pretrained.PretrainedTokenizer.Scheme;
+import trellis.text.pretrained.SentencePiece;
+import trellis.text.pretrained.TagScheme;
 import trellis.text.subword.ImportedPieces;
 
 /**
@@ -27,7 +28,7 @@ public final class LanguageTags {
           "swh", "sqi", "als", "uzb", "uzn", "mon", "khk");
 
   private final ImportedPieces pieces;
-  private final Scheme scheme;
+  private final TagScheme scheme;
   private final List<String> tags;
 
   public LanguageTags(ImportedPieces pieces) {
@@ -38,7 +39,7 @@ public final class LanguageTags {
 
   /** Whether the model has a choice of source languages that it must be told of. */
   boolean namesSource() {
-    return scheme == Scheme.M2M100 || scheme == Scheme.NLLB;
+    return scheme.tagsBothSides();
   }
 
   /** Whether it has a choice of target languages. */
@@ -52,16 +53,17 @@ public final class LanguageTags {
       case MARIAN ->
           namesTarget() && !target.equals(UNKNOWN) ? id(tag(target, "--target-lang")) : new int[0];
       case M2M100, NLLB -> id(tag(source, "--source-lang"));
-      case BART -> id(PretrainedTokenizer.BEGIN);
+      case MADLAD -> afterSpace(tag(target, "--target-lang"));
+      case NONE -> pieces.idsOf(pieces.tokenizer().before());
     };
   }
 
   /** What a translation starts with. */
   int[] targetLead(String target) {
     return switch (scheme) {
-      case MARIAN -> new int[0];
+      case MARIAN, MADLAD -> new int[0];
       case M2M100, NLLB -> id(tag(target, "--target-lang"));
-      case BART -> id(PretrainedTokenizer.BEGIN);
+      case NONE -> pieces.idsOf(pieces.tokenizer().before());
     };
   }
 
@@ -69,9 +71,17 @@ public final class LanguageTags {
     return new int[] {pieces.id(token)};
   }
 
+  /** A tag that is an ordinary piece follows the space that SentencePiece gives each line. */
+  private int[] afterSpace(String tag) {
+    PretrainedTokenizer tokenizer = pieces.tokenizer();
+    return tokenizer.isAdded(tokenizer.id(tag)) || !tokenizer.addsFirstSpace()
+        ? id(tag)
+        : new int[] {pieces.id(String.valueOf(SentencePiece.SPACE)), pieces.id(tag)};
+  }
+
   /** Marian's tag at the start of a line, such as {@code >>fra<<}. */
   Optional<String> leading(String line) {
-    int end = scheme == Scheme.MARIAN && line.startsWith(">>") ? line.indexOf("<<") : -1;
+    int end = scheme == TagScheme.MARIAN && line.startsWith(">>") ? line.indexOf("<<") : -1;
     if (end < 0 || tags.isEmpty()) {
       return Optional.empty();
     }

@@ -75,7 +75,7 @@ public record EncodeStage(
                 vocabulary.write(out);
               }
             }));
-    var codec = new TextCodec(run.read(Stored.VOCABULARY, Vocabulary::read), corpus.languages());
+    var codec = TextCodec.of(run.read(Stored.VOCABULARY, Vocabulary::read), corpus.languages());
     for (CorpusSplit split : List.of(corpus.train(), corpus.valid())) {
       shared.stage(
           "encode " + split.name(),

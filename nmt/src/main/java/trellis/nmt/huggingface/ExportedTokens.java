@@ -14,7 +14,7 @@ import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.pipeline.corpus.Languages;
 import trellis.text.pretrained.PretrainedTokenizer;
-import trellis.text.pretrained.PretrainedTokenizer.Scheme;
+import trellis.text.pretrained.TagScheme;
 import trellis.text.pretrained.TokenizerFiles;
 import trellis.text.subword.ImportedPieces;
 import trellis.text.subword.TokenizerJson;
@@ -55,7 +55,7 @@ record ExportedTokens(
     Languages languages = codec.languages();
     var tags = new LanguageTags(pieces);
     List<String> notes = new ArrayList<>();
-    if (tokenizer.scheme() == Scheme.M2M100 || tokenizer.scheme() == Scheme.NLLB) {
+    if (tokenizer.scheme().tagsBothSides()) {
       ObjectNode settings =
           files.containsKey(TokenizerFiles.SETTINGS)
               ? (ObjectNode)
@@ -66,7 +66,7 @@ record ExportedTokens(
           "src_lang", tokenizer.scheme().languageOf(tags.tag(languages.source(), "--source-lang")));
       settings.put(
           "tgt_lang", tokenizer.scheme().languageOf(tags.tag(languages.target(), "--target-lang")));
-      if (tokenizer.scheme() == Scheme.M2M100) {
+      if (tokenizer.scheme() == TagScheme.M2M100) {
         // Transformers knows these ids without being told, but CTranslate2's converter does not.
         for (String tag : tokenizer.tags()) {
           settings

@@ -28,7 +28,7 @@ import trellis.runs.Checksums;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
 import trellis.text.pretrained.PretrainedTokenizer;
-import trellis.text.pretrained.PretrainedTokenizer.Scheme;
+import trellis.text.pretrained.TagScheme;
 import trellis.text.pretrained.TokenizerFiles;
 import trellis.text.subword.ImportedPieces;
 import trellis.text.subword.Vocabulary;
@@ -59,7 +59,8 @@ public final class HuggingFaceFolder {
         Files.exists(folder.resolve(OWN_VOCABULARY))
             ? Vocabulary.read(folder.resolve(OWN_VOCABULARY))
             : Vocabulary.of(
-                new ImportedPieces(PretrainedTokenizer.of(TokenizerFiles.in(folder)), rows));
+                ImportedPieces.inTrellisOrder(
+                    PretrainedTokenizer.of(TokenizerFiles.in(folder)), rows));
     rowOfId = vocabulary.imported().map(ImportedPieces::rowOfEachId).orElseGet(this::exportedRows);
     boolean fairseq = config.family() == Family.M2M100;
     if (vocabulary.imported().isPresent() && fairseq != (rowOfId[0] != ImportedPieces.NO_ROW)) {
@@ -139,10 +140,10 @@ public final class HuggingFaceFolder {
     if (generation.has("forced_bos_token_id")) {
       int forced = idOf("forced_bos_token_id");
       boolean begins =
-          tokenizer.scheme() == Scheme.BART && forced == pieces.id(PretrainedTokenizer.BEGIN);
+          tokenizer.scheme() == TagScheme.NONE && forced == pieces.id(PretrainedTokenizer.BEGIN);
       target =
           tokenizer.tags().stream()
-              .filter(tag -> pieces.id(tag) == forced && tokenizer.scheme() != Scheme.MARIAN)
+              .filter(tag -> pieces.id(tag) == forced && tokenizer.scheme() != TagScheme.MARIAN)
               .map(tokenizer.scheme()::languageOf)
               .findAny()
               .orElse("");

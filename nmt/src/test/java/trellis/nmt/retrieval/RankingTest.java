@@ -30,7 +30,7 @@ class RankingTest {
     List<String> labels = new ArrayList<>(TemplateWriter.labels(List.of(TemplateSource.values())));
     labels.add("NP");
     var codec =
-        new TextCodec(
+        TextCodec.of(
             Vocabulary.learn(Map.of("dog", 2), 5, labels), new Languages("de", "en", true));
     int[] template =
         codec.encodeTypedTemplate("x NP [draft] a dog [match6] a [old] cat [/old] runs [new] Hund");

@@ -14,7 +14,7 @@ import trellis.text.subword.Vocabulary;
 
 class TemplateChoiceTest {
   private final TextCodec codec =
-      new TextCodec(
+      TextCodec.of(
           Vocabulary.learn(Map.of("dog", 2), 5, List.of()), new Languages("de", "en", true));
 
   private String choice(boolean byRisk) {

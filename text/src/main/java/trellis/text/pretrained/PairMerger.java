@@ -1,38 +1,42 @@
 package trellis.text.pretrained;
 
 import it.unimi.dsi.fastutil.ints.IntArrayList;
-import java.util.PriorityQueue;
+import it.unimi.dsi.fastutil.longs.LongHeapPriorityQueue;
 import java.util.function.IntUnaryOperator;
 
 /** BPE over the stretches of a text: the best pair of neighbours merges, the leftmost first. */
 final class PairMerger {
-  /** Judges the neighbours that meet at {@code middle}: higher is sooner, and NaN is never. */
-  interface Scores {
-    float of(int start, int middle, int end);
-  }
+  /** The rank of a pair that does not merge. */
+  static final int NEVER = Integer.MAX_VALUE;
 
-  private record Pair(float score, int start, int middle, int end) implements Comparable<Pair> {
-    @Override
-    public int compareTo(Pair other) {
-      return score != other.score
-          ? Float.compare(other.score, score)
-          : Integer.compare(start, other.start);
-    }
+  /** Judges the neighbours that meet at {@code middle}. */
+  interface Ranks {
+    /** Lower is sooner. */
+    int of(int start, int middle, int end);
+
+    /** Is told of each merge. */
+    default void merged(int start, int rank) {}
   }
 
   private static final int MERGED = -1;
 
-  private final Scores scores;
-  private final PriorityQueue<Pair> queue = new PriorityQueue<>();
+  private final Ranks ranks;
 
-  // By the index at which a stretch starts: where it ends, and where the one before it starts.
+  /** A pair's rank above its start, so that the least is the next to merge. */
+  private final LongHeapPriorityQueue queue;
+
+  // By the index at which a stretch starts: where it ends, where the one before it starts, and the
+  // rank of its pair with the next.
   private final int[] end;
   private final int[] previous;
+  private final int[] rank;
 
-  private PairMerger(int length, Scores scores) {
-    this.scores = scores;
+  private PairMerger(int length, Ranks ranks) {
+    this.ranks = ranks;
+    queue = new LongHeapPriorityQueue(length);
     end = new int[length];
     previous = new int[length + 1];
+    rank = new int[length];
   }
 
   /**
@@ -40,8 +44,8 @@ final class PairMerger {
    *
    * @param firstEnd gives the end of the stretch that starts at an index, before any merge
    */
-  static IntArrayList cuts(int length, IntUnaryOperator firstEnd, Scores scores) {
-    var merger = new PairMerger(length, scores);
+  static IntArrayList cuts(int length, IntUnaryOperator firstEnd, Ranks ranks) {
+    var merger = new PairMerger(length, ranks);
     merger.merge(firstEnd);
     var cuts = new IntArrayList();
     for (int at = 0; at < length; at = merger.end[at]) {
@@ -56,22 +60,28 @@ final class PairMerger {
       previous[end[at]] = at;
       offer(at);
     }
-    for (Pair pair = queue.poll(); pair != null; pair = queue.poll()) {
-      if (end[pair.start] == pair.middle && end[pair.middle] == pair.end) {
-        end[pair.start] = pair.end;
-        end[pair.middle] = MERGED;
-        previous[pair.end] = pair.start;
-        offer(pair.start);
-        offer(pair.end);
+    while (!queue.isEmpty()) {
+      long pair = queue.dequeueLong();
+      int start = (int) pair;
+      boolean stands = end[start] != MERGED && end[start] < end.length && rank[start] == pair >> 32;
+      if (stands) {
+        int middle = end[start];
+        ranks.merged(start, rank[start]);
+        end[start] = end[middle];
+        end[middle] = MERGED;
+        previous[end[start]] = start;
+        offer(start);
+        offer(end[start]);
       }
     }
   }
 
   private void offer(int middle) {
     if (middle > 0 && middle < end.length) {
-      float score = scores.of(previous[middle], middle, end[middle]);
-      if (!Float.isNaN(score)) {
-        queue.add(new Pair(score, previous[middle], middle, end[middle]));
+      int start = previous[middle];
+      rank[start] = ranks.of(start, middle, end[middle]);
+      if (rank[start] != NEVER) {
+        queue.enqueue(((long) rank[start] << 32) | start);
       }
     }
   }

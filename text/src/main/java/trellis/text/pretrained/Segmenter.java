@@ -1,12 +1,13 @@
 package trellis.text.pretrained;
 
-import java.util.List;
+import it.unimi.dsi.fastutil.ints.IntList;
 
-/** Cuts a line into the pieces that a vocabulary names. Thread-safe. */
-public sealed interface Segmenter permits SentencePiece, ByteLevelBpe {
-  /** The pieces' names. Text that no piece covers comes as it is. */
-  List<String> segment(String line);
-
-  /** The UTF-8 that a piece stands for, with a space first if it starts a word. */
-  byte[] spell(String piece);
+/** Cuts text into the ids of its pieces. Thread-safe. */
+interface Segmenter {
+  /**
+   * Appends the ids of some text.
+   *
+   * @param first whether nothing stands before it, since some tokenisers give only that a space
+   */
+  void encode(String text, boolean first, IntList ids);
 }

@@ -4,35 +4,27 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static trellis.text.pretrained.PieceTrie.NONE;
 
 import it.unimi.dsi.fastutil.ints.IntArrayList;
-import it.unimi.dsi.fastutil.ints.IntArrays;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.List;
 import trellis.text.pretrained.SentencePieceModel.Kind;
 import trellis.text.pretrained.SentencePieceModel.Piece;
 
 /** SentencePiece's encoder (Kudo and Richardson, 2018), unigram or BPE, with its very pieces. */
-public final class SentencePiece implements Segmenter {
+public final class SentencePiece {
   /** What pieces have in place of a space. */
   public static final char SPACE = '▁';
-
-  /** How far below the rarest piece an unknown character scores. */
-  private static final float UNKNOWN_PENALTY = 10;
-
-  private static final HexFormat HEX = HexFormat.of().withUpperCase();
 
   private final SentencePieceModel model;
   private final CharacterMap characterMap;
   private final PieceTrie pieces;
   private final PieceTrie userDefined = new PieceTrie(0);
-  private final double[] scores;
-  private final float unknownScore;
+  private final Viterbi viterbi;
 
   public SentencePiece(SentencePieceModel model) {
     this.model = model;
     characterMap = new CharacterMap(model.characterMap());
     pieces = new PieceTrie(model.pieces().size());
-    scores = new double[model.pieces().size()];
+    double[] scores = new double[model.pieces().size()];
     float least = Float.MAX_VALUE;
     float most = Float.MIN_NORMAL;
     for (Piece piece : model.pieces()) {
@@ -41,7 +33,7 @@ public final class SentencePiece implements Segmenter {
         most = Math.max(most, piece.score());
       }
     }
-    unknownScore = least - UNKNOWN_PENALTY;
+    viterbi = new Viterbi(pieces, scores, least, /* inFloats= */ true);
     for (int id = 0; id < scores.length; id++) {
       Piece piece = model.pieces().get(id);
       if (piece.kind() == Kind.NORMAL) {
@@ -55,15 +47,15 @@ public final class SentencePiece implements Segmenter {
     }
   }
 
-  /** The name of the piece for one byte. */
-  public static String bytePiece(int value) {
-    return "<0x" + HEX.toHexDigits((byte) value) + ">";
+  /** The pieces' names. Text that no piece covers comes as it is. */
+  public List<String> segment(String line) {
+    return segment(line, true);
   }
 
-  @Override
-  public List<String> segment(String line) {
-    String text = normalize(line);
-    IntArrayList cuts = model.unigram() ? likeliestCuts(text) : mergedCuts(text);
+  /** The same, for text that is given its first space only if it {@code opens} a line. */
+  List<String> segment(String line, boolean opens) {
+    String text = normalize(line, opens);
+    IntArrayList cuts = model.unigram() ? viterbi.cuts(text) : mergedCuts(text);
     List<String> names = new ArrayList<>(cuts.size());
     int start = 0;
     int unknownFrom = 0;
@@ -84,23 +76,16 @@ public final class SentencePiece implements Segmenter {
   private void addUnknown(String text, List<String> names) {
     if (model.byteFallback()) {
       for (byte value : text.getBytes(UTF_8)) {
-        names.add(bytePiece(value));
+        names.add(BytePieces.name(value));
       }
     } else if (!text.isEmpty()) {
       names.add(text);
     }
   }
 
-  @Override
-  public byte[] spell(String piece) {
-    return model.byteFallback() && piece.length() == 6 && piece.matches("<0x\\p{XDigit}{2}>")
-        ? HEX.parseHex(piece, 3, 5)
-        : piece.replace(SPACE, ' ').getBytes(UTF_8);
-  }
-
-  private String normalize(String line) {
+  private String normalize(String line, boolean opens) {
     var text = new StringBuilder(line.length() + 1);
-    if (model.addsSpace() && !line.isEmpty()) {
+    if (model.addsSpace() && opens && !line.isEmpty()) {
       text.append(SPACE);
     }
     var replaced = new StringBuilder();
@@ -124,40 +109,6 @@ public final class SentencePiece implements Segmenter {
     return text.toString();
   }
 
-  /** Viterbi's search. Its mix of float and double is SentencePiece's, and settles near ties. */
-  private IntArrayList likeliestCuts(String text) {
-    float[] best = new float[text.length() + 1];
-    int[] lastLength = new int[text.length() + 1];
-    for (int start = 0, next; start < text.length(); start = next) {
-      next = text.offsetByCodePoints(start, 1);
-      boolean known = false;
-      for (int end = start, node = PieceTrie.ROOT; end < text.length(); ) {
-        node = pieces.child(node, text.charAt(end++));
-        if (node == NONE) {
-          break;
-        }
-        if (pieces.value(node) != NONE) {
-          double score = scores[pieces.value(node)] + best[start];
-          if (lastLength[end] == 0 || score > best[end]) {
-            best[end] = (float) score;
-            lastLength[end] = end - start;
-          }
-          known |= end == next;
-        }
-      }
-      if (!known && (lastLength[next] == 0 || unknownScore + best[start] > best[next])) {
-        best[next] = unknownScore + best[start];
-        lastLength[next] = next - start;
-      }
-    }
-    var cuts = new IntArrayList();
-    for (int end = text.length(); end > 0; end -= lastLength[end]) {
-      cuts.add(end);
-    }
-    IntArrays.reverse(cuts.elements(), 0, cuts.size());
-    return cuts;
-  }
-
   private IntArrayList mergedCuts(String text) {
     return PairMerger.cuts(
         text.length(),
@@ -168,7 +119,13 @@ public final class SentencePiece implements Segmenter {
               id != NONE
                   && userDefined.find(text, start, middle) == NONE
                   && userDefined.find(text, middle, end) == NONE;
-          return merges ? model.pieces().get(id).score() : Float.NaN;
+          return merges ? rank(model.pieces().get(id).score()) : PairMerger.NEVER;
         });
+  }
+
+  /** An int that falls as the score rises. */
+  private static int rank(float score) {
+    int bits = Float.floatToIntBits(0 - score);
+    return bits < 0 ? bits ^ Integer.MAX_VALUE : bits;
   }
 }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 
 /**
  * What a SentencePiece model's file says about encoding.
@@ -110,6 +111,20 @@ public record SentencePieceModel(
     if (!holds) {
       throw new IllegalArgumentException(otherwise);
     }
+  }
+
+  /** The model in which text never gives the user-defined pieces that are control tokens. */
+  SentencePieceModel withControls(Predicate<String> isControl) {
+    List<Piece> marked =
+        pieces.stream()
+            .map(
+                piece ->
+                    piece.kind() == Kind.USER_DEFINED && isControl.test(piece.text())
+                        ? new Piece(piece.text(), piece.score(), Kind.CONTROL)
+                        : piece)
+            .toList();
+    return new SentencePieceModel(
+        marked, unigram, byteFallback, characterMap, addsSpace, trimsSpaces);
   }
 
   /** The model's file. */

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import trellis.text.InputException;
 
 /**
@@ -33,6 +34,10 @@ public record TokenizerFiles(String origin, SortedMap<String, byte[]> contents) 
   public static final String SETTINGS = "tokenizer_config.json";
   public static final String WHOLE = "tokenizer.json";
   static final String JOINT_MODEL = "sentencepiece.bpe.model";
+  static final String T5_MODEL = "spiece.model";
+  static final String LLAMA_MODEL = "tokenizer.model";
+  static final String CHAT_TEMPLATE = "chat_template.jinja";
+  static final String PROCESSOR_TEMPLATE = "chat_template.json";
   static final String MERGES = "merges.txt";
   static final String SPECIAL_TOKENS = "special_tokens_map.json";
   static final String ADDED_TOKENS = "added_tokens.json";
@@ -46,11 +51,16 @@ public record TokenizerFiles(String origin, SortedMap<String, byte[]> contents) 
           SETTINGS,
           WHOLE,
           JOINT_MODEL,
+          T5_MODEL,
+          LLAMA_MODEL,
+          CHAT_TEMPLATE,
+          PROCESSOR_TEMPLATE,
           MERGES,
           SPECIAL_TOKENS,
           ADDED_TOKENS);
 
   private static final int MAX_BYTES = 256 << 20;
+  private static final int LONGEST_CAUSE = 300;
   private static final ObjectMapper JSON = new ObjectMapper();
 
   public TokenizerFiles {
@@ -147,8 +157,14 @@ public record TokenizerFiles(String origin, SortedMap<String, byte[]> contents) 
     try {
       return parser.apply(bytes(name));
     } catch (IllegalArgumentException e) {
-      throw new InputException(path(name) + " cannot be used: " + e.getMessage());
+      throw new InputException(path(name) + " cannot be used: " + inOneLine(e.getMessage()));
     }
+  }
+
+  /** A cause, which may quote a stranger's file, as a message can hold it. */
+  static String inOneLine(@Nullable String cause) {
+    String line = String.valueOf(cause).replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]+", " ").strip();
+    return line.length() > LONGEST_CAUSE ? line.substring(0, LONGEST_CAUSE) + "..." : line;
   }
 
   byte[] bytes(String name) {

@@ -14,6 +14,7 @@ import java.util.Map;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 import trellis.text.Lines;
+import trellis.text.WordCache;
 
 /**
  * Byte-pair encoding (Sennrich, Haddow and Birch, 2016), with the codes files and the results of

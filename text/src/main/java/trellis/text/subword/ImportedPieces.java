@@ -4,78 +4,107 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static trellis.text.pretrained.PretrainedTokenizer.BEGIN;
 import static trellis.text.pretrained.PretrainedTokenizer.END;
 import static trellis.text.pretrained.PretrainedTokenizer.PAD;
-import static trellis.text.pretrained.PretrainedTokenizer.UNKNOWN;
 
-import java.util.Arrays;
+import it.unimi.dsi.fastutil.ints.IntArrayList;
 import java.util.BitSet;
-import java.util.List;
-import java.util.Objects;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 import trellis.text.InputException;
+import trellis.text.pretrained.BytePieces;
 import trellis.text.pretrained.PretrainedTokenizer;
-import trellis.text.pretrained.PretrainedTokenizer.Scheme;
 
 /**
- * A Hugging Face tokeniser's tokens, in Trellis's order: two that are never written, the end, and
- * then the rest as the model has them. A <i>row</i> is a token's id in that model.
+ * A Hugging Face tokeniser's tokens, as a model's vocabulary. A <i>row</i> is a token's id in the
+ * tokeniser. It is also the token's id here, unless the vocabulary is {@linkplain #inTrellisOrder
+ * in Trellis's order}.
  */
 public final class ImportedPieces implements Subwords {
-  /** The row of an id that the model lacks, which fills a place among the control ids. */
-  public static final int NO_ROW = -1;
+  /** The row of an id that the tokeniser lacks, which fills a place among the control ids. */
+  public static final int NO_ROW = PretrainedTokenizer.NONE;
 
   private static final int MAX_ROWS = 1 << 20;
   private static final byte[] NO_TEXT = {};
 
+  /** Unicode's later planes hold no symbols. */
+  private static final int LAST_SYMBOL = 0x1FFFF;
+
   private final PretrainedTokenizer tokenizer;
+  private final boolean renumbered;
   private final int[] rowOfId;
   private final int[] idOfRow;
-  private final @Nullable String[] nameOfRow;
-  private final int unknown;
 
-  /** The model has so many rows, which may be a few more or fewer than there are tokens. */
-  public ImportedPieces(PretrainedTokenizer tokenizer, int rows) {
+  /** The rows in {@code first} get the lowest ids, and the rest follow in their order. */
+  private ImportedPieces(PretrainedTokenizer tokenizer, int rows, int... first) {
     this.tokenizer = tokenizer;
     if (rows < 1 || rows > MAX_ROWS) {
-      throw misfit("a vocabulary may have up to " + MAX_ROWS + " tokens");
+      throw misfit(tokenizer, "a vocabulary may have up to " + MAX_ROWS + " tokens");
     }
-    nameOfRow = new String[rows];
-    tokenizer
-        .ids()
-        .forEach(
-            (name, row) -> {
-              if (row >= 0 && row < rows && nameOfRow[row] == null) {
-                nameOfRow[row] = name;
-              } else if (!name.equals("<mask>")) {
-                throw misfit("the model has %d tokens, and id %d is not free".formatted(rows, row));
-              }
+    // A model may lack the rows of tokens that it never reads, such as <mask> or an image's.
+    IntStream.concat(
+            IntStream.range(rows, tokenizer.size())
+                .filter(row -> !tokenizer.isControl(row) && !tokenizer.name(row).isEmpty()),
+            Stream.of(
+                    IntStream.of(first),
+                    IntStream.of(tokenizer.before()),
+                    IntStream.of(tokenizer.unknown()),
+                    tokenizer.tags().stream().mapToInt(tokenizer::id))
+                .flatMapToInt(needed -> needed))
+        .filter(row -> row >= rows)
+        .findFirst()
+        .ifPresent(
+            row -> {
+              throw misfit(
+                  tokenizer,
+                  "the model has %d tokens, and '%s' has the id %d"
+                      .formatted(rows, tokenizer.name(row), row));
             });
-    boolean barsBegin = tokenizer.scheme() == Scheme.M2M100 || tokenizer.scheme() == Scheme.NLLB;
-    int[] control = {barsBegin ? row(BEGIN) : NO_ROW, row(PAD), row(END)};
+    renumbered = first.length > 0;
+    var moved = IntArrayList.wrap(first);
     rowOfId =
         IntStream.concat(
-                IntStream.of(control),
-                IntStream.range(0, rows)
-                    .filter(row -> row != control[0] && row != control[1] && row != control[2]))
+                IntStream.of(first), IntStream.range(0, rows).filter(row -> !moved.contains(row)))
             .toArray();
     idOfRow = new int[rows];
-    for (int id = barsBegin ? 0 : 1; id < rowOfId.length; id++) {
-      idOfRow[rowOfId[id]] = id;
+    for (int id = 0; id < rowOfId.length; id++) {
+      if (rowOfId[id] != NO_ROW) {
+        idOfRow[rowOfId[id]] = id;
+      }
     }
-    unknown = id(UNKNOWN);
   }
 
-  private InputException misfit(String how) {
+  /** With the tokeniser's own ids, for a model that may have a few more rows or fewer. */
+  public static ImportedPieces of(PretrainedTokenizer tokenizer, int rows) {
+    return new ImportedPieces(tokenizer, rows);
+  }
+
+  /**
+   * With {@link SpecialIds#OWN}: first two tokens that are never written, then the end, and then
+   * the rest. A vocabulary file of version 2 has this order.
+   */
+  public static ImportedPieces inTrellisOrder(PretrainedTokenizer tokenizer, int rows) {
+    int unwritten = tokenizer.scheme().tagsBothSides() ? row(tokenizer, BEGIN) : NO_ROW;
+    return new ImportedPieces(tokenizer, rows, unwritten, row(tokenizer, PAD), row(tokenizer, END));
+  }
+
+  private static InputException misfit(PretrainedTokenizer tokenizer, String how) {
     return new InputException(
         tokenizer.files().origin() + " has a tokeniser that does not fit its model: " + how);
   }
 
-  private int row(String token) {
-    return Objects.requireNonNull(tokenizer.ids().get(token));
+  private static int row(PretrainedTokenizer tokenizer, String token) {
+    if (tokenizer.id(token) == NO_ROW) {
+      throw misfit(tokenizer, "it lacks " + token);
+    }
+    return tokenizer.id(token);
   }
 
   public PretrainedTokenizer tokenizer() {
     return tokenizer;
+  }
+
+  /** Whether it is {@linkplain #inTrellisOrder in Trellis's order}. */
+  public boolean renumbered() {
+    return renumbered;
   }
 
   /** How many rows the model has. */
@@ -90,7 +119,18 @@ public final class ImportedPieces implements Subwords {
 
   /** The id of a token that the tokeniser has. */
   public int id(String token) {
-    return idOfRow[row(token)];
+    return idsOf(new int[] {row(tokenizer, token)})[0];
+  }
+
+  /** Turns the tokeniser's ids into the model's, in place. */
+  public int[] idsOf(int[] rows) {
+    for (int i = 0; i < rows.length; i++) {
+      if (rows[i] >= idOfRow.length) {
+        throw misfit(tokenizer, "the model lacks " + tokenizer.name(rows[i]));
+      }
+      rows[i] = idOfRow[rows[i]];
+    }
+    return rows;
   }
 
   @Override
@@ -98,38 +138,30 @@ public final class ImportedPieces implements Subwords {
     return rowOfId.length;
   }
 
-  /** A line's ids, with no special token but the unknown one. */
+  /** A line's ids, with no control token but the unknown one. */
   public int[] encodeSource(String line) {
-    return ids(tokenizer.source().segment(line));
+    return idsOf(tokenizer.encode(line));
   }
 
   /** The same, for a line of the target language. */
   public int[] encodeTarget(String line) {
-    return ids(tokenizer.target().segment(line));
+    return idsOf(tokenizer.encodeTarget(line));
   }
 
+  /** As a word is spelled after a space. */
   @Override
   public int[] encode(String token) {
-    return encodeTarget(" " + token);
-  }
-
-  private int[] ids(List<String> pieces) {
-    int[] ids = new int[pieces.size()];
-    for (int i = 0; i < ids.length; i++) {
-      Integer row = tokenizer.ids().get(pieces.get(i));
-      ids[i] = row == null || tokenizer.isSpecial(pieces.get(i)) ? unknown : idOfRow[row];
-    }
-    return ids;
+    return encodeTarget(tokenizer.addsFirstSpace() ? token : " " + token);
   }
 
   /** An id's token, as the tokeniser writes it; empty if it has none. */
   public String name(int id) {
-    return rowOfId[id] == NO_ROW ? "" : Objects.requireNonNullElse(nameOfRow[rowOfId[id]], "");
+    return rowOfId[id] == NO_ROW ? "" : tokenizer.name(rowOfId[id]);
   }
 
   @Override
   public byte[] bytes(int id) {
-    return tokenizer.isSpecial(name(id)) ? NO_TEXT : tokenizer.source().spell(name(id));
+    return rowOfId[id] == NO_ROW ? NO_TEXT : tokenizer.bytes(rowOfId[id]);
   }
 
   @Override
@@ -158,30 +190,48 @@ public final class ImportedPieces implements Subwords {
   }
 
   /**
-   * The characters that the model has seen: those of its pieces, and the punctuation that its
-   * normaliser turns into them. A byte that stands in for unseen characters does not count.
+   * The characters that the model can read: those of its pieces, and those that its normaliser
+   * turns into them, such as ² and ℃. A byte that stands in for unseen characters does not count.
    */
   public BitSet alphabet() {
     var seen = new BitSet();
     for (int id = 0; id < size(); id++) {
-      if (!name(id).startsWith("<0x")) {
+      if (!BytePieces.isFallback(name(id))) {
         String text = text(id);
         for (int at = 0; at < text.length(); at += Character.charCount(text.codePointAt(at))) {
           seen.set(text.codePointAt(at));
         }
       }
     }
-    for (int c = 0x80; c <= Character.MAX_VALUE; c++) {
-      if (!seen.get(c) && isPunctuation(c)) {
-        int[] ids = encodeSource(Character.toString(c));
-        seen.set(c, ids.length > 0 && Arrays.stream(ids).allMatch(this::isWholeText));
+    seen.clear('\uFFFD');
+    for (int c = 0x80; c <= LAST_SYMBOL; c++) {
+      if (!seen.get(c) && mayBeMapped(c)) {
+        seen.set(c, isKnown(tokenizer.encode(Character.toString(c))));
       }
     }
-    seen.clear('\uFFFD');
     return seen;
   }
 
-  private boolean isWholeText(int id) {
-    return id != unknown && text(id).indexOf('\uFFFD') < 0;
+  private boolean isKnown(int[] rows) {
+    for (int row : rows) {
+      if (row == tokenizer.unknown()
+          || BytePieces.isFallback(tokenizer.name(row))
+          || new String(tokenizer.bytes(row), UTF_8).indexOf('\uFFFD') >= 0) {
+        return false;
+      }
+    }
+    return !tokenizer.decode(rows).isBlank();
+  }
+
+  /** Leaves out the 100,000 letters of scripts without case, which are judged by their script. */
+  private static boolean mayBeMapped(int c) {
+    return switch (Character.getType(c)) {
+      case Character.UNASSIGNED,
+          Character.SURROGATE,
+          Character.PRIVATE_USE,
+          Character.OTHER_LETTER ->
+          false;
+      default -> true;
+    };
   }
 }

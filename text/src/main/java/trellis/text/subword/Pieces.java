@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import trellis.text.Lines;
+import trellis.text.WordCache;
 
 /**
  * The ids below the labels: the control ids, a bare end of word, each byte that a token can hold,

@@ -16,6 +16,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import trellis.text.pretrained.BytePieces;
 import trellis.text.pretrained.PretrainedTokenizer;
 import trellis.text.pretrained.SentencePiece;
 import trellis.text.pretrained.SentencePieceModel;
@@ -51,7 +52,7 @@ public final class SentencePieceLearner {
     pieces.add(new Piece(END, 0, Kind.CONTROL));
     learnt.forEach(text -> pieces.add(new Piece(text, -pieces.size(), Kind.NORMAL)));
     for (int value = 0; value < 256; value++) {
-      pieces.add(new Piece(SentencePiece.bytePiece(value), 0, Kind.BYTE));
+      pieces.add(new Piece(BytePieces.name(value), 0, Kind.BYTE));
     }
     byte[] model =
         new SentencePieceModel(
@@ -86,7 +87,7 @@ public final class SentencePieceLearner {
                 TokenizerFiles.SETTINGS,
                 TokenizerFiles.toJson(settings)));
     return Vocabulary.of(
-        new ImportedPieces(
+        ImportedPieces.inTrellisOrder(
             PretrainedTokenizer.of(new TokenizerFiles("the vocabulary", files)), ids.size()));
   }
 

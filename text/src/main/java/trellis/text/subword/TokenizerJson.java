@@ -12,7 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
-import trellis.text.pretrained.SentencePiece;
+import trellis.text.pretrained.BytePieces;
 import trellis.text.pretrained.TokenizerFiles;
 
 /**
@@ -72,7 +72,7 @@ public final class TokenizerJson {
   private String name(int id) {
     byte[] bytes = pieces.bytes(id);
     return bytes.length == 1 && bytes[0] < 0
-        ? SentencePiece.bytePiece(bytes[0])
+        ? BytePieces.name(bytes[0])
         : new String(bytes, UTF_8) + (pieces.endsWord(id) ? END_OF_WORD : "");
   }
 

@@ -18,13 +18,15 @@ import trellis.text.pretrained.TokenizerFiles;
 
 /**
  * A vocabulary as text: a version, then merges, pieces and labels, one to a line, then a checksum.
- * Version 2 has a Hugging Face tokeniser's files, in base 64, in place of the merges and pieces.
+ * Versions 2 and 3 have a Hugging Face tokeniser's files, in base 64, in place of the merges and
+ * pieces. In version 3 the tokens keep their own ids, and in version 2 they are in Trellis's order.
  * Each section starts with its length, so no entry can be mistaken for a heading.
  */
 final class VocabularyFile {
   private static final String FORMAT = "trellis-vocabulary ";
   private static final String HEADER = FORMAT + 1;
-  private static final String IMPORTED_HEADER = FORMAT + 2;
+  private static final String RENUMBERED_HEADER = FORMAT + 2;
+  private static final String IMPORTED_HEADER = FORMAT + 3;
   private static final int LINE_LENGTH = 1 << 12;
 
   private final LineReader reader;
@@ -43,7 +45,8 @@ final class VocabularyFile {
         appendSection(text, "pieces", pieces.learned());
       }
       case ImportedPieces imported -> {
-        text.append(IMPORTED_HEADER).append("\nrows ").append(imported.rows()).append('\n');
+        text.append(imported.renumbered() ? RENUMBERED_HEADER : IMPORTED_HEADER);
+        text.append("\nrows ").append(imported.rows()).append('\n');
         var files = imported.tokenizer().files().contents();
         appendSection(text, "files", List.copyOf(files.keySet()));
         var encoder = Base64.getMimeEncoder(LINE_LENGTH, new byte[] {'\n'});
@@ -68,14 +71,15 @@ final class VocabularyFile {
 
   private Vocabulary parse() {
     String header = line();
-    if (!header.equals(HEADER) && !header.equals(IMPORTED_HEADER)) {
+    if (!List.of(HEADER, RENUMBERED_HEADER, IMPORTED_HEADER).contains(header)) {
       throw reader.error(
           header.startsWith(FORMAT)
               ? "this version of Trellis reads only up to \"" + IMPORTED_HEADER + "\""
               : "not a Trellis vocabulary");
     }
     reader.verbatim();
-    Supplier<Subwords> pieces = header.equals(HEADER) ? ownPieces() : importedPieces();
+    Supplier<Subwords> pieces =
+        header.equals(HEADER) ? ownPieces() : importedPieces(header.equals(RENUMBERED_HEADER));
     List<String> labels = section("labels");
     String expected = trailer(checksum);
     if (!line().equals(expected)) {
@@ -99,7 +103,7 @@ final class VocabularyFile {
     return () -> new Pieces(new Bpe(merges), pieces);
   }
 
-  private Supplier<Subwords> importedPieces() {
+  private Supplier<Subwords> importedPieces(boolean renumbered) {
     int rows = sectionLength("rows");
     SortedMap<String, byte[]> files = new TreeMap<>();
     for (String name : section("files")) {
@@ -112,8 +116,12 @@ final class VocabularyFile {
         throw reader.error("the vocabulary is damaged: its " + name + " is not in base 64");
       }
     }
-    return () ->
-        new ImportedPieces(PretrainedTokenizer.of(new TokenizerFiles(reader.name(), files)), rows);
+    return () -> {
+      var tokenizer = PretrainedTokenizer.of(new TokenizerFiles(reader.name(), files));
+      return renumbered
+          ? ImportedPieces.inTrellisOrder(tokenizer, rows)
+          : ImportedPieces.of(tokenizer, rows);
+    };
   }
 
   private List<String> section(String name) {

@@ -1,4 +1,4 @@
-package trellis.text.subword;
+package trellis.text;
 
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * Remembers a function of words in fixed memory. A word has one slot, and evicts its occupant.
  * Entries are immutable, so threads share them without locks: a race only repeats some work.
  */
-final class WordCache<T> {
+public final class WordCache<T> {
   private static final int SLOTS = 1 << 18;
 
   /** Longer words seldom recur, and would void the bound on memory. */
@@ -28,12 +28,12 @@ final class WordCache<T> {
 
   private final Function<String, T> function;
 
-  WordCache(Function<String, T> function) {
+  public WordCache(Function<String, T> function) {
     this.function = function;
   }
 
   /** The function's value, which callers must not change. */
-  T get(String word) {
+  public T get(String word) {
     if (word.length() > LONGEST_WORD) {
       return function.apply(word);
     }
