@@ -115,7 +115,14 @@ class TemplateSourcesTest {
     assertEquals("Es sind 5 Meilen. Los!", near.at("/matches/0/source").asText());
     assertEquals(4 / 7.0, near.at("/matches/0/similarity").asDouble(), 1e-4);
     assertTrue(near.path("text").asText().contains("742"), near.toString());
-    Command.translate(run).with("--memory", tsv).again("--memory", tsv).run().refused("once");
+    Path later = corpus.write("later.tsv", "Es sind 5 Meilen. Los!\t5 miles!\nTor\tGate\n");
+    assertEquals(
+        List.of("Eight  kilometres. Go!", "Gate"),
+        Command.translate(run)
+            .with("--memory", tsv)
+            .again("--memory", later)
+            .run("Es sind 5 Meilen. Los!\nTor\n")
+            .lines());
     Command.translate(run).with("--memory", corpus.write("none.tsv", "")).run().refused("none.tsv");
   }
 

@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads one file that holds both languages: tab-separated values, a TMX translation memory, or a
@@ -53,10 +54,15 @@ public final class PairFile {
       return text.substring(text.startsWith("\uFEFF") ? 1 : 0).strip();
     }
 
-    /** The same pair, for one context, or for any if that is blank. */
-    public Pair in(String context) {
+    /** The same pair, for one context, or for any if that is null or blank. */
+    public Pair in(@Nullable String context) {
       return new Pair(
-          source, target, line, context.isBlank() ? List.of() : List.of(context), locale, changed);
+          source,
+          target,
+          line,
+          context == null || context.isBlank() ? List.of() : List.of(context.strip()),
+          locale,
+          changed);
     }
 
     private Pair onOneLine() {

@@ -89,7 +89,7 @@ final class TsvPairs {
     }
     count++;
     var pair = new Pair(cell(cells, columns.source()), cell(cells, columns.target()), row.line());
-    action.accept(columns.context() < 0 ? pair : pair.in(cell(cells, columns.context()).strip()));
+    action.accept(columns.context() < 0 ? pair : pair.in(cell(cells, columns.context())));
   }
 
   private static String cell(List<String> cells, int column) {

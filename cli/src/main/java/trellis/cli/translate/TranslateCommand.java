@@ -15,6 +15,7 @@ import picocli.CommandLine.Spec;
 import trellis.cli.options.DeviceOptions;
 import trellis.cli.options.SystemFlags;
 import trellis.cli.options.Systems;
+import trellis.cli.options.TextOptions;
 import trellis.cli.options.Workbench;
 import trellis.cli.terminal.Terminal;
 import trellis.kernels.DataType;
@@ -22,11 +23,8 @@ import trellis.nmt.pipeline.ModelFolder;
 import trellis.nmt.pipeline.NeuralSystem;
 import trellis.parsing.TreeReader;
 import trellis.pipeline.TranslationSystem;
-import trellis.pipeline.corpus.Languages;
-import trellis.pipeline.realtext.Glossary;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.realtext.RealText;
-import trellis.pipeline.realtext.RealTextSettings;
 import trellis.pipeline.translate.JsonRequests;
 import trellis.pipeline.translate.RequestReader;
 import trellis.pipeline.translate.RequestStream;
@@ -93,26 +91,14 @@ public final class TranslateCommand implements Runnable {
       description = "Do not search, but print the scores of these translations.")
   @Nullable Path references;
 
-  @Option(
-      names = "--plain",
-      negatable = true,
-      description =
-          "Give the model each line as it is: no sentence splitting, and nothing protected."
-              + " Default: only for --tokenized runs.")
-  @Nullable Boolean plain;
-
-  @Option(
-      names = "--glossary",
-      paramLabel = "FILE",
-      description = "Terms and the translations that they must get, as TSV or TMX.")
-  @Nullable Path glossary;
+  @Mixin TextOptions text;
 
   @Option(
       names = "--input-format",
       paramLabel = "text|jsonl",
       description =
-          "With jsonl, each line is an object with a text, and maybe an id, a template and a"
-              + " prefix. Default: text.")
+          "With jsonl, each line is an object with a text, and maybe an id, a context, terms, a"
+              + " template and a prefix. Default: text.")
   Format inputFormat = Format.TEXT;
 
   @Option(names = "--format", paramLabel = "text|jsonl", description = "Default: as the input.")
@@ -161,14 +147,6 @@ public final class TranslateCommand implements Runnable {
       }
     }
     requireNoClashWithJson();
-    // Two memories in a row would be taken for the two sides of one.
-    if (spec.commandLine().getParseResult().matchedOptions().stream()
-            .filter(option -> option.longestName().equals("--memory"))
-            .count()
-        > 1) {
-      throw new InputException(
-          "give --memory once, with one TMX or TSV file or a file for each language");
-    }
     var printer =
         new TranslationPrinter(
             terminal.out(),
@@ -192,7 +170,9 @@ public final class TranslateCommand implements Runnable {
               ? new JsonRequests(source)
               : new RequestReader(source, templateLines, prefixLines, treeLines, referenceLines);
       report(
-          new RequestStream(RealText.around(model, textSettings(model.languages())), input)
+          new RequestStream(
+                  RealText.around(model, text.settings(model.languages(), terminal.err()::println)),
+                  input)
               .run(printer::print),
           model.searchSeconds(),
           printer);
@@ -212,14 +192,6 @@ public final class TranslateCommand implements Runnable {
         throw new InputException(flag + " and --input-format jsonl cannot be combined");
       }
     }
-  }
-
-  private RealTextSettings textSettings(Languages languages) {
-    return new RealTextSettings(
-        plain,
-        glossary == null
-            ? Glossary.NONE
-            : Glossary.read(glossary, languages.source(), languages.target()));
   }
 
   private void report(

@@ -1,6 +1,5 @@
 package trellis.nmt.pipeline;
 
-import java.nio.file.Path;
 import java.util.List;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.Retrieval;
@@ -9,7 +8,6 @@ import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.translate.NeuralTranslator;
 import trellis.pipeline.Resources;
-import trellis.pipeline.settings.Records;
 import trellis.text.InputException;
 import trellis.text.settings.Flag;
 import trellis.text.settings.Ranges;
@@ -40,15 +38,6 @@ public record TranslateSettings(
     @Flag(name = "--attention-maps", help = "Give each output's attention weights, as JSON.")
         boolean attentionMaps,
     @Flag(
-            name = "--memory",
-            label = "FILE",
-            arity = "1..2",
-            only = "st-nmt",
-            help =
-                "A translation memory in place of the run's corpus: TMX, TSV, or a file for each"
-                    + " language.")
-        List<Path> memory,
-    @Flag(
             name = "--without-memory",
             only = "st-nmt",
             help = "Do not use the run's corpus as a memory.")
@@ -75,12 +64,7 @@ public record TranslateSettings(
 
   public TranslateSettings(
       SearchSettings search, int predictedTemplates, boolean trustCode, boolean attentionMaps) {
-    this(search, predictedTemplates, trustCode, attentionMaps, List.of(), false, false, false);
-  }
-
-  /** These settings, with a memory in one TMX or TSV file, or in a file for each language. */
-  public TranslateSettings withMemory(Path... files) {
-    return Records.with(this, "memory", List.of(files));
+    this(search, predictedTemplates, trustCode, attentionMaps, false, false, false);
   }
 
   public TranslateSettings {
@@ -90,22 +74,18 @@ public record TranslateSettings(
         predictedTemplates,
         trustCode,
         attentionMaps,
-        memory,
         withoutMemory,
         bindTemplates,
         mbr);
     if (mbr && predictedTemplates < 3) {
       throw new InputException("--mbr needs --predicted-templates of at least 3");
     }
-    if (withoutMemory && !memory.isEmpty()) {
-      throw new InputException("--memory and --without-memory cannot be combined");
-    }
   }
 
   NeuralTranslator open(List<Checkpoint> members, Resources resources) {
     Checkpoint first = members.getFirst();
     Retrieval stored = first.retrieval();
-    if ((withoutMemory || !memory.isEmpty()) && (stored == null || !stored.takesMemory())) {
+    if (withoutMemory && (stored == null || !stored.takesMemory())) {
       throw new InputException(
           first.origin() + " takes no memory: it was not trained with --template-source memory");
     }
@@ -119,8 +99,6 @@ public record TranslateSettings(
             : new Retriever(
                 stored,
                 new TemplateWriter(first.codec(), first.spec().lengthLimit()),
-                first.codec().languages(),
-                memory,
                 !withoutMemory,
                 resources);
     return new NeuralTranslator(

@@ -1,6 +1,5 @@
 package trellis.nmt.retrieval;
 
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -8,17 +7,15 @@ import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.search.Hypothesis;
 import trellis.pipeline.Resources;
-import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.memory.LinkTable;
 import trellis.pipeline.memory.TranslationMemory;
-import trellis.pipeline.realtext.StoredLines;
 import trellis.pipeline.translate.Batch;
 import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.TranslationRequest;
 
-/** Finds the draft and the match of each sentence that is to be translated. Thread-safe. */
+/** Writes each sentence's draft and match as its template. Thread-safe. */
 public final class Retriever implements AutoCloseable {
   private static final int[] NOTHING = {};
 
@@ -26,54 +23,46 @@ public final class Retriever implements AutoCloseable {
   @SuppressWarnings("ArrayRecordComponent")
   public record Found(int[] template, @Nullable Match match) {}
 
-  private record Memory(TranslationMemory pairs, LinkTable links) {}
-
+  private final Retrieval stored;
   private final TemplateWriter writer;
-  private final @Nullable Memory memory;
+  private final boolean usesCorpus;
+  private final @Nullable LinkTable links;
   private final @Nullable LineTranslator drafts;
-  private final boolean usersMemory;
   private final @Nullable Ranking ranking;
 
+  /** Null until it is asked for, which it never is beside a user's memory. */
+  private volatile @Nullable TranslationMemory corpus;
+
   /**
-   * Loads the memory and the drafts' system.
+   * Loads the word links and the drafts' system.
    *
-   * @param files the user's memory, which takes the place of the run's; or none
-   * @param ownMemory whether to use the run's corpus if there are no files
+   * @param usesCorpus whether to offer the run's corpus as a memory
    */
   public Retriever(
-      Retrieval stored,
-      TemplateWriter writer,
-      Languages languages,
-      List<Path> files,
-      boolean ownMemory,
-      Resources resources) {
+      Retrieval stored, TemplateWriter writer, boolean usesCorpus, Resources resources) {
+    this.stored = stored;
     this.writer = writer;
-    usersMemory = !files.isEmpty();
-    if (stored.takesMemory()) {
-      TranslationMemory pairs =
-          usersMemory
-              ? TranslationMemory.read(files, languages, writer.words())
-              : new TranslationMemory(
-                  writer.words(), ownMemory ? stored::forEachStoredPair : _ -> {});
-      memory = new Memory(pairs, stored.links());
-    } else {
-      memory = null;
-    }
+    this.usesCorpus = usesCorpus && stored.holdsMemory();
+    links = stored.takesMemory() ? stored.links() : null;
     ranking =
         stored.run().has(Ranking.FILE) ? stored.run().readJson(Ranking.FILE, Ranking.class) : null;
     drafts = stored.takesDrafts() ? stored.openDrafts(resources) : null;
   }
 
-  public Optional<StoredLines> storedLines() {
-    return Optional.ofNullable(memory).map(found -> new StoredLines(found.pairs(), usersMemory));
+  /** The run's corpus as a memory, if it is to be one. */
+  public synchronized Optional<TranslationMemory> corpus() {
+    if (usesCorpus && corpus == null) {
+      corpus = new TranslationMemory(writer.words(), stored::forEachStoredPair);
+    }
+    return Optional.ofNullable(corpus);
   }
 
-  public CompletableFuture<Found> find(String sentence, Batch batch) {
+  public CompletableFuture<Found> find(String sentence, @Nullable Match match, Batch batch) {
     return drafts == null
-        ? LinkedFuture.completed(withMatch(NOTHING, sentence))
+        ? LinkedFuture.completed(withMatch(NOTHING, sentence, match))
         : drafts
             .submit(TranslationRequest.of(sentence).withBatch(batch))
-            .thenApply(found -> withMatch(writer.draft(found.getFirst().text()), sentence));
+            .thenApply(found -> withMatch(writer.draft(found.getFirst().text()), sentence, match));
   }
 
   static List<int[]> draft(LineTranslator system, TemplateWriter writer, List<String> sentences) {
@@ -82,12 +71,11 @@ public final class Retriever implements AutoCloseable {
         .toList();
   }
 
-  private Found withMatch(int[] draft, String sentence) {
-    if (memory == null) {
+  private Found withMatch(int[] draft, String sentence, @Nullable Match match) {
+    if (links == null) {
       return new Found(draft, null);
     }
-    Match match = memory.pairs().nearest(sentence).orElse(null);
-    int[] marked = match == null ? writer.noMatch() : writer.match(sentence, match, memory.links());
+    int[] marked = match == null ? writer.noMatch() : writer.match(sentence, match, links);
     return new Found(TemplateWriter.join(draft, marked), match);
   }
 
@@ -97,7 +85,8 @@ public final class Retriever implements AutoCloseable {
       return outputs;
     }
     // A draft knows nothing of the user's memory, so it must not overrule a match there.
-    boolean withDraft = !usersMemory || found.match() == null;
+    TranslationMemory own = corpus;
+    boolean withDraft = found.match() == null || (own != null && own.holds(found.match()));
     return ranking.rank(outputs, writer.evidenceIn(found.template()), withDraft, lengthPenalty);
   }
 
@@ -109,7 +98,7 @@ public final class Retriever implements AutoCloseable {
       return writer.codec().encodeTypedTemplate(template);
     }
     int[] given = writer.typed(template, /* asDraft= */ drafts != null);
-    return drafts != null && memory != null ? TemplateWriter.join(given, writer.noMatch()) : given;
+    return drafts != null && links != null ? TemplateWriter.join(given, writer.noMatch()) : given;
   }
 
   @Override

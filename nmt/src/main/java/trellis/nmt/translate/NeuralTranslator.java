@@ -21,9 +21,9 @@ import trellis.nmt.search.Request;
 import trellis.nmt.search.Scheduler;
 import trellis.nmt.search.SearchSettings;
 import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.memory.TranslationMemory;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.realtext.ModelText;
-import trellis.pipeline.realtext.StoredLines;
 import trellis.pipeline.results.RunResults.GatedWord;
 import trellis.pipeline.stages.ScoreStage;
 import trellis.pipeline.translate.Batch;
@@ -129,8 +129,8 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   }
 
   @Override
-  public Optional<StoredLines> storedLines() {
-    return retriever == null ? Optional.empty() : retriever.storedLines();
+  public Optional<TranslationMemory> corpus() {
+    return retriever == null ? Optional.empty() : retriever.corpus();
   }
 
   @Override

@@ -8,9 +8,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.TextCodec;
-import trellis.nmt.retrieval.Retriever;
 import trellis.parsing.Template;
-import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.TranslationResult;
 
 /**
@@ -31,7 +29,6 @@ record ResultAssembler(
       IntStream.Builder ids = IntStream.builder();
       IntStream.Builder template = IntStream.builder();
       boolean guided = false;
-      List<TranslationResult.Detail> matches = new ArrayList<>();
       double logProbability = 0;
       double score = 0;
       List<Outcome> outcomes = ofRank(parts, rank);
@@ -41,17 +38,10 @@ record ResultAssembler(
           IntStream.of(outcome.attempt().template()).forEach(template);
           guided = true;
         }
-        Retriever.Found retrieved = outcome.attempt().retrieved();
-        if (retrieved != null && retrieved.match() != null) {
-          matches.add(retrieved.match());
-        }
         logProbability += outcome.hypothesis().logProbability();
         score += outcome.hypothesis().score() / parts.size();
       }
       Map<String, List<TranslationResult.Detail>> details = new LinkedHashMap<>();
-      if (!matches.isEmpty()) {
-        details.put(Match.DETAILS, matches);
-      }
       if (attentionMaps != null) {
         details.put("attention", attentionMaps.apply(outcomes));
       }

@@ -1,6 +1,5 @@
 package trellis.nmt.translate;
 
-
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -44,7 +43,7 @@ record TemplateFinder(
       return predicted(line, part);
     }
     return retriever
-        .find(codec.decode(part), line.request().batch())
+        .find(codec.decode(part), line.request().guidance().match(), line.request().batch())
         .thenCompose(
             found ->
                 predicted(line, part)
@@ -71,6 +70,11 @@ record TemplateFinder(
         ? codec.encodeTypedTemplate(template)
         : TemplateWriter.join(
             codec.encodeTypedTemplate(TemplateWriter.predictedPart(template)),
-            LinkedFuture.await(retriever.find(source, Batch.NONE)).template());
+            LinkedFuture.await(
+                    retriever.find(
+                        source,
+                        retriever.corpus().flatMap(corpus -> corpus.nearest(source)).orElse(null),
+                        Batch.NONE))
+                .template());
   }
 }

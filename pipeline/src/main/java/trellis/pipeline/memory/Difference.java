@@ -19,33 +19,11 @@ public record Difference(BitSet outdated, BitSet added) {
     List<String> before = words.of(match.source());
     var added = new BitSet();
     var removed = new BitSet();
-    compare(now, before, added, removed);
+    for (Edit edit : Edit.between(before, now)) {
+      removed.set(edit.from(), edit.end());
+      added.set(edit.newFrom(), edit.newEnd());
+    }
     return new Difference(outdated(before, removed, words.of(match.target()), links), added);
-  }
-
-  /** Marks in each sentence what is outside their longest common subsequence. */
-  private static void compare(List<String> a, List<String> b, BitSet onlyA, BitSet onlyB) {
-    int[][] common = new int[a.size() + 1][b.size() + 1];
-    for (int i = a.size() - 1; i >= 0; i--) {
-      for (int j = b.size() - 1; j >= 0; j--) {
-        common[i][j] =
-            a.get(i).equals(b.get(j))
-                ? common[i + 1][j + 1] + 1
-                : Math.max(common[i + 1][j], common[i][j + 1]);
-      }
-    }
-    onlyA.set(0, a.size());
-    onlyB.set(0, b.size());
-    for (int i = 0, j = 0; i < a.size() && j < b.size(); ) {
-      if (a.get(i).equals(b.get(j))) {
-        onlyA.clear(i++);
-        onlyB.clear(j++);
-      } else if (common[i + 1][j] >= common[i][j + 1]) {
-        i++;
-      } else {
-        j++;
-      }
-    }
   }
 
   private static BitSet outdated(

@@ -6,7 +6,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.function.BiConsumer;
@@ -17,9 +16,11 @@ import trellis.pipeline.translate.Match;
 import trellis.text.InputException;
 import trellis.text.Lines;
 import trellis.text.PairFile;
+import trellis.text.PairFile.Pair;
 import trellis.text.ParallelCorpus;
+import trellis.text.Tokenizer;
 
-/** Stored translations, to be found by a source that is equal or similar. Thread-safe. */
+/** One file's or corpus's translations, to be found by an equal or a similar source. Immutable. */
 public final class TranslationMemory {
   /** A worse match shares little but punctuation and articles. */
   public static final double LEAST_SIMILARITY = 0.3;
@@ -27,56 +28,51 @@ public final class TranslationMemory {
   private static final int CHUNK = 8192;
 
   private final Words words;
-  private final SequencedMap<String, String> targets = new LinkedHashMap<>();
-  private final List<Map.Entry<String, String>> pairs;
+
+  /** By their source's {@link #key}, each list in the order of its file. */
+  private final SequencedMap<String, List<Pair>> pairs;
+
+  private final List<String> keys;
   private final Object2IntMap<String> ids = new Object2IntOpenHashMap<>();
   private final FuzzyIndex index;
 
   /**
-   * Leaves out pairs with a blank side. Of those with the same source it keeps the last.
+   * A corpus as a memory. Of its pairs with the same source it keeps the last, since a corpus's
+   * variants are no rival decisions.
    *
    * @param stream gives each source and its translation to its argument
    */
   public TranslationMemory(Words words, Consumer<BiConsumer<String, String>> stream) {
+    this(gather(add -> stream.accept((s, t) -> add.accept(new Pair(s, t, 0))), false), words);
+  }
+
+  private TranslationMemory(SequencedMap<String, List<Pair>> pairs, Words words) {
     this.words = words;
-    stream.accept(
-        (source, target) -> {
-          if (!Lines.isBlank(source) && !Lines.isBlank(target)) {
-            // A tab separates the fields of what translate prints.
-            targets.putLast(key(source), target.strip().replace('\t', ' '));
-          }
-        });
-    pairs = List.copyOf(targets.entrySet());
+    this.pairs = pairs;
+    keys = List.copyOf(pairs.keySet());
     ids.defaultReturnValue(-1);
     List<int[]> sources = new ArrayList<>();
-    for (int first = 0; first < pairs.size(); first += CHUNK) {
-      pairs.subList(first, Math.min(first + CHUNK, pairs.size())).parallelStream()
-          .map(pair -> words.of(pair.getKey()))
+    for (int first = 0; first < keys.size(); first += CHUNK) {
+      keys.subList(first, Math.min(first + CHUNK, keys.size())).parallelStream()
+          .map(words::of)
           .toList()
           .forEach(source -> sources.add(source.stream().mapToInt(this::add).toArray()));
     }
     index = new FuzzyIndex(sources, ids.size());
   }
 
-  /** Reads one TMX or TSV file, or a file for each side. */
-  public static TranslationMemory read(List<Path> files, Languages languages, Words words) {
+  /** A memory that keeps every translation of a source. */
+  static TranslationMemory of(Languages languages, Consumer<Consumer<Pair>> stream) {
+    return new TranslationMemory(
+        gather(stream, /* keepsRivals= */ true), new Words(Tokenizer.of(languages.tokenized())));
+  }
+
+  /** Reads one TMX, TSV, PO or XLIFF file, or a file of lines for each language. */
+  public static TranslationMemory read(List<Path> files, Languages languages) {
     if (files.isEmpty() || files.size() > 2) {
-      throw new InputException("a memory is one TMX or TSV file, or a file for each language");
+      throw new InputException("a memory is one file, or a file for each language");
     }
-    var memory =
-        new TranslationMemory(
-            words,
-            add -> {
-              if (files.size() == 2) {
-                ParallelCorpus.forEach(files.getFirst(), files.getLast(), add);
-              } else {
-                PairFile.forEach(
-                    files.getFirst(),
-                    languages.source(),
-                    languages.target(),
-                    pair -> add.accept(pair.source(), pair.target()));
-              }
-            });
+    TranslationMemory memory = of(languages, add -> forEachPair(files, languages, add));
     if (memory.size() == 0) {
       throw new InputException(
           "%s holds no translation from %s to %s"
@@ -85,8 +81,38 @@ public final class TranslationMemory {
     return memory;
   }
 
-  private static String key(String source) {
-    return Lines.normalize(source.strip());
+  private static void forEachPair(List<Path> files, Languages languages, Consumer<Pair> add) {
+    Path file = files.getFirst();
+    if (files.size() == 2) {
+      ParallelCorpus.forEach(file, files.getLast(), (s, t) -> add.accept(new Pair(s, t, 0)));
+    } else {
+      PairFile.forEachStored(file, languages.source(), languages.target(), add);
+    }
+  }
+
+  /** Leaves out pairs with a blank side. */
+  private static SequencedMap<String, List<Pair>> gather(
+      Consumer<Consumer<Pair>> stream, boolean keepsRivals) {
+    SequencedMap<String, List<Pair>> pairs = new LinkedHashMap<>();
+    stream.accept(
+        pair -> {
+          if (!Lines.isBlank(pair.source()) && !Lines.isBlank(pair.target())) {
+            String key = key(pair.source());
+            List<Pair> same = keepsRivals ? pairs.get(key) : null;
+            if (same == null) {
+              same = new ArrayList<>(1);
+            }
+            same.add(pair);
+            pairs.putLast(key, same);
+          }
+        });
+    return pairs;
+  }
+
+  /** Sources are equal if they differ only in their kinds and amounts of whitespace. */
+  static String key(String source) {
+    String key = String.join(" ", Lines.words(source));
+    return key.equals(source) ? source : key; // The pair holds that string already.
   }
 
   private int add(String word) {
@@ -94,35 +120,50 @@ public final class TranslationMemory {
     return known >= 0 ? known : ids.size() - 1;
   }
 
+  /** The number of distinct sources. */
   public int size() {
-    return pairs.size();
+    return keys.size();
   }
 
-  /** Gives each source and its translation, the oldest first. */
+  /** Gives each source and its last translation, the oldest first. */
   public void forEach(BiConsumer<String, String> pair) {
-    targets.forEach(pair);
+    pairs.forEach((key, same) -> pair.accept(key, same.getLast().target()));
   }
 
-  /** The pair with this very source, case included. Spaces at its ends do not count. */
-  public Optional<Match> exact(String source) {
-    String key = key(source);
-    return Optional.ofNullable(targets.get(key)).map(target -> new Match(key, target, 1));
+  /** The pairs with this very source, case included, in the order of their file. */
+  List<Pair> withSource(String source) {
+    return pairs.getOrDefault(key(source), List.of());
+  }
+
+  /** Whether a match is one of its pairs. */
+  public boolean holds(Match match) {
+    return withSource(match.source()).stream().anyMatch(p -> p.target().equals(match.target()));
   }
 
   /** The pair whose source is most similar, if any reaches {@link #LEAST_SIMILARITY}. */
   public Optional<Match> nearest(String source) {
-    return exact(source).or(() -> nearest(source, _ -> true));
+    return nearest(source, LEAST_SIMILARITY);
   }
 
   /** The same, among the pairs whose source is allowed. */
   public Optional<Match> nearest(String source, Predicate<String> allowed) {
+    return search(source, LEAST_SIMILARITY, allowed);
+  }
+
+  Optional<Match> nearest(String source, double least) {
+    return pairs.containsKey(key(source))
+        ? Optional.of(match(source, 1))
+        : search(source, least, _ -> true);
+  }
+
+  private Optional<Match> search(String source, double least, Predicate<String> allowed) {
     int[] query = words.of(source).stream().mapToInt(ids::getInt).toArray();
-    return Optional.ofNullable(
-            index.nearest(query, LEAST_SIMILARITY, s -> allowed.test(pairs.get(s).getKey())))
-        .map(
-            hit -> {
-              Map.Entry<String, String> pair = pairs.get(hit.sentence());
-              return new Match(pair.getKey(), pair.getValue(), hit.similarity());
-            });
+    return Optional.ofNullable(index.nearest(query, least, s -> allowed.test(keys.get(s))))
+        .map(hit -> match(keys.get(hit.sentence()), hit.similarity()));
+  }
+
+  private Match match(String source, double similarity) {
+    Pair pair = withSource(source).getLast();
+    return new Match(pair.source(), pair.target(), similarity);
   }
 }

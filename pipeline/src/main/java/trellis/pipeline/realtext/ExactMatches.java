@@ -2,25 +2,21 @@ package trellis.pipeline.realtext;
 
 import java.util.Collections;
 import java.util.List;
-import java.util.Locale;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import trellis.pipeline.corpus.Languages;
-import trellis.pipeline.stretches.Stretch;
-import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.pipeline.memory.MatchCheck;
 import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Match;
+import trellis.pipeline.translate.Review;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
 
 /**
- * Answers a line that the memory holds with its stored translation, and passes the others on. A
- * user's memory is trusted in all but the glossary's terms. A corpus may be noisy, so its
- * translation must keep every guarantee. One that is refused still serves as the template.
+ * Answers a whole line that a memory holds with its stored translation, and passes the others on.
+ * No other line may come back as a stored translation without a mark.
  */
-record ExactMatches(
-    LineTranslator others, GuidedTranslator model, StoredLines memory, Treatment treatment)
+record ExactMatches(LineTranslator others, GuidedTranslator model, StoredTranslations stored)
     implements LineTranslator {
   @Override
   public Languages languages() {
@@ -35,44 +31,25 @@ record ExactMatches(
   @Override
   public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
     int copies = model.samples() ? model.nbest(request) : 1;
-    return answer(request)
-        .map(stored -> LinkedFuture.completed(Collections.nCopies(copies, stored)))
-        .orElseGet(() -> others.submit(request));
+    return stored
+        .find(request)
+        .map(result -> LinkedFuture.completed(Collections.nCopies(copies, result)))
+        .orElseGet(() -> others.submit(request).thenApply(found -> checked(request, found)));
   }
 
-  private Optional<TranslationResult> answer(TranslationRequest request) {
-    if (!request.parts().isEmpty()) {
-      return Optional.empty();
+  /** {@link NearMatches} sees stand-ins, so putting the real text back can still give a match's. */
+  private static List<TranslationResult> checked(
+      TranslationRequest request, List<TranslationResult> found) {
+    String line = Invisible.strip(request.source());
+    return found.stream().map(result -> checked(line, result)).toList();
+  }
+
+  private static TranslationResult checked(String line, TranslationResult result) {
+    List<Match> matches = Match.allBehind(result);
+    if (result.review().has(Review.Kind.MATCH_DIFFERENCE) || matches.size() != 1) {
+      return result;
     }
-    String line = request.source();
-    return memory
-        .exact(treatment.plain ? line : Invisible.strip(line))
-        .or(() -> memory.exact(line))
-        .filter(this::isFit)
-        .map(match -> match.asResult().withText(spacedLike(line, match.target())));
-  }
-
-  private String spacedLike(String line, String text) {
-    return treatment.plain
-        ? text
-        : line.substring(0, line.length() - line.stripLeading().length())
-            + text
-            + line.substring(line.stripTrailing().length());
-  }
-
-  private boolean isFit(Match match) {
-    Marked source = treatment.readSource(match.source());
-    List<Stretch> stretches = source.stretches();
-    if (memory.trusted()) {
-      String target = match.target().toLowerCase(Locale.ROOT);
-      return stretches.stream()
-          .filter(stretch -> stretch.kind() == Kind.TERM)
-          .allMatch(term -> target.contains(term.output().toLowerCase(Locale.ROOT)));
-    }
-    var guarantee =
-        new Guarantee(
-            treatment, Guarantee.Context.of(match.source(), stretches), source, stretches);
-    return guarantee.holds(guarantee.read(match.target()));
+    return new MatchCheck(line, matches.getFirst()).flag(result);
   }
 
   @Override

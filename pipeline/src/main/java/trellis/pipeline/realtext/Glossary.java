@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import trellis.pipeline.stretches.Stretch;
 import trellis.text.InputException;
@@ -24,15 +25,29 @@ public final class Glossary {
   public static final Glossary NONE = new Glossary(Map.of());
 
   private static final int MAX_TERM_LENGTH = 200;
+  private static final String TOO_LONG =
+      "a term or its translation is over " + MAX_TERM_LENGTH + " characters";
 
   private final Map<String, String> translations = new HashMap<>();
   private final int longest;
 
+  /** Has the terms that this one lacks. */
+  private final @Nullable Glossary fallback;
+
   /** From each term to its translation. */
   public Glossary(Map<String, String> terms) {
+    this(terms, null);
+  }
+
+  private Glossary(Map<String, String> terms, @Nullable Glossary fallback) {
+    this.fallback = fallback;
     terms.forEach((term, translation) -> translations.put(clean(term), clean(translation)));
     if (translations.containsKey("") || translations.containsValue("")) {
       throw new InputException("a glossary's terms and translations cannot be blank");
+    }
+    if (translations.entrySet().stream()
+        .anyMatch(term -> isTooLong(term.getKey(), term.getValue()))) {
+      throw new InputException(TOO_LONG);
     }
     new TreeMap<>(translations)
         .forEach(
@@ -42,7 +57,18 @@ public final class Glossary {
               translations.putIfAbsent(initial + term.substring(second), translation);
               translations.putIfAbsent(term.toUpperCase(Locale.ROOT), translation);
             });
-    longest = translations.keySet().stream().mapToInt(String::length).max().orElse(0);
+    int own = translations.keySet().stream().mapToInt(String::length).max().orElse(0);
+    longest = Math.max(own, fallback == null ? 0 : fallback.longest);
+  }
+
+  /** This glossary under a request's own terms, which win. Nothing is copied. */
+  Glossary with(Map<String, String> terms) {
+    return terms.isEmpty() ? this : new Glossary(terms, this);
+  }
+
+  private @Nullable String translationOf(String term) {
+    String own = translations.get(term);
+    return own != null || fallback == null ? own : fallback.translationOf(term);
   }
 
   private static String clean(String term) {
@@ -51,34 +77,70 @@ public final class Glossary {
 
   /** Reads a term and its translation from each row of a TSV file, or each unit of a TMX file. */
   public static Glossary read(Path file, String sourceLanguage, String targetLanguage) {
+    return read(file, sourceLanguage, targetLanguage, _ -> {});
+  }
+
+  /** The same, with a line for the user if some entries lack one of the languages. */
+  public static Glossary read(
+      Path file, String sourceLanguage, String targetLanguage, Consumer<String> notes) {
     Map<String, String> terms = new HashMap<>();
-    PairFile.forEach(
+    List<Long> gaps = new ArrayList<>();
+    PairFile.forEachTerm(
         file,
         sourceLanguage,
         targetLanguage,
         pair -> {
           String term = clean(pair.source());
           String translation = clean(pair.target());
-          if (!term.isEmpty() || !translation.isEmpty()) {
-            String fault = fault(term, translation, terms.putIfAbsent(term, translation));
-            if (fault != null) {
-              throw new InputException(file.toString(), pair.line(), fault);
-            }
+          if (term.isEmpty() || translation.isEmpty()) {
+            gaps.add(pair.line());
+            return;
+          }
+          if (isTooLong(term, translation)) {
+            throw new InputException(file, pair.line(), TOO_LONG);
+          }
+          String earlier = terms.putIfAbsent(term, translation);
+          if (earlier != null && !earlier.equals(translation)) {
+            throw new InputException(
+                file,
+                pair.line(),
+                "'%s' already has the translation '%s'".formatted(term, earlier));
           }
         });
+    if (!gaps.isEmpty()) {
+      if (terms.isEmpty()) {
+        throw new InputException(
+            file, gaps.getFirst(), "no entry has both a term and its translation");
+      }
+      notes.accept(
+          String.format(
+              Locale.ROOT,
+              "%s: skipped %,d of %,d entries that lack %s or %s, the first at line %d",
+              file,
+              gaps.size(),
+              gaps.size() + terms.size(),
+              sourceLanguage,
+              targetLanguage,
+              gaps.getFirst()));
+    }
     return new Glossary(terms);
   }
 
-  private static @Nullable String fault(String term, String translation, @Nullable String earlier) {
-    if (term.isEmpty() || translation.isEmpty()) {
-      return "a glossary needs both a term and its translation";
+  private static boolean isTooLong(String term, String translation) {
+    return Math.max(term.length(), translation.length()) > MAX_TERM_LENGTH;
+  }
+
+  /** Whether a text has a phrase as whole words, case aside: "supported" has no "port". */
+  static boolean hasWords(String text, String phrase) {
+    String all = clean(text).toLowerCase(Locale.ROOT);
+    String wanted = phrase.toLowerCase(Locale.ROOT);
+    BitSet edges = wordEdges(all);
+    for (int at = all.indexOf(wanted); at >= 0; at = all.indexOf(wanted, at + 1)) {
+      if (edges.get(at) && edges.get(at + wanted.length())) {
+        return true;
+      }
     }
-    if (Math.max(term.length(), translation.length()) > MAX_TERM_LENGTH) {
-      return "a term or its translation is over " + MAX_TERM_LENGTH + " characters";
-    }
-    return earlier == null || earlier.equals(translation)
-        ? null
-        : "'%s' already has the translation '%s'".formatted(term, earlier);
+    return false;
   }
 
   boolean isEmpty() {
@@ -129,7 +191,7 @@ public final class Glossary {
           end = edges.nextSetBit(end + 1)) {
         if (!Lines.isWhitespace(text.charAt(end - 1))) {
           String words = text.substring(start, end);
-          String translation = translations.get(String.join(" ", Lines.words(words)));
+          String translation = translationOf(String.join(" ", Lines.words(words)));
           if (translation != null) {
             matches.add(new Stretch(Stretch.Kind.TERM, start, words, translation));
           }

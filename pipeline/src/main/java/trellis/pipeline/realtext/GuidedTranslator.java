@@ -1,6 +1,7 @@
 package trellis.pipeline.realtext;
 
 import java.util.Optional;
+import trellis.pipeline.memory.TranslationMemory;
 import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.TranslationRequest;
 
@@ -21,8 +22,8 @@ public interface GuidedTranslator extends LineTranslator {
     return 0;
   }
 
-  /** Its translation memory, if it has one. */
-  default Optional<StoredLines> storedLines() {
+  /** Its training corpus, if that is its memory unless the user gives one. */
+  default Optional<TranslationMemory> corpus() {
     return Optional.empty();
   }
 

@@ -7,10 +7,10 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import trellis.parsing.Symbol;
 import trellis.parsing.Template;
 import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.memory.Memories;
 import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Review;
@@ -44,15 +44,19 @@ public final class RealText implements LineTranslator {
     Languages languages = model.languages();
     boolean plain = Objects.requireNonNullElse(settings.plain(), languages.tokenized());
     boolean untreated = plain && settings.glossary().isEmpty();
-    StoredLines memory = model.storedLines().orElse(null);
-    if (untreated && memory == null) {
-      return model;
+    Memories memories = settings.memories();
+    if (memories.files().isEmpty()) {
+      memories = model.corpus().map(memories::withCorpus).orElse(memories);
     }
     var treatment =
         new Treatment(
             model.modelText(), languages.source(), languages.target(), plain, settings.glossary());
-    LineTranslator treated = untreated ? model : new RealText(model, treatment);
-    return memory == null ? treated : new ExactMatches(treated, model, memory, treatment);
+    if (memories.isEmpty()) {
+      return untreated ? model : new RealText(model, treatment);
+    }
+    var stored = new StoredTranslations(memories, treatment, settings.glossary());
+    var matched = new NearMatches(model, stored);
+    return new ExactMatches(untreated ? matched : new RealText(matched, treatment), model, stored);
   }
 
   @Override
@@ -117,7 +121,7 @@ public final class RealText implements LineTranslator {
         .submit(free)
         .thenCompose(
             found -> {
-              results.add(List.of(first), List.of(withStored(free, found)));
+              results.add(List.of(first), List.of(found));
               return retry(results);
             });
   }
@@ -136,17 +140,6 @@ public final class RealText implements LineTranslator {
               results.add(attempts, found);
               return results.finish();
             });
-  }
-
-  /** A sentence of a longer line may be in the memory too. Its translation is checked like any. */
-  private List<TranslationResult> withStored(
-      TranslationRequest sentence, List<TranslationResult> found) {
-    return model
-        .storedLines()
-        .filter(_ -> sentence.parts().isEmpty() && !model.samples())
-        .flatMap(memory -> memory.exact(sentence.source()))
-        .map(match -> Stream.concat(Stream.of(match.asResult()), found.stream()).toList())
-        .orElse(found);
   }
 
   private List<TranslationResult> assemble(Line line, List<List<TranslationResult>> sentences) {

@@ -16,12 +16,16 @@ public record Match(String source, String target, double similarity)
   /** The name of the details that hold a result's matches, one for each sentence that has one. */
   public static final String DETAILS = "matches";
 
-  /** The first match behind a result. */
-  public static @Nullable Match behind(TranslationResult result) {
+  /** The matches behind a result, in the order of its sentences. */
+  public static List<Match> allBehind(TranslationResult result) {
     return result.details().getOrDefault(DETAILS, List.of()).stream()
         .map(Match.class::cast)
-        .findFirst()
-        .orElse(null);
+        .toList();
+  }
+
+  /** The first of them. */
+  public static @Nullable Match behind(TranslationResult result) {
+    return allBehind(result).stream().findFirst().orElse(null);
   }
 
   /** Whether a result is the stored translation of its whole source, and no model had a part. */
@@ -31,11 +35,6 @@ public record Match(String source, String target, double similarity)
         && match.similarity == 1
         && result.score() == 0
         && Lines.words(result.text()).equals(Lines.words(match.target));
-  }
-
-  /** The stored translation as the output, which is taken as certain. */
-  public TranslationResult asResult() {
-    return new TranslationResult(target, 0, 0.0, null, Map.of(DETAILS, List.of(this)));
   }
 
   /** Nobody asked for it, so text output leaves it out. */

@@ -44,6 +44,10 @@ public record TranslationResult(
     return new TranslationResult(other, score, logProbability, template, details, review);
   }
 
+  public TranslationResult withDetails(Map<String, List<Detail>> others) {
+    return new TranslationResult(text, score, logProbability, template, others, review);
+  }
+
   public TranslationResult withReview(Review other) {
     return new TranslationResult(text, score, logProbability, template, details, other);
   }

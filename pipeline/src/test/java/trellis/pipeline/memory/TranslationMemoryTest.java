@@ -94,9 +94,9 @@ class TranslationMemoryTest {
   void anExactMatchKeepsItsCaseAndTheLastCopyWins() {
     TranslationMemory memory =
         memory("Open file", "alt", "open file", "klein", "Open file", "neu", "Open file", " ");
-    assertEquals("neu", memory.exact(" Open file").orElseThrow().target());
+    assertEquals("neu", memory.withSource(" Open file").getLast().target());
     assertEquals("klein", memory.nearest("open file").orElseThrow().target());
-    assertEquals(Optional.empty(), memory.exact("OPEN FILE"));
+    assertEquals(List.of(), memory.withSource("OPEN FILE"));
     assertEquals(new Match("Open file", "neu", 0.5), memory.nearest("Open door").orElseThrow());
     assertEquals(Optional.empty(), memory.nearest("Close the door"));
     assertEquals(Optional.empty(), memory.nearest(""));
@@ -107,7 +107,7 @@ class TranslationMemoryTest {
   void aVeryLongSentenceIsFoundOnlyExactly() {
     String line = "word ".repeat(40_000).strip();
     TranslationMemory memory = memory(line, "lang");
-    assertTrue(memory.exact(line).isPresent());
+    assertTrue(memory.nearest(line).isPresent());
     assertEquals(Optional.empty(), memory.nearest(line + " more"));
   }
 
