@@ -176,7 +176,9 @@ class MemoriesTest {
     remember("Open the door\tTür auf\n", "Open the gate\tTor auf\nOpen the big file\tDatei auf\n");
     model =
         request ->
-            request.guidance().match() == null ? "frei" : "wie " + request.guidance().match().target();
+            request.guidance().match() == null
+                ? "frei"
+                : "wie " + request.guidance().match().target();
     assertEquals("wie Tür auf", translate("Open the box").text());
     assertEquals("wie Datei auf", translate("Open the big box").text());
     assertEquals(0.75, Match.behind(translate("Open the big box")).similarity());
