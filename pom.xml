@@ -11,6 +11,7 @@
     <module>kernels</module>
     <module>engine</module>
     <module>text</module>
+    <module>documents</module>
     <module>parsing</module>
     <module>runs</module>
     <module>pipeline</module>
@@ -29,6 +30,7 @@
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <jcuda.version>12.6.0</jcuda.version>
+    <commonmark.version>0.33.0</commonmark.version>
     <jmh.version>1.37</jmh.version>
     <!-- Pass -Dformat.flags=-i to reformat the sources instead of checking them. -->
     <format.flags>--dry-run --set-exit-if-changed</format.flags>
@@ -59,6 +61,11 @@
       <dependency>
         <groupId>trellis</groupId>
         <artifactId>trellis-text</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>trellis</groupId>
+        <artifactId>trellis-documents</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -187,6 +194,31 @@
         <groupId>com.ibm.icu</groupId>
         <artifactId>icu4j</artifactId>
         <version>78.3</version>
+      </dependency>
+      <dependency>
+        <groupId>org.jsoup</groupId>
+        <artifactId>jsoup</artifactId>
+        <version>1.24.1</version>
+      </dependency>
+      <dependency>
+        <groupId>org.commonmark</groupId>
+        <artifactId>commonmark</artifactId>
+        <version>${commonmark.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.commonmark</groupId>
+        <artifactId>commonmark-ext-footnotes</artifactId>
+        <version>${commonmark.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.commonmark</groupId>
+        <artifactId>commonmark-ext-gfm-strikethrough</artifactId>
+        <version>${commonmark.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.commonmark</groupId>
+        <artifactId>commonmark-ext-gfm-tables</artifactId>
+        <version>${commonmark.version}</version>
       </dependency>
       <dependency>
         <!-- Only for segment.srx, its rules for the ends of sentences. None of its code runs. -->

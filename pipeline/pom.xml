@@ -11,6 +11,10 @@
   <dependencies>
     <dependency>
       <groupId>trellis</groupId>
+      <artifactId>trellis-documents</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>trellis</groupId>
       <artifactId>trellis-engine</artifactId>
     </dependency>
     <dependency>
