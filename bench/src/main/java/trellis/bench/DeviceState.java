@@ -7,7 +7,7 @@ import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.State;
 import trellis.engine.DeviceChoice;
-import trellis.kernels.DataType;
+import trellis.kernels.WeightType;
 import trellis.kernels.cuda.CudaDevice.GemmLibrary;
 
 /** A choice of device as JMH parameters, so that it reaches forks and JMH's own results. */
@@ -32,7 +32,7 @@ public class DeviceState {
 
   /** The parameters of a {@link Suite}, to which it can add its own. */
   public static Map<String, List<String>> parameters(DeviceChoice choice) {
-    DataType type = choice.precision();
+    WeightType type = choice.precision();
     return new HashMap<>(
         Map.of(
             "device",
@@ -50,7 +50,7 @@ public class DeviceState {
   public DeviceChoice choice() {
     return new DeviceChoice(
         device,
-        precision.equals(USUAL) ? null : DataType.valueOf(precision),
+        precision.equals(USUAL) ? null : WeightType.valueOf(precision),
         threads,
         GemmLibrary.valueOf(gemm),
         streams);

@@ -1,12 +1,12 @@
 package trellis.engine;
 
-import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
+import trellis.kernels.WeightType;
 import trellis.kernels.cpu.CpuDevice;
 import trellis.kernels.cuda.CudaDevice;
 
@@ -21,18 +21,11 @@ import trellis.kernels.cuda.CudaDevice;
  */
 public record DeviceChoice(
     String name,
-    @Nullable DataType precision,
+    @Nullable WeightType precision,
     int threads,
     CudaDevice.GemmLibrary gemm,
     int streams) {
   private static final Pattern NAME = Pattern.compile("auto|cpu|cuda(?::(\\d{1,4}))?");
-
-  public DeviceChoice {
-    if (precision == DataType.I32 || precision == DataType.FP8_WIDE) {
-      throw new IllegalArgumentException(
-          "a device computes in BF16, F32, FP8 or INT8, not in " + precision);
-    }
-  }
 
   /** A device with the default precision and library, and a thread for each core. */
   public static DeviceChoice of(String name) {
@@ -61,15 +54,15 @@ public record DeviceChoice(
       throw new DeviceException(
           "there is no device \"" + name + "\": use auto, cpu, cuda or cuda:N");
     }
-    boolean int8 = precision == DataType.INT8;
+    boolean int8 = precision == WeightType.INT8;
     if (name.equals("cpu") || (name.equals("auto") && (int8 || !CudaDevice.isPresent()))) {
-      if (precision == DataType.FP8) {
+      if (precision == WeightType.FP8) {
         throw new DeviceException("fp8 needs a GPU: the CPU computes in f32, bf16 or int8");
       }
       if (threads < 1) {
         throw new DeviceException("the CPU needs at least one thread");
       }
-      return new CpuDevice(threads, precision == null ? DataType.F32 : precision);
+      return new CpuDevice(threads, precision == null ? WeightType.F32 : precision);
     }
     if (int8) {
       throw new DeviceException("int8 is for the CPU: a GPU searches in bf16 or f32");
@@ -83,7 +76,7 @@ public record DeviceChoice(
             parts.group(1) == null
                 ? turn % Math.max(1, CudaDevice.count())
                 : Integer.parseInt(parts.group(1)),
-            precision == null ? DataType.BF16 : precision,
+            precision == null ? DataType.BF16 : DataType.valueOf(precision.name()),
             gemm,
             streams));
   }
@@ -91,14 +84,14 @@ public record DeviceChoice(
   /** One line that says which device {@link #open} gave, and why. */
   public String explain(Device opened) {
     String reason =
-        !name.equals("auto") || precision == DataType.INT8
+        !name.equals("auto") || precision == WeightType.INT8
             ? "as asked"
             : opened.kind() == Device.Kind.GPU ? "since a GPU was found" : "since no GPU was found";
     return "Device: "
         + opened.name()
         + ", "
-        + opened.productPrecision().name().toLowerCase(Locale.ROOT)
-        + (precision == DataType.BF16 && opened instanceof CpuDevice cpu
+        + opened.weightType().label()
+        + (precision == WeightType.BF16 && opened instanceof CpuDevice cpu
             ? cpu.usesOneDnn() ? " in products, " : " for a search's weights and otherwise f32, "
             : ", ")
         + reason;

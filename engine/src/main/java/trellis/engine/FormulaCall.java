@@ -24,6 +24,7 @@ final class FormulaCall {
   private final Frame frame;
   private final Formula.Plan plan;
   private final boolean takesTotal;
+  private final boolean takesF32Matrix;
 
   FormulaCall(Formula formula, int heads, Argument... arguments) {
     if (arguments.length != formula.arity()) {
@@ -35,6 +36,10 @@ final class FormulaCall {
     for (Argument argument : arguments) {
       switch (argument) {
         case Tensor tensor -> add(tensor);
+        case Parameter parameter when parameter.isFrozen() -> {
+          tensors.add(null);
+          inputs.add(new Evaluate.Values(tape.exactly(parameter).value()));
+        }
         case Parameter parameter -> add(tape.exactly(parameter));
         case Argument.Constant(Input input) -> {
           tensors.add(null);
@@ -45,6 +50,13 @@ final class FormulaCall {
     takesTotal =
         Arrays.stream(arguments)
             .anyMatch(a -> a instanceof Tensor t && t.value().type() == DataType.F32);
+    takesF32Matrix =
+        Arrays.stream(arguments)
+            .anyMatch(
+                a ->
+                    a instanceof Tensor t
+                        && t.value().type() == DataType.F32
+                        && t.value().size() > 1);
     frame = frame(heads);
     List<Boolean> wide = new ArrayList<>();
     List<Boolean> differentiable = new ArrayList<>();
@@ -108,7 +120,7 @@ final class FormulaCall {
     for (boolean wide : plan.wideResults()) {
       int columns = wide ? frame.columns() : 1;
       // A total, and any scalar made of one, stays F32: bf16 would leave a loss three digits.
-      boolean exact = rows == 1 && columns == 1 && (sumRows || takesTotal);
+      boolean exact = takesF32Matrix || (rows == 1 && columns == 1 && (sumRows || takesTotal));
       Tensor result = tape.own(exact ? DataType.F32 : tape.device().precision(), rows, columns);
       results.add(result);
       outputs.add(new Output(result.value(), false));

@@ -1,5 +1,7 @@
 package trellis.engine;
 
+import trellis.kernels.TensorSource;
+
 /** F32 values in the Java heap, row after row. Equality is that of the array's identity. */
 @SuppressWarnings("ArrayRecordComponent")
 public record HostTensor(int rows, int columns, float[] values) implements TensorSource {
@@ -8,6 +10,13 @@ public record HostTensor(int rows, int columns, float[] values) implements Tenso
       throw new IllegalArgumentException(
           values.length + " values do not fill [" + rows + ", " + columns + "]");
     }
+  }
+
+  /** All of a source's values. */
+  public static HostTensor of(TensorSource source) {
+    float[] values = new float[source.rows() * source.columns()];
+    source.read(0, values.length, values);
+    return new HostTensor(source.rows(), source.columns(), values);
   }
 
   @Override

@@ -48,6 +48,11 @@ public final class Operations {
 
   private Operations() {}
 
+  /** A copy in F32 or in the working type. A formula that is given an F32 matrix gives F32. */
+  public static Tensor cast(Tensor x, DataType type) {
+    return Rearrangements.cast(x, type);
+  }
+
   public static Tensor add(Tensor a, Argument b) {
     return ADD.apply(a, b);
   }

@@ -2,10 +2,7 @@ package trellis.engine;
 
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
@@ -25,14 +22,9 @@ public final class ParameterGroup {
   private final List<Matrix> allocated = new ArrayList<>();
   private final Runnable valuesCheck = this::refuseWithoutValues;
 
-  /** The F32 values that inference keeps, each in memory of its own. */
-  private final Map<Parameter, Matrix> inferenceMasters = new HashMap<>();
-
-  private final Set<Parameter> alwaysF32 = new HashSet<>();
-  private boolean forInference;
   private boolean hasValues;
   private boolean dryRun;
-  private int length;
+  private long length;
   private @Nullable Matrix weights;
   private @Nullable Matrix working;
   private @Nullable Matrix gradients;
@@ -57,14 +49,14 @@ public final class ParameterGroup {
     return new ParameterScope(this, "");
   }
 
-  Parameter declare(String parameterName, int rows, int columns, Initializer initializer) {
-    if (hasValues || !allocated.isEmpty()) {
+  Parameter declare(
+      String parameterName, int rows, int columns, Initializer initializer, Parameter.Use use) {
+    if (isInUse()) {
       throw new IllegalStateException("declare " + parameterName + " before any parameter is used");
     }
-    long end = length + Math.ceilDiv((long) rows * columns, ALIGNMENT) * ALIGNMENT;
-    if (rows < 1 || columns < 1 || end > Integer.MAX_VALUE - ALIGNMENT) {
-      throw new IllegalArgumentException(
-          parameterName + " is empty, or takes its group past 2^31 values");
+    long size = Math.ceilDiv((long) rows * columns, ALIGNMENT) * ALIGNMENT;
+    if (rows < 1 || columns < 1 || size > Integer.MAX_VALUE) {
+      throw new IllegalArgumentException(parameterName + " is empty, or has 2^31 values or more");
     }
     if (!takenNames.add(parameterName)) {
       throw new IllegalArgumentException(
@@ -72,15 +64,19 @@ public final class ParameterGroup {
               + parameterName
               + ": give each layer its own scope.child(name)");
     }
-    Parameter parameter = new Parameter(this, parameterName, length, rows, columns, initializer);
+    Parameter parameter =
+        new Parameter(this, parameterName, length, rows, columns, initializer, use);
     parameters.add(parameter);
-    length = (int) end;
+    length += size;
     return parameter;
   }
 
-  Parameter keepF32(Parameter parameter) {
-    alwaysF32.add(parameter);
-    return parameter;
+  boolean isFrozen() {
+    return !parameters.isEmpty() && parameters.getFirst().isFrozen();
+  }
+
+  boolean isInUse() {
+    return hasValues || !allocated.isEmpty() || isFrozen();
   }
 
   /** Work may be captured before the parameters have values, but it cannot run. */
@@ -99,50 +95,6 @@ public final class ParameterGroup {
       throw new IllegalStateException(
           "the parameters of the group " + name + " have no values: initialize or load them first");
     }
-  }
-
-  /** Lays the group out with no F32 copy of a matrix beside its working one. */
-  void keepForInference() {
-    if (!forInference && !allocated.isEmpty()) {
-      throw new IllegalStateException(
-          "loadForInference must come before any other use of the group " + name);
-    }
-    forInference = true;
-    for (Parameter p : parameters) {
-      if (hasMaster(p) && !inferenceMasters.containsKey(p)) {
-        Matrix master =
-            device.precision() == DataType.F32
-                ? device.allocateWeights(p.rows(), p.columns())
-                : device.allocate(DataType.F32, p.rows(), p.columns());
-        allocated.add(master);
-        inferenceMasters.put(p, master);
-      }
-    }
-  }
-
-  /** Norms read their vectors in F32 on any device. */
-  private boolean hasMaster(Parameter p) {
-    return !forInference
-        || p.rows() == 1
-        || alwaysF32.contains(p)
-        || device.precision() == DataType.F32;
-  }
-
-  Matrix masterOf(Parameter p) {
-    Matrix master = forInference ? inferenceMasters.get(p) : p.in(weights());
-    if (master == null) {
-      throw new IllegalStateException(p.name() + " was loaded for inference, and has no F32 copy");
-    }
-    return master;
-  }
-
-  Matrix workingOf(Parameter p) {
-    return device.precision() == DataType.F32 ? masterOf(p) : p.in(working());
-  }
-
-  /** The most precise copy of a parameter. */
-  Matrix bestOf(Parameter p) {
-    return hasMaster(p) ? masterOf(p) : workingOf(p);
   }
 
   Matrix weights() {
@@ -169,10 +121,6 @@ public final class ParameterGroup {
   }
 
   void allocateGradients() {
-    if (forInference) {
-      throw new IllegalStateException(
-          "parameters that were loaded for inference cannot be trained");
-    }
     if (gradients == null) {
       gradients = zeros(DataType.F32);
     }
@@ -180,27 +128,31 @@ public final class ParameterGroup {
 
   /** A vector that is laid out like the parameters, and lives as long. */
   Matrix zeros(DataType type) {
-    Matrix vector = device.allocate(type, 1, length);
+    if (isFrozen()) {
+      throw new IllegalStateException("the group " + name + " is frozen, and cannot be trained");
+    }
+    if (length > Integer.MAX_VALUE - ALIGNMENT) {
+      throw new IllegalArgumentException(
+          "the group "
+              + name
+              + " has over 2^31 values: freeze it, or split it, to train the model");
+    }
+    Matrix vector = device.allocate(type, 1, (int) length);
     allocated.add(vector);
     device.run(new Elementwise.Zero(vector));
     return vector;
   }
 
-  /** Ends a load, which has written the {@link #bestOf best copy} of each parameter. */
+  /** Ends a load, which has written the F32 values. */
   void finishLoading() {
     hasValues = true;
-    if (device.precision() == DataType.F32) {
-      return;
-    }
-    if (forInference) {
-      inferenceMasters.forEach(
-          (p, master) -> device.run(new Elementwise.Copy(master, workingOf(p))));
-    } else {
+    if (device.precision() != DataType.F32) {
       device.run(new Elementwise.Copy(weights(), working()));
     }
   }
 
   void close() {
+    parameters.forEach(Parameter::close);
     allocated.forEach(vector -> vector.buffer().close());
   }
 }

@@ -12,13 +12,24 @@ public record ParameterScope(ParameterGroup group, String prefix) {
   }
 
   public Parameter declare(String name, int rows, int columns, Initializer initializer) {
-    return group.declare(prefix + name, rows, columns, initializer);
+    return group.declare(prefix + name, rows, columns, initializer, Parameter.Use.ANY);
+  }
+
+  /** Declares a matrix whose {@link Parameter#master} is read, and so is kept when it is frozen. */
+  public Parameter declareF32(String name, int rows, int columns, Initializer initializer) {
+    return group.declare(prefix + name, rows, columns, initializer, Parameter.Use.IN_F32);
   }
 
   /**
-   * Declares a matrix whose {@link Parameter#master} is read, and so is kept even for inference.
+   * Declares a matrix that is read as {@link Parameter#weights}, and so is packed when it is
+   * frozen.
    */
-  public Parameter declareF32(String name, int rows, int columns, Initializer initializer) {
-    return group.keepF32(declare(name, rows, columns, initializer));
+  public Parameter declareWeights(String name, int outputs, int inputs, Initializer initializer) {
+    return group.declare(prefix + name, outputs, inputs, initializer, Parameter.Use.PRODUCTS);
+  }
+
+  /** The same for a table with a row for each symbol, which embeds or scores them. */
+  public Parameter declareTable(String name, int rows, int width, Initializer initializer) {
+    return group.declare(prefix + name, rows, width, initializer, Parameter.Use.TABLE);
   }
 }

@@ -12,12 +12,13 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import trellis.kernels.Device;
 import trellis.kernels.Matrix;
+import trellis.kernels.TensorSource;
 
-/** A model's parameters. Declare them all, then {@link #initialize} or {@link #load} them. */
+/**
+ * A model's parameters. Declare them all, {@link #freeze} any groups that are not to change, and
+ * then {@link #initialize} or {@link #load} the others. Only those are listed, trained and saved.
+ */
 public final class Parameters implements AutoCloseable {
-  /** Values reach the device this many at a time, so a stored model is never in the heap. */
-  private static final int CHUNK = 1 << 18;
-
   private final Device device;
   private final List<ParameterGroup> groups = new ArrayList<>();
   private final Set<String> names = new HashSet<>();
@@ -36,17 +37,23 @@ public final class Parameters implements AutoCloseable {
     return groups.getLast();
   }
 
+  /** The groups that are not frozen. */
   public List<ParameterGroup> groups() {
-    return List.copyOf(groups);
+    return groups.stream().filter(group -> !group.isFrozen()).toList();
   }
 
+  /** The parameters that are not frozen. */
   public List<Parameter> all() {
-    return groups.stream().flatMap(group -> group.parameters().stream()).toList();
+    return of(groups());
   }
 
-  /** The number of values. */
+  private static List<Parameter> of(List<ParameterGroup> some) {
+    return some.stream().flatMap(group -> group.parameters().stream()).toList();
+  }
+
+  /** The number of values, frozen or not. */
   public long count() {
-    return all().stream().mapToLong(p -> (long) p.rows() * p.columns()).sum();
+    return of(groups).stream().mapToLong(p -> (long) p.rows() * p.columns()).sum();
   }
 
   /** Draws first values. Each parameter's depend only on the seed and on its name. */
@@ -63,18 +70,28 @@ public final class Parameters implements AutoCloseable {
 
   /** Sets every parameter from the tensor of its name. Other tensors are passed over. */
   public void load(Map<String, ? extends TensorSource> tensors) {
-    write(tensors, "", p -> p.group().bestOf(p));
-    groups.forEach(ParameterGroup::finishLoading);
+    write(tensors, "", p -> p.in(p.group().weights()));
+    groups().forEach(ParameterGroup::finishLoading);
+  }
+
+  /** {@linkplain #freeze Freezes} every group, for a model that only predicts. */
+  public void loadForInference(Map<String, ? extends TensorSource> tensors) {
+    freeze(groups, tensors);
   }
 
   /**
-   * Like {@link #load}, for a model that only predicts: the device holds each matrix once, in its
-   * working type. It must be the parameters' first use.
+   * Gives some groups values that never change, from the tensors of their names. The device holds
+   * each matrix once, in its {@link Device#weightType}. It must be those groups' first use.
    */
-  public void loadForInference(Map<String, ? extends TensorSource> tensors) {
-    requireEach(tensors, "");
-    groups.forEach(ParameterGroup::keepForInference);
-    load(tensors);
+  public void freeze(List<ParameterGroup> some, Map<String, ? extends TensorSource> tensors) {
+    requireEach(of(some), tensors, "");
+    for (ParameterGroup group : some) {
+      if (group.isInUse()) {
+        throw new IllegalStateException(
+            "freezing must come before any other use of the group " + group.name());
+      }
+    }
+    of(some).forEach(p -> p.freeze(device, Objects.requireNonNull(tensors.get(p.name()))));
   }
 
   /**
@@ -92,8 +109,8 @@ public final class Parameters implements AutoCloseable {
 
   /** Copies the values to the host. */
   public Map<String, HostTensor> snapshot() {
-    groups.forEach(ParameterGroup::requireValues);
-    return read("", p -> p.group().bestOf(p));
+    trainable().forEach(ParameterGroup::requireValues);
+    return read("", p -> p.in(p.group().weights()));
   }
 
   /** Copies the gradients to the host. */
@@ -103,7 +120,15 @@ public final class Parameters implements AutoCloseable {
 
   /** Makes room for gradients, which a model that only predicts does without. */
   public void allocateGradients() {
-    groups.forEach(ParameterGroup::allocateGradients);
+    trainable().forEach(ParameterGroup::allocateGradients);
+  }
+
+  private List<ParameterGroup> trainable() {
+    if (all().isEmpty() && count() > 0) {
+      throw new IllegalStateException(
+          "parameters that are all frozen cannot be trained, saved or loaded again");
+    }
+    return groups();
   }
 
   Map<String, HostTensor> read(String prefix, Function<Parameter, Matrix> place) {
@@ -120,21 +145,16 @@ public final class Parameters implements AutoCloseable {
       Map<String, ? extends TensorSource> tensors,
       String prefix,
       Function<Parameter, Matrix> place) {
-    requireEach(tensors, prefix); // A refusal must leave every parameter as it was.
-    float[] chunk = new float[Math.clamp(count(), 1, CHUNK)];
+    requireEach(
+        of(trainable()), tensors, prefix); // A refusal must leave every parameter as it was.
     for (Parameter p : all()) {
-      TensorSource tensor = Objects.requireNonNull(tensors.get(prefix + p.name()));
-      Matrix flat = place.apply(p).reshape(1, p.rows() * p.columns());
-      for (int first = 0, count; first < flat.columns(); first += count) {
-        count = Math.min(chunk.length, flat.columns() - first);
-        tensor.read(first, count, chunk);
-        device.write(flat.columns(first, count), chunk);
-      }
+      device.load(place.apply(p), Objects.requireNonNull(tensors.get(prefix + p.name())));
     }
   }
 
-  private void requireEach(Map<String, ? extends TensorSource> tensors, String prefix) {
-    for (Parameter p : all()) {
+  private static void requireEach(
+      List<Parameter> wanted, Map<String, ? extends TensorSource> tensors, String prefix) {
+    for (Parameter p : wanted) {
       TensorSource tensor = tensors.get(prefix + p.name());
       if (tensor == null || tensor.rows() != p.rows() || tensor.columns() != p.columns()) {
         throw new IllegalArgumentException(

@@ -81,6 +81,21 @@ final class Rearrangements {
     return out;
   }
 
+  static Tensor cast(Tensor x, DataType type) {
+    Tape tape = x.tape();
+    if (type != DataType.F32 && type != tape.device().precision()) {
+      throw new IllegalArgumentException(
+          "a tensor on " + tape.device().name() + " cannot be " + type);
+    }
+    Tensor out = tape.own(type, x.rows(), x.columns());
+    tape.copy(x.value(), out.value(), false);
+    tape.record(
+        List.of(out),
+        List.of(),
+        () -> x.addGradient((dx, accumulate) -> tape.copy(out.gradient(), dx, accumulate)));
+    return out;
+  }
+
   static Tensor transpose(Tensor x) {
     Tape tape = x.tape();
     Tensor out = tape.own(x.value().type(), x.columns(), x.rows());

@@ -4,6 +4,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import trellis.kernels.TensorSource;
 
 /** A matrix in a mapped file. Only the values that are asked for are read. */
 public final class StoredTensor implements TensorSource {
@@ -45,6 +46,11 @@ public final class StoredTensor implements TensorSource {
 
   public Type type() {
     return type;
+  }
+
+  /** All the values, in the Java heap. */
+  public HostTensor toHost() {
+    return HostTensor.of(this);
   }
 
   @Override

@@ -97,6 +97,14 @@ public final class Tape implements AutoCloseable {
     return view(values, values.type());
   }
 
+  /** The same for F32 memory on any device, such as a parameter's master copy or gradient. */
+  public Tensor viewF32(Matrix values) {
+    if (values.type() != DataType.F32) {
+      throw new IllegalArgumentException(values + " is not F32");
+    }
+    return view(values, DataType.F32);
+  }
+
   /** A parameter as a tensor. */
   public Tensor parameter(Parameter parameter) {
     return view(parameter.working());
@@ -235,19 +243,29 @@ public final class Tape implements AutoCloseable {
   }
 
   /**
-   * Writes parameters' gradients, beside the rest of the backward pass if the device can.
+   * Writes parameters' gradients, beside the rest of the backward pass if the device can. If all
+   * are frozen, the writer is not called.
    *
    * @param reads all the tape's matrices that the writer reads, which must not change afterwards
    */
   public void addGradients(List<Parameter> parameters, List<Matrix> reads, ParameterWriter writer) {
+    List<Parameter> trained = trainedAmong(parameters);
+    if (!trained.isEmpty()) {
+      sideWork.start(lanes.current(), trained, reads, () -> writes.write(trained, writer));
+    }
+  }
+
+  private List<Parameter> trainedAmong(List<Parameter> parameters) {
     requireTraining();
-    sideWork.start(lanes.current(), parameters, reads, () -> writes.write(parameters, writer));
+    return parameters.stream().filter(parameter -> !parameter.isFrozen()).toList();
   }
 
   /** Like {@link #addGradients}, for an operation that the device may run together with others. */
   public void queueGradients(List<Parameter> parameters, List<Matrix> reads, GradientOp op) {
-    requireTraining();
-    queue.add(new GradientQueue.Entry(parameters, reads, op), lanes.current());
+    List<Parameter> trained = trainedAmong(parameters);
+    if (!trained.isEmpty()) {
+      queue.add(new GradientQueue.Entry(trained, reads, op), lanes.current());
+    }
   }
 
   private void startBatch(List<GradientQueue.Entry> entries) {
@@ -260,8 +278,10 @@ public final class Tape implements AutoCloseable {
 
   /** Writes parameters' gradients on the critical path. Only the forward pass may call it. */
   public void addGradientsNow(List<Parameter> parameters, ParameterWriter writer) {
-    requireTraining();
-    sideWork.runInTurn(lanes.current(), parameters, () -> writes.write(parameters, writer));
+    List<Parameter> trained = trainedAmong(parameters);
+    if (!trained.isEmpty()) {
+      sideWork.runInTurn(lanes.current(), trained, () -> writes.write(trained, writer));
+    }
   }
 
   /**

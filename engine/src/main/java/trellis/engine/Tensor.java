@@ -12,7 +12,8 @@ import trellis.kernels.Matrix;
 
 /**
  * A matrix [rows, columns] in a {@link Tape}'s computation. It lives until its scope or tape ends.
- * It has the device's working type, except that a total, such as a loss, is F32.
+ * It has the device's working type, except that a total, such as a loss, is F32, and so is what
+ * {@link Operations#cast} has made so.
  */
 public final class Tensor implements Argument {
   /** Writes an operation's share of a gradient. */

@@ -5,8 +5,10 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static trellis.kernels.testing.Refusal.refused;
 
+import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import trellis.engine.layers.EmbeddingTable;
@@ -82,10 +84,48 @@ class WeightsTest {
       assertArrayEquals(weights.get("exact").values(), device.readFloats(model.exact.master()));
       refused("cannot be trained", () -> new AdamW(model.parameters, SETTINGS));
 
-      model.parameters.load(model.parameters.snapshot());
-      assertArrayEquals(expected, model.logits(), "after reading and writing them");
+      refused("all frozen", model.parameters::snapshot);
+      assertArrayEquals(
+          device.readFloats(trainable.table.weight().working()),
+          device.readFloats(model.table.weight().working()));
       model.parameters.close();
       assertEquals(before, device.memory().used());
+    }
+  }
+
+  /** In bf16, a step of 0.0001 would leave a weight of 1 as it was. */
+  @ParameterizedTest
+  @EnumSource(Backend.class)
+  void anOptimiserOfOnesOwnWorksInF32(Backend backend) {
+    try (Device device = backend.open()) {
+      Parameters parameters = new Parameters(device);
+      Parameter p = parameters.newGroup("all").scope().declare("p", 2, 2, Initializer.constant(1));
+      parameters.initialize(1);
+      parameters.allocateGradients();
+      Workspace workspace = new Workspace(device);
+      try (Tape tape = Tape.training(workspace, null, false)) {
+        Tensor exact = Operations.add(Operations.cast(tape.parameter(p), DataType.F32), 1e-4f);
+        assertEquals(1.0001f, exact.toArray()[3], 1e-6);
+        Operations.sum(Operations.square(exact)).backward();
+      }
+      try (Tape tape = Tape.inference(workspace)) {
+        p.assign(
+            Operations.combine(1, tape.viewF32(p.master()), -5e-5f, tape.viewF32(p.gradient())));
+      }
+      assertEquals(0.9999f, device.readFloats(p.master())[3], 1e-6);
+    }
+  }
+
+  @Test
+  void onlyAGroupThatTrainsIsLimitedTo2To31Values() {
+    try (Device device = Backend.CPU.open()) {
+      Parameters parameters = new Parameters(device);
+      ParameterScope scope = parameters.newGroup("all").scope();
+      for (String name : List.of("a", "b", "c")) {
+        scope.declareTable(name, 262_144, 3840, Initializer.constant(0));
+      }
+      assertEquals(3L * 262_144 * 3840, parameters.count());
+      refused("freeze it, or split it", parameters::allocateGradients);
     }
   }
 

@@ -10,10 +10,7 @@ public enum DataType {
   FP8(1),
 
   /** Five bits of exponent and two of fraction, for the wide range of gradients. */
-  FP8_WIDE(1),
-
-  /** Integers with a scale for each row. No buffer has this type: it is a precision of products. */
-  INT8(1);
+  FP8_WIDE(1);
 
   private final int bytes;
 

@@ -20,13 +20,8 @@ public interface Device extends AutoCloseable {
   /** The type of activations and of the working copy of weights: F32 or BF16. */
   DataType precision();
 
-  /**
-   * The type in which linear layers multiply: the working type, FP8 while they train, or INT8 with
-   * weights from {@link #allocateWeights}.
-   */
-  default DataType productPrecision() {
-    return precision();
-  }
+  /** The precision that was asked for: what frozen weights are packed in, unless told otherwise. */
+  WeightType weightType();
 
   /** What sort of processor a device is. */
   enum Kind {
@@ -59,12 +54,13 @@ public interface Device extends AutoCloseable {
   }
 
   /**
-   * Allocates a dense matrix of the working type, for weights that are written once and then only
-   * read. The device may keep them in whatever layout its products read fastest, and in no other.
+   * Takes weights that are only ever read, a piece at a time, and holds them once. The result is a
+   * {@link PackedMatrix}, or a dense {@link Matrix} of the working type if that is the best layout.
+   *
+   * @param type a device may keep more bits than this has, or fewer if that loses nothing
+   * @throws DeviceException.OutOfMemory if they do not fit
    */
-  default Matrix allocateWeights(int rows, int columns) {
-    return allocate(precision(), rows, columns);
-  }
+  WeightMatrix pack(TensorSource from, WeightType type);
 
   /** What is allocated now, the most that ever was, and what more would fit, in bytes. */
   record Memory(long used, long peak, long available) {}
@@ -73,6 +69,19 @@ public interface Device extends AutoCloseable {
 
   /** Fills an F32 or BF16 matrix from the start of an array, which may be reused at once. */
   void write(Matrix to, float[] values);
+
+  /**
+   * Fills a dense F32 or BF16 matrix a piece at a time, so that a large one never fills the heap.
+   */
+  default void load(Matrix to, TensorSource from) {
+    Matrix flat = to.reshape(1, Math.multiplyExact(from.rows(), from.columns()));
+    float[] piece = new float[Math.min(flat.columns(), 1 << 18)];
+    for (int first = 0, count; first < flat.columns(); first += count) {
+      count = Math.min(piece.length, flat.columns() - first);
+      from.read(first, count, piece);
+      write(flat.columns(first, count), piece);
+    }
+  }
 
   /** Fills an I32 matrix from the start of an array, which may be reused at once. */
   void write(Matrix to, int[] values);

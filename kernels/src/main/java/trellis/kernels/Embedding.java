@@ -17,7 +17,7 @@ public sealed interface Embedding extends Op {
    * @param signals F32 [positions, width]; null if positions add nothing
    */
   record Forward(
-      Matrix table,
+      WeightMatrix table,
       Matrix ids,
       float scale,
       @Nullable Matrix signals,
@@ -26,7 +26,8 @@ public sealed interface Embedding extends Op {
       Matrix out)
       implements Embedding {
     public Forward {
-      Require.matrix("the embeddings", out, table.type(), out.rows(), table.columns());
+      Require.matrix(
+          "the embeddings", out, Require.typeFor(table, out), out.rows(), table.columns());
       Require.matrix("the ids", ids, I32, 1, out.rows());
       Require.matrix("the positions", positions, I32, 1, out.rows());
       if (signals != null) {
@@ -36,7 +37,7 @@ public sealed interface Embedding extends Op {
 
     @Override
     public List<Matrix> workingOperands() {
-      return List.of(table);
+      return List.of(out);
     }
 
     @Override

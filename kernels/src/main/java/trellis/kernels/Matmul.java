@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The three matrix products of a linear layer, summed in F32. Weights are [outputs, inputs].
  *
- * <p>A device may keep a repacked copy of weights until their buffer is next written.
+ * <p>A device may keep a repacked copy of a plain matrix of weights until its buffer is next
+ * written.
  */
 public sealed interface Matmul extends Op {
   /**
@@ -18,10 +19,15 @@ public sealed interface Matmul extends Op {
    * @param y of the working type, or F32
    */
   record Forward(
-      Matrix x, Matrix weights, @Nullable Matrix bias, boolean relu, Matrix y, boolean accumulate)
+      Matrix x,
+      WeightMatrix weights,
+      @Nullable Matrix bias,
+      boolean relu,
+      Matrix y,
+      boolean accumulate)
       implements Matmul {
     public Forward {
-      Require.matrix("x", x, weights.type(), x.rows(), weights.columns());
+      Require.matrix("x", x, Require.typeFor(weights, x), x.rows(), weights.columns());
       Require.matrix("y", y, y.type() == F32 ? F32 : x.type(), x.rows(), weights.rows());
       Require.matrix("the bias", bias, y.type(), 1, weights.rows());
       Require.apart("y", y, x, weights);
@@ -39,7 +45,8 @@ public sealed interface Matmul extends Op {
   }
 
   /** {@code dx = dy weights}, plus the old dx if {@code accumulate}. */
-  record InputGradient(Matrix dy, Matrix weights, Matrix dx, boolean accumulate) implements Matmul {
+  record InputGradient(Matrix dy, WeightMatrix weights, Matrix dx, boolean accumulate)
+      implements Matmul {
     public InputGradient {
       requireInputGradient(dy, weights, dx);
     }
@@ -56,7 +63,7 @@ public sealed interface Matmul extends Op {
   }
 
   /** {@code dx = dy weights} where {@code x > 0}, and 0 elsewhere: x is the output of a ReLU. */
-  record InputGradientThroughRelu(Matrix dy, Matrix weights, Matrix x, Matrix dx)
+  record InputGradientThroughRelu(Matrix dy, WeightMatrix weights, Matrix x, Matrix dx)
       implements Matmul {
     public InputGradientThroughRelu {
       requireInputGradient(dy, weights, dx);
@@ -137,9 +144,9 @@ public sealed interface Matmul extends Op {
     }
   }
 
-  private static void requireInputGradient(Matrix dy, Matrix weights, Matrix dx) {
-    Require.matrix("dy", dy, weights.type(), dy.rows(), weights.rows());
-    Require.matrix("dx", dx, weights.type(), dy.rows(), weights.columns());
+  private static void requireInputGradient(Matrix dy, WeightMatrix weights, Matrix dx) {
+    Require.matrix("dy", dy, Require.typeFor(weights, dy), dy.rows(), weights.rows());
+    Require.matrix("dx", dx, dy.type(), dy.rows(), weights.columns());
     Require.apart("dx", dx, dy, weights);
   }
 }

@@ -6,7 +6,8 @@ package trellis.kernels;
  * @param offset the index in the buffer of the first element
  * @param stride the distance between rows, in elements
  */
-public record Matrix(Buffer buffer, long offset, int rows, int columns, int stride) {
+public record Matrix(Buffer buffer, long offset, int rows, int columns, int stride)
+    implements WeightMatrix {
   public Matrix {
     long end = rows == 0 ? offset : offset + (long) (rows - 1) * stride + columns;
     if (offset < 0 || rows < 0 || columns < 0 || stride < columns || end > buffer.length()) {
@@ -26,11 +27,13 @@ public record Matrix(Buffer buffer, long offset, int rows, int columns, int stri
   }
 
   /** The number of elements in view. */
+  @Override
   public long size() {
     return (long) rows * columns;
   }
 
   /** The number of bytes in view. */
+  @Override
   public long bytes() {
     return size() * type().bytes();
   }
@@ -49,6 +52,11 @@ public record Matrix(Buffer buffer, long offset, int rows, int columns, int stri
   public Matrix rows(int first, int count) {
     requireWithin(first, count, rows);
     return new Matrix(buffer, offset + (long) first * stride, count, columns, stride);
+  }
+
+  @Override
+  public Matrix firstRows(int count) {
+    return rows(0, count);
   }
 
   /** A view of {@code count} columns. */

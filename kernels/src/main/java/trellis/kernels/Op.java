@@ -48,14 +48,17 @@ public sealed interface Op
     return 0;
   }
 
-  /** Every matrix among its components, however deep. It is too slow for a hot path. */
+  /** Every plain matrix among its components, however deep. It is too slow for a hot path. */
   default List<Matrix> operands() {
-    return OperandWalk.matricesIn(this);
+    return OperandWalk.matricesIn(this).stream()
+        .filter(Matrix.class::isInstance)
+        .map(Matrix.class::cast)
+        .toList();
   }
 
   /** The size of its operands: the least that it can move. */
   default long bytes() {
-    return operands().stream().mapToLong(Matrix::bytes).sum();
+    return OperandWalk.matricesIn(this).stream().mapToLong(WeightMatrix::bytes).sum();
   }
 
   /** For people: "matmul input gradient" for a {@link Matmul.InputGradient}. */

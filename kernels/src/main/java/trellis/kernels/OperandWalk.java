@@ -11,15 +11,15 @@ import org.jspecify.annotations.Nullable;
 final class OperandWalk {
   private OperandWalk() {}
 
-  static List<Matrix> matricesIn(Op op) {
-    List<Matrix> found = new ArrayList<>();
+  static List<WeightMatrix> matricesIn(Op op) {
+    List<WeightMatrix> found = new ArrayList<>();
     visit(op, found);
     return found;
   }
 
-  private static void visit(@Nullable Object value, List<Matrix> found) {
+  private static void visit(@Nullable Object value, List<WeightMatrix> found) {
     switch (value) {
-      case Matrix matrix -> found.add(matrix);
+      case WeightMatrix matrix -> found.add(matrix);
       case List<?> list -> list.forEach(item -> visit(item, found));
       case Record record when record.getClass().getPackage().equals(Op.class.getPackage()) -> {
         for (RecordComponent component : record.getClass().getRecordComponents()) {

@@ -14,6 +14,11 @@ final class Require {
     }
   }
 
+  /** The type of the activations that meet some weights. Packed ones take any. */
+  static DataType typeFor(WeightMatrix weights, Matrix activations) {
+    return weights instanceof Matrix plain ? plain.type() : activations.type();
+  }
+
   /** All must have the type and shape of the first. */
   static void alike(String role, Matrix first, @Nullable Matrix... others) {
     for (Matrix other : others) {
@@ -22,9 +27,9 @@ final class Require {
   }
 
   /** For an output that is written while its inputs are still being read. */
-  static void apart(String role, Matrix output, Matrix... inputs) {
-    for (Matrix input : inputs) {
-      if (output.overlaps(input)) {
+  static void apart(String role, Matrix output, WeightMatrix... inputs) {
+    for (WeightMatrix input : inputs) {
+      if (input instanceof Matrix plain && output.overlaps(plain)) {
         throw new IllegalArgumentException(role + " must not share memory with another operand");
       }
     }

@@ -2,7 +2,6 @@ package trellis.bench.models;
 
 import java.io.PrintWriter;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.SequencedMap;
@@ -34,7 +33,7 @@ public record ModelSuites(DeviceChoice choice, Device device, List<String> jmh, 
               String name = result.getParams().getParam("name");
               ModelCase workload = ModelCase.named(name);
               var row = Table.row("case", name, "mode", "trellis", "streams", choice.streams());
-              row.put("precision", device.productPrecision().name().toLowerCase(Locale.ROOT));
+              row.put("precision", device.weightType().label());
               addTimes(
                   row,
                   result,

@@ -9,6 +9,7 @@ import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Op;
 import trellis.kernels.RetypedBuffer;
+import trellis.kernels.WeightType;
 
 /** A device that is shaped like an H100 and computes nothing, so it takes models of any size. */
 final class DryGpu implements InvocationHandler {
@@ -42,7 +43,7 @@ final class DryGpu implements InvocationHandler {
   public Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
     return switch (method.getName()) {
       case "precision" -> DataType.BF16;
-      case "productPrecision" -> products;
+      case "weightType" -> WeightType.valueOf(products.name());
       case "kind" -> Device.Kind.GPU;
       case "isAsynchronous", "plansEachShape" -> true;
       case "lanes" -> lanes;

@@ -7,20 +7,13 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 import trellis.cli.terminal.Terminal;
 import trellis.engine.DeviceChoice;
-import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.WeightType;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.text.InputException;
 
 /** The options of every command that computes on a device. */
 public final class DeviceOptions {
-  enum Precision {
-    BF16,
-    F32,
-    FP8,
-    INT8
-  }
-
   @Option(
       names = "--device",
       paramLabel = "auto|cuda[:N]|cpu",
@@ -33,7 +26,7 @@ public final class DeviceOptions {
       description =
           "Default: bf16 on a GPU, f32 on the CPU. fp8 is for training, and int8 for search on the"
               + " CPU.")
-  @Nullable Precision precision;
+  @Nullable WeightType precision;
 
   @Option(names = "--threads", paramLabel = "N", description = "Default: one for each core.")
   public int threads = Runtime.getRuntime().availableProcessors();
@@ -69,7 +62,7 @@ public final class DeviceOptions {
     }
     return new DeviceChoice(
         device,
-        precision == null ? null : DataType.valueOf(precision.name()),
+        precision,
         threads,
         requireNonNullElse(gemm, CudaDevice.GemmLibrary.CUBLASLT),
         requireNonNullElse(streams, CudaDevice.Options.DEFAULT_LANES));
@@ -77,7 +70,7 @@ public final class DeviceOptions {
 
   /** For a command that does more than search. */
   public void refuseInt8() {
-    if (precision == Precision.INT8) {
+    if (precision == WeightType.INT8) {
       throw new InputException("--precision int8 is for translate and bench translate");
     }
   }

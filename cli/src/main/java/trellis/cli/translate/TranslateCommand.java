@@ -18,7 +18,7 @@ import trellis.cli.options.Systems;
 import trellis.cli.options.TextOptions;
 import trellis.cli.options.Workbench;
 import trellis.cli.terminal.Terminal;
-import trellis.kernels.DataType;
+import trellis.kernels.WeightType;
 import trellis.nmt.pipeline.ModelFolder;
 import trellis.nmt.pipeline.NeuralSystem;
 import trellis.parsing.TreeReader;
@@ -138,7 +138,7 @@ public final class TranslateCommand implements Runnable {
             ? NeuralSystem.TRANSFORMER
             : Systems.of(RunFolder.openReadOnly(models.getFirst()));
     FLAGS.requireEffect(spec, system);
-    if (devices.choice().precision() == DataType.FP8) {
+    if (devices.choice().precision() == WeightType.FP8) {
       throw new InputException("--precision fp8 is for training: translate in bf16, f32 or int8");
     }
     for (String flag : List.of("--prefixes", "--nbest", "--glossary", "--sampling")) {

@@ -83,7 +83,8 @@ public record CrossEntropy(
     if (tape.isTraining() && hidden.rows() > 0) {
       // The loss's weight is not yet known, so both gradients wait here to be scaled by it.
       Matrix dHidden = tape.newMatrix(device.precision(), hidden.rows(), hidden.columns());
-      Matrix dOutput = tape.newMatrix(DataType.F32, output.rows(), output.columns());
+      Matrix dOutput =
+          tape.newMatrix(DataType.F32, output.isFrozen() ? 1 : output.rows(), output.columns());
       Matrix dBias = bias == null ? null : tape.newMatrix(DataType.F32, 1, output.rows());
       eachBlock(
           hidden,
@@ -92,7 +93,9 @@ public record CrossEntropy(
           losses,
           (first, x, d) -> {
             inputGradient(device, d, dHidden.rows(first, x.rows()));
-            device.run(new Matmul.WeightGradient(d, x, dOutput, dBias, first > 0));
+            if (!output.isFrozen()) {
+              device.run(new Matmul.WeightGradient(d, x, dOutput, dBias, first > 0));
+            }
           });
       tape.record(
           List.of(sum),
@@ -170,7 +173,7 @@ public record CrossEntropy(
   }
 
   private void inputGradient(Device device, Matrix dLogits, Matrix dHidden) {
-    device.run(new Matmul.InputGradient(dLogits, output.working(), dHidden, false));
+    device.run(new Matmul.InputGradient(dLogits, output.weights(), dHidden, false));
   }
 
   private void eachBlock(
@@ -198,7 +201,7 @@ public record CrossEntropy(
             device.run(
                 new Matmul.Forward(
                     x,
-                    output.working(),
+                    output.weights(),
                     bias == null ? null : bias.working(),
                     false,
                     logits,

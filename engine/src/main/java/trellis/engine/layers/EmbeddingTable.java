@@ -63,7 +63,7 @@ public final class EmbeddingTable implements AutoCloseable {
     this.symbols = symbols;
 
     int rows = paddedRows(symbols);
-    weight = scope.declare("weight", rows, width, Initializer.normal(1 / Math.sqrt(width)));
+    weight = scope.declareTable("weight", rows, width, Initializer.normal(1 / Math.sqrt(width)));
     bias = biased ? scope.declare("bias", 1, rows, Initializer.constant(0)) : null;
     this.scale = scale;
     signals = added == null ? null : device.allocate(DataType.F32, added.rows(), width);
@@ -124,7 +124,7 @@ public final class EmbeddingTable implements AutoCloseable {
     tape.device()
         .run(
             new Embedding.Forward(
-                weight.working().rows(0, symbols),
+                weight.weights().firstRows(symbols),
                 ids,
                 scale,
                 signals,
@@ -165,7 +165,7 @@ public final class EmbeddingTable implements AutoCloseable {
     hidden
         .tape()
         .device()
-        .run(new Matmul.Forward(x.value(), weight.working(), added, false, logits, accumulate));
+        .run(new Matmul.Forward(x.value(), weight.weights(), added, false, logits, accumulate));
   }
 
   private static Matrix times(Tape tape, Matrix row, float share) {

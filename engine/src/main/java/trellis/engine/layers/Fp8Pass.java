@@ -12,6 +12,7 @@ import trellis.kernels.Evaluate;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Quantize;
+import trellis.kernels.WeightType;
 
 /**
  * A linear layer's three products in FP8. Each of their operands is rounded once, for two of them.
@@ -36,7 +37,8 @@ record Fp8Pass(Tape tape, Kept x, Kept w, Parameter weight, @Nullable Parameter 
   /** It holds for both layers of a feed-forward network, or for neither. */
   static boolean suits(Tape tape, Matrix x, Parameter weight) {
     return tape.isTraining()
-        && tape.device().productPrecision() == DataType.FP8
+        && tape.device().weightType() == WeightType.FP8
+        && !weight.isFrozen()
         && x.rows() > 1
         && (weight.rows() | weight.columns()) % Quantize.MULTIPLE == 0;
   }

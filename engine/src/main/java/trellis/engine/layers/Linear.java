@@ -28,7 +28,7 @@ public final class Linear {
       int outputs,
       Initializer weights,
       @Nullable Initializer biases) {
-    weight = scope.declare("weight", outputs, inputs, weights);
+    weight = scope.declareWeights("weight", outputs, inputs, weights);
     bias = biases == null ? null : scope.declare("bias", 1, outputs, biases);
   }
 

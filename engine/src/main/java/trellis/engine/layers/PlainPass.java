@@ -12,7 +12,7 @@ record PlainPass(Tape tape, Matrix x, Parameter weight, @Nullable Parameter bias
     implements LinearPass {
   PlainPass forward(boolean relu, Matrix y, boolean accumulate) {
     Matrix added = bias == null ? null : bias.working();
-    tape.device().run(new Matmul.Forward(x, weight.working(), added, relu, y, accumulate));
+    tape.device().run(new Matmul.Forward(x, weight.weights(), added, relu, y, accumulate));
     return this;
   }
 
@@ -36,8 +36,8 @@ record PlainPass(Tape tape, Matrix x, Parameter weight, @Nullable Parameter bias
     tape.device()
         .run(
             reluBefore == null
-                ? new Matmul.InputGradient(dy, weight.working(), dx, addsToDx)
-                : new Matmul.InputGradientThroughRelu(dy, weight.working(), reluBefore, dx));
+                ? new Matmul.InputGradient(dy, weight.weights(), dx, addsToDx)
+                : new Matmul.InputGradientThroughRelu(dy, weight.weights(), reluBefore, dx));
     tape.queueGradients(
         bias == null ? List.of(weight) : List.of(weight, bias),
         List.of(dy, x),

@@ -103,8 +103,7 @@ public final class MpiJob implements Ranks {
     Device device = choice.open(Collections.frequency(hosts.subList(0, index()), mpi.host()));
     List<String> kinds =
         exchange(
-            (device.kind() == Device.Kind.GPU ? "a GPU in " : "the CPU in ")
-                + device.productPrecision());
+            (device.kind() == Device.Kind.GPU ? "a GPU in " : "the CPU in ") + device.weightType());
     for (int other = 1; other < count(); other++) {
       if (!kinds.get(other).equals(kinds.getFirst())) {
         throw new DeviceException(

@@ -3,6 +3,7 @@ package trellis.kernels.checks;
 import java.util.Set;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
+import trellis.kernels.TensorSource;
 
 /** What every back end requires of allocations and transfers. */
 public final class Checks {
@@ -12,6 +13,17 @@ public final class Checks {
   public static void requireLength(long length) {
     if (length < 0 || length > Long.MAX_VALUE / Long.BYTES) {
       throw new IllegalArgumentException("a buffer cannot have " + length + " elements");
+    }
+  }
+
+  /** Refuses weights that no device can pack. */
+  public static void requireWeights(TensorSource from) {
+    if (from.rows() < 1
+        || from.columns() < 1
+        || (long) from.rows() * from.columns() > Integer.MAX_VALUE - 8) {
+      throw new IllegalArgumentException(
+          "a matrix of weights has from 1 to 2^31 values, unlike [%d, %d]"
+              .formatted(from.rows(), from.columns()));
     }
   }
 

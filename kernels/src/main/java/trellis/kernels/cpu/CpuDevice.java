@@ -10,10 +10,14 @@ import trellis.kernels.DeviceException;
 import trellis.kernels.Lanes;
 import trellis.kernels.Matrix;
 import trellis.kernels.Op;
+import trellis.kernels.PackedMatrix;
+import trellis.kernels.TensorSource;
+import trellis.kernels.WeightType;
 import trellis.kernels.checks.Checks;
 import trellis.kernels.checks.Dispatcher;
+import trellis.kernels.cpu.matmul.Arithmetic;
+import trellis.kernels.cpu.matmul.CpuProducts;
 import trellis.kernels.cpu.rowwise.CpuNormalization;
-import trellis.kernels.cpu.runtime.Arithmetic;
 import trellis.kernels.cpu.runtime.Context;
 import trellis.kernels.cpu.runtime.CpuBuffer;
 import trellis.kernels.cpu.runtime.Heap;
@@ -31,7 +35,10 @@ import trellis.kernels.cpu.vector.Scratch;
  * <p>The JVM needs {@code --add-modules=jdk.incubator.vector}.
  */
 public final class CpuDevice implements Device {
+  private final WeightType weightType;
+  private final Arithmetic arithmetic;
   private final Context cpu;
+  private final CpuProducts products;
   private final Recorder recorder = new Recorder();
   private @Nullable Ints rowIds;
   private final Dispatcher dispatcher =
@@ -43,37 +50,40 @@ public final class CpuDevice implements Device {
    * @throws DeviceException if the JVM lacks the Vector API, or the processor fused multiply-add
    */
   public CpuDevice(int threads) {
-    this(threads, DataType.F32);
+    this(threads, WeightType.F32);
   }
 
   /**
-   * The same, with products in F32, BF16 or INT8. Both narrow types serve the weights of {@link
-   * #allocateWeights}. BF16 also serves training, on a processor that has such products.
+   * The same, with a type for frozen weights. BF16 also serves training, on a processor that has
+   * such products.
    */
-  public CpuDevice(int threads, DataType products) {
-    this(threads, Arithmetic.fastest(requireSupported(threads, products)));
+  public CpuDevice(int threads, WeightType weights) {
+    this(threads, weights, Arithmetic.fastest(requireSupported(threads, weights)));
   }
 
-  CpuDevice(int threads, Arithmetic arithmetic) {
-    cpu = new Context(new Heap(), new Workers(threads), new Profiler(), new Scratch(), arithmetic);
+  CpuDevice(int threads, WeightType weights, Arithmetic arithmetic) {
+    weightType = weights;
+    this.arithmetic = arithmetic;
+    cpu = new Context(new Heap(this), new Workers(threads), new Profiler(), new Scratch());
+    products = new CpuProducts(cpu, arithmetic);
   }
 
-  private static DataType requireSupported(int threads, DataType products) {
+  private static WeightType requireSupported(int threads, WeightType weights) {
     if (threads < 1) {
       throw new IllegalArgumentException("a CPU device needs at least 1 thread, not " + threads);
     }
-    if (products != DataType.F32 && products != DataType.BF16 && products != DataType.INT8) {
-      throw new IllegalArgumentException("the CPU has no products in " + products);
+    if (weights == WeightType.FP8) {
+      throw new IllegalArgumentException("the CPU has no products in " + weights);
     }
     Processor.requireSupported();
-    return products;
+    return weights;
   }
 
   /**
    * Whether oneDNN has products of this precision for the processor. Without, training is in F32.
    */
   public boolean usesOneDnn() {
-    return cpu.arithmetic().encoding() != null;
+    return arithmetic.usesOneDnn(weightType);
   }
 
   @Override
@@ -89,8 +99,8 @@ public final class CpuDevice implements Device {
   }
 
   @Override
-  public DataType productPrecision() {
-    return cpu.arithmetic().precision();
+  public WeightType weightType() {
+    return weightType;
   }
 
   @Override
@@ -114,13 +124,9 @@ public final class CpuDevice implements Device {
   }
 
   @Override
-  public synchronized Matrix allocateWeights(int rows, int columns) {
-    if (cpu.arithmetic().narrows(rows, columns)) {
-      return Matrix.of(cpu.heap().allocateNarrow(rows, columns, cpu.arithmetic()), rows, columns);
-    }
-    CpuBuffer buffer = cpu.heap().allocate(DataType.F32, (long) rows * columns);
-    buffer.keepOneLayout();
-    return Matrix.of(buffer, rows, columns);
+  public synchronized PackedMatrix pack(TensorSource from, WeightType type) {
+    Checks.requireWeights(from);
+    return new PackedMatrix(arithmetic.pack(from, type, cpu), from.rows(), from.columns());
   }
 
   @Override
@@ -132,9 +138,7 @@ public final class CpuDevice implements Device {
   public synchronized void write(Matrix to, float[] values) {
     recorder.abandon();
     Checks.requireTransfer(to, /* integers= */ false, values.length);
-    if (!cpu.buffer(to).appendNarrow(to, values, cpu.workers())) {
-      copyIn(values, to, cpu.output(to).data());
-    }
+    copyIn(values, to, cpu.output(to).data());
   }
 
   @Override
@@ -253,7 +257,7 @@ public final class CpuDevice implements Device {
 
   @Override
   public synchronized void run(Op op) {
-    var ops = new CpuOps(cpu, rowIds);
+    var ops = new CpuOps(cpu, products, rowIds);
     recorder.perform(() -> dispatcher.run(op, () -> ops.run(op)));
   }
 

@@ -34,16 +34,16 @@ import trellis.kernels.cpu.vector.Ints;
  *
  * @param rowIds negative for each row that products may leave out
  */
-record CpuOps(Context cpu, @Nullable Ints rowIds) {
+record CpuOps(Context cpu, CpuProducts products, @Nullable Ints rowIds) {
   void run(Op any) {
     cpu.profiler().begin(any);
     switch (any) {
       case Quantize _, Matmul.Scaled _ -> throw new IllegalArgumentException("FP8 needs a GPU");
       case GradientBatch op -> op.members().forEach(this::run);
-      case Matmul.Forward op -> new CpuProducts(cpu).forward(op, rowIds);
-      case Matmul.InputGradient op -> new CpuProducts(cpu).inputGradient(op);
-      case Matmul.InputGradientThroughRelu op -> new CpuProducts(cpu).inputGradientThroughRelu(op);
-      case Matmul.WeightGradient op -> new CpuProducts(cpu).weightGradient(op);
+      case Matmul.Forward op -> products.forward(op, rowIds);
+      case Matmul.InputGradient op -> products.inputGradient(op);
+      case Matmul.InputGradientThroughRelu op -> products.inputGradientThroughRelu(op);
+      case Matmul.WeightGradient op -> products.weightGradient(op);
 
       case Evaluate op -> CpuFormula.run(cpu, op);
       case Elementwise.Zero op -> new CpuElementwise(cpu).zero(op.x());

@@ -19,6 +19,10 @@ import trellis.kernels.DeviceException;
 import trellis.kernels.Lanes;
 import trellis.kernels.Matrix;
 import trellis.kernels.Op;
+import trellis.kernels.TensorSource;
+import trellis.kernels.WeightMatrix;
+import trellis.kernels.WeightType;
+import trellis.kernels.checks.Checks;
 import trellis.kernels.checks.Dispatcher;
 import trellis.kernels.cuda.foreign.Driver;
 import trellis.kernels.cuda.matmul.CudaProducts;
@@ -72,7 +76,6 @@ public final class CudaDevice implements CudaContext {
     public Options {
       if (precision == DataType.I32
           || precision == DataType.FP8_WIDE
-          || precision == DataType.INT8
           || lanes < 1
           || lanes > MAX_LANES) {
         throw new IllegalArgumentException(
@@ -267,8 +270,8 @@ public final class CudaDevice implements CudaContext {
   }
 
   @Override
-  public DataType productPrecision() {
-    return options.precision();
+  public WeightType weightType() {
+    return WeightType.valueOf(options.precision().name());
   }
 
   @Override
@@ -289,6 +292,14 @@ public final class CudaDevice implements CudaContext {
   @Override
   public synchronized Buffer allocate(DataType type, long length) {
     return memory.allocate(type, length);
+  }
+
+  @Override
+  public synchronized WeightMatrix pack(TensorSource from, WeightType type) {
+    Checks.requireWeights(from);
+    Matrix plain = allocate(precision(), from.rows(), from.columns());
+    load(plain, from);
+    return plain;
   }
 
   @Override

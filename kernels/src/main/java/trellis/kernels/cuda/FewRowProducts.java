@@ -58,7 +58,9 @@ record FewRowProducts(CudaContext device, CudaOps ops) implements Tunable<FewRow
       boolean accumulate) {}
 
   static boolean suits(Matmul.Forward product) {
-    return fits(product.x(), MOST_VECTORS) && areVectors(product.x(), product.weights());
+    return fits(product.x(), MOST_VECTORS)
+        && product.weights() instanceof Matrix weights
+        && areVectors(product.x(), weights);
   }
 
   static boolean suits(Normalization.Forward norm) {
@@ -149,7 +151,7 @@ record FewRowProducts(CudaContext device, CudaOps ops) implements Tunable<FewRow
         .launch(
             new Grid(blocks, groups, 32 * warps, 0),
             new ProductArgument(
-                op.x(), op.weights(), op.bias(), op.relu(), op.y(), op.accumulate()),
+                op.x(), (Matrix) op.weights(), op.bias(), op.relu(), op.y(), op.accumulate()),
             work.norm() == null ? null : NormArgument.of(work.norm()));
   }
 
@@ -161,7 +163,7 @@ record FewRowProducts(CudaContext device, CudaOps ops) implements Tunable<FewRow
     var product =
         new Matmul.Forward(
             x,
-            trial.constant(op.weights()),
+            trial.constant((Matrix) op.weights()),
             op.bias() == null ? null : trial.constant(op.bias()),
             op.relu(),
             trial.output(op.y(), op.accumulate()),

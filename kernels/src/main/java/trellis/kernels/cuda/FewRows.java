@@ -60,7 +60,8 @@ final class FewRows {
     }
     if (any instanceof Matmul.Forward product
         && FewRowProducts.suits(product)
-        && computed.stream().noneMatch(product.weights()::overlaps)) {
+        && product.weights() instanceof Matrix weights
+        && computed.stream().noneMatch(weights::overlaps)) {
       if (held != null && !canFuse(held, product)) {
         release();
       }

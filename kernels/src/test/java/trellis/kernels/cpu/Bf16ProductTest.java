@@ -6,35 +6,36 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
-import static trellis.kernels.DataType.BF16;
 import static trellis.kernels.DataType.F32;
 import static trellis.kernels.cpu.onednn.Problem.Order.BY_ROWS;
 
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.function.IntToDoubleFunction;
 import org.junit.jupiter.api.Test;
 import trellis.kernels.Device;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
+import trellis.kernels.WeightType;
+import trellis.kernels.cpu.matmul.Arithmetic;
+import trellis.kernels.cpu.matmul.Bf16;
 import trellis.kernels.cpu.onednn.Multiplier;
 import trellis.kernels.cpu.onednn.Problem;
-import trellis.kernels.cpu.runtime.Arithmetic;
-import trellis.kernels.cpu.runtime.Bf16;
 import trellis.kernels.cpu.vector.Scratch;
 
 /** Whole numbers up to 8 are exact in BF16, and so are their sums in F32, in any order. */
 class Bf16ProductTest {
   @Test
   void tilesAreCutAndFinishedRightly() {
-    requireF32sResults(new Arithmetic(BF16, null, Bf16ProductTest::multiplyInLoops));
+    requireF32sResults(new Arithmetic(_ -> Optional.empty(), Bf16ProductTest::multiplyInLoops));
   }
 
   @Test
   void oneDnnGivesTheSame() {
-    Arithmetic fastest = Arithmetic.fastest(BF16);
+    Arithmetic fastest = Arithmetic.fastest(WeightType.BF16);
     assumeTrue(fastest.training() != null, "this processor has no BF16 products");
     requireF32sResults(fastest);
   }
@@ -57,7 +58,7 @@ class Bf16ProductTest {
 
   private static void requireF32sResults(Arithmetic arithmetic) {
     try (Device plain = new CpuDevice(1);
-        Device narrow = new CpuDevice(2, arithmetic)) {
+        Device narrow = new CpuDevice(2, WeightType.BF16, arithmetic)) {
       // The large one comes first, and leaves its values in the padding of the others.
       for (int[] shape : new int[][] {{270, 70, 300}, {33, 260, 5}, {47, 1, 31}}) {
         List<float[]> expected = products(plain, shape[0], shape[1], shape[2]);

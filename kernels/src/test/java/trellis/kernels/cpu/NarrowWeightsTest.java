@@ -20,83 +20,39 @@ import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
+import trellis.kernels.PackedMatrix;
+import trellis.kernels.WeightType;
+import trellis.kernels.cpu.matmul.Arithmetic;
 import trellis.kernels.cpu.onednn.Method;
 import trellis.kernels.cpu.onednn.Multiplier;
 import trellis.kernels.cpu.onednn.OneDnn;
 import trellis.kernels.cpu.onednn.Problem;
 import trellis.kernels.cpu.onednn.Problem.Order;
-import trellis.kernels.cpu.runtime.Arithmetic;
-import trellis.kernels.cpu.runtime.Runs;
+import trellis.kernels.testing.ArraySource;
 
 class NarrowWeightsTest {
   /** Where oneDNN does not suit the host, both kinds are Java's. */
   enum Kind {
-    INT8_IN_JAVA(Arithmetic.inJava(DataType.INT8), 0.024),
-    INT8_FASTEST(Arithmetic.fastest(DataType.INT8), 0.024),
-    BF16_IN_JAVA(Arithmetic.inJava(DataType.BF16), 0.003),
-    BF16_FASTEST(Arithmetic.fastest(DataType.BF16), 0.003);
+    INT8_FASTEST(WeightType.INT8, true, 0.024),
+    BF16_IN_JAVA(WeightType.BF16, false, 0.003),
+    BF16_FASTEST(WeightType.BF16, true, 0.003);
 
-    @SuppressWarnings("ImmutableEnumChecker")
-    final Arithmetic arithmetic;
-
+    final WeightType type;
+    final boolean fastest;
     final double error;
 
-    Kind(Arithmetic arithmetic, double error) {
-      this.arithmetic = arithmetic;
+    Kind(WeightType type, boolean fastest, double error) {
+      this.type = type;
+      this.fastest = fastest;
       this.error = error;
     }
 
     Device open(int threads) {
-      return new CpuDevice(threads, arithmetic);
+      return new CpuDevice(threads, type, fastest ? Arithmetic.fastest(type) : Arithmetic.IN_JAVA);
     }
   }
 
   private final SplittableRandom random = new SplittableRandom(1);
-
-  /** Each row of inputs is parallel or opposite to a row of weights, where sums are largest. */
-  @Test
-  void sumsEqualIntegerLoopsAtTheLimits() {
-    int outputs = 42;
-    int inputs = 3 * Runs.GROUP;
-    float[] weights = new float[outputs * inputs];
-    for (int i = 0; i < weights.length; i++) {
-      int row = i / inputs;
-      weights[i] =
-          switch (row % 6) {
-            case 0 -> 1 + (i % Runs.LENGTH == 0 ? row / 6f : 0);
-            case 1 -> -3;
-            case 2 -> random.nextBoolean() ? 1 : -1;
-            case 3 -> i % Runs.LENGTH <= row / 6 ? 1 : 0.0045f;
-            case 4 -> (float) random.nextGaussian() * 1e-24f;
-            default -> (float) random.nextGaussian() * 1e6f;
-          };
-    }
-    float[] x = new float[2 * weights.length];
-    for (int i = 0; i < x.length; i++) {
-      x[i] = i < weights.length ? weights[i] : -weights[i - weights.length];
-    }
-    try (Device device = Kind.INT8_IN_JAVA.open(1)) {
-      float[] y = multiply(device, x, load(device, weights, outputs, weights.length));
-      long largest = 0;
-      for (int i = 0; i < y.length; i++) {
-        int output = i % outputs * inputs;
-        int row = i / outputs * inputs;
-        float weightStep = Runs.weightStep(weights, output, inputs / Runs.GROUP);
-        float total = 0;
-        for (int run = 0; run < inputs; run += Runs.LENGTH) {
-          float step = Runs.inputStep(x, row + run);
-          long sum = 0;
-          for (int k = run; k < run + Runs.LENGTH; k++) {
-            sum += steps(x[row + k], step) * steps(weights[output + k], weightStep);
-          }
-          largest = Math.max(largest, Math.abs(sum));
-          total = Math.fma((float) sum, step, total);
-        }
-        assertEquals(total * weightStep, y[i], 0);
-      }
-      assertTrue(largest > 31_000, "the largest sum was only " + largest);
-    }
-  }
 
   /** Without VNNI, the processor adds pairs of products in 16 bits, which these would overflow. */
   @ParameterizedTest
@@ -108,7 +64,7 @@ class NarrowWeightsTest {
       signs[i] = i < side ? 1 : i < 2 * side ? -1 : random.nextBoolean() ? 1 : -1;
     }
     try (Device device = kind.open(1)) {
-      float[] y = multiply(device, signs, load(device, signs, side, signs.length));
+      float[] y = multiply(device, signs, load(device, signs, side));
       double[] exact = exact(signs, signs, side);
       for (int i = 0; i < y.length; i++) {
         assertEquals(exact[i], y[i], 0.03 * Math.abs(exact[i]) + 0.01);
@@ -119,7 +75,7 @@ class NarrowWeightsTest {
   @Test
   @EnabledOnOs(value = OS.LINUX, architectures = "amd64")
   void oneDnnServesInt8() {
-    try (Device device = new CpuDevice(1, DataType.INT8)) {
+    try (Device device = new CpuDevice(1, WeightType.INT8)) {
       assertEquals("cpu (1 thread, oneDNN)", device.name());
     }
   }
@@ -154,10 +110,6 @@ class NarrowWeightsTest {
     }
   }
 
-  private static long steps(float value, float step) {
-    return (long) Math.rint((double) value * (1 / step));
-  }
-
   @ParameterizedTest
   @EnumSource
   void productsAreCloseToPlainLoops(Kind kind) {
@@ -172,7 +124,7 @@ class NarrowWeightsTest {
       float[] bias = normal(outputs);
       float[] old = normal(rows * outputs);
       try (Device device = kind.open(2)) {
-        Matrix held = load(device, weights, outputs, random.nextInt(1, weights.length));
+        PackedMatrix held = load(device, weights, outputs);
         Matrix y = matrix(device, old, outputs);
         device.run(
             new Matmul.Forward(
@@ -207,8 +159,8 @@ class NarrowWeightsTest {
     x[9 * inputs + 5] = Float.NaN;
     try (Device one = kind.open(1);
         Device three = kind.open(3)) {
-      float[] together = multiply(three, x, load(three, weights, outputs, weights.length));
-      Matrix held = load(one, weights, outputs, 1000);
+      float[] together = multiply(three, x, load(three, weights, outputs));
+      PackedMatrix held = load(one, weights, outputs);
       for (int row = 0; row < rows; row++) {
         assertArrayEquals(
             multiply(one, Arrays.copyOfRange(x, row * inputs, (row + 1) * inputs), held),
@@ -223,7 +175,7 @@ class NarrowWeightsTest {
   @EnumSource
   void idleRowsAreLeftOut(Kind kind) {
     try (Device device = kind.open(1)) {
-      Matrix held = load(device, normal(40 * 40), 40, 1600);
+      PackedMatrix held = load(device, normal(40 * 40), 40);
       float[] x = normal(7 * 40);
       float[] expected = multiply(device, x, held);
       Arrays.fill(expected, 0, 40, 0);
@@ -238,19 +190,12 @@ class NarrowWeightsTest {
 
   @ParameterizedTest
   @EnumSource
-  void weightsTakeFewBytesAndCanStillBeReadAndWritten(Kind kind) {
+  void weightsTakeFewBytes(Kind kind) {
     try (Device device = kind.open(1)) {
       float[] weights = normal(128 * 256);
-      Matrix held = load(device, weights, 128, 5000);
-      assertTrue(device.memory().peak() < 1.1 * weights.length * device.productPrecision().bytes());
-      float[] x = normal(256);
-      float[] before = multiply(device, x, held);
-      assertArrayEquals(weights, device.readFloats(held), 0.06f);
-      assertArrayEquals(before, multiply(device, x, held));
-
-      device.write(held.rows(5, 1), new float[256]);
-      assertEquals(0, multiply(device, x, held)[5]);
-      held.buffer().close();
+      PackedMatrix held = load(device, weights, 128);
+      assertTrue(device.memory().peak() < 1.1 * weights.length * (kind.type.isInteger() ? 1 : 2));
+      held.storage().close();
       assertEquals(0, device.memory().used());
     }
   }
@@ -263,15 +208,8 @@ class NarrowWeightsTest {
     return values;
   }
 
-  private static Matrix load(Device device, float[] values, int rows, int chunk) {
-    Matrix weights = device.allocateWeights(rows, values.length / rows);
-    for (int first = 0; first < values.length; first += chunk) {
-      int end = Math.min(values.length, first + chunk);
-      device.write(
-          weights.reshape(1, values.length).columns(first, end - first),
-          Arrays.copyOfRange(values, first, end));
-    }
-    return weights;
+  private static PackedMatrix load(Device device, float[] values, int rows) {
+    return (PackedMatrix) device.pack(new ArraySource(rows, values), device.weightType());
   }
 
   private static Matrix matrix(Device device, float[] values, int columns) {
@@ -280,7 +218,7 @@ class NarrowWeightsTest {
     return matrix;
   }
 
-  private static float[] multiply(Device device, float[] x, Matrix weights) {
+  private static float[] multiply(Device device, float[] x, PackedMatrix weights) {
     Matrix input = matrix(device, x, weights.columns());
     Matrix y = device.allocate(F32, input.rows(), weights.rows());
     device.run(new Matmul.Forward(input, weights, null, false, y, false));

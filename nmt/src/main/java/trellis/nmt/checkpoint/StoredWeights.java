@@ -7,7 +7,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import trellis.engine.HostTensor;
 import trellis.engine.Safetensors;
-import trellis.engine.TensorSource;
+import trellis.kernels.TensorSource;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 

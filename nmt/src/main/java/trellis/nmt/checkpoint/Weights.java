@@ -2,7 +2,7 @@ package trellis.nmt.checkpoint;
 
 import java.util.Map;
 import java.util.function.Consumer;
-import trellis.engine.TensorSource;
+import trellis.kernels.TensorSource;
 
 /** A model's weights on disk, in a run or in a Hugging Face folder. Its string says where. */
 public interface Weights {

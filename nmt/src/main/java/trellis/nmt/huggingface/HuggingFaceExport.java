@@ -16,7 +16,7 @@ import java.util.Objects;
 import java.util.Set;
 import trellis.engine.HostTensor;
 import trellis.engine.Safetensors;
-import trellis.engine.TensorSource;
+import trellis.kernels.TensorSource;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.ModelSpec;
 import trellis.nmt.model.Conventions;
@@ -146,7 +146,7 @@ public final class HuggingFaceExport {
         theirs.put(link.theirs().get(i), new HostTensor(link.rows(), link.columns(), part));
       }
     }
-    HostTensor table = named(ours, EMBEDDING.ours()).toHost();
+    HostTensor table = HostTensor.of(named(ours, EMBEDDING.ours()));
     HostTensor embedding = embedding(table);
     theirs.put(EMBEDDING.theirs(), embedding);
     if (family == Family.M2M100) {
@@ -186,7 +186,7 @@ public final class HuggingFaceExport {
   private HostTensor bias(Map<String, ? extends TensorSource> ours) {
     float[] stored =
         shape.conventions().logitsBias()
-            ? named(ours, LOGITS_BIAS.ours()).toHost().values()
+            ? HostTensor.of(named(ours, LOGITS_BIAS.ours())).values()
             : new float[model.codec().vocabulary().size()];
     float[] bias = new float[tokens.idsOfRow().size()];
     for (int row = 0; row < bias.length; row++) {
@@ -202,7 +202,7 @@ public final class HuggingFaceExport {
     int width = shape.width();
     HostTensor table =
         shape.switches().positions() == Switches.Positions.LEARNED
-            ? named(ours, names.ours()).toHost()
+            ? HostTensor.of(named(ours, names.ours()))
             : shape.conventions().sinusoids(width);
     int offset = family == Family.BART ? Conventions.FAIRSEQ_OFFSET : 0;
     float[] values = new float[(offset + Transformer.MAX_POSITIONS) * width];

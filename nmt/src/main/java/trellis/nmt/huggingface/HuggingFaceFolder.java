@@ -14,7 +14,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import trellis.engine.TensorSource;
+import trellis.kernels.TensorSource;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageChoice;
 import trellis.nmt.checkpoint.ModelSpec;

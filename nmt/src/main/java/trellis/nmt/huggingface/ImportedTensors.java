@@ -19,8 +19,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.HostTensor;
 import trellis.engine.Initializer;
-import trellis.engine.TensorSource;
 import trellis.engine.layers.EmbeddingTable;
+import trellis.kernels.TensorSource;
 import trellis.nmt.huggingface.Joined.Stretch;
 import trellis.nmt.model.Conventions;
 import trellis.nmt.model.ModelShape;
@@ -49,7 +49,7 @@ record ImportedTensors(Path folder, Map<String, TensorSource> theirs) {
     float[] sinusoids = Conventions.OWN.sinusoids(width).values();
     for (TensorNames.Pair names : List.of(SOURCE_POSITIONS, TARGET_POSITIONS)) {
       TensorSource table = find(names.theirs());
-      float[] stored = table == null ? new float[0] : table.toHost().values();
+      float[] stored = table == null ? new float[0] : HostTensor.of(table).values();
       for (int i = 0; i < Math.min(stored.length, sinusoids.length); i++) {
         if (Math.abs(stored[i] - sinusoids[i]) > ROUNDING) {
           return true;
@@ -132,7 +132,7 @@ record ImportedTensors(Path folder, Map<String, TensorSource> theirs) {
     float[] stored =
         find(LOGITS_BIAS.theirs()) == null
             ? new float[rows]
-            : require(LOGITS_BIAS.theirs(), 1, rows).toHost().values();
+            : HostTensor.of(require(LOGITS_BIAS.theirs(), 1, rows)).values();
     float[] bias = new float[EmbeddingTable.paddedRows(rowOfId.length)];
     for (int id = 0; id < rowOfId.length; id++) {
       bias[id] = rowOfId[id] == NO_ROW ? ABSENT : Math.max(ABSENT, stored[rowOfId[id]]);
@@ -149,7 +149,7 @@ record ImportedTensors(Path folder, Map<String, TensorSource> theirs) {
     if (found != null || learnt) {
       int offset = learnt ? Conventions.FAIRSEQ_OFFSET : 0;
       int rows = found == null ? MAX_POSITIONS : Math.max(1, found.rows() - offset);
-      float[] stored = require(name, offset + rows, width).toHost().values();
+      float[] stored = HostTensor.of(require(name, offset + rows, width)).values();
       for (int row = 0; row < (learnt ? MAX_POSITIONS : Math.min(rows, MAX_POSITIONS)); row++) {
         int from = offset + Math.min(row, rows - 1);
         System.arraycopy(stored, from * width, table.values(), row * width, width);

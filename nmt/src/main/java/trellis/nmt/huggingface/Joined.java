@@ -2,7 +2,7 @@ package trellis.nmt.huggingface;
 
 import java.util.ArrayList;
 import java.util.List;
-import trellis.engine.TensorSource;
+import trellis.kernels.TensorSource;
 
 /** A matrix that is stretches of others, laid end to end. Nothing is read until it is asked for. */
 record Joined(int rows, int columns, List<Stretch> stretches) implements TensorSource {

@@ -22,7 +22,7 @@ import java.util.zip.ZipEntry;
 import org.apache.commons.compress.archivers.zip.ZipArchiveEntry;
 import org.apache.commons.compress.archivers.zip.ZipFile;
 import trellis.engine.StoredTensor;
-import trellis.engine.TensorSource;
+import trellis.kernels.TensorSource;
 import trellis.nmt.huggingface.Pickle.Call;
 import trellis.nmt.huggingface.Pickle.Global;
 import trellis.nmt.huggingface.Pickle.Reference;

@@ -14,7 +14,7 @@ import java.util.Map;
 import java.util.TreeSet;
 import java.util.function.Function;
 import trellis.engine.Safetensors;
-import trellis.engine.TensorSource;
+import trellis.kernels.TensorSource;
 import trellis.text.InputException;
 import trellis.text.fetch.ModelFetcher;
 import trellis.text.pretrained.TokenizerFiles;

@@ -3,7 +3,6 @@ package trellis.nmt.pipeline;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -220,7 +219,7 @@ public record NmtTraining(
             languages.tokenized(),
             checksums,
             recipe,
-            device.productPrecision().name().toLowerCase(Locale.ROOT),
+            device.weightType().label(),
             ranks.count(),
             List.of());
     Optional<RunFolder> existing = SharedRun.existing(folder);

@@ -8,8 +8,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
-import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.WeightType;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.TextCodec;
@@ -87,7 +87,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
             Math.clamp(first.spec().longestSource(), NEVER_SPLIT, Transformer.MAX_POSITIONS / 3),
             first.origin());
     // A search in int8 is approximate anyway.
-    boolean approximate = device.productPrecision() == DataType.INT8;
+    boolean approximate = device.weightType() == WeightType.INT8;
     encoder = new RequestEncoder(first.spec(), text, templates.binding(), approximate);
     choice = new TemplateChoice(codec, templates.byRisk(), settings, retriever);
     assembler =

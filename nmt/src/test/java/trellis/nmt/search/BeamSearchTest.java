@@ -19,8 +19,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import trellis.engine.HostTensor;
-import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.WeightType;
 import trellis.kernels.cpu.CpuDevice;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.attention.AttentionVariant;
@@ -114,7 +114,7 @@ class BeamSearchTest {
         requests,
         i -> request(Toys.sentence(random, 3 + i, 50), null, NONE, 2, 4 + i).withMargin(i % 3));
     try (Device f32 = Backend.CPU.open();
-        Device int8 = new CpuDevice(2, DataType.INT8);
+        Device int8 = new CpuDevice(2, WeightType.INT8);
         Transformer exact = Toys.model(f32, 50, false, 0, 1);
         Transformer rounded = new Transformer(int8, exact.shape(), 50, false)) {
       rounded.parameters().loadForInference(exact.parameters().snapshot());

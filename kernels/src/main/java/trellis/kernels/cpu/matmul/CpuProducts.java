@@ -3,19 +3,31 @@ package trellis.kernels.cpu.matmul;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
-import trellis.kernels.cpu.runtime.Bf16Product;
-import trellis.kernels.cpu.runtime.Bf16Product.Factor;
+import trellis.kernels.PackedMatrix;
+import trellis.kernels.WeightMatrix;
+import trellis.kernels.cpu.matmul.Bf16Product.Factor;
 import trellis.kernels.cpu.runtime.Context;
-import trellis.kernels.cpu.runtime.LiveRows;
-import trellis.kernels.cpu.runtime.NarrowWeights;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Ints;
 import trellis.kernels.cpu.vector.Spans;
 
 /** The three products of a linear layer. */
-public record CpuProducts(Context cpu) {
+public final class CpuProducts {
   /** With fewer rows, rounding the weights costs more than BF16 gains. */
   private static final int FEWEST_BF16_ROWS = 32;
+
+  /** An input gradient unpacks this many weights at a time. */
+  private static final int UNPACKED_WEIGHTS = 1 << 20;
+
+  private final Context cpu;
+  private final Arithmetic arithmetic;
+  private final PanelCache panels;
+
+  public CpuProducts(Context cpu, Arithmetic arithmetic) {
+    this.cpu = cpu;
+    this.arithmetic = arithmetic;
+    panels = new PanelCache(cpu);
+  }
 
   public void forward(Matmul.Forward op, @Nullable Ints rowIds) {
     Floats out = cpu.output(op.y());
@@ -37,22 +49,22 @@ public record CpuProducts(Context cpu) {
         start = new Floats(b.data(), b.offset(), out.rows(), out.columns(), 0);
       }
     }
-    NarrowWeights narrow = cpu.buffer(op.weights()).narrow(op.weights());
-    if (narrow != null) {
-      narrow.multiply(
-          LiveRows.of(cpu.input(op.x()), rowIds, start, op.relu(), out, cpu.shared()), cpu);
-    } else {
-      byWeights(op.x(), op.weights(), true, start, op.relu() ? out : null, out);
+    switch (op.weights()) {
+      case Matrix plain -> byWeights(op.x(), plain, true, start, op.relu() ? out : null, out);
+      case PackedMatrix packed ->
+          CpuWeights.of(packed, cpu)
+              .multiply(
+                  LiveRows.of(cpu.input(op.x()), rowIds, start, op.relu(), out, cpu.shared()), cpu);
     }
   }
 
   public void inputGradient(Matmul.InputGradient op) {
     Floats out = cpu.output(op.dx());
-    byWeights(op.dy(), op.weights(), false, op.accumulate() ? out : null, null, out);
+    backward(op.dy(), op.weights(), op.accumulate() ? out : null, null, out);
   }
 
   public void inputGradientThroughRelu(Matmul.InputGradientThroughRelu op) {
-    byWeights(op.dy(), op.weights(), false, null, cpu.input(op.x()), cpu.output(op.dx()));
+    backward(op.dy(), op.weights(), null, cpu.input(op.x()), cpu.output(op.dx()));
   }
 
   public void weightGradient(Matmul.WeightGradient op) {
@@ -87,6 +99,39 @@ public record CpuProducts(Context cpu) {
         });
   }
 
+  private void backward(
+      Matrix dy, WeightMatrix any, @Nullable Floats start, @Nullable Floats signs, Floats dx) {
+    switch (any) {
+      case Matrix plain -> byWeights(dy, plain, false, start, signs, dx);
+      case PackedMatrix packed -> {
+        CpuWeights weights = CpuWeights.of(packed, cpu);
+        int n = packed.columns();
+        int most = Math.max(1, UNPACKED_WEIGHTS / n);
+        float[] values = cpu.shared().floats(1, Math.min(most, packed.rows()) * n);
+        for (int first = 0; first == 0 || first < packed.rows(); first += most) {
+          int from = first;
+          int count = Math.min(most, packed.rows() - first);
+          cpu.split(
+              count,
+              8L * n,
+              (row, end, scratch) -> {
+                for (int i = row; i < end; i++) {
+                  weights.copyRow(from + i, values, i * n, scratch);
+                }
+              });
+          new Product(
+                  cpu.input(dy.columns(first, count)),
+                  false,
+                  new Floats(values, 0, count, n, n),
+                  dx)
+              .plus(first == 0 ? start : dx)
+              .rectifiedBy(first + count == packed.rows() ? signs : null)
+              .run(cpu.workers());
+        }
+      }
+    }
+  }
+
   private void byWeights(
       Matrix left,
       Matrix weights,
@@ -100,13 +145,13 @@ public record CpuProducts(Context cpu) {
       new Bf16Product(new Factor(cpu.input(left), true), right, start, signs, out).run(bf16, cpu);
       return;
     }
-    Product.byPanels(cpu.input(left), cpu.buffer(weights).panels(weights, transposed, cpu), out)
+    Product.byPanels(cpu.input(left), panels.panels(weights, transposed), out)
         .plus(start)
         .rectifiedBy(signs)
         .run(cpu.workers());
   }
 
   private Bf16Product.@Nullable Kernel bf16Kernel(int rows) {
-    return rows < FEWEST_BF16_ROWS ? null : cpu.arithmetic().training();
+    return rows < FEWEST_BF16_ROWS ? null : arithmetic.training();
   }
 }

@@ -1,8 +1,6 @@
 package trellis.kernels.cpu.matmul;
 
 import org.jspecify.annotations.Nullable;
-import trellis.kernels.cpu.runtime.Panels;
-import trellis.kernels.cpu.runtime.Tile;
 import trellis.kernels.cpu.runtime.Workers;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Scratch;

@@ -1,8 +1,10 @@
 package trellis.kernels.cpu.rowwise;
 
 import trellis.kernels.Embedding;
+import trellis.kernels.Matrix;
+import trellis.kernels.PackedMatrix;
+import trellis.kernels.cpu.matmul.CpuWeights;
 import trellis.kernels.cpu.runtime.Context;
-import trellis.kernels.cpu.runtime.WeightRows;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Ints;
 import trellis.kernels.cpu.vector.Spans;
@@ -10,8 +12,8 @@ import trellis.kernels.cpu.vector.Spans;
 /** Looks embeddings up, and sums their gradients. */
 public record CpuEmbedding(Context cpu) {
   public void forward(Embedding.Forward op) {
-    WeightRows panelled = cpu.buffer(op.table()).panelled(op.table());
-    Floats vectors = panelled == null ? cpu.input(op.table()) : cpu.output(op.out());
+    CpuWeights packed = op.table() instanceof PackedMatrix table ? CpuWeights.of(table, cpu) : null;
+    Floats vectors = op.table() instanceof Matrix table ? cpu.input(table) : cpu.output(op.out());
     Floats waves = op.signals() == null ? null : cpu.input(op.signals());
     Ints words = cpu.ints(op.ids());
     Ints places = cpu.ints(op.positions());
@@ -21,15 +23,15 @@ public record CpuEmbedding(Context cpu) {
     cpu.split(
         y.rows(),
         3L * n,
-        (first, end, _) -> {
+        (first, end, scratch) -> {
           for (int row = first; row < end; row++) {
             if (words.get(row) < 0) {
               y.clearRows(row, row + 1);
               continue;
             }
-            int vector = vectors.at(panelled == null ? words.get(row) : row);
-            if (panelled != null) { // The row is finished where it lands.
-              panelled.copyRow(words.get(row), vectors.data(), vector);
+            int vector = vectors.at(packed == null ? words.get(row) : row);
+            if (packed != null) { // The row is finished where it lands.
+              packed.copyRow(words.get(row), vectors.data(), vector, scratch);
             }
             if (waves == null) {
               Spans.affine(vectors.data(), vector, op.scale(), 0, y.data(), y.at(row), n);

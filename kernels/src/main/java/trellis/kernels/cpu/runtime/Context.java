@@ -10,8 +10,7 @@ import trellis.kernels.cpu.vector.Scratch;
  *
  * @param shared arrays that an operation hands to all its threads
  */
-public record Context(
-    Heap heap, Workers workers, Profiler profiler, Scratch shared, Arithmetic arithmetic) {
+public record Context(Heap heap, Workers workers, Profiler profiler, Scratch shared) {
   /** See {@link Workers#split}. */
   public void split(int items, long costPerItem, Workers.Range range) {
     workers.split(items, costPerItem, range);

@@ -3,60 +3,72 @@ package trellis.kernels.cpu.runtime;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Supplier;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
 import trellis.kernels.checks.Checks;
 
-/** The live buffers of one device. */
+/** The live buffers and packed weights of one device. */
 public final class Heap implements AutoCloseable {
   private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 1024;
 
-  private final Set<CpuBuffer> buffers = new HashSet<>();
+  /** Memory that is counted, and closed with the device. */
+  public interface Holding {
+    long bytes();
+
+    void close();
+  }
+
+  private final Object lock;
+  private final Set<Holding> holdings = new HashSet<>();
   private long used;
   private long peak;
   private boolean closed;
 
+  /** Operations run under the monitor of {@code lock}. */
+  public Heap(Object lock) {
+    this.lock = lock;
+  }
+
+  public Object lock() {
+    return lock;
+  }
+
   public CpuBuffer allocate(DataType type, long length) {
-    return allocate(length, length * type.bytes(), () -> new CpuBuffer(this, type, (int) length));
+    Checks.requireLength(length);
+    if (length > LONGEST_ARRAY) {
+      throw new DeviceException.OutOfMemory("a Java array", length * type.bytes());
+    }
+    try {
+      CpuBuffer buffer = new CpuBuffer(this, type, (int) length);
+      hold(buffer);
+      return buffer;
+    } catch (OutOfMemoryError e) {
+      throw full(length * type.bytes());
+    }
   }
 
-  public CpuBuffer allocateNarrow(int rows, int columns, Arithmetic arithmetic) {
-    long length = (long) rows * columns;
-    return allocate(
-        length,
-        length * arithmetic.precision().bytes(),
-        () -> new CpuBuffer(this, arithmetic.weights(rows, columns)));
-  }
-
-  private synchronized CpuBuffer allocate(long length, long bytes, Supplier<CpuBuffer> create) {
+  /** Counts memory. Outside the heap, the system would grant too much, and then end the process. */
+  public synchronized void hold(Holding holding) {
     if (closed) {
       throw new IllegalStateException("the device is closed");
     }
-    Checks.requireLength(length);
-    if (length > LONGEST_ARRAY) {
-      throw new DeviceException.OutOfMemory("a Java array", bytes);
+    long total = used + holding.bytes();
+    if (total > Runtime.getRuntime().maxMemory() && total > Processor.memoryBytes()) {
+      throw new DeviceException.OutOfMemory("this machine's memory", holding.bytes());
     }
-    CpuBuffer buffer;
-    try {
-      buffer = create.get();
-    } catch (OutOfMemoryError e) {
-      throw full(bytes);
-    }
-    buffers.add(buffer);
-    count(buffer.bytes());
-    return buffer;
+    holdings.add(holding);
+    count(holding.bytes());
   }
 
   /** Counts bytes as taken or, if negative, as freed. */
-  synchronized void count(long bytes) {
+  public synchronized void count(long bytes) {
     used += bytes;
     peak = Math.max(peak, used);
   }
 
   /** An array that its owner counts. */
-  static float[] floats(long length) {
+  public static float[] floats(long length) {
     try {
       return new float[(int) Math.min(length, Integer.MAX_VALUE)];
     } catch (OutOfMemoryError e) {
@@ -64,13 +76,13 @@ public final class Heap implements AutoCloseable {
     }
   }
 
-  static DeviceException.OutOfMemory full(long bytes) {
+  public static DeviceException.OutOfMemory full(long bytes) {
     return new DeviceException.OutOfMemory("the Java heap", bytes);
   }
 
-  synchronized void release(CpuBuffer buffer) {
-    if (buffers.remove(buffer)) {
-      count(-buffer.bytes());
+  public synchronized void release(Holding holding) {
+    if (holdings.remove(holding)) {
+      count(-holding.bytes());
     }
   }
 
@@ -83,6 +95,6 @@ public final class Heap implements AutoCloseable {
   @Override
   public synchronized void close() {
     closed = true;
-    List.copyOf(buffers).forEach(CpuBuffer::close);
+    List.copyOf(holdings).forEach(Holding::close);
   }
 }

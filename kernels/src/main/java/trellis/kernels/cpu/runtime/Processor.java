@@ -1,6 +1,7 @@
 package trellis.kernels.cpu.runtime;
 
 import com.sun.management.HotSpotDiagnosticMXBean;
+import com.sun.management.OperatingSystemMXBean;
 import java.lang.management.ManagementFactory;
 import trellis.kernels.DeviceException;
 
@@ -21,6 +22,11 @@ public final class Processor {
           "this CPU has no fused multiply-add (FMA), which Trellis needs; in a virtual machine,"
               + " pass the host's CPU through");
     }
+  }
+
+  /** All the memory of the machine, or of its container. */
+  static long memoryBytes() {
+    return ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
   }
 
   private static boolean hasFusedMultiplyAdd() {

@@ -68,7 +68,7 @@ public final class Driver {
           case I32 -> 3;
           case F32 -> 7;
           case BF16 -> 9;
-          case FP8, FP8_WIDE, INT8 -> 0;
+          case FP8, FP8_WIDE -> 0;
         };
     try (Arena arena = Arena.ofConfined()) {
       library.call(

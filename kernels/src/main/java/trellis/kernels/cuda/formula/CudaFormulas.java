@@ -206,7 +206,7 @@ public final class CudaFormulas {
       case F32 -> "float";
       case BF16 -> "bf16";
       case I32 -> "int";
-      case FP8, FP8_WIDE, INT8 -> throw new IllegalArgumentException("a formula cannot take " + x);
+      case FP8, FP8_WIDE -> throw new IllegalArgumentException("a formula cannot take " + x);
     };
   }
 

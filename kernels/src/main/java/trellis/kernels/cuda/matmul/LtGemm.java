@@ -146,7 +146,7 @@ public final class LtGemm implements Gemm {
       case BF16 -> CublasLt.BF16;
       case FP8 -> CublasLt.E4M3;
       case FP8_WIDE -> CublasLt.E5M2;
-      case I32, INT8 -> throw new IllegalArgumentException("a product cannot take " + x);
+      case I32 -> throw new IllegalArgumentException("a product cannot take " + x);
     };
   }
 

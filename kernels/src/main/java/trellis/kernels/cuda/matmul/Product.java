@@ -29,11 +29,11 @@ public record Product(
 
   public static Product of(Matmul any) {
     return switch (any) {
-      case Matmul.Forward(var x, var weights, var bias, var relu, var y, var adds) ->
+      case Matmul.Forward(var x, Matrix weights, var bias, var relu, var y, var adds) ->
           new Product(x, false, weights, true, y, adds, bias, relu, null, null, null);
-      case Matmul.InputGradient(var dy, var weights, var dx, var adds) ->
+      case Matmul.InputGradient(var dy, Matrix weights, var dx, var adds) ->
           new Product(dy, false, weights, false, dx, adds, null, false, null, null, null);
-      case Matmul.InputGradientThroughRelu(var dy, var weights, var x, var dx) ->
+      case Matmul.InputGradientThroughRelu(var dy, Matrix weights, var x, var dx) ->
           new Product(dy, false, weights, false, dx, false, null, false, x, null, null);
       case Matmul.WeightGradient(var dy, var x, var dWeights, var dBias, var adds) ->
           new Product(dy, true, x, false, dWeights, adds, null, false, null, dBias, null);
@@ -50,6 +50,7 @@ public record Product(
               null,
               null,
               new Scales(op.scaleOfA(), op.scaleOfB()));
+      default -> throw new IllegalArgumentException("packed weights lie on another device");
     };
   }
 

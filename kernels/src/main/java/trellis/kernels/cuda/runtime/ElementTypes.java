@@ -18,7 +18,6 @@ public final class ElementTypes {
       case FP8 -> "e4m3";
       case FP8_WIDE -> "e5m2";
       case F32, I32 -> "float"; // Integers are only cleared and copied, bit for bit.
-      case INT8 -> throw new IllegalArgumentException("INT8 is for the CPU");
     };
   }
 }

@@ -1,4 +1,4 @@
-package trellis.kernels.cpu.runtime;
+package trellis.kernels.cpu.matmul;
 
 import static jdk.incubator.vector.FloatVector.broadcast;
 import static jdk.incubator.vector.FloatVector.fromArray;
@@ -16,15 +16,15 @@ import jdk.incubator.vector.FloatVector;
  * where there are 16 (AVX2). The JIT drops the unused half. Nothing is factored into helpers, since
  * a vector that crosses a call is allocated.
  */
-public final class Tile {
-  public static final int ROWS = 6;
-  public static final int COLUMNS = (WIDE ? 4 : 2) * LANES;
+final class Tile {
+  static final int ROWS = 6;
+  static final int COLUMNS = (WIDE ? 4 : 2) * LANES;
 
   /**
    * Whether a row of A may have gaps. The JIT must then check each index, which the twelve products
    * of a narrow tile cannot hide: they run a quarter faster without.
    */
-  public static final boolean TAKES_ANY_STEP = WIDE;
+  static final boolean TAKES_ANY_STEP = WIDE;
 
   private Tile() {}
 
@@ -34,7 +34,7 @@ public final class Tile {
    *
    * @param b a panel [depth, COLUMNS]
    */
-  public static void multiply(
+  static void multiply(
       int rows,
       int depth,
       float[] a,

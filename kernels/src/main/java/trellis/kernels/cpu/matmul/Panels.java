@@ -1,6 +1,7 @@
-package trellis.kernels.cpu.runtime;
+package trellis.kernels.cpu.matmul;
 
 import java.util.Arrays;
+import trellis.kernels.cpu.runtime.Workers;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Scratch;
 import trellis.kernels.cpu.vector.Spans;
@@ -10,15 +11,15 @@ import trellis.kernels.cpu.vector.Transposition;
  * Lays out the right-hand operand of a product as {@link Tile} reads it: in panels of [depth,
  * Tile.COLUMNS], one after another, the last one filled up with zeros.
  */
-public final class Panels {
+final class Panels {
   private Panels() {}
 
-  public static int count(int columns) {
+  static int count(int columns) {
     return Math.ceilDiv(columns, Tile.COLUMNS);
   }
 
   /** Packs some rows of b, which is [depth, columns], into their places. */
-  public static void pack(Floats b, int firstRow, int endRow, float[] to) {
+  static void pack(Floats b, int firstRow, int endRow, float[] to) {
     for (int k = firstRow; k < endRow; k++) {
       for (int column = 0; column < b.columns(); column += Tile.COLUMNS) {
         int n = Math.min(Tile.COLUMNS, b.columns() - column);

@@ -1,4 +1,4 @@
-package trellis.kernels.cpu.runtime;
+package trellis.kernels.cpu.matmul;
 
 import java.lang.foreign.MemorySegment;
 import trellis.kernels.cpu.onednn.Method;

@@ -1,14 +1,18 @@
-package trellis.kernels.cpu.runtime;
+package trellis.kernels.cpu.matmul;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static trellis.kernels.cpu.onednn.Problem.Order.BY_ROWS;
 import static trellis.kernels.cpu.onednn.Problem.Order.PACKED;
 
 import java.lang.foreign.MemorySegment;
-import trellis.kernels.cpu.onednn.Multiplier;
+import trellis.kernels.TensorSource;
+import trellis.kernels.WeightType;
+import trellis.kernels.cpu.onednn.Method;
 import trellis.kernels.cpu.onednn.OneDnn;
 import trellis.kernels.cpu.onednn.Packing;
 import trellis.kernels.cpu.onednn.Problem;
+import trellis.kernels.cpu.runtime.Context;
+import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Scratch;
 
 /**
@@ -16,7 +20,7 @@ import trellis.kernels.cpu.vector.Scratch;
  * one band of rows at a time, and finishes those sums while they are in its cache. Neither size
  * depends on the threads.
  */
-final class DnnlWeights extends NarrowWeights {
+final class DnnlWeights extends CpuWeights {
   /** Rows are padded to a multiple of this, and so are blocks. */
   private static final int UNIT = 64;
 
@@ -51,49 +55,75 @@ final class DnnlWeights extends NarrowWeights {
   private final int rowBytes;
   private final int width;
   private final Block[] blocks;
+  private final long bytes;
 
-  DnnlWeights(int rows, int columns, OneDnn dnnl, DnnlEncoding encoding) {
-    super(rows, columns, PANEL_ROWS);
+  DnnlWeights(TensorSource from, DnnlEncoding encoding, Context cpu) {
+    super(from, cpu);
     this.encoding = encoding;
     depth = padded(columns);
     rowBytes = depth * encoding.method().bytes();
     width = Math.clamp(padded(BLOCK_WEIGHTS / depth), NARROWEST_BLOCK, LiveRows.WIDEST);
     blocks = new Block[Math.ceilDiv(rows, width)];
+    long total = 0;
     for (int i = 0; i < blocks.length; i++) {
-      int outputs = Math.min(width, padded(rows - i * width));
-      Packing packing = dnnl.packing(encoding.method(), outputs, depth);
-      MemorySegment data = Multiplier.allocate(packing.bytes());
-      blocks[i] = new Block(i * width, packing, data, new float[outputs], new int[outputs]);
+      total += padded(packingOf(i).bytes()) + (long) widthOf(i) * Float.BYTES;
     }
+    bytes = total;
   }
 
   private static int padded(int length) {
     return Math.ceilDiv(length, UNIT) * UNIT;
   }
 
+  private int widthOf(int block) {
+    return Math.min(width, padded(rows - block * width));
+  }
+
+  private Packing packingOf(int block) {
+    return OneDnn.get().orElseThrow().packing(encoding.method(), widthOf(block), depth);
+  }
+
   @Override
-  long bytes() {
-    long bytes = 0;
-    for (Block block : blocks) {
-      bytes += block.data().byteSize() + 2L * Float.BYTES * block.width();
-    }
+  public WeightType type() {
+    return encoding.method() == Method.BF16_MATMUL ? WeightType.BF16 : WeightType.INT8;
+  }
+
+  @Override
+  public long bytes() {
     return bytes;
   }
 
   @Override
-  void store(int firstRow, int count, float[] values, int at, Scratch scratch) {
+  void fill(TensorSource from, Context cpu) {
+    MemorySegment all = arena.allocate(bytes, UNIT);
+    long at = 0;
+    for (int i = 0; i < blocks.length; i++) {
+      Packing packing = packingOf(i);
+      blocks[i] =
+          new Block(
+              i * width,
+              packing,
+              all.asSlice(at, packing.bytes()),
+              new float[widthOf(i)],
+              new int[widthOf(i)]);
+      at += padded(packing.bytes());
+    }
+    eachPanel(from, PANEL_ROWS, cpu, this::store);
+    cpu.split(1, 0, (_, _, scratch) -> multiplyZeros(scratch));
+  }
+
+  private void store(int firstRow, Floats values, Scratch scratch) {
     Block block = blocks[firstRow / width];
     MemorySegment encoded = scratch.segment(0, rowBytes);
-    for (int i = 0, n = columns(); i < count; i++) {
+    for (int i = 0; i < values.rows(); i++) {
       int output = firstRow + i - block.first();
       block.steps()[output] =
-          encoding.encode(values, at + i * n, n, depth, true, encoded, 0, scratch);
+          encoding.encode(values.data(), values.at(i), columns, depth, true, encoded, 0, scratch);
       block.packing().put(output, encoded, block.data());
     }
   }
 
-  @Override
-  void complete(Scratch scratch) {
+  private void multiplyZeros(Scratch scratch) {
     MemorySegment zeros = scratch.segment(0, rowBytes);
     var _ = encoding.encode(new float[depth], 0, depth, depth, false, zeros, 0, scratch);
     for (Block block : blocks) {
@@ -103,29 +133,29 @@ final class DnnlWeights extends NarrowWeights {
   }
 
   @Override
-  public void copyRow(int row, float[] to, int at) {
+  public void copyRow(int row, float[] to, int at, Scratch scratch) {
     Block block = blocks[row / width];
     int output = row - block.first();
-    for (int column = 0; column < columns(); column++) {
+    for (int column = 0; column < columns; column++) {
       int offset = block.packing().offset(output, encoding.placeOf(column, depth));
       to[at + column] = encoding.decodeWeight(block.data(), offset) * block.steps()[output];
     }
   }
 
   @Override
-  public void multiply(LiveRows product, Context cpu) {
+  void multiply(LiveRows product, Context cpu) {
     int rows = product.count();
     MemorySegment x = cpu.shared().segment(0, (long) kernelRows(rows) * rowBytes);
     float[] steps = cpu.shared().floats(0, rows);
     cpu.split(
         rows,
-        columns(),
+        columns,
         (first, end, scratch) -> {
           for (int row = first; row < end; row++) {
             long to = (long) row * rowBytes;
             steps[row] =
                 encoding.encode(
-                    product.x().data(), product.xAt(row), columns(), depth, false, x, to, scratch);
+                    product.x().data(), product.xAt(row), columns, depth, false, x, to, scratch);
           }
         });
     int bands = Math.ceilDiv(rows, BAND_ROWS);

@@ -1,4 +1,4 @@
-package trellis.kernels.cpu.runtime;
+package trellis.kernels.cpu.matmul;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
@@ -13,6 +13,7 @@ import static trellis.kernels.cpu.vector.Simd.INTS;
 import static trellis.kernels.cpu.vector.Simd.LANES;
 
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.IntVector;
 import trellis.kernels.cpu.onednn.Method;
@@ -65,7 +66,7 @@ record Int8Encoding(Method method, boolean saturates) implements DnnlEncoding {
       MemorySegment to,
       long offset,
       Scratch scratch) {
-    float[] row = n == depth ? x : Runs.padded(x, at, n, scratch);
+    float[] row = n == depth ? x : Arrays.copyOf(Arrays.copyOfRange(x, at, at + n), depth);
     int from = n == depth ? at : 0;
     int quarter = depth / 4;
     float largest = largest(row, from, quarter, weights && saturates ? 1 : 0);

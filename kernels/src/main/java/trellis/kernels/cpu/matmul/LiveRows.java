@@ -1,4 +1,4 @@
-package trellis.kernels.cpu.runtime;
+package trellis.kernels.cpu.matmul;
 
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.cpu.vector.Floats;
@@ -12,15 +12,14 @@ import trellis.kernels.cpu.vector.Spans;
  * @param places where each of those stands in x and y
  */
 @SuppressWarnings("ArrayRecordComponent")
-public record LiveRows(
-    Floats x, int[] places, int count, @Nullable Floats start, boolean relu, Floats y) {
+record LiveRows(Floats x, int[] places, int count, @Nullable Floats start, boolean relu, Floats y) {
   /** The most columns that can be finished at once. */
   static final int WIDEST = 1024;
 
   static final float[] ZEROS = new float[WIDEST];
 
   /** Rows with a negative id, if any are given, are left out, and give zeros. */
-  public static LiveRows of(
+  static LiveRows of(
       Floats x,
       @Nullable Ints rowIds,
       @Nullable Floats start,

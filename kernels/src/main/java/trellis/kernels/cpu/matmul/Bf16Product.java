@@ -1,4 +1,4 @@
-package trellis.kernels.cpu.runtime;
+package trellis.kernels.cpu.matmul;
 
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static trellis.kernels.cpu.onednn.Problem.Order.BY_COLUMNS;
@@ -8,6 +8,7 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.cpu.onednn.Method;
 import trellis.kernels.cpu.onednn.Problem;
+import trellis.kernels.cpu.runtime.Context;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Scratch;
 import trellis.kernels.cpu.vector.Spans;
