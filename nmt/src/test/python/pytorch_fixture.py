@@ -60,6 +60,7 @@ CASES = {
     "qk-norm": Case(qk_norm=True),
     "kv-heads": Case(kv_heads=1),
     "depths": Case(encoder_layers=2),
+    "copy-relu": Case(templates=True, copy=True, trails=True),
     "copy": Case(templates=True, activation="swish", kv_heads=2, copy=True),
     "trails": Case(templates=True, activation="swish", copy=True, trails=True),
     "all": Case(True, True, "swiglu", "rms", "rope", True, 2, 1, 2),

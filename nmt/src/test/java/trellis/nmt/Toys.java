@@ -5,9 +5,9 @@ import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
 import trellis.kernels.Device;
+import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
-import trellis.nmt.model.ModelShape;
 import trellis.nmt.model.Transformer;
 
 /** Small random models and sentences. */
@@ -18,7 +18,10 @@ public final class Toys {
       Device device, int symbols, boolean templates, float dropout, long seed) {
     Transformer model =
         new Transformer(
-            device, new ModelShape(2, 32, 48, 2, dropout, seed % 2 == 0), symbols, templates);
+            device,
+            new ModelSettings(2, 32, 48, 2, dropout, seed % 2 == 0).shape(),
+            symbols,
+            templates);
     model.parameters().initialize(seed);
     return model;
   }

@@ -31,13 +31,13 @@ class DamagedModelsTest {
       textBlock =
           """
           config.json | "marian" | "t5" | its model_type is 't5'
-          config.json | "swish" | "gelu_new" | its activation is 'gelu_new'
+          config.json | "swish" | "gelu_new" | its activation_function is 'gelu_new'
           config.json | "d_model": 32 | "d_model": 64 | does not fit its config.json
-          config.json | "d_model": 32 | "d_model": 24 | a multiple of 16
+          config.json | "d_model": 32 | "d_model": 24 | not a multiple of 8
           config.json | "encoder_layers": 2 | "encoder_layers": 3 | lacks the tensor model.encoder.layers.2
           config.json | "encoder_layers": 2 | "encoder_layers": 1 | more layers than its config.json
-          config.json | "decoder_ffn_dim": 24 | "decoder_ffn_dim": 8 | decoder_ffn_dim differ
-          config.json | embeddings": true | embeddings": false | do not share their embeddings
+          config.json | "decoder_ffn_dim": 24 | "decoder_ffn_dim": 8 | fc1.weight is
+          config.json | decoder_vocab_size": 97 | decoder_vocab_size": 98 | its decoder_vocab_size of 98
           config.json | "vocab_size": | "vocab_size": 9, "was": | does not fit its model
           config.json | { | [ | config.json is damaged
           vocab.json | "</s>" | "<//s>" | lacks </s>

@@ -21,7 +21,8 @@ import trellis.kernels.Device;
 import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.attention.AttentionVariant;
-import trellis.nmt.model.ModelShape;
+import trellis.nmt.shape.AttentionShape;
+import trellis.nmt.shape.ModelShape;
 import trellis.text.Disk;
 import trellis.text.InputException;
 
@@ -133,13 +134,14 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
    * @throws InputException if it fails
    */
   public void require(AttentionVariant variant, ModelShape model, int maxLength) {
-    int size = model.headSize();
-    int keyHeads = model.keyWidth() / size;
+    AttentionShape attention = model.decoder().attention();
+    int size = attention.headSize();
+    int keyHeads = attention.kvHeads();
     int longest = isSimulated() ? Math.min(maxLength, 130) : maxLength + 1;
     List<Shape> shapes =
         List.of(
-            new Shape(isSimulated() ? 16 : 512, 24, model.heads(), size, keyHeads, 12),
-            new Shape(1, longest, model.heads() / keyHeads, size, 1, longest));
+            new Shape(isSimulated() ? 16 : 512, 24, attention.heads(), size, keyHeads, 12),
+            new Shape(1, longest, attention.heads() / keyHeads, size, 1, longest));
     var plan = new Plan(choice, List.of(new Entry(variant, Map.of())), shapes, false, null);
     if (!new Supervisor<>(plan, Result.class, patience, log).failures().isEmpty()) {
       throw new InputException(variant.name() + " failed its check, so nothing was trained");

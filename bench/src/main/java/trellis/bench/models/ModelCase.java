@@ -4,10 +4,11 @@ import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
 import trellis.kernels.Device;
+import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.data.Example;
-import trellis.nmt.model.ModelShape;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.pipeline.Preset;
+import trellis.nmt.shape.ModelShape;
 import trellis.text.InputException;
 import trellis.text.subword.Vocabulary;
 
@@ -24,7 +25,7 @@ record ModelCase(ModelShape shape, int vocabulary, int sentences, int length, in
   static ModelCase named(String name) {
     boolean templates = name.endsWith("+t");
     return switch (templates ? name.substring(0, name.length() - 2) : name) {
-      case "check" -> of(new ModelShape(1, 32, 64, 2, 0.1f, false), 128, 4, 8, templates);
+      case "check" -> of(new ModelSettings(1, 32, 64, 2, 0.1f, false), 128, 4, 8, templates);
       case "tiny" -> of(Preset.TINY.recipe().model(), 10_240, 256, 16, templates);
       case "small" -> of(Preset.SMALL.recipe().model(), 10_240, 168, 24, templates);
       case "base" -> of(Preset.BASE.recipe().model(), 40_960, 256, 32, templates);
@@ -38,8 +39,8 @@ record ModelCase(ModelShape shape, int vocabulary, int sentences, int length, in
   }
 
   private static ModelCase of(
-      ModelShape shape, int vocabulary, int sentences, int length, boolean templates) {
-    return new ModelCase(shape, vocabulary, sentences, length, templates ? length / 2 : 0);
+      ModelSettings sizes, int vocabulary, int sentences, int length, boolean templates) {
+    return new ModelCase(sizes.shape(), vocabulary, sentences, length, templates ? length / 2 : 0);
   }
 
   static void requireSentences(List<Integer> counts) {

@@ -7,6 +7,7 @@ import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
 import trellis.nmt.model.Transformer;
+import trellis.nmt.training.Objective;
 import trellis.nmt.training.Schedule;
 import trellis.nmt.training.UpdateProfile;
 import trellis.nmt.training.Updater;
@@ -37,11 +38,11 @@ final class RandomTraining {
   }
 
   void update() {
-    updater.update(batcher::next, model.takesTemplates(), RATE, _ -> batcher.position());
+    updater.update(batcher::next, Objective.fullest(model), RATE, _ -> batcher.position());
   }
 
   UpdateProfile profile() {
-    return updater.profile(batcher::next, model.takesTemplates(), RATE);
+    return updater.profile(batcher::next, Objective.fullest(model), RATE);
   }
 
   long parameters() {

@@ -6,6 +6,7 @@ import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
 import trellis.nmt.model.Transformer;
+import trellis.nmt.training.Objective;
 import trellis.nmt.training.Schedule;
 import trellis.nmt.training.Updater;
 
@@ -35,8 +36,9 @@ final class DryTraining {
   /** Captures every kind of pass that a run takes. */
   void captureAll() {
     updater.reserveMemory();
-    updater.update(() -> batch, templates, 1, _ -> 0);
-    updater.update(() -> batch, false, 1, _ -> 0);
-    updater.validate(Examples.of(batch.size(), (i, _) -> batch.get(i), 0), templates);
+    Objective fullest = templates ? Objective.TEMPLATED_TRANSLATION : Objective.TRANSLATION;
+    updater.update(() -> batch, fullest, 1, _ -> 0);
+    updater.update(() -> batch, Objective.TRANSLATION, 1, _ -> 0);
+    updater.validate(Examples.of(batch.size(), (i, _) -> batch.get(i), 0), fullest);
   }
 }

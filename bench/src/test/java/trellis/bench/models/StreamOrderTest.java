@@ -30,8 +30,10 @@ import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
 import trellis.kernels.Op;
 import trellis.kernels.Quantize;
-import trellis.nmt.model.ModelShape;
-import trellis.nmt.model.Switches;
+import trellis.nmt.checkpoint.ModelSettings;
+import trellis.nmt.checkpoint.ModelSettings.Switches;
+import trellis.nmt.shape.Activation;
+import trellis.nmt.shape.NormSpec;
 
 /**
  * Shows that no order in which a GPU may run its streams changes a result: whenever two operations
@@ -129,12 +131,12 @@ class StreamOrderTest {
   })
   void soIsEverySwitch(
       DataType products,
-      Switches.Activation activation,
-      Switches.Norm norm,
-      Switches.Positions positions,
+      Activation activation,
+      NormSpec.Kind norm,
+      ModelSettings.Positions positions,
       boolean preNorm) {
     var switches = new Switches(activation, norm, positions, true, 2, 0, 0, true, true);
-    var shape = new ModelShape(2, 512, 1024, 4, 0.1f, preNorm, switches);
+    var shape = new ModelSettings(2, 512, 1024, 4, 0.1f, preNorm, switches).shape();
     watched(new ModelCase(shape, 10_240, 168, 24, 12), new DryGpu(products, true), 1).captureAll();
     assertNoRace();
   }

@@ -244,7 +244,7 @@ public final class TrainCommand implements Callable<Integer> {
         && recipe.attention() != null
         && recipe.attention().variant().code() != null) {
       new Lab(devices.choice(), resources.device().get(), Lab.DEFAULT_PATIENCE, terminal.err())
-          .require(recipe.attention().variant(), recipe.model(), recipe.maxLength());
+          .require(recipe.attention().variant(), recipe.model().shape(), recipe.maxLength());
     }
   }
 }

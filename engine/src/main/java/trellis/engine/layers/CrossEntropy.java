@@ -21,6 +21,7 @@ import trellis.kernels.Evaluate;
 import trellis.kernels.Loss;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
+import trellis.kernels.formula.Expression;
 
 /**
  * An output layer and its label-smoothed loss, summed over rows. The logits are the largest matrix
@@ -32,9 +33,7 @@ import trellis.kernels.Matrix;
  */
 public record CrossEntropy(
     Parameter output, @Nullable Parameter bias, int classes, float smoothing, float cap) {
-  /** Of logits and their cap. */
-  public static final Formula CAPPED =
-      Formula.of((x, cap) -> tanh(x.dividedBy(cap)).times(cap)).named("cap");
+  private static final Formula CAPPED = Formula.of(CrossEntropy::capped).named("cap");
 
   private static final Formula THROUGH_CAP =
       Formula.of((d, capped, cap) -> d.minus(d.times(square(capped.dividedBy(cap)))))
@@ -56,6 +55,11 @@ public record CrossEntropy(
   /** An output layer with no bias. */
   public CrossEntropy(Parameter output, int classes, float smoothing) {
     this(output, null, classes, smoothing, 0);
+  }
+
+  /** A logit under its cap. */
+  public static Expression capped(Expression logit, Expression cap) {
+    return tanh(logit.dividedBy(cap)).times(cap);
   }
 
   /** Uses the gradient of a block's logits, which is gone once the next block starts. */

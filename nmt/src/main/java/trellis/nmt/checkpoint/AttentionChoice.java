@@ -10,7 +10,7 @@ import trellis.kernels.Device;
 import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.kernels.cuda.attention.AttentionVariant.Kind;
 import trellis.nmt.model.AttentionSites;
-import trellis.nmt.model.ModelShape;
+import trellis.nmt.shape.ModelShape;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 
@@ -91,7 +91,7 @@ public record AttentionChoice(AttentionVariant variant, List<Site> sites) {
   }
 
   public AttentionSites on(Device device, ModelShape shape) {
-    Attention chosen = variant.on(device, shape.width() / shape.heads(), Map.of());
+    Attention chosen = variant.on(device, shape.decoder().attention().headSize(), Map.of());
     return new AttentionSites(
         sites.contains(Site.ENCODER) ? chosen : device.attention(),
         sites.contains(Site.DECODER) ? chosen : device.attention(),

@@ -1,7 +1,7 @@
 package trellis.nmt.checkpoint;
 
 import org.jspecify.annotations.Nullable;
-import trellis.nmt.model.ModelShape;
+import trellis.nmt.shape.ModelShape;
 
 /**
  * All that describes a model, but for its weights and its vocabulary.
@@ -12,9 +12,13 @@ import trellis.nmt.model.ModelShape;
  * @param lengthLimit the most pieces of a template
  */
 public record ModelSpec(
-    ModelShape shape,
+    ModelSettings settings,
     @Nullable AttentionChoice attention,
     int longestSource,
     double lengthRatio,
     int lengthLimit,
-    OutputRules outputs) {}
+    OutputRules outputs) {
+  public ModelShape shape() {
+    return settings.shape();
+  }
+}

@@ -7,8 +7,8 @@ import trellis.engine.HostTensor;
 import trellis.engine.layers.AttentionHeads;
 import trellis.kernels.Device;
 import trellis.kernels.TensorSource;
-import trellis.nmt.model.ModelShape;
 import trellis.nmt.model.Transformer;
+import trellis.nmt.shape.ModelShape;
 import trellis.runs.RunException;
 
 /** Builds the models of one run, which share a device, a shape and a vocabulary. */

@@ -1,8 +1,8 @@
 package trellis.nmt.checkpoint;
 
 import java.util.List;
-import trellis.nmt.model.Transformer;
 import trellis.nmt.search.Request;
+import trellis.nmt.shape.ModelShape;
 
 /**
  * What a published model's own settings ask of its outputs. Lengths count the end token.
@@ -31,7 +31,7 @@ public record OutputRules(
       request = request.barring(phrase);
     }
     int least = plain && minLength > 0 ? minLength : Math.max(minLength, free.minLength() + lead);
-    int most = Math.min(Transformer.MAX_POSITIONS, request.maxLength() + minLength);
+    int most = Math.min(ModelShape.OWN_POSITIONS, request.maxLength() + minLength);
     if (plain && maxLength > 0) {
       most = Math.max(request.rules().room(), Math.min(most, maxLength));
     }

@@ -1,17 +1,16 @@
 package trellis.nmt.data;
 
-import static trellis.text.subword.Vocabulary.EOS;
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import trellis.kernels.Matrix;
 import trellis.nmt.model.Tokens;
 import trellis.nmt.model.Transformer;
+import trellis.text.subword.SpecialIds;
 
 /** A batch's fixed place on the device. Captured work reads whatever was last loaded into it. */
 public final class Batch implements AutoCloseable {
-  private final int begin;
+  private final SpecialIds ids;
   private final boolean twinned;
   private final Staging staging;
   private final PackedSide source;
@@ -23,7 +22,8 @@ public final class Batch implements AutoCloseable {
 
   /** A {@code twinned} batch holds every example twice, and so is twice the capacity's size. */
   public Batch(Transformer model, Capacity capacity, boolean twinned) {
-    begin = model.shape().conventions().begin();
+    ids = model.shape().ids();
+    model.reserve(capacity.target().longest());
     this.twinned = twinned;
     Capacity room = capacity.times(twinned ? 2 : 1);
     int count = room.sentences();
@@ -46,15 +46,15 @@ public final class Batch implements AutoCloseable {
 
   /** Sends examples to the device without waiting for it, and returns the live target rows. */
   public int load(List<Example> examples, long dropoutSeed) {
-    source.packEnded(side(examples, Example::source));
-    template.packEnded(side(examples, Example::template));
+    source.packEnded(side(examples, Example::source), ids.end());
+    template.packEnded(side(examples, Example::template), ids.end());
     List<int[]> targets = side(examples, Example::target);
-    target.packBegun(targets, begin);
+    target.packBegun(targets, ids.start());
     int rows = 0;
     for (int[] sentence : targets) {
       staging.set(expected, rows, sentence);
       rows += sentence.length;
-      staging.set(expected, rows++, EOS);
+      staging.set(expected, rows++, ids.end());
     }
     staging.fill(expected, rows, -1);
     for (int row = 0; twinned && row < rows; row++) {

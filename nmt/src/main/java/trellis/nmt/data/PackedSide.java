@@ -1,6 +1,5 @@
 package trellis.nmt.data;
 
-import static trellis.text.subword.Vocabulary.EOS;
 
 import java.util.List;
 import trellis.kernels.Matrix;
@@ -33,8 +32,8 @@ public final class PackedSide {
   }
 
   /** Stages an encoder's input, where each sentence has the end token after it. */
-  public void packEnded(List<int[]> sentences) {
-    pack(sentences, false, EOS);
+  public void packEnded(List<int[]> sentences, int end) {
+    pack(sentences, false, end);
   }
 
   /** Stages the decoder's input, where each sentence has the begin token before it. */

@@ -4,7 +4,7 @@ import java.nio.file.Path;
 import java.util.List;
 import trellis.kernels.Device;
 import trellis.nmt.Monitor;
-import trellis.nmt.model.ModelShape;
+import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.pipeline.CorpusFiles;
 import trellis.nmt.pipeline.NmtTraining;
 import trellis.nmt.pipeline.Recipe;
@@ -19,7 +19,7 @@ public final class Demo {
       new Recipe(
           1000,
           100,
-          new ModelShape(2, 64, 128, 4, 0.05f, true),
+          new ModelSettings(2, 64, 128, 4, 0.05f, true),
           new Schedule(1200, 1024, 1, 6e-3f, 150, 0.1f, 1e-4f, 0, 0, 0, 0),
           TemplateSettings.DEFAULT,
           0,

@@ -1,42 +1,41 @@
 package trellis.nmt.huggingface;
 
-import static trellis.nmt.huggingface.TensorNames.EMBEDDING;
-import static trellis.nmt.huggingface.TensorNames.LOGITS_BIAS;
-import static trellis.nmt.huggingface.TensorNames.SOURCE_POSITIONS;
-import static trellis.nmt.huggingface.TensorNames.TARGET_POSITIONS;
-
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import trellis.engine.HostTensor;
 import trellis.engine.Safetensors;
-import trellis.kernels.TensorSource;
 import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.checkpoint.ModelSpec;
-import trellis.nmt.model.Conventions;
-import trellis.nmt.model.ModelShape;
-import trellis.nmt.model.Switches;
-import trellis.nmt.model.Transformer;
+import trellis.nmt.families.Config;
+import trellis.nmt.families.FairseqFamily;
+import trellis.nmt.families.Families;
+import trellis.nmt.families.Family;
+import trellis.nmt.shape.ModelShape;
+import trellis.nmt.shape.NormSpec;
 import trellis.pipeline.corpus.Languages;
 import trellis.text.InputException;
 import trellis.text.pretrained.TokenizerFiles;
-import trellis.text.subword.Vocabulary;
+import trellis.text.subword.SpecialIds;
 
-/** Writes a plain Transformer as a folder that Transformers and CTranslate2's converter load. */
+/**
+ * Writes a model without templates as a folder that Transformers and CTranslate2's converter load.
+ */
 public final class HuggingFaceExport {
-  /** The bias of a token that is never to be written. */
-  private static final float NEVER = -10_000;
 
   private static final int MAX_LENGTH = 512;
 
   private final Checkpoint model;
   private final ModelShape shape;
+  private final @Nullable Config published;
   private final Family family;
   private final ExportedTokens tokens;
 
@@ -44,18 +43,23 @@ public final class HuggingFaceExport {
   public HuggingFaceExport(Checkpoint model) {
     this.model = model;
     shape = model.spec().shape();
-    family = Family.of(shape);
-    Switches switches = shape.switches();
+    published = model.spec().settings().config().orElse(null);
+    family = published == null ? Families.expressing(shape) : Families.of(published);
+    ModelSettings.Switches switches = model.spec().settings().switches();
     refuse(model.takesTemplates(), "--system st-nmt");
     refuse(
         model.spec().attention() != null && model.spec().attention().hasOwnDefinition(),
         "an --attention that has its own definition");
-    refuse(switches.activation() == Switches.Activation.SWIGLU, "--activation swiglu");
-    refuse(switches.norm() == Switches.Norm.RMS, "--norm rms");
-    refuse(switches.positions() == Switches.Positions.ROPE, "--positions rope");
+    refuse(
+        switches.activation().isGated(),
+        "--activation " + switches.activation().name().toLowerCase(Locale.ROOT));
+    refuse(switches.norm() == NormSpec.Kind.RMS, "--norm rms");
+    refuse(switches.positions() == ModelSettings.Positions.ROPE, "--positions rope");
     refuse(switches.copy(), "--copy");
     refuse(switches.qkNorm(), "--qk-norm");
-    refuse(shape.keyWidth() != shape.width(), "--kv-heads");
+    refuse(
+        switches.kvHeads() > 0 && switches.kvHeads() != shape.decoder().attention().heads(),
+        "--kv-heads");
     tokens = ExportedTokens.of(model.codec());
   }
 
@@ -75,11 +79,11 @@ public final class HuggingFaceExport {
   /** Fills an empty folder. */
   public void writeTo(Path folder) throws IOException {
     Map<String, HostTensor> tensors = new LinkedHashMap<>();
-    model.weights().use(ours -> convert(ours, tensors));
+    model.weights().use(ours -> new ExportedTensors(family, shape, tokens, ours).addTo(tensors));
     Safetensors.write(
         folder.resolve("model.safetensors"),
         tensors,
-        Set.of(LOGITS_BIAS.theirs()),
+        Set.of(FairseqFamily.LOGITS_BIAS),
         Map.of("format", "pt"));
     Map<String, byte[]> files = new HashMap<>(tokens.files());
     Map<String, Object> ids = specialIds();
@@ -90,20 +94,23 @@ public final class HuggingFaceExport {
     }
   }
 
-  /** CTranslate2 starts these from padding, whatever the settings say. */
-  private boolean startsFromPadding() {
-    return family == Family.MARIAN || family == Family.PEGASUS;
-  }
-
   private Map<String, Object> specialIds() {
     Map<String, Object> ids = new LinkedHashMap<>();
-    int end = tokens.rowOf(Vocabulary.EOS);
-    ids.put("pad_token_id", tokens.padding());
-    ids.put("eos_token_id", end);
-    ids.put("forced_eos_token_id", end);
-    ids.put(
-        "decoder_start_token_id",
-        startsFromPadding() ? tokens.padding() : tokens.rowOf(shape.conventions().begin()));
+    List<Integer> ends = shape.ids().ends().stream().map(tokens::rowOf).toList();
+    ids.put("eos_token_id", ends.size() == 1 ? ends.getFirst() : ends);
+    if (family instanceof FairseqFamily fairseq) {
+      ids.put("pad_token_id", tokens.padding());
+      ids.put("forced_eos_token_id", ends.getFirst());
+      ids.put(
+          "decoder_start_token_id",
+          fairseq.startsFromPadding() ? tokens.padding() : tokens.rowOf(shape.ids().start()));
+    } else {
+      ids.put(
+          shape.isLanguageModel() ? "bos_token_id" : "decoder_start_token_id", shape.ids().start());
+      if (shape.ids().pad() != SpecialIds.NONE) {
+        ids.put("pad_token_id", shape.ids().pad());
+      }
+    }
     return ids;
   }
 
@@ -116,7 +123,17 @@ public final class HuggingFaceExport {
     own.put("tokenized", languages.tokenized());
     own.put("longest_source", spec.longestSource());
     own.put("length_ratio", spec.lengthRatio());
-    Map<String, Object> fields = Config.describe(shape);
+    Map<String, Object> fields = new LinkedHashMap<>();
+    if (family instanceof FairseqFamily fairseq) {
+      fields.putAll(fairseq.describe(shape));
+    } else if (published != null) {
+      published
+          .without("torch_dtype")
+          .with("dtype", "float32")
+          .fields()
+          .properties()
+          .forEach(field -> fields.put(field.getKey(), field.getValue()));
+    }
     fields.put("vocab_size", tokens.idsOfRow().size());
     fields.putAll(ids);
     fields.put(Config.OWN, own);
@@ -132,85 +149,10 @@ public final class HuggingFaceExport {
     if (model.search().beam() > 1) {
       fields.put("length_penalty", model.search().lengthPenalty());
     }
-    fields.put("max_length", MAX_LENGTH);
-    fields.put("suppress_tokens", tokens.unwritten());
+    if (family instanceof FairseqFamily) {
+      fields.put("max_length", MAX_LENGTH);
+      fields.put("suppress_tokens", tokens.unwritten());
+    }
     return fields;
-  }
-
-  private void convert(Map<String, ? extends TensorSource> ours, Map<String, HostTensor> theirs) {
-    for (TensorNames.Link link : TensorNames.of(shape)) {
-      int size = link.rows() * link.columns();
-      for (int i = 0; i < link.theirs().size(); i++) {
-        float[] part = new float[size];
-        named(ours, link.ours()).read(i * size, size, part);
-        theirs.put(link.theirs().get(i), new HostTensor(link.rows(), link.columns(), part));
-      }
-    }
-    HostTensor table = HostTensor.of(named(ours, EMBEDDING.ours()));
-    HostTensor embedding = embedding(table);
-    theirs.put(EMBEDDING.theirs(), embedding);
-    if (family == Family.M2M100) {
-      return;
-    }
-    theirs.put(LOGITS_BIAS.theirs(), bias(ours));
-    HostTensor targetPositions = positions(ours, TARGET_POSITIONS);
-    theirs.put(SOURCE_POSITIONS.theirs(), positions(ours, SOURCE_POSITIONS));
-    theirs.put(TARGET_POSITIONS.theirs(), targetPositions);
-    if (startsFromPadding()) {
-      // CTranslate2 takes Marian's padding for zeros. So the first position brings our start.
-      int width = shape.width();
-      float scale = shape.conventions().scaledEmbedding() ? (float) Math.sqrt(width) : 1;
-      for (int i = 0; i < width; i++) {
-        targetPositions.values()[i] +=
-            scale * table.values()[shape.conventions().begin() * width + i];
-        embedding.values()[tokens.padding() * width + i] = 0;
-      }
-    }
-  }
-
-  /** A row that stands for several of our ids gets the mean of theirs. */
-  private HostTensor embedding(HostTensor table) {
-    int width = shape.width();
-    List<int[]> rows = tokens.idsOfRow();
-    float[] values = new float[rows.size() * width];
-    for (int row = 0; row < rows.size(); row++) {
-      for (int id : rows.get(row)) {
-        for (int i = 0; i < width; i++) {
-          values[row * width + i] += table.values()[id * width + i] / rows.get(row).length;
-        }
-      }
-    }
-    return new HostTensor(rows.size(), width, values);
-  }
-
-  private HostTensor bias(Map<String, ? extends TensorSource> ours) {
-    float[] stored =
-        shape.conventions().logitsBias()
-            ? HostTensor.of(named(ours, LOGITS_BIAS.ours())).values()
-            : new float[model.codec().vocabulary().size()];
-    float[] bias = new float[tokens.idsOfRow().size()];
-    for (int row = 0; row < bias.length; row++) {
-      int[] ids = tokens.idsOfRow().get(row);
-      boolean added = ids.length != 1 || tokens.rowOf(ids[0]) != row;
-      bias[row] =
-          added || (startsFromPadding() && row == tokens.padding()) ? NEVER : stored[ids[0]];
-    }
-    return new HostTensor(1, bias.length, bias);
-  }
-
-  private HostTensor positions(Map<String, ? extends TensorSource> ours, TensorNames.Pair names) {
-    int width = shape.width();
-    HostTensor table =
-        shape.switches().positions() == Switches.Positions.LEARNED
-            ? HostTensor.of(named(ours, names.ours()))
-            : shape.conventions().sinusoids(width);
-    int offset = family == Family.BART ? Conventions.FAIRSEQ_OFFSET : 0;
-    float[] values = new float[(offset + Transformer.MAX_POSITIONS) * width];
-    System.arraycopy(table.values(), 0, values, offset * width, table.values().length);
-    return new HostTensor(values.length / width, width, values);
-  }
-
-  private static TensorSource named(Map<String, ? extends TensorSource> tensors, String name) {
-    return Objects.requireNonNull(tensors.get(name), name);
   }
 }

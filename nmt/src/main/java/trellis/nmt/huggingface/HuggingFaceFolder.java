@@ -2,7 +2,6 @@ package trellis.nmt.huggingface;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static trellis.nmt.checkpoint.LanguageTags.UNKNOWN;
-import static trellis.nmt.model.Transformer.MAX_POSITIONS;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import it.unimi.dsi.fastutil.ints.IntArrayList;
@@ -14,15 +13,21 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import trellis.kernels.TensorSource;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageChoice;
+import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.checkpoint.ModelSpec;
 import trellis.nmt.checkpoint.OutputRules;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.checkpoint.Weights;
-import trellis.nmt.model.ModelShape;
+import trellis.nmt.families.Config;
+import trellis.nmt.families.Families;
+import trellis.nmt.families.Family;
 import trellis.nmt.search.SearchSettings;
+import trellis.nmt.shape.ModelShape;
+import trellis.nmt.shape.PositionSpec;
 import trellis.pipeline.corpus.Languages;
 import trellis.runs.Checksums;
 import trellis.runs.RunFolder;
@@ -31,9 +36,10 @@ import trellis.text.pretrained.PretrainedTokenizer;
 import trellis.text.pretrained.TagScheme;
 import trellis.text.pretrained.TokenizerFiles;
 import trellis.text.subword.ImportedPieces;
+import trellis.text.subword.SpecialIds;
 import trellis.text.subword.Vocabulary;
 
-/** Reads a Hugging Face model's folder as it is: Marian, M2M100, NLLB or BART. */
+/** Reads a Hugging Face model's folder as it is, for any of the {@link Families}. */
 public final class HuggingFaceFolder {
   /** An export's vocabulary, where Transformers' own file could only come near it. */
   static final String OWN_VOCABULARY = "trellis-vocabulary.txt";
@@ -43,35 +49,30 @@ public final class HuggingFaceFolder {
 
   private final Path folder;
   private final Config config;
+  private final Family family;
   private final Config generation;
   private final Vocabulary vocabulary;
   private final int rows;
   private final int[] rowOfId;
 
-  private HuggingFaceFolder(Path folder) {
+  private HuggingFaceFolder(Path folder, boolean renumbered) {
     this.folder = folder;
-    config = Config.read(folder.resolve(Config.MODEL));
-    config.family();
+    config = Families.textOf(Config.read(folder.resolve(Config.MODEL)));
+    family = Families.of(config);
     Path settings = folder.resolve(Config.GENERATION);
     generation = Files.exists(settings) ? Config.read(settings) : config;
     rows = config.count("vocab_size");
-    vocabulary =
-        Files.exists(folder.resolve(OWN_VOCABULARY))
-            ? Vocabulary.read(folder.resolve(OWN_VOCABULARY))
-            : Vocabulary.of(
-                ImportedPieces.inTrellisOrder(
-                    PretrainedTokenizer.of(TokenizerFiles.in(folder)), rows));
+    if (Files.exists(folder.resolve(OWN_VOCABULARY))) {
+      vocabulary = Vocabulary.read(folder.resolve(OWN_VOCABULARY));
+    } else {
+      var tokenizer = PretrainedTokenizer.of(TokenizerFiles.in(folder));
+      vocabulary =
+          Vocabulary.of(
+              renumbered
+                  ? ImportedPieces.inTrellisOrder(tokenizer, rows)
+                  : ImportedPieces.of(tokenizer, rows));
+    }
     rowOfId = vocabulary.imported().map(ImportedPieces::rowOfEachId).orElseGet(this::exportedRows);
-    boolean fairseq = config.family() == Family.M2M100;
-    if (vocabulary.imported().isPresent() && fairseq != (rowOfId[0] != ImportedPieces.NO_ROW)) {
-      throw config.unsupported("its tokeniser is of another kind of model");
-    }
-    if (config.family() == Family.PEGASUS && !config.has(Config.OWN)) {
-      throw config.unsupported("Trellis reads only the 'pegasus' models that it has exported");
-    }
-    if (idOf("eos_token_id") != Vocabulary.EOS) {
-      throw config.unsupported("its eos_token_id is not its tokeniser's </s>");
-    }
   }
 
   /** Whether a folder holds such a model, and not a run. */
@@ -83,7 +84,12 @@ public final class HuggingFaceFolder {
    * Refuses a damaged or unsupported model in one line. The weights are read when they are used.
    */
   public static Checkpoint open(Path folder, LanguageChoice languages) {
-    return new HuggingFaceFolder(folder).checkpoint(languages);
+    return new HuggingFaceFolder(folder, /* renumbered= */ true).checkpoint(languages);
+  }
+
+  /** The same, with the ids that a fine-tuned run of format 1 gave its parent's tokens. */
+  public static Checkpoint openRenumbered(Path folder, LanguageChoice languages) {
+    return new HuggingFaceFolder(folder, /* renumbered= */ true).checkpoint(languages);
   }
 
   /** The export kept our ids, but starts from the row of padding that it added last. */
@@ -98,30 +104,72 @@ public final class HuggingFaceFolder {
 
   private Checkpoint checkpoint(LanguageChoice asked) {
     WeightFiles files = WeightFiles.in(folder);
-    int begin = idOf("decoder_start_token_id");
-    ModelShape usual = config.shape(/* ownPositions= */ false, begin);
-    ModelShape shape =
-        config.shape(
-            files.use(
-                tensors -> new ImportedTensors(folder, tensors).hasOwnPositions(usual.width())),
-            begin);
+    ModelSettings settings = ModelSettings.of(completed(files));
+    ModelShape shape = settings.shape();
     Config own = config.child(Config.OWN);
     Languages languages = languages(own);
-    int positions = Math.min(MAX_POSITIONS, config.count("max_position_embeddings", MAX_POSITIONS));
+    int positions =
+        Math.min(
+            shape.maxPositions(), config.count("max_position_embeddings", shape.maxPositions()));
     return new Checkpoint(
         folder,
         new ModelSpec(
-            shape,
+            settings,
             null,
             own.count("longest_source", positions - 2),
             own.number("length_ratio", LENGTH_RATIO),
             positions - 1,
-            rules(positions)),
+            rules(shape, positions)),
         TextCodec.of(vocabulary, languages, asked),
-        new ImportedWeights(folder, files, shape, rowOfId, rows),
+        new ImportedWeights(folder, files, family, shape, rowOfId, rows),
         null,
-        search(),
+        search(shape),
         null);
+  }
+
+  /** Its config, with our ids for its special tokens, and what only its other files tell. */
+  private Config completed(WeightFiles files) {
+    Config whole = config;
+    for (String name : List.of("decoder_start_token_id", "bos_token_id", "pad_token_id")) {
+      Config from = generation.has(name) ? generation : config;
+      boolean usable =
+          name.startsWith("decoder")
+              ? from.has(name)
+              : idOfRow(from.fields().path(name).asInt(-2)) >= 0;
+      whole = usable ? whole.with(name, idOf(name)) : whole.without(name);
+    }
+    // A chat model's turn may end with a token that only one of its three files names.
+    List<Integer> ends = new ArrayList<>();
+    for (Config from : List.of(generation, config)) {
+      from.counts("eos_token_id").forEach(row -> ends.add(requireId(from, "eos_token_id", row)));
+    }
+    int ofTokenizer =
+        vocabulary
+            .imported()
+            .map(
+                pieces ->
+                    pieces.id(
+                        pieces
+                            .tokenizer()
+                            .roles()
+                            .getOrDefault("eos_token", PretrainedTokenizer.END)))
+            .orElse(Vocabulary.EOS);
+    ModelShape usual = Families.shape(ends.isEmpty() ? whole : whole.with("eos_token_id", ends));
+    if (ofTokenizer >= 0 && !usual.isLanguageModel() && usual.ids().end() != ofTokenizer) {
+      throw config.unsupported("its eos_token_id is not its tokeniser's </s>");
+    }
+    whole =
+        whole.with(
+            "eos_token_id",
+            Stream.concat(usual.ids().ends().stream(), Stream.of(ofTokenizer))
+                .filter(id -> id >= 0)
+                .distinct()
+                .toList());
+    boolean mayStore = usual.decoder().positions().equals(new PositionSpec.Sinusoids(false));
+    return mayStore
+            && files.use(tensors -> new ImportedTensors(folder, tensors).hasOwnPositions(usual))
+        ? whole.with(Config.STORED_POSITIONS, true)
+        : whole;
   }
 
   /** Those that an export recorded, or else that the tokeniser's or the search's settings name. */
@@ -158,10 +206,11 @@ public final class HuggingFaceFolder {
     return language.isEmpty() ? UNKNOWN : language;
   }
 
-  private SearchSettings search() {
+  private SearchSettings search(ModelShape shape) {
     try {
       return new SearchSettings(
-          generation.count("num_beams", SearchSettings.DEFAULT.beam()),
+          generation.count(
+              "num_beams", shape.isLanguageModel() ? 1 : SearchSettings.DEFAULT.beam()),
           1,
           (float) generation.number("length_penalty", 1));
     } catch (InputException e) {
@@ -169,7 +218,7 @@ public final class HuggingFaceFolder {
     }
   }
 
-  private OutputRules rules(int positions) {
+  private OutputRules rules(ModelShape shape, int positions) {
     // Transformers' max_length counts the decoder's first token, and may leave no room for the end.
     int most = generation.count("max_new_tokens", generation.count("max_length", 1) - 1);
     if (most > 0 && !generation.has("forced_eos_token_id")) {
@@ -186,42 +235,51 @@ public final class HuggingFaceFolder {
         for (JsonNode row : phrase.isArray() ? phrase : List.of(phrase)) {
           ids.add(idOfRow(generation.count(name, row)));
         }
-        if (!ids.isEmpty() && ids.stream().allMatch(id -> id > Vocabulary.EOS)) {
+        if (!ids.isEmpty() && ids.stream().allMatch(id -> standsForText(id, shape.ids()))) {
           barred.add(ids.stream().mapToInt(id -> id).toArray());
         }
       }
     }
     return new OutputRules(
-        Math.clamp(least, 1, MAX_POSITIONS),
+        Math.clamp(least, 1, shape.maxPositions()),
         Math.clamp(most, 0, Math.max(positions, 1)),
         barred,
         generation.count("no_repeat_ngram_size", 0),
-        config.family() != Family.BART || generation.has("forced_bos_token_id"));
+        !family.modelType().equals("bart") || generation.has("forced_bos_token_id"));
+  }
+
+  /** A search never writes the other ids, or must be free to end with them. */
+  private boolean standsForText(int id, SpecialIds special) {
+    boolean control = vocabulary.imported().isEmpty() && id <= Vocabulary.EOS;
+    return id >= 0 && !control && id != special.pad() && !special.ends().contains(id);
   }
 
   /** Our id of a token that a setting names. */
   private int idOf(String setting) {
     Config from = generation.has(setting) ? generation : config;
-    int id = idOfRow(from.count(setting));
-    if (id < 0) {
+    return requireId(from, setting, from.count(setting));
+  }
+
+  private int requireId(Config from, String setting, int row) {
+    if (idOfRow(row) < 0) {
       throw from.unsupported("its " + setting + " lies outside its vocabulary");
     }
-    return id;
+    return idOfRow(row);
   }
 
   private int idOfRow(int row) {
-    return IntArrayList.wrap(rowOfId).indexOf(row);
+    return row < 0 ? -1 : IntArrayList.wrap(rowOfId).indexOf(row);
   }
 
   @SuppressWarnings("ArrayRecordComponent")
   private record ImportedWeights(
-      Path folder, WeightFiles files, ModelShape shape, int[] rowOfId, int rows)
+      Path folder, WeightFiles files, Family family, ModelShape shape, int[] rowOfId, int rows)
       implements Weights {
     @Override
     public void use(Consumer<Map<String, ? extends TensorSource>> work) {
       files.use(
           theirs -> {
-            work.accept(new ImportedTensors(folder, theirs).ours(shape, rowOfId, rows));
+            work.accept(new ImportedTensors(folder, theirs).ours(family, shape, rowOfId, rows));
             return theirs;
           });
     }

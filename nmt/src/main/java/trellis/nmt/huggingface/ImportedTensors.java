@@ -1,54 +1,63 @@
 package trellis.nmt.huggingface;
 
-import static trellis.nmt.huggingface.TensorNames.EMBEDDING;
-import static trellis.nmt.huggingface.TensorNames.LOGITS_BIAS;
-import static trellis.nmt.huggingface.TensorNames.SOURCE_POSITIONS;
-import static trellis.nmt.huggingface.TensorNames.TARGET_POSITIONS;
-import static trellis.nmt.model.Transformer.MAX_POSITIONS;
-import static trellis.text.subword.ImportedPieces.NO_ROW;
-
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Set;
 import java.util.SplittableRandom;
-import java.util.stream.Stream;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.HostTensor;
 import trellis.engine.Initializer;
 import trellis.engine.layers.EmbeddingTable;
 import trellis.kernels.TensorSource;
+import trellis.nmt.families.FairseqFamily;
+import trellis.nmt.families.Family;
+import trellis.nmt.families.TensorNames;
 import trellis.nmt.huggingface.Joined.Stretch;
-import trellis.nmt.model.Conventions;
-import trellis.nmt.model.ModelShape;
-import trellis.nmt.model.Switches.Positions;
+import trellis.nmt.shape.ModelShape;
+import trellis.nmt.shape.PositionSpec;
 import trellis.text.InputException;
+import trellis.text.subword.ImportedPieces;
 
-/** A folder's tensors, as those of Trellis's model. */
-record ImportedTensors(Path folder, Map<String, TensorSource> theirs) {
+/** A folder's tensors, as those of Trellis's model. Nothing large is read until it is asked for. */
+final class ImportedTensors {
   /** The logit of an id that the model lacks. It adds nothing to a softmax in f32. */
   private static final float ABSENT = -100;
 
   /** Sinusoids that were computed in f32 are this near to exact ones. */
   private static final float ROUNDING = 1e-4f;
 
-  private static final List<String> TIED =
-      List.of(
-          EMBEDDING.theirs(),
-          "model.encoder.embed_tokens.weight",
-          "model.decoder.embed_tokens.weight",
-          "lm_head.weight");
+  /** What a model that was saved inside another, or without its output layer, has or lacks. */
+  private static final Pattern WRAPPERS = Pattern.compile("^(?:model\\.|language_model\\.)+");
 
-  /**
-   * Whether it stores positions that are not the sinusoids, which must then be kept as they are.
-   */
-  boolean hasOwnPositions(int width) {
-    float[] sinusoids = Conventions.OWN.sinusoids(width).values();
-    for (TensorNames.Pair names : List.of(SOURCE_POSITIONS, TARGET_POSITIONS)) {
-      TensorSource table = find(names.theirs());
+  /** The tensors of layers that Transformers does not compute with either. */
+  private static final Pattern UNUSED =
+      Pattern.compile(
+          "vision_tower\\..*|.*\\.inv_freq|.*EncDecAttention\\.relative_attention_bias.*");
+
+  private final Path folder;
+  private final Map<String, TensorSource> theirs = new HashMap<>();
+  private final Set<String> taken = new HashSet<>();
+
+  ImportedTensors(Path folder, Map<String, TensorSource> stored) {
+    this.folder = folder;
+    stored.forEach((name, tensor) -> theirs.put(unwrapped(name), tensor));
+  }
+
+  private static String unwrapped(String name) {
+    return WRAPPERS.matcher(name).replaceFirst("");
+  }
+
+  /** Whether it stores positions that are not the sinusoids, and so must be kept as they are. */
+  boolean hasOwnPositions(ModelShape shape) {
+    float[] sinusoids = sinusoids(shape).values();
+    for (var names : FairseqFamily.POSITIONS) {
+      TensorSource table = find(names.getValue());
       float[] stored = table == null ? new float[0] : HostTensor.of(table).values();
       for (int i = 0; i < Math.min(stored.length, sinusoids.length); i++) {
         if (Math.abs(stored[i] - sinusoids[i]) > ROUNDING) {
@@ -59,58 +68,76 @@ record ImportedTensors(Path folder, Map<String, TensorSource> theirs) {
     return false;
   }
 
+  private static HostTensor sinusoids(ModelShape shape) {
+    return new PositionSpec.Sinusoids(false).table(shape.maxPositions(), shape.width());
+  }
+
   /**
    * The model's tensors by our names.
    *
    * @param rowOfId for each of our ids, its row among the model's {@code rows}
    */
-  Map<String, TensorSource> ours(ModelShape shape, int[] rowOfId, int rows) {
-    if (find("model.encoder.layers." + shape.encoderLayers() + ".fc1.weight") != null
-        || find("model.decoder.layers." + shape.decoderLayers() + ".fc1.weight") != null) {
-      throw new InputException(folder + " has weights for more layers than its config.json names");
-    }
+  Map<String, TensorSource> ours(Family family, ModelShape shape, int[] rowOfId, int rows) {
     Map<String, TensorSource> ours = new HashMap<>();
-    for (TensorNames.Link link : TensorNames.of(shape)) {
-      List<Stretch> parts =
-          link.theirs().stream()
-              .map(name -> Stretch.whole(require(name, link.rows(), link.columns())))
-              .toList();
+    TensorNames names = family.tensors(shape);
+    names.links().forEach(link -> ours.put(link.ours(), linked(link)));
+    for (TensorNames.Table table : names.tables()) {
+      // A tied table may be stored again under a later name, with values that nothing uses.
+      String stored =
+          table.theirs().stream()
+              .filter(name -> find(name) != null)
+              .findFirst()
+              .orElse(table.theirs().getFirst());
+      ours.put(table.ours(), embedding(require(stored, rows, shape.width()), rowOfId));
+    }
+    if (shape.embedding().output().biased()) {
       ours.put(
-          link.ours(),
-          link.rows() == 1
-              ? new Joined(1, parts.size() * link.columns(), parts)
-              : new Joined(parts.size() * link.rows(), link.columns(), parts));
+          shape.embedding().output().tied() ? "embedding.bias" : "output.bias",
+          bias(rowOfId, rows));
     }
-    ours.put(EMBEDDING.ours(), embedding(tiedTable(rows, shape.width()), rowOfId));
-    if (shape.conventions().logitsBias()) {
-      ours.put(LOGITS_BIAS.ours(), bias(rowOfId, rows));
+    if (family instanceof FairseqFamily fairseq
+        && shape.decoder().positions() instanceof PositionSpec.Learned) {
+      FairseqFamily.POSITIONS.forEach(
+          name ->
+              ours.put(name.getKey(), positions(name.getValue(), shape, fairseq.firstPosition())));
     }
-    if (shape.switches().positions() == Positions.LEARNED) {
-      for (TensorNames.Pair names : List.of(SOURCE_POSITIONS, TARGET_POSITIONS)) {
-        ours.put(names.ours(), positions(names.theirs(), shape));
-      }
-    }
+    requireNoLayerIsLeft();
     return ours;
   }
 
-  /** The one table, which a file may hold under any of its names, or several. */
-  private TensorSource tiedTable(int rows, int width) {
-    List<String> stored = TIED.stream().filter(name -> find(name) != null).toList();
-    TensorSource table =
-        require(stored.isEmpty() ? TIED.getFirst() : stored.getFirst(), rows, width);
-    for (String name : stored.subList(1, stored.size())) {
-      if (!Arrays.equals(middleRow(table), middleRow(require(name, rows, width)))) {
-        throw new InputException(
-            folder + " is not supported: its " + name + " is not tied to the other embeddings");
+  private TensorSource linked(TensorNames.Link link) {
+    List<TensorSource> parts =
+        link.theirs().stream()
+            .map(part -> require(part.name(), part.rows(), part.columns()))
+            .toList();
+    TensorSource first = parts.getFirst();
+    return switch (link.change()) {
+      case PLUS_ONE -> Changes.plus(first, 1);
+      case TRANSPOSED -> Changes.transposed(first);
+      case NONE -> {
+        List<Stretch> stretches = parts.stream().map(Stretch::whole).toList();
+        yield parts.size() == 1
+            ? first
+            : first.rows() == 1
+                ? new Joined(1, parts.stream().mapToInt(TensorSource::columns).sum(), stretches)
+                : new Joined(
+                    parts.stream().mapToInt(TensorSource::rows).sum(), first.columns(), stretches);
       }
-    }
-    return table;
+    };
   }
 
-  private static float[] middleRow(TensorSource table) {
-    float[] row = new float[table.columns()];
-    table.read(table.rows() / 2 * row.length, row.length, row);
-    return row;
+  private void requireNoLayerIsLeft() {
+    for (String name : new TreeSet<>(theirs.keySet())) {
+      if (name.matches(".*\\b(layers|block)\\.\\d.*")
+          && !taken.contains(name)
+          && !UNUSED.matcher(name).matches()) {
+        throw new InputException(
+            folder
+                + " has weights for more layers than its config.json names, or for other parts,"
+                + " such as "
+                + name);
+      }
+    }
   }
 
   /** The padding is drawn at random, since templates' labels may come to have those rows. */
@@ -120,7 +147,10 @@ record ImportedTensors(Path folder, Map<String, TensorSource> theirs) {
     var zeros = new HostTensor(1, width, new float[width]);
     List<Stretch> rows = new ArrayList<>();
     for (int row : rowOfId) {
-      rows.add(row == NO_ROW ? Stretch.whole(zeros) : new Stretch(table, row * width, width));
+      rows.add(
+          row == ImportedPieces.NO_ROW
+              ? Stretch.whole(zeros)
+              : new Stretch(table, row * width, width));
     }
     float[] padding = new float[(padded - rowOfId.length) * width];
     Initializer.normal(1 / Math.sqrt(width)).fill(padding, new SplittableRandom(0));
@@ -130,27 +160,28 @@ record ImportedTensors(Path folder, Map<String, TensorSource> theirs) {
 
   private TensorSource bias(int[] rowOfId, int rows) {
     float[] stored =
-        find(LOGITS_BIAS.theirs()) == null
+        find(FairseqFamily.LOGITS_BIAS) == null
             ? new float[rows]
-            : HostTensor.of(require(LOGITS_BIAS.theirs(), 1, rows)).values();
+            : HostTensor.of(require(FairseqFamily.LOGITS_BIAS, 1, rows)).values();
     float[] bias = new float[EmbeddingTable.paddedRows(rowOfId.length)];
     for (int id = 0; id < rowOfId.length; id++) {
-      bias[id] = rowOfId[id] == NO_ROW ? ABSENT : Math.max(ABSENT, stored[rowOfId[id]]);
+      bias[id] =
+          rowOfId[id] == ImportedPieces.NO_ROW ? ABSENT : Math.max(ABSENT, stored[rowOfId[id]]);
     }
     return new HostTensor(1, bias.length, bias);
   }
 
   /** Past the stored table, Marian's positions are sinusoids, and BART's repeat the last. */
-  private TensorSource positions(String name, ModelShape shape) {
+  private TensorSource positions(String name, ModelShape shape, int offset) {
     int width = shape.width();
-    boolean learnt = Family.of(shape) == Family.BART;
-    HostTensor table = Conventions.OWN.sinusoids(width);
+    int most = shape.maxPositions();
+    boolean learnt = offset > 0;
+    HostTensor table = sinusoids(shape);
     TensorSource found = find(name);
     if (found != null || learnt) {
-      int offset = learnt ? Conventions.FAIRSEQ_OFFSET : 0;
-      int rows = found == null ? MAX_POSITIONS : Math.max(1, found.rows() - offset);
+      int rows = found == null ? most : Math.max(1, found.rows() - offset);
       float[] stored = HostTensor.of(require(name, offset + rows, width)).values();
-      for (int row = 0; row < (learnt ? MAX_POSITIONS : Math.min(rows, MAX_POSITIONS)); row++) {
+      for (int row = 0; row < (learnt ? most : Math.min(rows, most)); row++) {
         int from = offset + Math.min(row, rows - 1);
         System.arraycopy(stored, from * width, table.values(), row * width, width);
       }
@@ -158,13 +189,8 @@ record ImportedTensors(Path folder, Map<String, TensorSource> theirs) {
     return table;
   }
 
-  /** A model that was saved without its output layer has no prefix on its names. */
   private @Nullable TensorSource find(String name) {
-    return Stream.of(name, name.replaceFirst("^model\\.", ""))
-        .map(theirs::get)
-        .filter(Objects::nonNull)
-        .findFirst()
-        .orElse(null);
+    return theirs.get(unwrapped(name));
   }
 
   private TensorSource require(String name, int rows, int columns) {
@@ -177,6 +203,7 @@ record ImportedTensors(Path folder, Map<String, TensorSource> theirs) {
           "%s does not fit its config.json: %s is [%d, %d], and should be [%d, %d]"
               .formatted(folder, name, tensor.rows(), tensor.columns(), rows, columns));
     }
+    taken.add(unwrapped(name));
     return tensor;
   }
 }

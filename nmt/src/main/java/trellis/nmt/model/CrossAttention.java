@@ -8,6 +8,7 @@ import trellis.engine.layers.AttentionHeads;
 import trellis.engine.layers.Branch;
 import trellis.engine.layers.Linear;
 import trellis.kernels.Attention;
+import trellis.nmt.shape.ModelShape;
 
 /** One decoder layer's attention to an encoder's memory. */
 final class CrossAttention {
@@ -19,10 +20,10 @@ final class CrossAttention {
   private final int layer;
 
   CrossAttention(ParameterScope scope, Parts parts, int layer, Attention kernels) {
-    this.shape = parts.shape();
-    this.query = SelfAttention.projections(scope.child("q"), shape.width(), shape.width());
-    this.out = new Linear(scope.child("out"), shape.width(), shape.width());
-    this.attention = new AttentionHeads(scope, kernels, shape.heads());
+    this.shape = parts.model();
+    this.query = parts.intoHeads(scope.child("q"), parts.attention().queryWidth());
+    this.out = parts.outOfHeads(scope.child("out"));
+    this.attention = new AttentionHeads(scope, kernels, parts.attention().heads());
     this.queryNorm = parts.headNorm(scope.child("q_norm"));
     this.layer = layer;
   }
@@ -39,7 +40,11 @@ final class CrossAttention {
     List<Tensor> keysAndValues = memory.ofLayer(layer, shape);
     var layout =
         new Attention.Layout(
-            target.sentences(), memory.sentences(), shape.heads(), false, target.positions());
+            target.sentences(),
+            memory.sentences(),
+            shape.decoder().attention().heads(),
+            false,
+            target.positions());
     Tensor queries = queryNorm.apply(query.apply(y));
     return attention.apply(layout, queries, keysAndValues.get(0), keysAndValues.get(1));
   }

@@ -2,60 +2,67 @@ package trellis.nmt.model;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Function;
+import java.util.Objects;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.Operations;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tape;
 import trellis.engine.Tensor;
-import trellis.engine.layers.Branch;
+import trellis.engine.layers.EmbeddingTable;
 import trellis.engine.layers.Linear;
 import trellis.kernels.Attention;
+import trellis.kernels.Device;
+import trellis.nmt.shape.AttentionShape;
+import trellis.nmt.shape.ModelShape;
 
 /** Equation 2, for the source or the template, and every decoder layer's keys and values of it. */
 public final class Encoder {
-  private record Layer(
-      String name,
-      SelfAttention attention,
-      AddAndNorm attentionNorm,
-      Function<Tensor, Branch> feedForward,
-      AddAndNorm feedForwardNorm) {
-    Hidden apply(Hidden x, Tokens tokens) {
-      Hidden attended = attentionNorm.apply(x, attention.apply(x.input(), tokens, false));
-      return feedForwardNorm.apply(attended, feedForward.apply(attended.input()));
-    }
-  }
-
   private final String name;
-  private final StackEntry entry;
-  private final List<Layer> layers = new ArrayList<>();
+  private final int end;
+  private final Stack stack;
   private final Linear keysAndValues;
   private final @Nullable Pointer pointer;
   private final List<UnaryOperator<Tensor>> keyNorms = new ArrayList<>();
 
-  Encoder(ParameterScope parent, String name, Parts parts, Attention kernels) {
+  Encoder(
+      Device device,
+      ParameterScope parent,
+      String name,
+      ModelShape shape,
+      EmbeddingTable embedding,
+      Attention kernels) {
     ParameterScope scope = parent.child(name);
-    ModelShape shape = parts.shape();
+    var parts = new Parts(shape, Objects.requireNonNull(shape.encoder()));
+    var decoder = new Parts(shape, shape.decoder());
+    int layers = shape.decoder().layers();
     this.name = name;
-    entry = new StackEntry(scope, parts);
-    for (int i = 0; i < shape.encoderLayers(); i++) {
-      ParameterScope layer = scope.child(Integer.toString(i));
-      layers.add(
-          new Layer(
-              name + "." + i,
-              new SelfAttention(layer.child("attention"), parts, kernels),
-              new AddAndNorm(layer.child("attention_norm"), parts),
-              parts.feedForward(layer.child("ffn")),
-              new AddAndNorm(layer.child("ffn_norm"), parts)));
-    }
+    end = shape.ids().end();
+    stack =
+        new Stack(
+            parent,
+            name,
+            parts,
+            embedding,
+            new Positions(device, scope, parts, /* causal= */ false),
+            kernels,
+            null);
     keysAndValues =
-        SelfAttention.projections(
-            scope.child("kv"), shape.width(), 2 * shape.decoderLayers() * shape.keyWidth());
-    for (int i = 0; shape.switches().qkNorm() && i < shape.decoderLayers(); i++) {
-      keyNorms.add(parts.headNorm(scope.child("k_norm." + i)));
+        decoder.intoHeads(scope.child("kv"), 2 * layers * decoder.attention().keyWidth());
+    boolean normalizesKeys = decoder.attention().headNorm() != AttentionShape.HeadNorm.NONE;
+    for (int i = 0; normalizesKeys && i < layers; i++) {
+      keyNorms.add(decoder.headNorm(scope.child("k_norm." + i)));
     }
-    pointer = parts.pointer(scope.child("copy"));
+    // No variant of attention applies to the pointer.
+    pointer =
+        shape.copies()
+            ? new Pointer(scope.child("copy"), shape, embedding, device.attention())
+            : null;
+  }
+
+  /** The token that it reads after each sentence. */
+  public int end() {
+    return end;
   }
 
   /** What copies from this encoder's input, if the model copies. */
@@ -65,19 +72,15 @@ public final class Encoder {
 
   /** Returns [rows, {@link Memory#width}]. */
   public Tensor apply(Tape tape, Tokens tokens) {
-    Hidden state = entry.apply(tape, tokens);
-    for (Layer layer : layers) {
-      Hidden x = state;
-      state = x.then(layer.name(), () -> layer.apply(x, tokens));
-    }
+    Tensor states = stack.apply(tape, Decoding.of(tokens));
     tape.section(name + ".kv");
-    Tensor all = keysAndValues.apply(state.input());
+    Tensor all = keysAndValues.apply(states);
     Tensor ofLayers = keyNorms.isEmpty() ? all : withNormalizedKeys(all);
     if (pointer == null) {
       return ofLayers;
     }
     tape.section(name + ".trail");
-    List<Tensor> toCopy = pointer.keysAndValues(state.input(), tokens);
+    List<Tensor> toCopy = pointer.keysAndValues(states, tokens);
     return Operations.concatenateColumns(ofLayers, toCopy.getFirst(), toCopy.getLast());
   }
 
@@ -88,5 +91,9 @@ public final class Encoder {
       parts[2 * i] = keyNorms.get(i).apply(parts[2 * i]);
     }
     return Operations.concatenateColumns(parts);
+  }
+
+  void close() {
+    stack.close();
   }
 }

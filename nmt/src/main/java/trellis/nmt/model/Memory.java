@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import trellis.engine.Tensor;
 import trellis.kernels.Sequences;
+import trellis.nmt.shape.ModelShape;
 
 /**
  * An encoder's output as the decoder reads it: each layer's keys, then its values, side by side.
@@ -16,9 +17,9 @@ public record Memory(Tensor keysAndValues, Sequences sentences) {
   }
 
   private static int[] widths(ModelShape shape) {
-    int ofLayers = 2 * shape.decoderLayers();
-    return IntStream.range(0, ofLayers + (shape.switches().copy() ? 2 : 0))
-        .map(i -> i < ofLayers ? shape.keyWidth() : shape.width())
+    int ofLayers = 2 * shape.decoder().layers();
+    return IntStream.range(0, ofLayers + (shape.copies() ? 2 : 0))
+        .map(i -> i < ofLayers ? shape.decoder().attention().keyWidth() : shape.width())
         .toArray();
   }
 

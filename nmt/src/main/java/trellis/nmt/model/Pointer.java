@@ -14,10 +14,12 @@ import trellis.engine.Parameter;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tape;
 import trellis.engine.Tensor;
+import trellis.engine.layers.EmbeddingTable;
 import trellis.engine.layers.Linear;
 import trellis.engine.layers.RmsNorm;
 import trellis.kernels.Attention;
 import trellis.kernels.formula.Expression;
+import trellis.nmt.shape.ModelShape;
 
 /**
  * Copies from one encoder's input. It attends to the input's tokens, and adds their embeddings to
@@ -52,6 +54,7 @@ final class Pointer {
   /** The newest token of each of the decoder's rows, and its trail if the model has those. */
   record Written(Tensor token, @Nullable Tensor trail) {}
 
+  private final ModelShape shape;
   private final Parameter embedding;
   private final Attention kernels;
   private final int heads;
@@ -64,16 +67,17 @@ final class Pointer {
   private final Parameter agreement;
   private final Parameter strength;
 
-  Pointer(ParameterScope scope, Parts parts, Attention kernels) {
-    int width = parts.shape().width();
+  Pointer(ParameterScope scope, ModelShape shape, EmbeddingTable table, Attention kernels) {
+    int width = shape.width();
+    this.shape = shape;
     this.kernels = kernels;
-    embedding = parts.embedding().weight();
+    embedding = table.weight();
     heads = fewestHeads(width);
     key = new Linear(scope.child("k"), width, width, Initializer.fanIn(width), null);
     query = new Linear(scope.child("q"), width, width, Initializer.fanIn(width), null);
     continuation = scope.declare("continuation", 1, width, Initializer.constant(0.5f));
     following =
-        parts.shape().switches().trails()
+        shape.copying() == ModelShape.Copying.BY_TRAIL
             ? scope.declare("following", 1, width, Initializer.constant(0.75f))
             : null;
     worthCopying = scope.declare("worth", 1, width, Initializer.constant(0));
@@ -136,13 +140,12 @@ final class Pointer {
   }
 
   /** Adds to {@code sum} what the decoder's last states copy. All are [target rows, width]. */
-  Tensor addTo(
-      Tensor sum, Tensor states, Tokens target, Written written, Memory input, ModelShape shape) {
+  Tensor addTo(Tensor sum, Tensor states, Tokens target, Written written, Memory input) {
     Tensor queries = QUERY.apply(query.apply(states), written.token(), continuation);
     if (written.trail() != null && following != null) {
       queries = WITH_TRAIL.apply(queries, written.trail(), following);
     }
-    List<Tensor> keysAndValues = input.ofLayer(shape.decoderLayers(), shape);
+    List<Tensor> keysAndValues = input.ofLayer(shape.decoder().layers(), shape);
     var layout = new Attention.Layout(target.sentences(), input.sentences(), heads, false);
     Tensor found =
         Operations.attend(

@@ -13,6 +13,7 @@ import trellis.engine.Operations;
 import trellis.engine.Tensor;
 import trellis.engine.layers.RmsNorm;
 import trellis.kernels.Attention;
+import trellis.nmt.shape.ModelShape;
 
 /**
  * A sum of each token and those before it, in which each counts {@link #DECAY} times as much as the
@@ -25,7 +26,7 @@ record Trail(Attention kernels, int heads) {
   private static final double DECAY = 0.7;
 
   /** bf16 cannot hold a position, so it is shared out among the columns of the narrowest head. */
-  private static final int PER_COLUMN = Transformer.MAX_POSITIONS / 16;
+  private static final int PER_COLUMN = ModelShape.OWN_POSITIONS / 16;
 
   // Both take the tokens only for their shape.
   private static final Formula KEY =

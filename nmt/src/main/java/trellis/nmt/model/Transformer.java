@@ -2,8 +2,12 @@ package trellis.nmt.model;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import trellis.engine.HostTensor;
+import trellis.engine.Operations;
 import trellis.engine.ParameterGroup;
 import trellis.engine.ParameterScope;
 import trellis.engine.Parameters;
@@ -12,22 +16,24 @@ import trellis.engine.Tensor;
 import trellis.engine.layers.CrossEntropy;
 import trellis.engine.layers.EmbeddingTable;
 import trellis.kernels.Device;
+import trellis.nmt.shape.EmbeddingShape;
+import trellis.nmt.shape.ModelShape;
+import trellis.nmt.shape.PositionSpec;
+import trellis.nmt.shape.StackShape;
 
 /**
- * An encoder and a decoder, and for soft templates a second encoder (Yang et al., 2020). One table
- * embeds every input and scores the output.
+ * A decoder, with an encoder unless it is a language model, and for soft templates a second encoder
+ * (Yang et al., 2020).
  */
 public final class Transformer implements AutoCloseable {
-  /** No sentence may be longer, its end token included. */
-  public static final int MAX_POSITIONS = 1024;
-
   private final ModelShape shape;
   private final Parameters parameters;
-  private final Parts parts;
-  private final Encoder sourceEncoder;
+  private final List<EmbeddingTable> tables = new ArrayList<>();
+  private final EmbeddingTable embedding;
+  private final OutputLayer output;
+  private final @Nullable Encoder sourceEncoder;
   private final @Nullable Encoder templateEncoder;
-  private final StackEntry decoderEntry;
-  private final List<DecoderLayer> decoderLayers = new ArrayList<>();
+  private final Stack decoder;
 
   /** Its parameters have no values until they are initialised or loaded. */
   public Transformer(Device device, ModelShape shape, int symbols, boolean templates) {
@@ -40,17 +46,54 @@ public final class Transformer implements AutoCloseable {
     parameters = new Parameters(device);
     ParameterScope core = parameters.newGroup("core").scope();
     ParameterGroup templateGroup = templates ? parameters.newGroup("template") : null;
-    parts = new Parts(device, core, shape, symbols);
-    sourceEncoder = new Encoder(core, "source_encoder", parts, sites.encoder());
+    EmbeddingShape.Output logits = shape.embedding().output();
+    embedding =
+        table(core.child("embedding"), symbols, shape.decoder(), logits.tied() && logits.biased());
+    output =
+        new OutputLayer(
+            logits.tied() ? embedding : table(core.child("output"), symbols, null, logits.biased()),
+            logits.cap());
+    EmbeddingTable ofSource =
+        shape.embedding().sharedSource()
+            ? embedding
+            : table(core.child("source_embedding"), symbols, shape.encoder(), false);
+    sourceEncoder =
+        shape.isLanguageModel()
+            ? null
+            : new Encoder(device, core, "source_encoder", shape, ofSource, sites.encoder());
     templateEncoder =
         templateGroup == null
             ? null
-            : new Encoder(templateGroup.scope(), "template_encoder", parts, sites.encoder());
-    decoderEntry = new StackEntry(core.child("decoder"), parts);
-    for (int i = 0; i < shape.decoderLayers(); i++) {
-      decoderLayers.add(
-          new DecoderLayer(core.child("decoder." + i), templateGroup, parts, i, sites));
-    }
+            : new Encoder(
+                device,
+                templateGroup.scope(),
+                "template_encoder",
+                shape,
+                embedding,
+                sites.encoder());
+    var parts = new Parts(shape, shape.decoder());
+    decoder =
+        new Stack(
+            core,
+            "decoder",
+            parts,
+            embedding,
+            new Positions(device, core.child("decoder"), parts, /* causal= */ true),
+            sites.decoder(),
+            shape.isLanguageModel() ? null : new Context.Wiring(sites.cross(), templateGroup));
+  }
+
+  /** A table that embeds a stack's tokens or, with no stack, that only scores the output. */
+  private EmbeddingTable table(
+      ParameterScope scope, int symbols, @Nullable StackShape stack, boolean biased) {
+    int width = shape.width();
+    HostTensor added =
+        stack != null && stack.positions() instanceof PositionSpec.Sinusoids sinusoids
+            ? sinusoids.table(shape.maxPositions(), width)
+            : null;
+    float scale = shape.embedding().scaled() ? (float) Math.sqrt(width) : 1;
+    tables.add(new EmbeddingTable(device(), scope, symbols, width, added, scale, biased));
+    return tables.getLast();
   }
 
   /** The decoder's last states [target rows, width], for whole sentences. */
@@ -76,50 +119,50 @@ public final class Transformer implements AutoCloseable {
             : new Memory(
                 tape.concurrently(() -> templateEncoder().apply(tape, template)),
                 template.sentences());
-    Memory sourceMemory = new Memory(sourceEncoder.apply(tape, source), source.sentences());
+    Memory sourceMemory = new Memory(sourceEncoder().apply(tape, source), source.sentences());
     return new Decoding(target, sourceMemory, templateMemory, List.of(), gateObserver);
   }
 
-  /** The decoder's last states [target rows, width]. */
+  /** The decoder's last states [target rows, width], for the {@link #output} layer. */
   public Tensor decode(Tape tape, Decoding from) {
     Tensor states = decodeWithoutCopying(tape, from);
     Tensor sum = states;
-    Pointer toSource = sourceEncoder.pointer();
+    Pointer toSource = sourceEncoder == null ? null : sourceEncoder.pointer();
     if (toSource != null) {
       tape.section("decoder.trail");
       Pointer.Written written = toSource.written(tape, from);
       tape.section("decoder.copy");
-      sum = toSource.addTo(sum, states, from.target(), written, from.source(), shape);
+      sum = toSource.addTo(sum, states, from.target(), written, from.requireSource());
       Pointer toTemplate = templateEncoder == null ? null : templateEncoder.pointer();
       if (toTemplate != null && from.template() != null) {
-        sum = toTemplate.addTo(sum, states, from.target(), written, from.template(), shape);
+        sum = toTemplate.addTo(sum, states, from.target(), written, from.template());
       }
     }
     tape.section("output");
-    return sum;
+    return shape.embedding().output().shrunk()
+        ? Operations.multiply(sum, (float) (1 / Math.sqrt(shape.width())))
+        : sum;
   }
 
   /** The same, before anything is copied. */
   public Tensor decodeWithoutCopying(Tape tape, Decoding from) {
-    Hidden y = decoderEntry.apply(tape, from.target());
-    for (DecoderLayer layer : decoderLayers) {
-      y = layer.apply(y, from);
-    }
-    return y.input();
+    return decoder.apply(tape, from);
+  }
+
+  /** Makes room for the decoder's sequences to be this long. Call it before capturing work. */
+  public void reserve(int length) {
+    decoder.reserve(length);
   }
 
   /** Equations 5 and 6, with smoothing. */
   public CrossEntropy loss(float smoothing) {
-    return new CrossEntropy(
-        embedding().weight(), embedding().bias(), embedding().symbols(), smoothing);
-  }
-
-  /** The groups that an update changes: one on the source alone leaves the template's unchanged. */
-  public List<ParameterGroup> groups(boolean withTemplate) {
-    return withTemplate ? parameters.groups() : parameters.groups().subList(0, 1);
+    return output.loss(smoothing);
   }
 
   public Encoder sourceEncoder() {
+    if (sourceEncoder == null) {
+      throw new IllegalStateException("a language model has no encoder");
+    }
     return sourceEncoder;
   }
 
@@ -134,10 +177,16 @@ public final class Transformer implements AutoCloseable {
     return templateEncoder != null;
   }
 
+  /** The decoder's table. */
   public EmbeddingTable embedding() {
-    return parts.embedding();
+    return embedding;
   }
 
+  public OutputLayer output() {
+    return output;
+  }
+
+  /** The first group holds all but what only templates need. */
   public Parameters parameters() {
     return parameters;
   }
@@ -153,6 +202,8 @@ public final class Transformer implements AutoCloseable {
   @Override
   public void close() {
     parameters.close();
-    parts.close();
+    tables.forEach(EmbeddingTable::close);
+    Stream.of(sourceEncoder, templateEncoder).filter(Objects::nonNull).forEach(Encoder::close);
+    decoder.close();
   }
 }

@@ -3,6 +3,7 @@ package trellis.nmt.pipeline;
 import java.nio.file.Path;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageChoice;
+import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.huggingface.HuggingFaceFolder;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.Records;
@@ -33,13 +34,21 @@ public record ModelFolder(Path path) {
         : RunSettings.checkpointOf(RunFolder.openReadOnly(path), asked);
   }
 
+  /** The same, for a run that resumes, whose model's settings tell how it numbered its ids. */
+  Checkpoint openFor(Languages corpus, ModelSettings run) {
+    return isHuggingFace() && run.config().isEmpty()
+        ? HuggingFaceFolder.openRenumbered(
+            path, new LanguageChoice(corpus.source(), corpus.target()))
+        : openFor(corpus);
+  }
+
   /** The recipe that it was trained by. A Hugging Face model gets a preset's schedule. */
   Recipe recipe(Languages corpus) {
     if (!isHuggingFace()) {
       return RunSettings.of(RunFolder.openReadOnly(path)).recipe();
     }
     Checkpoint model = openFor(corpus);
-    Recipe sized = Records.with(Preset.SMALL.recipe(), "model", model.spec().shape());
+    Recipe sized = Records.with(Preset.SMALL.recipe(), "model", model.spec().settings());
     return Records.with(sized, "search", model.search());
   }
 

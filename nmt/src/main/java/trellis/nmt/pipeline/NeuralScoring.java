@@ -7,8 +7,8 @@ import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.encoding.TargetTrees;
-import trellis.nmt.model.Transformer;
 import trellis.nmt.retrieval.Ranking;
+import trellis.nmt.shape.ModelShape;
 import trellis.parsing.DepthRule;
 import trellis.parsing.Template;
 import trellis.parsing.Tree;
@@ -71,7 +71,7 @@ record NeuralScoring(RunFolder run, TrainingCorpus corpus, Recipe recipe, Resour
       // A line with a template is taken whole, which one longer than any in training cannot be.
       boolean fits =
           codec.encodeSource(source).whole().length <= recipe.lengthLimit()
-              && codec.encodeTypedTemplate(template).length < Transformer.MAX_POSITIONS;
+              && codec.encodeTypedTemplate(template).length < ModelShape.OWN_POSITIONS;
       requests.add(TranslationRequest.of(source).withTemplate(fits ? template : ""));
     }
     return requests;

@@ -11,6 +11,7 @@ import trellis.engine.ranks.Ranks;
 import trellis.kernels.Device;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.checkpoint.Models;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.TemplateSource;
@@ -27,7 +28,6 @@ import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.settings.DeclaredFlag;
-import trellis.pipeline.settings.Records;
 import trellis.pipeline.stages.SharedRun;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
@@ -175,7 +175,7 @@ public record NmtTraining(
         run,
         recipe,
         codec,
-        new Models(device, recipe.model(), codec.vocabulary().size(), recipe.attention()),
+        new Models(device, recipe.model().shape(), codec.vocabulary().size(), recipe.attention()),
         start,
         new RetrievalStages(
             run,
@@ -199,7 +199,9 @@ public record NmtTraining(
 
   private RunFolder openForTraining(Path folder, @Nullable Checkpoint start) {
     if (recipe.attention() != null) {
-      recipe.attention().on(device, recipe.model()); // Refuses the wrong device before any work.
+      recipe
+          .attention()
+          .on(device, recipe.model().shape()); // Refuses the wrong device before any work.
     }
     if (recipe.predictedTemplates() != null) {
       TargetTrees.requireParser(corpus);
@@ -252,15 +254,18 @@ public record NmtTraining(
       return null;
     }
     var folder = new ModelFolder(parent);
-    Checkpoint start = folder.openFor(corpus.languages());
+    Checkpoint start = folder.openFor(corpus.languages(), recipe.model());
     if (!start.weights().areFinished()) {
       throw new RunException(
           parent
               + " has no finished model yet; to fine-tune its best checkpoint, export that first");
     }
-    if (!recipe
-        .model()
-        .equals(Records.with(start.spec().shape(), "dropout", recipe.model().dropout()))) {
+    ModelSettings kept = start.spec().settings().withDropout(recipe.model().dropout());
+    // A run of format 1 stores no config of its published parent, but has the same stacks.
+    boolean described = kept.config().isPresent() == recipe.model().config().isPresent();
+    if (described
+        ? !kept.equals(recipe.model())
+        : !kept.shape().decoder().equals(recipe.model().shape().decoder())) {
       throw new InputException(
           "fine-tuning keeps the model's sizes, and may change only its dropout");
     }

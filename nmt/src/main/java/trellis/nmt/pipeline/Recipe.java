@@ -2,8 +2,8 @@ package trellis.nmt.pipeline;
 
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.AttentionChoice;
+import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.encoding.VocabularyKind;
-import trellis.nmt.model.ModelShape;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.training.Schedule;
 import trellis.runs.Added;
@@ -27,7 +27,7 @@ public record Recipe(
             min = 1,
             max = 1000)
         int maxLength,
-    ModelShape model,
+    ModelSettings model,
     Schedule schedule,
     @Nullable TemplateSettings templates,
     @Flag(
@@ -60,7 +60,7 @@ public record Recipe(
   public Recipe(
       int merges,
       int maxLength,
-      ModelShape model,
+      ModelSettings model,
       Schedule schedule,
       @Nullable TemplateSettings templates,
       int bidirectionalUpdates,

@@ -10,8 +10,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.nmt.checkpoint.AttentionChoice;
+import trellis.nmt.checkpoint.ModelSettings.Switches;
 import trellis.nmt.checkpoint.TemplateSource;
-import trellis.nmt.model.Switches;
 import trellis.nmt.training.Schedule;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.DeclaredFlag;
@@ -85,8 +85,15 @@ record RecipeChoice(
     if (switches.copy() == base.model().switches().copy()) {
       return recipe;
     }
-    Switches changed = Records.with(switches, "trails", switches.copy());
-    return Records.with(recipe, "model", Records.with(recipe.model(), "switches", changed));
+    return Records.with(
+        recipe,
+        "model",
+        recipe
+            .model()
+            .with(
+                switches.copy()
+                    ? switches.copying(/* withTrails= */ true)
+                    : Records.with(switches, "trails", false)));
   }
 
   /** Gives newly chosen sources of templates their own defaults, and refuses idle flags. */

@@ -15,7 +15,7 @@ import trellis.nmt.data.Examples;
 import trellis.nmt.data.Seeds;
 import trellis.nmt.data.SentenceFile;
 import trellis.nmt.data.Sentences;
-import trellis.nmt.model.Transformer;
+import trellis.nmt.shape.ModelShape;
 import trellis.pipeline.Resources;
 import trellis.pipeline.StatisticalTools;
 import trellis.pipeline.corpus.InputFile;
@@ -184,7 +184,7 @@ public record RetrievalStages(
           return new Example(pair.source(), template, pair.target());
         },
         Math.min(
-            Transformer.MAX_POSITIONS - 1,
+            ModelShape.OWN_POSITIONS - 1,
             examples.longestTemplate() + longest(drafts) + longest(matches)),
         tokens(drafts) + tokens(matches));
   }

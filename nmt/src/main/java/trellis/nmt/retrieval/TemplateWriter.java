@@ -10,7 +10,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.checkpoint.TextCodec;
-import trellis.nmt.model.Transformer;
+import trellis.nmt.shape.ModelShape;
 import trellis.parsing.Symbol;
 import trellis.parsing.Template;
 import trellis.pipeline.memory.Difference;
@@ -51,7 +51,7 @@ public record TemplateWriter(TextCodec codec, int lengthLimit) {
   public static int[] join(int[]... sections) {
     return Stream.of(sections)
         .flatMapToInt(IntStream::of)
-        .limit(Transformer.MAX_POSITIONS - 1)
+        .limit(ModelShape.OWN_POSITIONS - 1)
         .toArray();
   }
 
@@ -88,7 +88,7 @@ public record TemplateWriter(TextCodec codec, int lengthLimit) {
       String label = vocabulary.isLabel(template[at]) ? vocabulary.label(template[at]) : "";
       int[] run = Arrays.copyOfRange(template, at + 1, end);
       if (label.equals(DRAFT)) {
-        boolean whole = run.length < lengthLimit && end < Transformer.MAX_POSITIONS - 1;
+        boolean whole = run.length < lengthLimit && end < ModelShape.OWN_POSITIONS - 1;
         draft = whole && run.length > 0 ? TextCodec.joined(codec.targetLead(), run) : null;
       } else if (label.equals(END_OF_OLD)) {
         kept.add(run);

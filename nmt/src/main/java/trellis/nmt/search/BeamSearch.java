@@ -19,6 +19,7 @@ import trellis.kernels.Beams;
 import trellis.kernels.Device;
 import trellis.kernels.JobTable;
 import trellis.nmt.model.Transformer;
+import trellis.nmt.shape.ModelShape;
 import trellis.pipeline.translate.Batch;
 
 /**
@@ -43,9 +44,9 @@ public final class BeamSearch implements AutoCloseable {
           ? new Limits(
               2560,
               2560,
-              Math.clamp(tokens, Transformer.MAX_POSITIONS, 16_384),
+              Math.clamp(tokens, ModelShape.OWN_POSITIONS, 16_384),
               Math.min(share, 4L << 30))
-          : new Limits(160, 48, Transformer.MAX_POSITIONS, Math.min(share, 192L << 20));
+          : new Limits(160, 48, ModelShape.OWN_POSITIONS, Math.min(share, 192L << 20));
     }
   }
 
@@ -83,7 +84,7 @@ public final class BeamSearch implements AutoCloseable {
     settings =
         new Beams.Settings(
             sampling == null ? wanted.beam() : 1,
-            models.getFirst().shape().conventions().begin(),
+            models.getFirst().shape().ids().start(),
             EOS,
             classes,
             EOS + 1,
@@ -158,7 +159,7 @@ public final class BeamSearch implements AutoCloseable {
 
   /** A window cannot mix requests with and without a template, so those with one come first. */
   private static int rank(Request request) {
-    return (request.template() == null ? Transformer.MAX_POSITIONS : 0) - request.maxLength();
+    return (request.template() == null ? ModelShape.OWN_POSITIONS : 0) - request.maxLength();
   }
 
   /** Searches as many of the first requests as make a window. */

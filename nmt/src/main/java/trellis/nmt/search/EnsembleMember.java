@@ -7,6 +7,7 @@ import trellis.kernels.Beams;
 import trellis.kernels.Matrix;
 import trellis.nmt.model.Memory;
 import trellis.nmt.model.Transformer;
+import trellis.nmt.shape.ModelShape;
 
 /** One model of an ensemble, with its encoders' memories and its decoder's caches. */
 record EnsembleMember(
@@ -17,7 +18,7 @@ record EnsembleMember(
     GrowingMatrix trails)
     implements AutoCloseable {
   static EnsembleMember of(Transformer model) {
-    int width = model.shape().keyWidth();
+    int width = model.shape().decoder().attention().keyWidth();
     return new EnsembleMember(
         model,
         new GrowingMatrix(model.device(), keysAndValues(model)),
@@ -34,25 +35,27 @@ record EnsembleMember(
   /** About how many elements an encoder holds for one token while it runs. */
   static long encoderActivations(Transformer model) {
     return keysAndValues(model)
-        + model.shape().feedForward()
-        + (8L + model.shape().encoderLayers()) * model.shape().width();
+        + model.shape().decoder().hidden()
+        + (8L + model.shape().decoder().layers()) * model.shape().width();
   }
 
   /** Returns whether any memory moved. */
   boolean ensure(int sourceRows, int templateRows, int cacheEntries) {
     boolean moved = source.ensure(sourceRows);
     moved |= template.ensure(model.takesTemplates() ? templateRows : 0);
-    moved |= cache.ensure(2 * model.shape().decoderLayers() * cacheEntries);
-    moved |= trails.ensure(model.shape().switches().trails() ? 2 * cacheEntries : 0);
+    moved |= cache.ensure(2 * model.shape().decoder().layers() * cacheEntries);
+    moved |=
+        trails.ensure(
+            model.shape().copying() == ModelShape.Copying.BY_TRAIL ? 2 * cacheEntries : 0);
     return moved;
   }
 
   List<Attention.Cache> caches(Beams.State state) {
     List<Attention.Cache> caches = new ArrayList<>();
-    for (int layer = 0; layer < model.shape().decoderLayers(); layer++) {
+    for (int layer = 0; layer < model.shape().decoder().layers(); layer++) {
       caches.add(cacheIn(cache.all(), layer, state));
     }
-    if (model.shape().switches().trails()) {
+    if (model.shape().copying() == ModelShape.Copying.BY_TRAIL) {
       caches.add(cacheIn(trails.all(), 0, state));
     }
     return caches;

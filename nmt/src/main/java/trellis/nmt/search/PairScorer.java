@@ -49,7 +49,7 @@ public final class PairScorer {
                   batch.source(),
                   withTemplate ? batch.template() : null,
                   batch.target(),
-                  logits -> addMeanGates(logits, betas, model.shape().decoderLayers()));
+                  logits -> addMeanGates(logits, betas, model.shape().decoder().layers()));
           float[] losses =
               model.device().readFloats(model.loss(0).apply(states, batch.expected(), null));
           int row = 0;

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.TokenRules;
-import trellis.nmt.model.Transformer;
+import trellis.nmt.shape.ModelShape;
 
 /**
  * A sentence to translate, as ids with no end token. Start from {@link #of}, and give each other
@@ -32,10 +32,10 @@ public record Request(
   public Request {
     int longest =
         Math.max(Math.max(source.length, template == null ? 0 : template.length) + 1, maxLength);
-    if (longest > Transformer.MAX_POSITIONS || Math.max(minLength, rules.room()) > maxLength) {
+    if (longest > ModelShape.OWN_POSITIONS || Math.max(minLength, rules.room()) > maxLength) {
       throw new IllegalArgumentException(
           "lengths must be at most "
-              + Transformer.MAX_POSITIONS
+              + ModelShape.OWN_POSITIONS
               + ", and the limit must leave room for the minimum, the prefix and what is required");
     }
   }
@@ -49,7 +49,7 @@ public record Request(
   }
 
   private static int capped(long length) {
-    return (int) Math.min(Transformer.MAX_POSITIONS, length);
+    return (int) Math.min(ModelShape.OWN_POSITIONS, length);
   }
 
   public Request withTemplate(int @Nullable [] ids) {

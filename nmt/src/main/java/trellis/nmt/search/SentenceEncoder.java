@@ -57,7 +57,7 @@ final class SentenceEncoder implements AutoCloseable {
     if (isCaptured(sentences)) {
       int rows = padded(sentences.rows());
       var side = new Capacity.Side(rows, rows);
-      Tokens tokens = upload(ids, side);
+      Tokens tokens = upload(ids, side, encoder);
       captured
           .computeIfAbsent(
               new Shape(encoder, side),
@@ -72,14 +72,14 @@ final class SentenceEncoder implements AutoCloseable {
       }
       int rows = sentences.rowsOf(end - 1).end() - start;
       var side = new Capacity.Side(padded(rows), sentences.longest());
-      run(encoder, upload(ids.subList(first, end), side), memory.rows(start, rows));
+      run(encoder, upload(ids.subList(first, end), side, encoder), memory.rows(start, rows));
     }
   }
 
-  private Tokens upload(List<int[]> ids, Capacity.Side capacity) {
+  private Tokens upload(List<int[]> ids, Capacity.Side capacity, Encoder encoder) {
     staging.reset();
     var side = new PackedSide(staging, ids.size(), capacity);
-    side.packEnded(ids);
+    side.packEnded(ids, encoder.end());
     staging.upload();
     return side.tokens();
   }

@@ -77,7 +77,7 @@ final class Slots implements AutoCloseable {
           tape.newMatrix(
               F32,
               /* rows= */ state.tokens().columns(),
-              /* columns= */ members.getFirst().model().embedding().weight().rows());
+              /* columns= */ members.getFirst().model().output().columns());
       for (int i = 0; i < members.size(); i++) {
         EnsembleMember member = members.get(i);
         Memory source = memory(tape, member.source(), JobTable.FIRST_START, shape.longestSource());
@@ -89,7 +89,7 @@ final class Slots implements AutoCloseable {
             member
                 .model()
                 .decode(tape, new Decoding(newest, source, template, member.caches(state)));
-        member.model().embedding().score(states, 1f / members.size(), logits, i > 0);
+        member.model().output().score(states, 1f / members.size(), logits, i > 0);
       }
       device.section("beams");
       device.run(new Beams.Advance(settings, queue, state, results, logits));

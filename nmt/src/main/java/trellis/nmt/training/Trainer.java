@@ -100,8 +100,7 @@ public final class Trainer implements AutoCloseable {
         int update = state.update() + 1;
         updater.update(
             () -> batcher.next(ranks),
-            model.takesTemplates()
-                && Seeds.OBJECTIVE.at(job.seed(), update, 0).nextDouble() >= job.alpha(),
+            job.objective(model, update),
             schedule.rate(update),
             batch -> Seeds.DROPOUT.at(job.seed(), update, batch).nextLong());
         state = state.after(update, batcher.position());
@@ -141,7 +140,7 @@ public final class Trainer implements AutoCloseable {
     start();
     Batcher batcher =
         Batcher.shuffled(job.train(), updater.capacity(), job.seed(), state.position());
-    return updater.profile(batcher::next, model.takesTemplates(), schedule.rate(1));
+    return updater.profile(batcher::next, Objective.fullest(model), schedule.rate(1));
   }
 
   private void start() {
@@ -270,7 +269,7 @@ public final class Trainer implements AutoCloseable {
   }
 
   private Losses validationLosses() {
-    return updater.validate(job.valid(), model.takesTemplates());
+    return updater.validate(job.valid(), Objective.fullest(model));
   }
 
   private void save() {

@@ -5,6 +5,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.data.Examples;
+import trellis.nmt.data.Seeds;
 import trellis.nmt.model.Transformer;
 
 /**
@@ -26,4 +27,11 @@ public record TrainingJob(
     long seed,
     Consumer<Transformer> initializer,
     @Nullable Consumer<Transformer> parent,
-    Function<Transformer, Map<String, Double>> evaluation) {}
+    Function<Transformer, Map<String, Double>> evaluation) {
+  /** Equation 7. */
+  Objective objective(Transformer model, int update) {
+    return Seeds.OBJECTIVE.at(seed, update, 0).nextDouble() >= alpha
+        ? Objective.fullest(model)
+        : Objective.TRANSLATION;
+  }
+}

@@ -23,7 +23,6 @@ import trellis.nmt.data.Batcher;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
-import trellis.nmt.model.Tokens;
 import trellis.nmt.model.Transformer;
 
 /**
@@ -64,9 +63,9 @@ public final class Updater implements AutoCloseable {
   }
 
   /** A {@code summed} pass adds the other ranks' gradients to its own. */
-  private record Pass(Kind kind, boolean withTemplate, boolean summed) {
-    Pass(Kind kind, boolean withTemplate) {
-      this(kind, withTemplate, false);
+  private record Pass(Kind kind, Objective objective, boolean summed) {
+    Pass(Kind kind, Objective objective) {
+      this(kind, objective, false);
     }
   }
 
@@ -128,7 +127,7 @@ public final class Updater implements AutoCloseable {
    * @throws trellis.kernels.DeviceException.OutOfMemory if a batch does not fit
    */
   public void reserveMemory() {
-    Runnable largest = replay(Kind.FIRST_BATCH, model.takesTemplates());
+    Runnable largest = replay(Kind.FIRST_BATCH, Objective.fullest(model));
     if (!device.plansEachShape()) { // The CPU allocates as it runs.
       batch.load(List.of(), 0);
       model.parameters().dryRun(largest);
@@ -146,7 +145,7 @@ public final class Updater implements AutoCloseable {
     if (device.lanes().count() == 1) {
       return true;
     }
-    Pass pass = new Pass(Kind.FIRST_BATCH, model.takesTemplates());
+    Pass pass = new Pass(Kind.FIRST_BATCH, Objective.fullest(model));
     batch.load(Batcher.inOrder(examples, capacity).next(), 0);
     try (Device.Replay inOrder = device.captureInOrder(() -> run(pass, null))) {
       overlaps = new GradientCheck(model.parameters()).agree(inOrder, replay(pass));
@@ -160,14 +159,14 @@ public final class Updater implements AutoCloseable {
   }
 
   /**
-   * Takes one update, without waiting for it. Equation 7 decides between its two objectives.
+   * Takes one update, without waiting for it.
    *
    * @param batches is asked for as many as the schedule accumulates
    * @param dropoutSeeds gives each batch its seed, by its place among all the ranks' batches
    */
   public void update(
       Supplier<List<Example>> batches,
-      boolean withTemplate,
+      Objective objective,
       float rate,
       IntToLongFunction dropoutSeeds) {
     long rows = 0;
@@ -175,15 +174,15 @@ public final class Updater implements AutoCloseable {
       rows +=
           batch.load(batches.get(), dropoutSeeds.applyAsLong(i * ranks.count() + ranks.index()));
       boolean summed = ranks.count() > 1 && i == schedule.updateFreq() - 1;
-      replay(new Pass(i == 0 ? Kind.FIRST_BATCH : Kind.LATER_BATCH, withTemplate, summed)).run();
+      replay(new Pass(i == 0 ? Kind.FIRST_BATCH : Kind.LATER_BATCH, objective, summed)).run();
     }
     rowsInTotals += rows;
     optimizer.prepare(rate, 1f / (float) ranks.sum((double) rows)[0]);
-    replay(Kind.STEP, withTemplate).run();
+    replay(Kind.STEP, objective).run();
   }
 
   /** Takes a few updates of one batch each, and times every operation of the last. */
-  public UpdateProfile profile(Supplier<List<Example>> batches, boolean withTemplate, float rate) {
+  public UpdateProfile profile(Supplier<List<Example>> batches, Objective objective, float rate) {
     List<Device.Timing> timings = List.of();
     for (int i = 0; i < PROFILED_UPDATES; i++) {
       int rows = batch.load(batches.get(), i);
@@ -192,8 +191,8 @@ public final class Updater implements AutoCloseable {
       timings =
           device.profile(
               () -> {
-                run(new Pass(Kind.FIRST_BATCH, withTemplate), null);
-                run(new Pass(Kind.STEP, withTemplate), null);
+                run(new Pass(Kind.FIRST_BATCH, objective), null);
+                run(new Pass(Kind.STEP, objective), null);
               });
     }
     return new UpdateProfile(device.name(), timings, device.memory().peak());
@@ -214,17 +213,17 @@ public final class Updater implements AutoCloseable {
   }
 
   /** The losses on a set, with no dropout. Any training losses must have been taken. */
-  public Losses validate(Examples examples, boolean withTemplate) {
+  public Losses validate(Examples examples, Objective objective) {
     Batcher batcher = Batcher.inOrder(examples, capacity);
     for (List<Example> next = batcher.next(); !next.isEmpty(); next = batcher.next()) {
       rowsInTotals += batch.load(next, 0);
-      replay(Kind.VALIDATION, withTemplate).run();
+      replay(Kind.VALIDATION, objective).run();
     }
     return takeLosses();
   }
 
-  private Runnable replay(Kind kind, boolean withTemplate) {
-    return replay(new Pass(kind, withTemplate));
+  private Runnable replay(Kind kind, Objective objective) {
+    return replay(new Pass(kind, objective));
   }
 
   private Runnable replay(Pass pass) {
@@ -235,7 +234,7 @@ public final class Updater implements AutoCloseable {
     GradientBuckets buckets =
         pass.summed()
             ? new GradientBuckets(
-                device.lanes(), model.groups(pass.withTemplate()), ranks::sum, bucketBytes)
+                device.lanes(), pass.objective().groups(model), ranks::sum, bucketBytes)
             : null;
     Runnable work = () -> run(pass, buckets);
     return overlaps ? device.capture(work) : device.captureInOrder(work);
@@ -243,7 +242,7 @@ public final class Updater implements AutoCloseable {
 
   private void run(Pass pass, @Nullable GradientBuckets buckets) {
     if (pass.kind() == Kind.STEP) {
-      optimizer.step(model.groups(pass.withTemplate()));
+      optimizer.step(pass.objective().groups(model));
       return;
     }
     try (Tape tape =
@@ -253,12 +252,9 @@ public final class Updater implements AutoCloseable {
       if (buckets != null) {
         buckets.follow(tape);
       }
-      Tokens template = pass.withTemplate() ? batch.template() : null;
+
       // Scoped, so that the backward pass can reuse the encoders' memories.
-      Tensor states =
-          tape.scoped(
-              () -> model.forward(tape, batch.source(), template, batch.target(), _ -> {}),
-              List::of);
+      Tensor states = tape.scoped(() -> pass.objective().states(model, tape, batch), List::of);
       var consistency =
           copies == 2 ? new CrossEntropy.Consistency(batch.twins(), schedule.consistency()) : null;
       device.run(

@@ -14,12 +14,12 @@ import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
-import trellis.nmt.model.Transformer;
 import trellis.nmt.retrieval.Retriever;
 import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.Scheduler;
 import trellis.nmt.search.SearchSettings;
+import trellis.nmt.shape.ModelShape;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.memory.TranslationMemory;
 import trellis.pipeline.realtext.GuidedTranslator;
@@ -84,7 +84,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     text =
         new NeuralText(
             codec,
-            Math.clamp(first.spec().longestSource(), NEVER_SPLIT, Transformer.MAX_POSITIONS / 3),
+            Math.clamp(first.spec().longestSource(), NEVER_SPLIT, ModelShape.OWN_POSITIONS / 3),
             first.origin());
     // A search in int8 is approximate anyway.
     boolean approximate = device.weightType() == WeightType.INT8;

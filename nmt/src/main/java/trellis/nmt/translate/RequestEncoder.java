@@ -1,14 +1,13 @@
 package trellis.nmt.translate;
 
-
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.ModelSpec;
 import trellis.nmt.checkpoint.TextCodec;
-import trellis.nmt.model.Transformer;
 import trellis.nmt.search.Hypothesis;
 import trellis.nmt.search.Request;
+import trellis.nmt.shape.ModelShape;
 import trellis.pipeline.translate.Guidance;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.text.InputException;
@@ -62,11 +61,11 @@ final class RequestEncoder {
           guided ? List.of(whole) : splitter.split(source), null, lead, false, request);
     }
     if (Math.max(whole.length, Math.max(prefix.length, template == null ? 0 : template.length))
-        >= Transformer.MAX_POSITIONS) {
+        >= ModelShape.OWN_POSITIONS) {
       throw new InputException(
           "a line with a template, a prefix or a given translation is taken whole, so each must be"
               + " under "
-              + Transformer.MAX_POSITIONS
+              + ModelShape.OWN_POSITIONS
               + " pieces");
     }
     return new EncodedLine(

@@ -11,6 +11,7 @@ import trellis.nmt.data.Example;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.search.CopyShares;
 import trellis.nmt.search.PairScorer;
+import trellis.nmt.shape.ModelShape;
 import trellis.pipeline.results.RunResults.GatedWord;
 
 /** Tells how far each word of an output leant on the template, and whether it was copied. */
@@ -22,14 +23,12 @@ record WordOrigins(Transformer model, TextCodec codec) {
     var example =
         new Example(codec.encodeSource(source).whole(), template, codec.encodeTarget(output));
     if (Stream.of(example.source(), example.template(), example.target())
-        .anyMatch(ids -> ids.length >= Transformer.MAX_POSITIONS)) {
+        .anyMatch(ids -> ids.length >= ModelShape.OWN_POSITIONS)) {
       return List.of();
     }
     double[] betas = PairScorer.score(model, List.of(example), true).getFirst().betas();
     double[] gains =
-        model.shape().switches().copy()
-            ? CopyShares.gains(model, example, true)
-            : new double[betas.length];
+        model.shape().copies() ? CopyShares.gains(model, example, true) : new double[betas.length];
     Set<String> given =
         Stream.concat(
                 codec.tokenizer().tokenize(source).stream(),

@@ -17,7 +17,6 @@ import trellis.kernels.Device;
 import trellis.kernels.TensorSource;
 import trellis.kernels.cpu.CpuDevice;
 import trellis.nmt.model.AttentionSites;
-import trellis.nmt.model.ModelShape;
 import trellis.nmt.model.Transformer;
 import trellis.runs.RunException;
 
@@ -47,7 +46,7 @@ class InheritanceTest {
   }
 
   private static Transformer model(Device device, int symbols, int learned) {
-    var shape = new ModelShape(1, 32, 32, 2, 0, false);
+    var shape = new ModelSettings(1, 32, 32, 2, 0, false).shape();
     return new Transformer(
         device, shape, symbols, false, AttentionSites.all(new Learning(learned)));
   }

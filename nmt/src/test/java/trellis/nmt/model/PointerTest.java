@@ -12,6 +12,8 @@ import org.junit.jupiter.api.Test;
 import trellis.engine.DeviceChoice;
 import trellis.kernels.Device;
 import trellis.nmt.Toys;
+import trellis.nmt.checkpoint.ModelSettings;
+import trellis.nmt.checkpoint.ModelSettings.Switches;
 import trellis.nmt.data.Batcher;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
@@ -19,17 +21,17 @@ import trellis.nmt.data.Examples;
 import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
+import trellis.nmt.training.Objective;
 import trellis.nmt.training.Schedule;
 import trellis.nmt.training.Updater;
-import trellis.pipeline.settings.Records;
 
 /** PyTorchParityTest checks the pointer's arithmetic, and this that it does its job. */
 class PointerTest {
   private static final int SEEN = 150;
   private static final int SYMBOLS = 190;
   private static final int TRIALS = 20;
-  private static final Switches COPY = Records.with(Switches.DEFAULT, "copy", true);
-  private static final Switches TRAILS = Records.with(COPY, "trails", true);
+  private static final Switches COPY = Switches.DEFAULT.copying(/* withTrails= */ false);
+  private static final Switches TRAILS = Switches.DEFAULT.copying(/* withTrails= */ true);
 
   @Test
   void copiesATemplateWithATokenThatTrainingNeverSaw() {
@@ -68,7 +70,7 @@ class PointerTest {
                 .limit(3000)
                 .map(ids -> new Example(source, ids, ids))
                 .toList());
-    var shape = new ModelShape(1, 64, 64, 2, 0, false, switches);
+    var shape = new ModelSettings(1, 64, 64, 2, 0, false, switches).shape();
     var schedule = new Schedule(1, 128, 1, 1, 1, 0.1f, 0, 0, 0, 0, 0);
     Capacity capacity = Capacity.fitting(128, List.of(examples));
     try (Device device = DeviceChoice.of("cpu").open();
@@ -78,7 +80,7 @@ class PointerTest {
       try (var updater =
           new Updater(model, Updater.optimizerFor(model, schedule), schedule, capacity)) {
         for (int update = 0; update < 100; update++) {
-          updater.update(batcher::next, true, 3e-3f, _ -> 0);
+          updater.update(batcher::next, Objective.TEMPLATED_TRANSLATION, 3e-3f, _ -> 0);
         }
       }
       int copied = 0;

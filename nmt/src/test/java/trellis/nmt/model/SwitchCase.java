@@ -1,14 +1,14 @@
 package trellis.nmt.model;
 
-import static trellis.nmt.model.Switches.Activation.GELU;
-import static trellis.nmt.model.Switches.Activation.RELU;
-import static trellis.nmt.model.Switches.Activation.SWIGLU;
-import static trellis.nmt.model.Switches.Activation.SWISH;
-import static trellis.nmt.model.Switches.Norm.LAYER;
-import static trellis.nmt.model.Switches.Norm.RMS;
-import static trellis.nmt.model.Switches.Positions.LEARNED;
-import static trellis.nmt.model.Switches.Positions.ROPE;
-import static trellis.nmt.model.Switches.Positions.SINUSOIDAL;
+import static trellis.nmt.checkpoint.ModelSettings.Positions.LEARNED;
+import static trellis.nmt.checkpoint.ModelSettings.Positions.ROPE;
+import static trellis.nmt.checkpoint.ModelSettings.Positions.SINUSOIDAL;
+import static trellis.nmt.shape.Activation.GELU;
+import static trellis.nmt.shape.Activation.RELU;
+import static trellis.nmt.shape.Activation.SWIGLU;
+import static trellis.nmt.shape.Activation.SWISH;
+import static trellis.nmt.shape.NormSpec.Kind.LAYER;
+import static trellis.nmt.shape.NormSpec.Kind.RMS;
 
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
@@ -18,6 +18,8 @@ import java.util.zip.CRC32;
 import trellis.engine.HostTensor;
 import trellis.engine.Parameter;
 import trellis.kernels.Device;
+import trellis.nmt.checkpoint.ModelSettings;
+import trellis.nmt.checkpoint.ModelSettings.Switches;
 
 /** A small model under some switches, as pytorch_fixture.py also builds it. */
 record SwitchCase(String name, boolean templates, boolean preNorm, Switches switches) {
@@ -38,6 +40,7 @@ record SwitchCase(String name, boolean templates, boolean preNorm, Switches swit
           of("qk-norm", new Switches(RELU, LAYER, SINUSOIDAL, true, 0, 0, 0)),
           of("kv-heads", new Switches(RELU, LAYER, SINUSOIDAL, false, 1, 0, 0)),
           of("depths", new Switches(RELU, LAYER, SINUSOIDAL, false, 0, 2, 0)),
+          new SwitchCase("copy-relu", true, false, Switches.DEFAULT.copying(true)),
           // A smooth activation, since bf16 flips one of these weights' ReLUs.
           new SwitchCase(
               "copy",
@@ -57,7 +60,7 @@ record SwitchCase(String name, boolean templates, boolean preNorm, Switches swit
 
   /** A model that has no weights yet. */
   Transformer create(Device device) {
-    var shape = new ModelShape(1, 64, 48, 4, 0, preNorm, switches);
+    var shape = new ModelSettings(1, 64, 48, 4, 0, preNorm, switches).shape();
     return new Transformer(device, shape, SYMBOLS, templates);
   }
 

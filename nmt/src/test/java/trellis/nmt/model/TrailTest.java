@@ -13,6 +13,7 @@ import trellis.kernels.Device;
 import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
 import trellis.kernels.testing.Backend;
+import trellis.nmt.shape.ModelShape;
 
 class TrailTest {
   private static final int ROWS = 70;
@@ -32,7 +33,7 @@ class TrailTest {
       Matrix positions = tape.newMatrix(DataType.I32, 1, ROWS);
       Matrix offsets = tape.newMatrix(DataType.I32, 1, 2);
       Matrix vectors = tape.newMatrix(device.precision(), ROWS, WIDTH);
-      int end = Transformer.MAX_POSITIONS;
+      int end = ModelShape.OWN_POSITIONS;
       device.write(positions, IntStream.range(end - ROWS, end).toArray());
       device.write(offsets, new int[] {0, ROWS});
       device.write(vectors, values);

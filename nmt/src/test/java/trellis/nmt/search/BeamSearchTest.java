@@ -1,5 +1,6 @@
 package trellis.nmt.search;
 
+
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -28,9 +29,9 @@ import trellis.kernels.cuda.runtime.Activity;
 import trellis.kernels.testing.Backend;
 import trellis.kernels.testing.FusedProducts;
 import trellis.nmt.Toys;
+import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.data.Example;
 import trellis.nmt.model.AttentionSites;
-import trellis.nmt.model.ModelShape;
 import trellis.nmt.model.Transformer;
 import trellis.text.subword.Vocabulary;
 
@@ -267,7 +268,9 @@ class BeamSearchTest {
   void aStepOfOneSentenceTakes52LaunchesAndScoresAsTheUnfusedModelDoes(boolean preNorm) {
     int[] source = {4, 9, 7};
     try (CudaDevice device = (CudaDevice) Backend.CUDA_BF16.open();
-        var model = new Transformer(device, new ModelShape(6, 32, 64, 2, 0, preNorm), 64, false);
+        var model =
+            new Transformer(
+                device, new ModelSettings(6, 32, 64, 2, 0, preNorm).shape(), 64, false);
         var search = new BeamSearch(List.of(model), 64, SearchSettings.DEFAULT)) {
       model.parameters().initialize(1);
       // The first search captures the encoder too. The second needs only a step of its own.

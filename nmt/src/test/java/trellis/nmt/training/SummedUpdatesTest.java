@@ -78,7 +78,11 @@ class SummedUpdatesTest {
             new Updater(model, optimizer, schedule, capacity, new Workspace(device, true))) {
       updater.shareWith(ranks, BUCKET_BYTES);
       for (int i = 0; i < (real ? 100 : 4); i++) {
-        updater.update(batcher::next, i % 2 == 0, 3e-3f, _ -> batcher.position());
+        updater.update(
+            batcher::next,
+            i % 2 == 0 ? Objective.TEMPLATED_TRANSLATION : Objective.TRANSLATION,
+            3e-3f,
+            _ -> batcher.position());
       }
       Map<String, HostTensor> state = model.parameters().snapshot();
       state.putAll(optimizer.state().moments());

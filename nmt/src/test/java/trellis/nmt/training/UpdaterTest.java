@@ -67,7 +67,11 @@ class UpdaterTest {
     }
 
     void update(boolean withTemplate) {
-      updater.update(batcher::next, withTemplate, 3e-3f, _ -> batcher.position());
+      updater.update(
+          batcher::next,
+          withTemplate ? Objective.TEMPLATED_TRANSLATION : Objective.TRANSLATION,
+          3e-3f,
+          _ -> batcher.position());
     }
 
     double[] losses(int updates) {
@@ -212,11 +216,11 @@ class UpdaterTest {
     List<Example> examples = Toys.copies(4, 9, SYMBOLS);
     try (Device device = backend.open()) {
       Training whole = new Training(device, 64, 0, 1, 0, false);
-      whole.updater.update(() -> examples, true, 1e-3f, _ -> 0);
+      whole.updater.update(() -> examples, Objective.TEMPLATED_TRANSLATION, 1e-3f, _ -> 0);
       Training halves = new Training(device, 64, 0, 2, 0, false);
       Iterator<List<Example>> batches =
           List.of(examples.subList(0, 1), examples.subList(1, 4)).iterator();
-      halves.updater.update(batches::next, true, 1e-3f, _ -> 0);
+      halves.updater.update(batches::next, Objective.TEMPLATED_TRANSLATION, 1e-3f, _ -> 0);
       Map<String, HostTensor> moments = halves.optimizer.state().moments();
       whole
           .optimizer

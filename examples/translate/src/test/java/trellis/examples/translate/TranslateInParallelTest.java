@@ -14,7 +14,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import trellis.kernels.Device;
 import trellis.kernels.testing.Backend;
 import trellis.nmt.Monitor;
-import trellis.nmt.model.ModelShape;
+import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.pipeline.CorpusFiles;
 import trellis.nmt.pipeline.NmtTraining;
 import trellis.nmt.pipeline.Recipe;
@@ -44,7 +44,7 @@ class TranslateInParallelTest {
           new Recipe(
               100,
               10,
-              new ModelShape(1, 32, 32, 2, 0, true),
+              new ModelSettings(1, 32, 32, 2, 0, true),
               new Schedule(100, 64, 1, 0.01f, 10, 0, 0, 0, 0, 100, 0),
               null,
               0,

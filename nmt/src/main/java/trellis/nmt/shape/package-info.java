@@ -1,0 +1,2 @@
+/** What a model is made of, whether flags or a published config.json describe it. */
+package trellis.nmt.shape;
