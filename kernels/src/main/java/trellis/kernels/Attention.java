@@ -23,6 +23,11 @@ public interface Attention {
     return new Needs(0, false);
   }
 
+  /** How many rows a block of a user's kernel owns, or 0 for the built-in kernels. */
+  default int tile() {
+    return 0;
+  }
+
   /** Whether a head may have some size. */
   static boolean isHeadSize(int size) {
     return size > 0 && size <= 256 && size % (size > 128 ? 32 : 16) == 0;

@@ -92,6 +92,11 @@ public record Entry(AttentionVariant variant, Map<String, Integer> settings) {
         + settings.entrySet().stream().map(setting -> " " + setting).collect(Collectors.joining());
   }
 
+  /** Of the built-in variants, only the standard one is credited with the step that all share. */
+  boolean hasStep() {
+    return variant.equals(AttentionVariant.STANDARD) || variant.contents().hasStep();
+  }
+
   boolean hasBackward() {
     return variant.kind() != Kind.KERNEL || variant.contents().hasBackward();
   }

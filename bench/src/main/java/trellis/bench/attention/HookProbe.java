@@ -1,6 +1,7 @@
 package trellis.bench.attention;
 
 import java.util.Arrays;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.checks.Rejection;
@@ -17,10 +18,9 @@ import trellis.kernels.cuda.attention.AttentionHooks;
 /** Runs a variant's hooks, and none of the kernels around them, on the oracle's numbers. */
 record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullable Extras extras)
     implements Definition {
+  private static final KernelSource SOURCE = KernelSource.beside(HookProbe.class, "probe.cu");
   private static final int THREADS = 256;
-
-  /** Differences are wrong beside a kink, as of {@code max}, so a few may disagree. */
-  private static final double KINKS = 0.1;
+  private static final int NO_FAULT = Integer.MAX_VALUE;
 
   @Override
   public boolean normalizes() {
@@ -29,37 +29,52 @@ record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullabl
 
   @Override
   public double[][] changed(boolean areKeys, Rows rows) {
-    return throughRowHook(areKeys, rows, rows.values(), false);
+    if (!hooks.has(areKeys ? Hook.KEY : Hook.QUERY)) {
+      return rows.values();
+    }
+    String hook = areKeys ? "key()" : "query()";
+    try (Staging staging = new Staging(device)) {
+      Matrix changed = staging.put(DataType.F32, rows.values());
+      Matrix faults = staging.ints(NO_FAULT);
+      launchOnRows("probe_rows", changed.size(), areKeys, rows, staging, changed, faults);
+      double[][] values = staging.read(changed);
+      if (!Arrays.stream(values).flatMapToDouble(Arrays::stream).allMatch(Double::isFinite)) {
+        throw new Rejection(hook + " is not finite, or reads a column outside the head");
+      }
+      int fault = device.readInts(faults)[0];
+      if (fault != NO_FAULT) {
+        throw wrongSlope(
+            "the slope of %s at position %s, column %s"
+                .formatted(hook, rows.positions()[fault / headSize], fault % headSize));
+      }
+      return values;
+    }
   }
 
   @Override
   public double[][] pulledBack(boolean areKeys, Rows rows, double[][] gradient) {
-    return throughRowHook(areKeys, rows, gradient, true);
-  }
-
-  private double[][] throughRowHook(boolean areKeys, Rows rows, double[][] given, boolean back) {
     if (!hooks.has(areKeys ? Hook.KEY : Hook.QUERY)) {
-      return given;
+      return gradient;
     }
     try (Staging staging = new Staging(device)) {
-      Matrix result = staging.put(DataType.F32, given);
-      launch(
-          "attention_probe_rows",
-          given.length,
-          areKeys,
-          back,
-          rows.head(),
-          rows.heads(),
-          staging.ints(rows.positions()),
-          staging.put(device.precision(), rows.values()),
-          result);
-      double[][] values = staging.read(result);
-      if (!Arrays.stream(values).flatMapToDouble(Arrays::stream).allMatch(Double::isFinite)) {
-        throw new Rejection(
-            (areKeys ? "key" : "query") + "() is not finite, or reads a column outside the head");
-      }
-      return values;
+      Matrix given = staging.put(DataType.F32, gradient);
+      Matrix sums = staging.put(DataType.F32, new double[gradient.length][headSize]);
+      launchOnRows("probe_row_gradients", gradient.length, areKeys, rows, staging, given, sums);
+      return staging.read(sums);
     }
+  }
+
+  private void launchOnRows(
+      String function,
+      long threads,
+      boolean areKeys,
+      Rows rows,
+      Staging staging,
+      Matrix first,
+      Matrix second) {
+    Matrix positions = staging.ints(rows.positions());
+    Matrix x = staging.put(device.precision(), rows.values());
+    launch(function, threads, areKeys, rows.head(), rows.heads(), positions, x, first, second);
   }
 
   @Override
@@ -69,13 +84,20 @@ record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullabl
         IntStream.range(0, seen.length)
             .flatMap(i -> IntStream.of(positions[i], seen[i], queries.first() + positions[i]))
             .toArray();
+    int columns = dots[0].length;
+    IntFunction<String> pair =
+        n ->
+            "query %s and %s"
+                .formatted(
+                    positions[n / columns],
+                    n % columns == columns - 1 ? "the sink" : "key " + n % columns);
     try (Staging staging = new Staging(device)) {
       Matrix values = staging.put(DataType.F32, dots);
       Matrix slopes = staging.like(values);
-      Matrix differences = staging.like(values);
       Matrix kept = staging.like(values);
+      Matrix faults = staging.ints(NO_FAULT, NO_FAULT);
       launch(
-          "attention_probe",
+          "probe_scores",
           values.size(),
           queries.head(),
           queries.heads(),
@@ -83,41 +105,39 @@ record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullabl
           staging.ints(places).reshape(seen.length, 3),
           values,
           slopes,
-          differences,
-          kept);
+          kept,
+          faults);
       Scores scores = new Scores(staging.read(values), staging.read(slopes), staging.read(kept));
-      requireDerivatives(positions, scores, staging.read(differences));
+      requireFinite(scores, pair);
+      int[] found = device.readInts(faults);
+      if (found[0] != NO_FAULT) {
+        throw wrongSlope("a hook's slope for " + pair.apply(found[0]));
+      }
+      if (found[1] != NO_FAULT) {
+        throw wrongSlope("a hook's slope by a parameter for " + pair.apply(found[1]));
+      }
       return scores;
     }
   }
 
-  private static void requireDerivatives(int[] positions, Scores scores, double[][] differences) {
-    int visible = 0;
-    int disagreeing = 0;
-    for (int i = 0; i < positions.length; i++) {
-      for (int j = 0; j < differences[i].length; j++) {
+  private static Rejection wrongSlope(String which) {
+    return new Rejection(
+        which + " is not its derivative: compute with each Score, not with its value");
+  }
+
+  private static void requireFinite(Scores scores, IntFunction<String> pair) {
+    int columns = scores.values()[0].length;
+    for (int i = 0; i < scores.values().length; i++) {
+      for (int j = 0; j < columns; j++) {
         double value = scores.values()[i][j];
         double slope = scores.slopes()[i][j];
-        if (value == Double.NEGATIVE_INFINITY) {
-          continue;
-        }
-        if (!Double.isFinite(value + slope + scores.kept()[i][j])) {
+        if (value != Double.NEGATIVE_INFINITY
+            && !Double.isFinite(value + slope + scores.kept()[i][j])) {
           throw new Rejection(
-              "its hooks give %s with the slope %s for query %s and %s"
-                  .formatted(
-                      value,
-                      slope,
-                      positions[i],
-                      j + 1 == differences[i].length ? "the sink" : "key " + j));
+              "its hooks give %s with the slope %s for %s"
+                  .formatted(value, slope, pair.apply(i * columns + j)));
         }
-        double allowed = 0.01 * (1 + Math.abs(slope)) + 1e-5 * Math.abs(value);
-        visible++;
-        disagreeing += Math.abs(slope - differences[i][j]) <= allowed ? 0 : 1;
       }
-    }
-    if (disagreeing > 4 + KINKS * visible) {
-      throw new Rejection(
-          "a hook's slope is not its derivative: compute with the Score, not with its value");
     }
   }
 
@@ -128,7 +148,7 @@ record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullabl
     }
     try (Staging staging = new Staging(device)) {
       Matrix counts = staging.ints(new int[2 * length]).reshape(2, length);
-      launch("attention_probe_visible", length, heads, causal, extras, counts);
+      launch("probe_visible", length, heads, causal, extras, counts);
       int[] found = device.readInts(counts);
       return Math.max(1, Arrays.stream(found, length, 2 * length).asDoubleStream().sum())
           / Arrays.stream(found, 0, length).asDoubleStream().sum();
@@ -136,9 +156,8 @@ record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullabl
   }
 
   private void launch(String function, long threads, @Nullable Object... arguments) {
-    KernelSource source = KernelSource.builtIn("attention_probe.cu").define("HEAD_SIZE", headSize);
     device
-        .kernel(hooks.applyTo(source), function)
+        .kernel(hooks.applyTo(SOURCE.define("HEAD_SIZE", headSize)), function)
         .launch(Grid.covering(threads, THREADS, THREADS), arguments);
   }
 }

@@ -3,6 +3,7 @@ package trellis.bench.attention;
 import static trellis.bench.kernels.AttentionShape.offsets;
 import static trellis.bench.kernels.AttentionShape.total;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.random.RandomGenerator;
 import trellis.bench.checks.Staging;
@@ -18,12 +19,13 @@ record Inputs(DataType precision, RandomGenerator random) {
 
   /** What trained models meet, and normal inputs never show. */
   enum Hardship {
+    NONE(""),
     LATE_MAXIMUM("scores that rise to a late maximum"),
     LARGE("large scores"),
     NEGATIVE("scores that are all very negative"),
     OUTLIERS("outliers");
 
-    static final List<Hardship> BY_SEQUENCE = List.of(values());
+    static final List<Hardship> HARD = List.of(LATE_MAXIMUM, LARGE, NEGATIVE, OUTLIERS);
 
     final String description;
 
@@ -32,20 +34,25 @@ record Inputs(DataType precision, RandomGenerator random) {
     }
   }
 
-  /** If {@code hard}, the first sequences each have one {@link Hardship}, in their order. */
-  List<double[][]> of(AttentionShape batch, boolean hard) {
+  List<double[][]> of(AttentionShape batch, Hardship hardship) {
     int rows = total(batch.queries()) + FILLER;
     int keyRows = total(batch.keys()) + FILLER;
-    List<double[][]> inputs =
-        List.of(
-            normal(rows, batch.width()),
-            normal(keyRows, batch.keyWidth()),
-            normal(keyRows, batch.keyWidth()),
-            normal(rows, batch.width()));
+    double[][] q = normal(rows, batch.width());
+    double[][] k = normal(keyRows, batch.keyWidth());
+    double[][] v = normal(keyRows, batch.keyWidth());
     int[] starts = offsets(batch.queries());
-    for (int s = 0; hard && s < batch.queries().size(); s++) {
-      harden(Hardship.BY_SEQUENCE.get(s), inputs, starts[s], starts[s + 1], batch.headSize());
+    int[] keyStarts = offsets(batch.keys());
+    for (int s = 0; s < batch.queries().size(); s++) {
+      double[][] queries = Arrays.copyOfRange(q, starts[s], starts[s + 1]);
+      double[][] keys = Arrays.copyOfRange(k, keyStarts[s], keyStarts[s + 1]);
+      if (hardship == Hardship.NONE) {
+        aimHalf(batch, queries, keys);
+      } else {
+        double[][] values = Arrays.copyOfRange(v, keyStarts[s], keyStarts[s + 1]);
+        harden(hardship, queries, keys, values, batch.headSize());
+      }
     }
+    List<double[][]> inputs = List.of(q, k, v, normal(rows, batch.width()));
     inputs.forEach(values -> Staging.round(values, precision));
     return inputs;
   }
@@ -54,32 +61,61 @@ record Inputs(DataType precision, RandomGenerator random) {
     return Staging.normal(random, rows, columns);
   }
 
-  // Column 0 of each head steers the scores: queries hold 16 there, so a key adds what it likes.
-  private void harden(Hardship hardship, List<double[][]> inputs, int start, int end, int size) {
-    double toScore = Math.sqrt(size) / 16;
-    for (int row = start; row < end; row++) {
-      double[] q = inputs.get(0)[row];
-      double[] k = inputs.get(1)[row];
-      double[] v = inputs.get(2)[row];
-      double rising = row >= end - TIED ? 120 : 60.0 * (row - start) / (end - start);
-      for (int c = 0; c < q.length; c++) {
-        boolean steers = c % size == 0;
-        q[c] =
-            switch (hardship) {
-              case LARGE -> 16 * q[c];
-              case OUTLIERS -> steers ? 8 * q[c] : q[c];
-              case LATE_MAXIMUM, NEGATIVE -> steers ? 16 : q[c];
-            };
+  private void aimHalf(AttentionShape batch, double[][] queries, double[][] keys) {
+    int size = batch.headSize();
+    for (int i = 0; i < queries.length && keys.length > 0; i++) {
+      for (int head = 0; head < batch.heads(); head++) {
+        if (random.nextBoolean()) {
+          double[] key = keys[target(i, keys.length)];
+          aim(queries[i], head * size, key, head / batch.headsPerKey() * size, size, keys.length);
+        }
       }
-      for (int c = 0; c < k.length; c += size) {
-        k[c] =
+    }
+  }
+
+  /** A key that a wrong bound or mask would lose, or show, to the query at some position. */
+  int target(int query, int keys) {
+    int[] suspects = {query, query, query + 1, 0, keys - 1, random.nextInt(keys)};
+    return Math.min(keys - 1, suspects[random.nextInt(suspects.length)]);
+  }
+
+  /**
+   * Turns a query towards one key, which then gets about a third of its weight. Among a thousand
+   * keys of equal weight, the loss of one would be smaller than the rounding.
+   */
+  static void aim(double[] query, int from, double[] key, int keyFrom, int size, int keys) {
+    double squares = Arrays.stream(key, keyFrom, keyFrom + size).map(x -> x * x).sum();
+    double pull = Math.log(keys) * Math.sqrt(size) / Math.max(squares, size / 2.0);
+    for (int c = 0; c < size; c++) {
+      query[from + c] += pull * key[keyFrom + c];
+    }
+  }
+
+  // Column 0 of each head steers the scores: queries hold 16 there, so a key adds what it likes.
+  private static void harden(
+      Hardship hardship, double[][] q, double[][] k, double[][] v, int size) {
+    for (double[] query : q) {
+      Arrays.setAll(
+          query,
+          c ->
+              switch (hardship) {
+                case LARGE -> 16 * query[c];
+                case OUTLIERS -> c % size == 0 ? 8 * query[c] : query[c];
+                case LATE_MAXIMUM, NEGATIVE, NONE -> c % size == 0 ? 16 : query[c];
+              });
+    }
+    double toScore = Math.sqrt(size) / 16;
+    for (int j = 0; j < k.length; j++) {
+      double rising = j >= k.length - TIED ? 120 : 60.0 * j / k.length;
+      for (int c = 0; c < k[j].length; c += size) {
+        k[j][c] =
             switch (hardship) {
-              case LARGE -> k[c];
-              case OUTLIERS -> 8 * k[c];
+              case LARGE, NONE -> k[j][c];
+              case OUTLIERS -> 8 * k[j][c];
               case LATE_MAXIMUM -> rising * toScore;
               case NEGATIVE -> -150 * toScore;
             };
-        v[c + 1] *= hardship == Hardship.OUTLIERS ? 32 : 1;
+        v[j][c + 1] *= hardship == Hardship.OUTLIERS ? 32 : 1;
       }
     }
   }

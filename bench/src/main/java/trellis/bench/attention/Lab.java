@@ -1,46 +1,27 @@
 package trellis.bench.attention;
 
 import java.io.IOException;
-import java.io.PrintWriter;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import trellis.bench.checks.Supervisor;
+import trellis.bench.checks.Rig;
 import trellis.bench.kernels.AttentionWorkloads;
 import trellis.bench.kernels.Ceilings;
-import trellis.bench.kernels.Scale;
-import trellis.engine.DeviceChoice;
 import trellis.kernels.DataType;
-import trellis.kernels.Device;
-import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.attention.AttentionVariant;
-import trellis.nmt.shape.AttentionShape;
 import trellis.nmt.shape.ModelShape;
 import trellis.text.Disk;
 import trellis.text.InputException;
 
-/**
- * Checks variants of attention and times those that pass, in a process of their own.
- *
- * @param device the chosen one, open
- * @param patience how long one step of a variant, such as checking a shape, may take
- */
-public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWriter log) {
-  public static final Duration DEFAULT_PATIENCE = Duration.ofSeconds(30);
-
-  public Lab {
-    if (Scale.of(device) == Scale.CPU) {
-      throw new DeviceException("variants of attention are CUDA code, which the CPU cannot run");
-    }
-  }
-
+/** Checks variants of attention and times those that pass, in a process of their own. */
+public record Lab(Rig rig) {
   /** Writes one of the examples to a new file. */
   public static void writeExample(String example, Path file) {
     String code =
@@ -64,7 +45,7 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
 
   /** The built-in kernels that can run on the device, at any of some shapes. */
   public List<Entry> ladder(List<Shape> shapes) {
-    return AttentionVariant.ladderOn((CudaDevice) device).stream()
+    return AttentionVariant.ladderOn((CudaDevice) rig.device()).stream()
         .map(name -> new Entry(new AttentionVariant(name, null), Map.of()))
         .filter(entry -> !entry.taken(shapes).isEmpty())
         .toList();
@@ -72,23 +53,19 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
 
   /** Those of the peer; on the simulator, a few small ones with the same head sizes. */
   public List<Shape> defaultShapes() {
-    return isSimulated()
+    return rig.isSimulated()
         ? List.of(new Shape(20, 16, 2, 32), new Shape(2, 24, 1, 128), new Shape(2, 64, 1, 64))
         : AttentionWorkloads.SHAPES.stream().map(Shape::of).toList();
   }
 
-  private boolean isSimulated() {
-    return Scale.of(device) == Scale.SIMULATOR;
-  }
-
   /** Times the peers at whatever the entries compute, as far as they can compute it. */
   public List<Result> time(Peers peers, List<Entry> entries, List<Shape> shapes, boolean causal) {
-    if (isSimulated() || device.precision() != DataType.BF16) {
+    if (rig.isSimulated() || rig.device().precision() != DataType.BF16) {
       throw new InputException("--peers needs a real GPU, and bf16");
     }
-    int ordinal =
-        choice.name().startsWith("cuda:") ? Integer.parseInt(choice.name().substring(5)) : 0;
-    return peers.run(peers.command(entries, shapes, causal, ordinal), log);
+    String name = rig.choice().name();
+    int ordinal = name.startsWith("cuda:") ? Integer.parseInt(name.substring(5)) : 0;
+    return peers.run(peers.command(entries, shapes, causal, ordinal), rig.log());
   }
 
   /**
@@ -102,49 +79,48 @@ public record Lab(DeviceChoice choice, Device device, Duration patience, PrintWr
       boolean causal,
       List<Result> merged,
       @Nullable Path emitted) {
-    List<Entry> distinct = entries.stream().distinct().toList();
-    if (distinct.stream().map(Entry::label).distinct().count() < distinct.size()) {
-      throw new InputException("two kernels' files have the same name, so their results would too");
-    }
-    if (isSimulated()) {
-      log.println("This is the simulator: the checks count, but the times are meaningless.");
-      log.flush();
-    }
-    Ceilings ceilings = Ceilings.measure(device);
+    Ceilings ceilings = Ceilings.measure(rig.device());
     var plan =
         new Plan(
-            choice,
-            distinct,
+            entries.stream().distinct().toList(),
+            usesOf(shapes),
             shapes.stream().distinct().toList(),
             causal,
             emitted == null ? null : emitted.toString());
-    var run = new Supervisor<>(plan, Result.class, patience, log);
+    Rig.Outcome<Result> outcome = rig.run(plan, Result.class);
     return new Findings(
-        device.name(),
-        isSimulated(),
+        rig.device().name(),
+        rig.isSimulated(),
         ceilings,
-        Stream.concat(run.results().stream(), merged.stream()).toList(),
-        run.failures());
+        Stream.concat(outcome.results().stream(), merged.stream()).toList(),
+        outcome.failures());
+  }
+
+  /** Every mode, for each kind of head among some shapes, up to that kind's longest length. */
+  private static List<Coverage> usesOf(List<Shape> shapes) {
+    Map<List<Integer>, Coverage> byKind = new LinkedHashMap<>();
+    for (Shape shape : shapes) {
+      var use = Coverage.all(shape.heads(), shape.keyHeads(), shape.headSize(), shape.length());
+      byKind.merge(
+          List.of(use.headSize(), use.headsPerKey()),
+          use,
+          (one, other) -> one.longest() >= other.longest() ? one : other);
+    }
+    return List.copyOf(byKind.values());
   }
 
   /**
-   * Checks a variant for a model's heads, on a large batch and at the longest length that it will
-   * meet.
+   * Checks a variant at the lengths and with the masks that a command will use.
    *
    * @throws InputException if it fails
    */
-  public void require(AttentionVariant variant, ModelShape model, int maxLength) {
-    AttentionShape attention = model.decoder().attention();
-    int size = attention.headSize();
-    int keyHeads = attention.kvHeads();
-    int longest = isSimulated() ? Math.min(maxLength, 130) : maxLength + 1;
-    List<Shape> shapes =
-        List.of(
-            new Shape(isSimulated() ? 16 : 512, 24, attention.heads(), size, keyHeads, 12),
-            new Shape(1, longest, attention.heads() / keyHeads, size, 1, longest));
-    var plan = new Plan(choice, List.of(new Entry(variant, Map.of())), shapes, false, null);
-    if (!new Supervisor<>(plan, Result.class, patience, log).failures().isEmpty()) {
-      throw new InputException(variant.name() + " failed its check, so nothing was trained");
+  public void require(AttentionVariant variant, Coverage use) {
+    // Validation and search may reach far past the longest sentence of training.
+    int longest = use.training() && !rig.isSimulated() ? ModelShape.OWN_POSITIONS : 0;
+    List<Coverage> uses = List.of(use.upTo(Math.max(longest, use.longest())));
+    var plan = new Plan(List.of(new Entry(variant, Map.of())), uses, List.of(), false, null);
+    if (!rig.run(plan, Result.class).failures().isEmpty()) {
+      throw new InputException(variant.name() + " failed its check, so it was not used");
     }
   }
 }

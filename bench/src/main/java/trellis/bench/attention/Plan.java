@@ -3,26 +3,22 @@ package trellis.bench.attention;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.SplittableRandom;
-import java.util.function.IntConsumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.checks.Job;
-import trellis.engine.DeviceChoice;
 import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.CudaDevice;
 
 /**
- * Checks each entry at every shape, and only then times it.
+ * Checks each entry for some uses and at every shape, and only then times it.
  *
  * @param emitted the folder for PTX, if that is wanted
  */
 record Plan(
-    DeviceChoice device,
     List<Entry> entries,
+    List<Coverage> uses,
     List<Shape> shapes,
     boolean causal,
     @Nullable String emitted)
@@ -33,38 +29,29 @@ record Plan(
   }
 
   @Override
-  public IntConsumer start(CudaDevice opened, Progress progress) {
-    // Inputs are fresh in every process, so that no kernel can be fitted to them.
-    SplittableRandom random = new SplittableRandom();
-    Checker checker = new Checker(opened, random);
-    var stopwatch =
-        new Stopwatch(opened, checker, random, emitted == null ? null : Path.of(emitted));
-    return index -> run(entries.get(index), stopwatch, progress);
-  }
-
-  private void run(Entry entry, Stopwatch stopwatch, Progress progress) {
+  public void run(int index, CudaDevice device, long seed, Progress progress) {
+    Entry entry = entries.get(index);
+    Checker checker = new Checker(device, seed, progress::doing);
     Map<Integer, Candidate> bySize = new HashMap<>();
-    Set<List<Integer>> headsSeen = new HashSet<>();
-    List<Runnable> timings = new ArrayList<>();
-    // If it takes none of the shapes, its own message says why.
-    List<Shape> taken = entry.taken(shapes);
-    for (Shape shape : taken.isEmpty() ? shapes : taken) {
-      progress.doing("checking awkward lengths with heads of " + shape.headSize());
-      Candidate candidate =
-          bySize.computeIfAbsent(
-              shape.headSize(), size -> new Candidate(stopwatch.device(), entry, size));
-      int headsPerKey = shape.heads() / shape.keyHeads();
-      if (headsSeen.add(List.of(shape.headSize(), headsPerKey))) {
-        int keyHeads = Math.max(2, entry.settings().getOrDefault("TEAMS", 2));
-        stopwatch.checker().checkAwkward(candidate, keyHeads * headsPerKey, keyHeads);
+    Function<Integer, Candidate> prepare = size -> new Candidate(device, entry, size);
+    // If it takes none of the head sizes, its own message says why.
+    boolean takesAny = uses.stream().anyMatch(use -> entry.variant().takes(use.headSize()));
+    for (Coverage use : uses) {
+      if (!takesAny || entry.variant().takes(use.headSize())) {
+        progress.doing("compiling for heads of " + use.headSize());
+        checker.cover(bySize.computeIfAbsent(use.headSize(), prepare), use);
       }
-      progress.doing("checking " + shape);
-      Checker.Errors errors = stopwatch.checker().checkShape(candidate, shape, causal);
+    }
+    var stopwatch = new Stopwatch(device, seed, emitted == null ? null : Path.of(emitted));
+    List<Runnable> timings = new ArrayList<>();
+    for (Shape shape : entry.taken(shapes)) {
+      Candidate candidate = bySize.computeIfAbsent(shape.headSize(), prepare);
+      double error = checker.checkShape(candidate, shape, causal);
       timings.add(
           () -> {
             progress.doing("timing " + shape);
             try {
-              progress.found(stopwatch.time(candidate, shape, causal, errors));
+              progress.found(stopwatch.time(candidate, shape, causal, error));
             } catch (DeviceException tooLarge) {
               progress.log(
                   entry.label() + " is not timed at " + shape + ": " + tooLarge.getMessage());

@@ -7,10 +7,12 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
-import trellis.bench.checks.Guarded;
+import trellis.bench.checks.GuardedOperands;
 import trellis.bench.checks.Rejection;
+import trellis.bench.checks.Staging;
 import trellis.bench.kernels.AttentionShape;
 import trellis.kernels.Attention;
+import trellis.kernels.Attention.Extras;
 import trellis.kernels.Attention.Layout;
 import trellis.kernels.Attention.Operands;
 import trellis.kernels.DataType;
@@ -18,170 +20,105 @@ import trellis.kernels.Device;
 import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
 
-/** A batch on the device, guarded and poisoned, for one variant to run on. */
+/** A batch on the device, guarded and poisoned, for the passes over whole sequences. */
 final class Trial implements AutoCloseable {
-  private static final int REPEATS = 2;
-
-  private final Device device;
   private final AttentionShape batch;
-  private final List<Runnable> cleanUp = new ArrayList<>();
-  private final List<Guarded> inputs = new ArrayList<>();
-  private final List<Guarded> outputs = new ArrayList<>();
-  private final Guarded statistics;
-  private final Guarded scratch;
+  private final GuardedOperands guarded;
+  private final Staging staging;
+  private final Operands in;
+  private final Matrix dOut;
+  private final List<Matrix> results = new ArrayList<>();
+  private final Matrix statistics;
+  private final Matrix scratch;
   private final Layout layout;
 
   /** {@code values} are Q, K, V and the output's gradient, each with some rows of filler. */
-  Trial(
-      Device device,
-      AttentionShape batch,
-      int maxLength,
-      List<double[][]> values,
-      Attention.Extras extras) {
-    this.device = device;
-    this.batch = batch;
-    List<String> inputNames = List.of("in.q", "in.k", "in.v", "d_out");
-    // Every operand has a stride of its own.
-    for (int i = 0; i < values.size(); i++) {
-      int live = total(i == 1 || i == 2 ? batch.keys() : batch.queries());
-      inputs.add(
-          own(
-              Guarded.input(
-                  device, inputNames.get(i), device.precision(), values.get(i), live, 8 + 8 * i)));
-      double[][] like = values.get(Math.max(0, i - 1));
-      outputs.add(
-          output(Judge.NAMES.get(i), device.precision(), like.length, like[0].length, 40 + 8 * i));
+  Trial(Device device, Case of, List<double[][]> values, Extras extras) {
+    batch = of.batch();
+    guarded = new GuardedOperands(device);
+    staging = new Staging(device);
+    DataType type = device.precision();
+    in =
+        new Operands(
+            guarded.input("in.q", type, values.get(0), total(batch.queries())),
+            guarded.input("in.k", type, values.get(1), total(batch.keys())),
+            guarded.input("in.v", type, values.get(2), total(batch.keys())));
+    dOut = guarded.input("d_out", type, values.get(3), total(batch.queries()));
+    for (Matrix like : List.of(dOut, in.q(), in.k(), in.v())) {
+      String name = Oracle.RESULTS.get(results.size());
+      results.add(guarded.output(name, type, like.rows(), like.columns()));
     }
-    int rows = values.getFirst().length;
-    statistics = output("statistics", DataType.F32, rows, batch.heads(), 0);
-    scratch = output("scratch", DataType.F32, rows, batch.heads(), 0);
-    layout =
-        new Layout(
-            Sequences.packed(ints(offsets(batch.queries())), maxLength),
-            Sequences.packed(ints(offsets(batch.keys())), maxLength),
-            batch.heads(),
-            batch.causal(),
-            null,
-            extras);
+    statistics = guarded.denseOutput("statistics", DataType.F32, dOut.rows(), batch.heads());
+    scratch = guarded.denseOutput("scratch", DataType.F32, dOut.rows(), batch.heads());
+    Sequences queries = Sequences.packed(staging.ints(offsets(batch.queries())), of.limit());
+    Sequences keys =
+        of.mode().isCross()
+            ? Sequences.packed(staging.ints(offsets(batch.keys())), of.limit())
+            : queries;
+    layout = new Layout(queries, keys, batch.heads(), batch.causal(), null, extras);
   }
 
-  private Guarded output(String name, DataType type, int rows, int columns, int gap) {
-    return own(Guarded.output(device, name, type, rows, columns, gap));
-  }
-
-  private Guarded own(Guarded guarded) {
-    cleanUp.add(guarded::close);
-    return guarded;
-  }
-
-  private Matrix ints(int... values) {
-    Matrix matrix = device.allocate(DataType.I32, 1, values.length);
-    cleanUp.add(matrix.buffer()::close);
-    device.write(matrix, values);
-    return matrix;
-  }
-
-  /** The output and the three gradients. */
-  List<double[][]> run(Attention attention) {
-    outputs.forEach(Guarded::reset);
-    statistics.reset();
-    scratch.reset();
-    Matrix out = outputs.getFirst().matrix();
-    attention.run(new Attention.Forward(layout, operands(inputs, 0), out, statistics.matrix()));
-    double[][] forward = outputs.getFirst().read();
-    attention.run(
-        new Attention.Backward(
-            layout,
-            operands(inputs, 0),
-            out,
-            statistics.matrix(),
-            inputs.getLast().matrix(),
-            operands(outputs, 1),
-            scratch.matrix()));
-    List<double[][]> results = outputs.stream().map(Guarded::read).toList();
-    statistics.read();
-    scratch.read();
-    inputs.forEach(Guarded::requireUnchanged);
-    if (!Arrays.deepEquals(forward, results.getFirst())) {
+  /** The output, and if wanted the three gradients. */
+  List<double[][]> run(Attention attention, boolean gradients) {
+    Matrix out = results.getFirst();
+    List<double[][]> outAfterForward = new ArrayList<>();
+    List<double[][]> found =
+        guarded.run(
+            () -> {
+              attention.run(new Attention.Forward(layout, in, out, statistics));
+              if (gradients) {
+                outAfterForward.add(staging.read(out));
+                var d = new Operands(results.get(1), results.get(2), results.get(3));
+                attention.run(
+                    new Attention.Backward(layout, in, out, statistics, dOut, d, scratch));
+              }
+            });
+    if (gradients && !Arrays.deepEquals(outAfterForward.getFirst(), found.getFirst())) {
       throw new Rejection("its backward pass changed out");
     }
-    return results;
+    return found.subList(0, gradients ? results.size() : 1);
   }
 
-  void requireRepeats(Attention attention, List<double[][]> first) {
-    for (int repeat = 0; repeat < REPEATS; repeat++) {
-      List<double[][]> again = run(attention);
-      for (int i = 0; i < first.size(); i++) {
-        if (!Arrays.deepEquals(first.get(i), again.get(i))) {
-          throw new Rejection(
-              "a repeat gave other bits in "
-                  + Judge.NAMES.get(i)
-                  + ", so it has a race or adds floats atomically");
-        }
-      }
-    }
-  }
-
-  /**
-   * The output for a batch of one sentence, as search computes it: by the cached step if the batch
-   * is causal, and otherwise with each query alone in a sequence, and told its position.
-   */
-  double[][] runAsSearch(Attention attention) {
-    int length = batch.queries().getFirst();
-    int rows = inputs.getFirst().matrix().rows();
-    Guarded out = outputs.getFirst();
-    out.reset();
-    Matrix positions = ints(IntStream.range(0, rows).map(r -> r < length ? r : -1).toArray());
-    if (batch.causal()) {
-      // Row t adds position t, so a second step finds the whole sentence in the cache.
-      var cache =
-          new Attention.Cache(
-              output("the cache", device.precision(), rows * length, batch.keyWidth(), 0).matrix(),
-              output("the cache", device.precision(), rows * length, batch.keyWidth(), 0).matrix(),
-              positions,
-              ints(IntStream.range(0, rows * length).map(n -> n % length).toArray())
-                  .reshape(rows, length));
-      var step =
-          new Attention.Step(
-              operands(inputs, 0), batch.heads(), cache, out.matrix(), layout.extras());
-      attention.run(step);
-      out.reset();
-      attention.run(step);
-    } else {
-      int keys = batch.keys().getFirst();
-      Matrix ends = ints(IntStream.range(0, length).map(_ -> keys).toArray());
-      var alone =
-          new Layout(
-              Sequences.packed(ints(IntStream.rangeClosed(0, length).toArray()), 1),
-              new Sequences(ints(new int[length]), ends, keys),
-              batch.heads(),
-              false,
-              positions,
-              layout.extras());
-      attention.run(
-          new Attention.Forward(alone, operands(inputs, 0), out.matrix(), statistics.matrix()));
-    }
-    inputs.forEach(Guarded::requireUnchanged);
-    return out.read();
+  /** The output as search finds it: each query is a sequence, which is told its position. */
+  double[][] runQueriesAlone(Attention attention) {
+    int rows = total(batch.queries());
+    int[] keyStarts = offsets(batch.keys());
+    int[] sequences =
+        IntStream.range(0, batch.queries().size())
+            .flatMap(s -> IntStream.generate(() -> s).limit(batch.queries().get(s)))
+            .toArray();
+    int[] positions =
+        batch.queries().stream().flatMapToInt(length -> IntStream.range(0, length)).toArray();
+    var alone =
+        new Layout(
+            Sequences.packed(staging.ints(IntStream.rangeClosed(0, rows).toArray()), 1),
+            new Sequences(
+                staging.ints(IntStream.of(sequences).map(s -> keyStarts[s]).toArray()),
+                staging.ints(IntStream.of(sequences).map(s -> keyStarts[s + 1]).toArray()),
+                layout.keys().maxLength()),
+            batch.heads(),
+            false,
+            staging.ints(Arrays.copyOf(positions, dOut.rows())),
+            layout.extras());
+    return guarded
+        .run(() -> attention.run(new Attention.Forward(alone, in, results.getFirst(), statistics)))
+        .getFirst();
   }
 
   /** The gradient of the learned parameters. */
   double[][] parameterGradient(Attention attention) {
     int count = attention.needs().parameters();
-    Guarded gradient = output("the parameters' gradient", DataType.F32, batch.heads(), count, 0);
-    attention.run(
-        new Attention.ParameterGradient(
-            layout, operands(inputs, 0), inputs.getLast().matrix(), gradient.matrix(), false));
-    return gradient.read();
-  }
-
-  private static Operands operands(List<Guarded> all, int first) {
-    return new Operands(
-        all.get(first).matrix(), all.get(first + 1).matrix(), all.get(first + 2).matrix());
+    Matrix gradient =
+        guarded.denseOutput("the parameters' gradient", DataType.F32, batch.heads(), count);
+    return guarded
+        .run(
+            () -> attention.run(new Attention.ParameterGradient(layout, in, dOut, gradient, false)))
+        .getLast();
   }
 
   @Override
   public void close() {
-    cleanUp.forEach(Runnable::run);
+    guarded.close();
+    staging.close();
   }
 }

@@ -1,39 +1,49 @@
 package trellis.bench.checks;
 
 /**
- * How far a result lies from the exact one.
+ * How far a result lies from the exact one. NaN is infinitely far.
  *
- * @param norm the relative error over all elements
- * @param largest the error of the worst element, which is at {@code row} and {@code column}
- * @param peak the largest exact magnitude
+ * @param norm the root mean square of the elements' errors, each relative to its scale
+ * @param largest the worst of those errors, which is at {@code row} and {@code column}
+ * @param rows how many rows have a scale
  */
-public record Deviation(double norm, double largest, int row, int column, double peak) {
-  /** Errors are measured against at least {@code floor} an element, and NaN is infinitely wrong. */
-  public static Deviation of(double[][] actual, double[][] exact, double floor) {
-    double errors = 0;
+public record Deviation(double norm, double largest, int row, int column, int rows) {
+  public static final Deviation NONE = new Deviation(0, 0, 0, 0, 0);
+
+  public static Deviation of(double[][] actual, Exact exact) {
     double squares = 0;
     double largest = 0;
-    double peak = 0;
     int worstRow = 0;
     int worstColumn = 0;
+    int rows = 0;
     long count = 0;
-    for (int r = 0; r < exact.length; r++) {
-      for (int c = 0; c < exact[r].length; c++, count++) {
-        double miss = Math.abs(actual[r][c] - exact[r][c]);
-        miss = Double.isNaN(miss) ? Double.POSITIVE_INFINITY : miss;
-        errors += miss * miss;
-        squares += exact[r][c] * exact[r][c];
-        peak = Math.max(peak, Math.abs(exact[r][c]));
-        if (miss > largest) {
-          largest = miss;
+    for (int r = 0; r < actual.length; r++) {
+      long before = count;
+      for (int c = 0; c < actual[r].length; c++) {
+        double right = exact.values()[r][c];
+        double scale = Math.max(exact.scales()[r][c], Math.abs(right));
+        double error = actual[r][c] == right ? 0 : Math.abs(actual[r][c] - right) / scale;
+        error = Double.isNaN(error) ? Double.POSITIVE_INFINITY : error;
+        squares += error * error;
+        count += scale > 0 ? 1 : 0;
+        if (error > largest) {
+          largest = error;
           worstRow = r;
           worstColumn = c;
         }
       }
+      rows += count > before ? 1 : 0;
     }
-    squares = Math.max(squares, floor * floor * count);
-    // With one key the gradients of Q and K are zeros, and the error is then taken as absolute.
-    double norm = Math.sqrt(errors / (squares > 1e-20 ? squares : Math.max(1, count)));
-    return new Deviation(norm, largest, worstRow, worstColumn, peak);
+    return new Deviation(
+        Math.sqrt(squares / Math.max(1, count)), largest, worstRow, worstColumn, rows);
+  }
+
+  /** The larger errors of two, at no place. */
+  public Deviation worse(Deviation other) {
+    return new Deviation(Math.max(norm, other.norm), Math.max(largest, other.largest), 0, 0, 0);
+  }
+
+  public Deviation times(double factor) {
+    return new Deviation(factor * norm, factor * largest, row, column, rows);
   }
 }

@@ -7,7 +7,7 @@ import trellis.kernels.Device;
 import trellis.kernels.Matrix;
 
 /** A matrix with guards above, below and beside it, and the memory of what all of that held. */
-public final class Guarded implements AutoCloseable {
+final class Guarded implements AutoCloseable {
   private static final int ROWS = 64;
 
   /** Around outputs. Around inputs there is NaN, which spoils any result that it reaches. */
@@ -20,7 +20,7 @@ public final class Guarded implements AutoCloseable {
   private final float[] initial;
 
   /** An input, whose rows from {@code live} on are filler and hold NaN. */
-  public static Guarded input(
+  static Guarded input(
       Device device, String name, DataType type, double[][] values, int live, int gap) {
     int columns = values[0].length;
     return new Guarded(
@@ -35,8 +35,7 @@ public final class Guarded implements AutoCloseable {
   }
 
   /** An output, full of NaN. */
-  public static Guarded output(
-      Device device, String name, DataType type, int rows, int columns, int gap) {
+  static Guarded output(Device device, String name, DataType type, int rows, int columns, int gap) {
     return new Guarded(device, name, type, rows, columns, gap, GUARD, _ -> Double.NaN);
   }
 
@@ -61,11 +60,11 @@ public final class Guarded implements AutoCloseable {
     reset();
   }
 
-  public Matrix matrix() {
+  Matrix matrix() {
     return matrix;
   }
 
-  public void reset() {
+  void reset() {
     device.write(whole, initial);
   }
 
@@ -74,7 +73,7 @@ public final class Guarded implements AutoCloseable {
   }
 
   /** The values, provided that the guards are intact. */
-  public double[][] read() {
+  double[][] read() {
     float[] all = device.readFloats(whole);
     float[] values = new float[(int) matrix.size()];
     for (int row = 0, columns = matrix.columns(); row < matrix.rows(); row++) {
@@ -85,7 +84,7 @@ public final class Guarded implements AutoCloseable {
     return Staging.rowsOf(values, matrix.columns());
   }
 
-  public void requireUnchanged() {
+  void requireUnchanged() {
     requireInitial(device.readFloats(whole), "it changed its input ");
   }
 

@@ -1,8 +1,6 @@
 package trellis.bench.checks;
 
 import java.util.List;
-import java.util.function.IntConsumer;
-import trellis.engine.DeviceChoice;
 import trellis.kernels.cuda.CudaDevice;
 
 /** Kernels to check and time in a {@link Worker}. It is a record, and travels there as JSON. */
@@ -17,13 +15,9 @@ public interface Job {
     void log(String line);
   }
 
-  DeviceChoice device();
-
   /** One for each kernel. */
   List<String> labels();
 
-  /**
-   * In the worker: what runs the kernel of each index, and throws a {@link Rejection} if it fails.
-   */
-  IntConsumer start(CudaDevice opened, Progress progress);
+  /** In the worker: runs one of the kernels, and throws a {@link Rejection} if it fails. */
+  void run(int index, CudaDevice device, long seed, Progress progress);
 }

@@ -20,25 +20,29 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 
 /** Takes a job through {@link Worker}s: after each failure, a new one goes on with the rest. */
-public final class Supervisor<R> {
+final class Supervisor<R> {
   private static final int MAX_PRINTED_LINES = 200;
   private static final Duration TO_START = Duration.ofMinutes(2);
 
   private final JsonMapper json = new JsonMapper();
   private final Job job;
   private final Class<R> resultType;
+  private final Rig rig;
   private final Duration patience;
   private final PrintWriter log;
   private final List<R> results = new ArrayList<>();
   private final Map<String, String> failures = new LinkedHashMap<>();
   private int next;
 
-  /** {@code patience} is how long one step, such as checking a shape, may take. */
-  public Supervisor(Job job, Class<R> resultType, Duration patience, PrintWriter log) {
+  Supervisor(Rig rig, Job job, Class<R> resultType) {
+    this.rig = rig;
     this.job = job;
     this.resultType = resultType;
-    this.patience = patience;
-    this.log = log;
+    patience = rig.patience();
+    log = rig.log();
+  }
+
+  Rig.Outcome<R> run() {
     while (next < job.labels().size()) {
       try {
         runWorker();
@@ -49,15 +53,7 @@ public final class Supervisor<R> {
         throw new IllegalStateException("interrupted", e);
       }
     }
-  }
-
-  public List<R> results() {
-    return results;
-  }
-
-  /** Why each rejected kernel was, by its label. */
-  public Map<String, String> failures() {
-    return failures;
+    return new Rig.Outcome<>(results, failures);
   }
 
   private void runWorker() throws IOException, InterruptedException {
@@ -70,13 +66,16 @@ public final class Supervisor<R> {
                 System.getProperty("java.class.path"),
                 Worker.class.getName(),
                 job.getClass().getName(),
-                Integer.toString(next))
+                Integer.toString(next),
+                Long.toString(rig.seed()))
             .redirectErrorStream(true)
             .start();
     try {
       BlockingQueue<Optional<String>> lines = new LinkedBlockingQueue<>();
       Thread.ofPlatform().daemon().start(() -> pump(process.inputReader(UTF_8), lines));
-      process.getOutputStream().write((json.writeValueAsString(job) + "\n").getBytes(UTF_8));
+      for (Object line : List.of(rig.choice(), job)) {
+        process.getOutputStream().write((json.writeValueAsString(line) + "\n").getBytes(UTF_8));
+      }
       process.getOutputStream().flush();
       while (next < job.labels().size()) {
         String label = job.labels().get(next++);

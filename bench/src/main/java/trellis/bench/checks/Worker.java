@@ -9,14 +9,15 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.io.Writer;
 import java.util.Map;
-import java.util.function.IntConsumer;
+import trellis.engine.DeviceChoice;
 import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.runtime.KernelCompiler;
 
 /**
  * The process in which users' kernels run. A fault on a GPU ruins its whole context, and only the
- * end of a process stops an endless kernel. It reads a {@link Job}, and prints events.
+ * end of a process stops an endless kernel. It reads its device and a {@link Job}, and prints
+ * events.
  */
 final class Worker implements Job.Progress {
   /** Tells events from whatever a kernel prints. */
@@ -27,17 +28,18 @@ final class Worker implements Job.Progress {
 
   private final JsonMapper json = new JsonMapper();
   private final PrintStream out = new PrintStream(System.out, true, UTF_8);
+  private String doing = "starting";
 
-  /** The arguments are the job's class, and the index of the kernel to start from. */
+  /** The arguments are the job's class, the index of the kernel to start from, and the seed. */
   public static void main(String[] args) throws IOException, ClassNotFoundException {
     Worker worker = new Worker();
     BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    DeviceChoice choice = worker.json.readValue(in.readLine(), DeviceChoice.class);
     Job job = worker.json.readValue(in.readLine(), Class.forName(args[0]).asSubclass(Job.class));
     Thread.ofPlatform().daemon().start(() -> endWithParent(in));
-    try (CudaDevice device = (CudaDevice) job.device().open()) {
-      IntConsumer kernels = job.start(device, worker);
+    try (CudaDevice device = (CudaDevice) choice.open()) {
       for (int index = Integer.parseInt(args[1]); index < job.labels().size(); index++) {
-        if (!worker.passes(kernels, index)) {
+        if (!worker.passes(job, index, device, Long.parseLong(args[2]))) {
           break; // Whatever it has damaged must not count against the next one.
         }
       }
@@ -53,16 +55,16 @@ final class Worker implements Job.Progress {
     Runtime.getRuntime().halt(1);
   }
 
-  private boolean passes(IntConsumer kernels, int index) {
+  private boolean passes(Job job, int index, CudaDevice device, long seed) {
     String failure = "";
     try {
-      kernels.accept(index);
+      job.run(index, device, seed, this);
     } catch (KernelCompiler.Failure e) {
       failure = "it does not compile:\n" + e.getMessage();
     } catch (Rejection | DeviceException | IllegalArgumentException e) {
       failure = String.valueOf(e.getMessage());
     } catch (RuntimeException e) {
-      failure = "it crashed: " + e.getMessage();
+      failure = "it crashed while " + doing + ": " + e.getMessage();
     }
     send(VERDICT, failure);
     return failure.isEmpty();
@@ -70,6 +72,7 @@ final class Worker implements Job.Progress {
 
   @Override
   public void doing(String what) {
+    doing = what;
     send(DOING, what);
   }
 

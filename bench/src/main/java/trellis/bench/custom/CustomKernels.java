@@ -2,9 +2,7 @@ package trellis.bench.custom;
 
 import static trellis.bench.Table.rounded;
 
-import java.io.PrintWriter;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -14,32 +12,21 @@ import java.util.Map;
 import java.util.SequencedMap;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
-import java.util.function.IntConsumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.Table;
 import trellis.bench.checks.Job;
-import trellis.bench.checks.Supervisor;
+import trellis.bench.checks.Rig;
 import trellis.bench.checks.Timing;
 import trellis.bench.custom.Operation.Size;
 import trellis.bench.kernels.Ceilings;
-import trellis.bench.kernels.Scale;
 import trellis.bench.kernels.Workload.Cost;
-import trellis.engine.DeviceChoice;
-import trellis.kernels.Device;
-import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.KernelSource;
 import trellis.text.InputException;
 
-/**
- * Checks users' kernels against f64, and ranks those that pass beside the built-in ones.
- *
- * @param device the chosen one, open
- * @param patience how long checking or timing one shape may take
- */
-public record CustomKernels(
-    DeviceChoice choice, Device device, Duration patience, PrintWriter log) {
+/** Checks users' kernels against f64, and ranks those that pass beside the built-in ones. */
+public record CustomKernels(Rig rig) {
   private static final String BUILT_IN = "built-in";
 
   /** A user's file, or with no code the built-in kernel. */
@@ -76,11 +63,7 @@ public record CustomKernels(
       double error,
       double tolerance) {}
 
-  record Plan(
-      DeviceChoice device,
-      List<Entrant> entrants,
-      Map<Operation, List<Size>> sizes,
-      double tolerance)
+  record Plan(List<Entrant> entrants, Map<Operation, List<Size>> sizes, double tolerance)
       implements Job {
     @Override
     public List<String> labels() {
@@ -88,28 +71,19 @@ public record CustomKernels(
     }
 
     @Override
-    public IntConsumer start(CudaDevice opened, Progress progress) {
-      return index -> {
-        Entrant entrant = entrants.get(index);
-        Operation operation = entrant.operation();
-        double allowed = entrant.code() == null ? 0 : tolerance;
-        var contest =
-            new Contest(opened, new SplittableRandom(), operation, entrant.code(), allowed);
-        for (Size size : sizes.getOrDefault(operation, List.of())) {
-          progress.doing("checking " + operation.shape(size));
-          double error = contest.check(size);
-          progress.doing("timing " + operation.shape(size));
-          progress.found(
-              new Measured(
-                  entrant.label(), operation, size, contest.time(size, error), error, allowed));
-        }
-      };
-    }
-  }
-
-  public CustomKernels {
-    if (Scale.of(device) == Scale.CPU) {
-      throw new DeviceException("--kernel takes CUDA code, which the CPU cannot run");
+    public void run(int index, CudaDevice device, long seed, Progress progress) {
+      Entrant entrant = entrants.get(index);
+      Operation operation = entrant.operation();
+      double allowed = entrant.code() == null ? 0 : tolerance;
+      var contest =
+          new Contest(device, new SplittableRandom(seed), operation, entrant.code(), allowed);
+      for (Size size : sizes.getOrDefault(operation, List.of())) {
+        progress.doing("checking " + operation.shape(size));
+        double error = contest.check(size);
+        progress.doing("timing " + operation.shape(size));
+        Timing timing = contest.time(size, error);
+        progress.found(new Measured(entrant.label(), operation, size, timing, error, allowed));
+      }
     }
   }
 
@@ -124,18 +98,14 @@ public record CustomKernels(
       List<String> shapes,
       double tolerance,
       Consumer<SequencedMap<String, ?>> rows) {
-    if (own.stream().map(Entrant::label).distinct().count() < own.size()) {
-      throw new InputException("two kernels' files have the same name, so their results would too");
-    }
     List<Entrant> all = new ArrayList<>(own);
     Map<Operation, List<Size>> sizes = new EnumMap<>(Operation.class);
     for (Operation operation : own.stream().map(Entrant::operation).distinct().toList()) {
       all.add(new Entrant(BUILT_IN, operation, null));
       sizes.put(operation, sizes(operation, shapes));
     }
-    Ceilings ceilings = Ceilings.measure(device);
-    var run =
-        new Supervisor<>(new Plan(choice, all, sizes, tolerance), Measured.class, patience, log);
+    Ceilings ceilings = Ceilings.measure(rig.device());
+    var run = rig.run(new Plan(all, sizes, tolerance), Measured.class);
     run.results().stream()
         .sorted(
             Comparator.comparing(Measured::operation)
@@ -151,8 +121,7 @@ public record CustomKernels(
       return shapes.stream().distinct().map(shape -> parse(operation, shape)).toList();
     }
     // More rows than a test of a few tiles has, so that the timed size is a check of its own.
-    return List.of(
-        Scale.of(device) == Scale.SIMULATOR ? new Size(300, 64, 64) : operation.usualSize());
+    return List.of(rig.isSimulated() ? new Size(300, 64, 64) : operation.usualSize());
   }
 
   private static Size parse(Operation operation, String shape) {
@@ -176,12 +145,12 @@ public record CustomKernels(
 
   private SequencedMap<String, Object> row(Measured found, Ceilings ceilings) {
     Timing timing = found.timing();
-    Cost cost = found.operation().cost(found.size(), device.precision());
+    Cost cost = found.operation().cost(found.size(), rig.device().precision());
     SequencedMap<String, Object> row =
         Table.row("op", found.label(), "shape", found.operation().shape(found.size()));
     row.put("forward_us", timing.median());
     row.put("forward_spread_us", timing.spread());
-    if (Scale.of(device) == Scale.SIMULATOR) {
+    if (rig.isSimulated()) {
       row.put("simulated", true);
     } else {
       row.put("forward_percent", ceilings.percent(cost, timing.median()));
@@ -194,7 +163,7 @@ public record CustomKernels(
       row.put("tolerance", found.tolerance());
     }
     timing.kernels().stream().findFirst().map(Timing::columns).ifPresent(row::putAll);
-    row.put("device", device.name());
+    row.put("device", rig.device().name());
     return row;
   }
 }

@@ -120,14 +120,9 @@ public record AttentionShape(
     int rows = total(queries);
     int keyRows = total(keys);
     int width = width();
-    Layout layout =
-        new Layout(
-            sequences(supply, queries, limit),
-            sequences(supply, keys, limit),
-            heads,
-            causal,
-            null,
-            extras);
+    Sequences ofQueries = sequences(supply, queries, limit);
+    Sequences ofKeys = keys.equals(queries) ? ofQueries : sequences(supply, keys, limit);
+    Layout layout = new Layout(ofQueries, ofKeys, heads, causal, null, extras);
     Operands in =
         new Operands(
             supply.input(rows, width),

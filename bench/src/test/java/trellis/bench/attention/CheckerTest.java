@@ -7,13 +7,17 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import java.util.List;
 import java.util.Map;
-import java.util.SplittableRandom;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import trellis.bench.attention.Case.Depth;
+import trellis.bench.attention.Inputs.Hardship;
+import trellis.bench.kernels.AttentionShape;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.kernels.cuda.runtime.KernelCompiler;
@@ -28,7 +32,7 @@ class CheckerTest extends LabCases {
   @ParameterizedTest
   @ValueSource(strings = {"tiled", "tensor-core", "short", "starter"})
   void whatShipsPassesWithGroupedHeads(String name) {
-    checker.checkAwkward(candidate(named(name)), 2, 1);
+    check(candidate(named(name)), 2, 1);
   }
 
   @Test
@@ -110,6 +114,58 @@ class CheckerTest extends LabCases {
     assertRejected(message, () -> check(changed(STARTER, right, wrong)));
   }
 
+  Stream<Arguments> faultsOfOneMode() {
+    return Stream.of(
+        arguments(Mode.CAUSAL, "i + 1)", "i < 0x50 ? i + 1 : i + 2)", "case: causal, length 8"),
+        arguments(
+            Mode.CROSS,
+            "i + 1) : head.keys.length;",
+            "i + 1) : min(head.keys.length, (head.queries.length + 0x4f) / 0x50 * 0x50);",
+            "case: cross, queries 1, keys "),
+        arguments(
+            Mode.STEP,
+            "t <= past.position",
+            "t <= min(past.position, 0x4f)",
+            "case: step by step, length 8"),
+        arguments(
+            Mode.CAUSAL,
+            WRITE,
+            "if (i + 1 < head.keys.length) out.mix(1, 2e-4f * sum, Row(head.key(a.in.v, i + 1)));"
+                + WRITE,
+            "a later token changes an earlier output"),
+        arguments(
+            Mode.PLAIN,
+            WRITE,
+            "if (head.keys.start > 0) out.mix(1, 2e-4f * sum, Row(head.key(a.in.v, -1)));" + WRITE,
+            "another sequence changes this one"));
+  }
+
+  @ParameterizedTest(name = "{0}: {3}")
+  @MethodSource("faultsOfOneMode")
+  void lateAndFaintFaultsAreRejected(Mode mode, String right, String wrong, String message) {
+    Candidate planted = candidate(changed(FORWARD_ONLY + STEP, right, wrong));
+    var use = new Coverage(1, 1, 16, 100, Set.of(mode), true);
+    assertRejected(message, () -> checker.cover(planted, use));
+  }
+
+  /** Lengths that are too long for the oracle take this path on a card. */
+  @ParameterizedTest
+  @EnumSource(names = {"CAUSAL", "CROSS", "STEP"})
+  void samplesPassWhatIsRightAndFindALostKey(Mode mode) {
+    List<Integer> keys = List.of(0, mode == Mode.CAUSAL ? 80 : 700, 5);
+    List<Integer> queries = mode == Mode.CROSS ? List.of(3, 12, 0) : keys;
+    var batch = new AttentionShape(queries, keys, 2, 1, 16, mode.isCausal());
+    var sampled = new Case(mode, batch, 700, !mode.isSearch(), Hardship.NONE, Depth.SAMPLED);
+    String code = mode == Mode.STEP ? FORWARD_ONLY + STEP : STARTER;
+    checker.check(candidate(changed(code)), sampled);
+    AttentionVariant planted =
+        mode == Mode.STEP
+            ? changed(code, "int t = 0;", "int t = past.position > 64;")
+            : changed(
+                code, "int j = 0;", "int j = head.keys.length > 64 && blockIdx.x % 1024 > 0;");
+    assertRejected("is wrong", () -> checker.check(candidate(planted), sampled));
+  }
+
   Stream<Arguments> shortcuts() {
     String late = "head.queries.start >= 256";
     return Stream.of(
@@ -154,7 +210,7 @@ class CheckerTest extends LabCases {
   @Test
   void sharedKeysMustGetEveryHeadsGradient() {
     AttentionVariant planted = changed(STARTER, "n < HEADS_PER_KEY", "n < 1");
-    assertRejected("gradients.k is wrong", () -> checker.checkAwkward(candidate(planted), 2, 1));
+    assertRejected("gradients.k is wrong", () -> check(candidate(planted), 2, 1));
   }
 
   @Test
@@ -162,20 +218,19 @@ class CheckerTest extends LabCases {
     var variant =
         new AttentionVariant("my kernel.cu", "\n\nbool visible(Pair at) { return N < oops; }");
     Candidate candidate = new Candidate(device, new Entry(variant, Map.of("N", 1)), 16);
-    var failure =
-        assertThrows(KernelCompiler.Failure.class, () -> checker.checkAwkward(candidate, 2, 2));
+    var failure = assertThrows(KernelCompiler.Failure.class, () -> check(candidate, 2, 2));
     assertTrue(failure.getMessage().startsWith("my kernel.cu(3): error"), failure::getMessage);
   }
 
   @Test
   void inF32TheLadderAndAVariantPass() {
     try (CudaDevice exact = (CudaDevice) Backend.CUDA_F32.open()) {
-      Checker strict = new Checker(exact, new SplittableRandom(1));
+      Checker strict = new Checker(exact, SEED, _ -> {});
       for (AttentionVariant variant :
           List.of(named("tiled"), changed(DefinitionsTest.EVERY_HOOK))) {
         Candidate candidate = new Candidate(exact, new Entry(variant, Map.of()), 16);
-        strict.checkAwkward(candidate, 2, 2);
-        assertEquals(0, strict.checkShape(candidate, new Shape(2, 24, 2, 16), false).own(), 1e-4);
+        strict.cover(candidate, Coverage.all(1, 1, 16, 1));
+        assertEquals(0, strict.checkShape(candidate, new Shape(2, 24, 2, 16), false), 1e-4);
       }
     }
   }

@@ -15,6 +15,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import trellis.bench.attention.Definition.Rows;
+import trellis.bench.attention.Inputs.Hardship;
 import trellis.bench.checks.Staging;
 import trellis.bench.kernels.AttentionShape;
 import trellis.kernels.Attention.Extras;
@@ -38,25 +39,11 @@ class DefinitionsTest extends LabCases {
           }
           """;
 
-  private static final String STEP =
-      """
-      void step(const Past& past) {
-        if (threadIdx.x >= 32) return;
-        Row q(past.query()), out;
-        float top = -INFINITY, sum = 0;
-        for (int t = max(0, past.position - WINDOW); t <= past.position; t++) {
-          float s = SCALE * q.dot(Row(past.key(t))), kept = expf(top - fmaxf(top, s));
-          top = fmaxf(top, s);
-          sum = kept * sum + expf(s - top);
-          out.mix(kept, expf(s - top), Row(past.value(t)));
-        }
-        out.write(past.out(), 1 / sum);
-      }
-      """;
-
   private static final String WINDOW =
       changed(
               named("sliding-window").code() + FORWARD_ONLY + STEP,
+              "int t = 0;",
+              "int t = max(0, past.position - WINDOW);",
               "int j = 0; j < keys_seen(a.layout, head, i)",
               "int j = max(0, i - WINDOW); j < min(i + WINDOW + 1, keys_seen(a.layout, head, i))")
           .code();
@@ -78,7 +65,7 @@ class DefinitionsTest extends LabCases {
 
   @Test
   void everyHookAtOncePassesOnShortAndLongSentences() {
-    checker.checkAwkward(candidate(changed(EVERY_HOOK)), 2, 1);
+    check(candidate(changed(EVERY_HOOK)), 2, 1);
     Result result = time(changed(EVERY_HOOK), "1x300x2:1x16", false);
     assertTrue(result.visibleShare() > 0.4 && result.visibleShare() < 0.6, result::toString);
   }
@@ -88,15 +75,29 @@ class DefinitionsTest extends LabCases {
   void hiddenTilesAreNeverMultiplied() {
     Candidate candidate = candidate(changed(EVERY_HOOK));
     AttentionShape batch = Shape.parse("1x300x2:1x16").batch(false);
-    List<double[][]> values = new Inputs(DataType.BF16, new SplittableRandom(1)).of(batch, false);
+    List<double[][]> values =
+        new Inputs(DataType.BF16, new SplittableRandom(1)).of(batch, Hardship.NONE);
     values.get(2)[299][0] = Double.NaN;
-    Extras extras = checker.extras(candidate.attention, 2, true);
-    try (Trial trial = new Trial(device, batch, 300, values, extras)) {
-      List<double[][]> results = trial.run(candidate.attention);
+    var of = new Case(Mode.PLAIN, batch, 300, true, Hardship.NONE, Case.Depth.EXACT);
+    try (Staging staging = new Staging(device);
+        Trial trial =
+            new Trial(
+                device, of, values, candidate.extras(2, true, staging, new SplittableRandom(1)))) {
+      List<double[][]> results = trial.run(candidate.attention, true);
       for (double[][] result : results.subList(0, 2)) {
         assertTrue(Double.isFinite(result[100][0]) && Double.isNaN(result[299][0]));
       }
     }
+  }
+
+  @Test
+  void aKinkIsNoWrongSlope() {
+    check(
+        changed(
+            """
+            Score query(Features x, int c, Token) { return max(x[c], x[c ^ 1]); }
+            Score weight(Score s, Pair at) { return max(s, 0) / at.keys(); }
+            """));
   }
 
   @Test
@@ -106,7 +107,7 @@ class DefinitionsTest extends LabCases {
 
   @Test
   void aWholeKernelMayBringItsDefinitionAndItsStep() {
-    checker.checkAwkward(candidate(changed(WINDOW)), 2, 1);
+    check(candidate(changed(WINDOW)), 2, 1);
   }
 
   @Test
@@ -123,10 +124,17 @@ class DefinitionsTest extends LabCases {
         arguments("Score score(Score s, Pair) { return 2 * s.value; }", "slope"),
         arguments(
             "Score query(Features x, int c, Token) { return x[c] + x[0].value; }",
-            "query() or key()"),
+            "query() at position 0, column 0"),
         arguments(
             "constexpr int PARAMETERS = 1; Score sink(Pair at) { return at.parameter(0).value; }",
-            "the parameters' gradient"),
+            "by a parameter for query 0 and the sink"),
+        arguments(
+            "Score score(Score s, Pair at) { return at.query == 9 && at.key == 4 ? s.value : s; }",
+            "for query 9 and key 4 is not its derivative"),
+        arguments(
+            "Score key(Features x, int c, Token at) { return at.position == 11 && c == 3 ?"
+                + " x[c].value : x[c]; }",
+            "key() at position 11, column 3"),
         arguments(
             "constexpr int PARAMETERS = 9; Score score(Score s, Pair at) { return s +"
                 + " at.parameter(at.key); }",

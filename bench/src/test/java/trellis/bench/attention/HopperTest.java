@@ -39,7 +39,7 @@ class HopperTest extends LabCases {
   @ParameterizedTest
   @CsvSource({"64, 2", "128, 1"})
   void awkwardLengthsAndHardInputsPass(int headSize, int heads) {
-    checker.checkAwkward(hopper(headSize), heads, 1);
+    check(hopper(headSize), heads, 1);
   }
 
   @ParameterizedTest
@@ -80,14 +80,13 @@ class HopperTest extends LabCases {
 
   @Test
   void aUsersKernelCanUseTheHeaderAndTensorMaps() {
-    checker.checkAwkward(new Candidate(device, new Entry(named("wgmma"), Map.of()), 64), 1, 1);
+    check(new Candidate(device, new Entry(named("wgmma"), Map.of()), 64), 1, 1);
   }
 
   @Test
   void otherHeadSizesAreRefused() {
     String message =
-        assertThrows(DeviceException.class, () -> checker.checkAwkward(hopper(32), 1, 1))
-            .getMessage();
+        assertThrows(DeviceException.class, () -> check(hopper(32), 1, 1)).getMessage();
     assertTrue(message.contains("heads of 64 or 128"), message);
   }
 }

@@ -4,7 +4,6 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.Map;
-import java.util.SplittableRandom;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.TestInstance;
@@ -22,7 +21,26 @@ abstract class LabCases {
   static final String WRITE = "out.write(head.query(a.out, i), sum > 0 ? 1 / sum : 0);";
   static final String SCORE = "SCALE * q.dot(Row(head.key(a.in.k, j)))";
 
-  private final SplittableRandom random = new SplittableRandom(1);
+  static final String STEP =
+      """
+      void step(const Past& past) {
+        if (threadIdx.x >= 32) return;
+        Row q(past.query()), out;
+        float top = -INFINITY, sum = 0;
+        for (int t = 0; t <= past.position; t++) {
+          float s = SCALE * q.dot(Row(past.key(t))), kept = expf(top - fmaxf(top, s));
+          top = fmaxf(top, s);
+          sum = kept * sum + expf(s - top);
+          out.mix(kept, expf(s - top), Row(past.value(t)));
+        }
+        out.write(past.out(), 1 / sum);
+      }
+      """;
+
+  static final String WITH_STEP = STARTER + STEP;
+
+  static final long SEED = Long.getLong("trellis.seed", 1);
+
   CudaDevice device;
   Checker checker;
 
@@ -30,7 +48,7 @@ abstract class LabCases {
   void open() {
     if (device == null) {
       device = (CudaDevice) Backend.CUDA_BF16.open();
-      checker = new Checker(device, random);
+      checker = new Checker(device, SEED, _ -> {});
     }
   }
 
@@ -59,7 +77,12 @@ abstract class LabCases {
   }
 
   void check(AttentionVariant variant) {
-    checker.checkAwkward(candidate(variant), 2, 2);
+    check(candidate(variant), 1, 1);
+  }
+
+  /** In every mode, at the shortest lengths that any check has. */
+  void check(Candidate candidate, int heads, int keyHeads) {
+    checker.cover(candidate, Coverage.all(heads, keyHeads, candidate.headSize, 1));
   }
 
   Result time(AttentionVariant variant, String shape, boolean causal) {
@@ -67,8 +90,8 @@ abstract class LabCases {
   }
 
   Result time(Candidate candidate, Shape shape, boolean causal) {
-    Checker.Errors errors = checker.checkShape(candidate, shape, causal);
-    return new Stopwatch(device, checker, random, null).time(candidate, shape, causal, errors);
+    double error = checker.checkShape(candidate, shape, causal);
+    return new Stopwatch(device, SEED, null).time(candidate, shape, causal, error);
   }
 
   static void assertRejected(String message, Executable check) {

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import trellis.bench.checks.Rig;
 import trellis.engine.DeviceChoice;
 import trellis.kernels.Device;
 import trellis.kernels.cuda.attention.AttentionVariant;
@@ -33,7 +34,7 @@ class LabTest {
             .toList();
     try (Device device = Backend.CUDA_BF16.open()) {
       var log = new PrintWriter(Writer.nullWriter());
-      Lab lab = new Lab(DeviceChoice.of("cuda"), device, Duration.ofSeconds(60), log);
+      Lab lab = new Lab(new Rig(DeviceChoice.of("cuda"), device, Duration.ofSeconds(60), 1, log));
       List<Shape> shapes = List.of(new Shape(2, 8, 2, 16));
       Findings findings =
           lab.run(List.of(entries.get(0), entries.get(2)), shapes, false, List.of(), null);
@@ -46,7 +47,7 @@ class LabTest {
       assertNull(findings.results().getFirst().both());
       assertEquals(Backend.isSimulated(device), findings.results().getFirst().simulated());
 
-      Lab hasty = new Lab(DeviceChoice.of("cuda"), device, Duration.ofSeconds(3), log);
+      Lab hasty = new Lab(new Rig(DeviceChoice.of("cuda"), device, Duration.ofSeconds(3), 1, log));
       Findings stopped = hasty.run(List.of(entries.get(1)), shapes, false, List.of(), null);
       assertTrue(
           stopped.failures().get("endless.cu").contains("stopped after 3 s"),

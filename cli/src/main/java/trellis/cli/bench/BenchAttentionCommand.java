@@ -159,7 +159,7 @@ final class BenchAttentionCommand implements Callable<Integer> {
     List<Result> merged = merges.stream().flatMap(file -> Result.read(file).stream()).toList();
     Page.requireRoom(page);
     try (Device device = devices.open(terminal)) {
-      Lab lab = new Lab(devices.choice(), device, checks.patience(), terminal.err());
+      Lab lab = new Lab(checks.rig(devices, device, terminal));
       List<Shape> timed = wanted.isEmpty() ? lab.defaultShapes() : wanted;
       // The user's go first, so that a mistake shows at once.
       List<Entry> all =

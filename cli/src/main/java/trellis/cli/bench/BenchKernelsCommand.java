@@ -83,7 +83,7 @@ final class BenchKernelsCommand implements Runnable {
         Table table = bench.table(terminal)) {
       // As text, the log has already said why each was rejected.
       rejected =
-          new CustomKernels(devices.choice(), device, checks.patience(), terminal.err())
+          new CustomKernels(checks.rig(devices, device, terminal))
               .run(
                   own,
                   shapes,

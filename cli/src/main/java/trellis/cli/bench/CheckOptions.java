@@ -3,7 +3,10 @@ package trellis.cli.bench;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
-import trellis.bench.attention.Lab;
+import trellis.bench.checks.Rig;
+import trellis.cli.options.DeviceOptions;
+import trellis.cli.terminal.Terminal;
+import trellis.kernels.Device;
 import trellis.kernels.cuda.attention.AttentionCode;
 import trellis.text.InputException;
 
@@ -18,8 +21,14 @@ final class CheckOptions {
   @Option(
       names = "--timeout",
       paramLabel = "SECONDS",
-      description = "Stop a --kernel after this long at one shape. Default: ${DEFAULT-VALUE}.")
-  long timeout = Lab.DEFAULT_PATIENCE.toSeconds();
+      description = "Stop a --kernel after this long on one case. Default: ${DEFAULT-VALUE}.")
+  long timeout = Rig.DEFAULT_PATIENCE.toSeconds();
+
+  @Option(
+      names = "--seed",
+      paramLabel = "N",
+      description = "Draw the checks' cases as an earlier run did. Default: a new seed.")
+  long seed = Rig.freshSeed();
 
   /** Or 0, if none was given. */
   double tolerance() {
@@ -30,10 +39,10 @@ final class CheckOptions {
     return tolerance == null ? 0 : tolerance;
   }
 
-  Duration patience() {
+  Rig rig(DeviceOptions devices, Device device, Terminal terminal) {
     if (timeout < 1 || timeout > Duration.ofDays(1).toSeconds()) {
       throw new InputException("--timeout must be from 1 second to a day");
     }
-    return Duration.ofSeconds(timeout);
+    return new Rig(devices.choice(), device, Duration.ofSeconds(timeout), seed, terminal.err());
   }
 }

@@ -15,7 +15,9 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
+import trellis.bench.attention.Coverage;
 import trellis.bench.attention.Lab;
+import trellis.bench.checks.Rig;
 import trellis.bench.models.Timeline;
 import trellis.cli.options.CommandLines;
 import trellis.cli.options.DeviceOptions;
@@ -243,8 +245,11 @@ public final class TrainCommand implements Callable<Integer> {
     if (resources.ranks().isWriter()
         && recipe.attention() != null
         && recipe.attention().variant().code() != null) {
-      new Lab(devices.choice(), resources.device().get(), Lab.DEFAULT_PATIENCE, terminal.err())
-          .require(recipe.attention().variant(), recipe.model().shape(), recipe.maxLength());
+      new Lab(new Rig(devices.choice(), resources.device().get(), terminal.err()))
+          .require(
+              recipe.attention().variant(),
+              Coverage.forTraining(
+                  recipe.model().shape(), recipe.maxLength() + 1, recipe.attention().sites()));
     }
   }
 }

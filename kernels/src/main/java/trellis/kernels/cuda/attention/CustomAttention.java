@@ -60,6 +60,11 @@ final class CustomAttention implements AttentionKernels {
   }
 
   @Override
+  public int tile() {
+    return settings.tile();
+  }
+
+  @Override
   public Needs needs() {
     return builtIn.needs();
   }

@@ -17,6 +17,11 @@ record DispatchedAttention(Dispatcher dispatcher, Attention kernels) implements 
   }
 
   @Override
+  public int tile() {
+    return kernels.tile();
+  }
+
+  @Override
   public Needs needs() {
     return kernels.needs();
   }

@@ -1,0 +1,242 @@
+package trellis.bench.attention;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.SequencedMap;
+import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import trellis.bench.attention.Definition.Rows;
+import trellis.bench.attention.Oracle.Patch;
+import trellis.bench.checks.Exact;
+import trellis.bench.checks.LargeRun;
+import trellis.bench.checks.Staging;
+import trellis.bench.kernels.AttentionShape;
+import trellis.bench.kernels.Supply;
+import trellis.bench.kernels.Workload.Calls;
+import trellis.kernels.Attention.Backward;
+import trellis.kernels.Attention.Extras;
+import trellis.kernels.Attention.Forward;
+import trellis.kernels.Attention.Operands;
+import trellis.kernels.Attention.ParameterGradient;
+import trellis.kernels.DataType;
+import trellis.kernels.Matrix;
+
+/** A candidate's forward pass, and perhaps its backward one, on a large batch. */
+final class LargePasses implements LargeRun {
+  private static final int SAMPLED_QUERIES = 32;
+
+  private final Candidate candidate;
+  private final AttentionShape batch;
+  private final boolean gradients;
+  private final Extras extras;
+  private final RandomGenerator random;
+  private final Backward op;
+  private final @Nullable Matrix parameterGradient;
+
+  LargePasses(
+      Supply supply,
+      Candidate candidate,
+      AttentionShape batch,
+      boolean gradients,
+      Extras extras,
+      RandomGenerator random) {
+    this.candidate = candidate;
+    this.batch = batch;
+    this.gradients = gradients;
+    this.extras = extras;
+    this.random = random;
+    op = batch.operands(supply, 0, extras);
+    Matrix parameters = extras.parameters();
+    parameterGradient =
+        parameters == null
+            ? null
+            : supply.output(DataType.F32, batch.heads(), parameters.columns());
+  }
+
+  @Override
+  public List<Matrix> inputs() {
+    return List.of(op.in().q(), op.in().k(), op.in().v(), op.dOut());
+  }
+
+  @Override
+  public SequencedMap<String, Matrix> results() {
+    Operands d = op.gradients();
+    SequencedMap<String, Matrix> results = new LinkedHashMap<>();
+    for (Matrix result : gradients ? List.of(op.out(), d.q(), d.k(), d.v()) : List.of(op.out())) {
+      results.put(Oracle.RESULTS.get(results.size()), result);
+    }
+    return results;
+  }
+
+  @Override
+  public int width() {
+    return batch.headSize();
+  }
+
+  @Override
+  public Calls calls() {
+    Runnable forward = () -> candidate.attention.run(AttentionShape.forwardOf(op));
+    return gradients ? Calls.of(forward, this::backward) : Calls.of(forward);
+  }
+
+  private void backward() {
+    candidate.attention.run(op);
+    if (parameterGradient != null) {
+      candidate.attention.run(
+          new ParameterGradient(op.layout(), op.in(), op.dOut(), parameterGradient, false));
+    }
+  }
+
+  @Override
+  public void runBuiltIn(List<Matrix> results, Staging staging) {
+    Matrix out = results.getFirst();
+    Matrix statistics = staging.like(op.statistics());
+    candidate.fused.run(new Forward(op.layout(), op.in(), out, statistics));
+    if (gradients) {
+      var d = new Operands(results.get(1), results.get(2), results.get(3));
+      Matrix scratch = staging.like(statistics);
+      candidate.fused.run(
+          new Backward(op.layout(), op.in(), out, statistics, op.dOut(), d, scratch));
+    }
+  }
+
+  /** The first and the last heads of the batch, the longest sentence, and one at random. */
+  @Override
+  public Runnable sample(Staging staging) {
+    int[] live =
+        IntStream.range(0, batch.keys().size())
+            .filter(s -> batch.queries().get(s) > 0 && batch.keys().get(s) > 0)
+            .toArray();
+    int longest = batch.keys().indexOf(Collections.max(batch.keys()));
+    int heads = batch.keyHeads();
+    List<Sample> samples = new ArrayList<>();
+    if (live.length > 0) {
+      IntStream.of(
+              (live[live.length - 1] + 1) * heads - 1,
+              live[0] * heads,
+              longest * heads,
+              live[random.nextInt(live.length)] * heads + random.nextInt(heads))
+          .distinct()
+          .filter(n -> batch.queries().get(n / heads) > 0)
+          .forEach(n -> samples.add(new Sample(staging, n / heads, n % heads)));
+    }
+    return () -> samples.forEach(Sample::check);
+  }
+
+  /**
+   * Some queries of the heads that share one head of keys, in one sentence. Only they get a
+   * gradient, so that the oracle finds those of the keys and values in time linear in the length.
+   */
+  private final class Sample {
+    private final Staging staging;
+    private final int sentence;
+    private final int keyHead;
+    private final int[] positions;
+    private final double[][] k;
+
+    Sample(Staging staging, int sentence, int keyHead) {
+      this.staging = staging;
+      this.sentence = sentence;
+      this.keyHead = keyHead;
+      int length = batch.queries().get(sentence);
+      positions =
+          length <= 2 * SAMPLED_QUERIES
+              ? IntStream.range(0, length).toArray()
+              : IntStream.concat(
+                      IntStream.of(0, length - 1, Integer.highestOneBit(length - 1)),
+                      random.ints(SAMPLED_QUERIES, 0, length))
+                  .distinct()
+                  .sorted()
+                  .toArray();
+      k = staging.read(keyRows(op.in().k()));
+      heads().forEach(this::prepare);
+    }
+
+    private IntStream heads() {
+      return IntStream.range(keyHead * batch.headsPerKey(), (keyHead + 1) * batch.headsPerKey());
+    }
+
+    private void prepare(int head) {
+      Matrix q = queryRows(op.in().q(), head);
+      Matrix dOut = queryRows(op.dOut(), head);
+      var inputs = new Inputs(q.type(), random);
+      double[][] aimed = inputs.normal(positions.length, q.columns());
+      double[][] upstream = inputs.normal(positions.length, dOut.columns());
+      double[][] sparse = new double[dOut.rows()][];
+      Arrays.fill(sparse, new double[dOut.columns()]);
+      for (int n = 0; n < positions.length; n++) {
+        Inputs.aim(aimed[n], 0, k[inputs.target(positions[n], k.length)], 0, q.columns(), k.length);
+        staging.write(q.rows(positions[n], 1), new double[][] {aimed[n]});
+        sparse[positions[n]] = upstream[n];
+      }
+      if (gradients) {
+        staging.write(dOut, sparse);
+      }
+    }
+
+    private Matrix queryRows(Matrix x, int head) {
+      return part(x, batch.queries(), head, batch.heads());
+    }
+
+    private Matrix keyRows(Matrix x) {
+      return part(x, batch.keys(), keyHead, batch.keyHeads());
+    }
+
+    private Matrix part(Matrix x, List<Integer> lengths, int head, int heads) {
+      int size = x.columns() / heads;
+      return x.rows(start(lengths), lengths.get(sentence)).columns(head * size, size);
+    }
+
+    private int start(List<Integer> lengths) {
+      return AttentionShape.total(lengths.subList(0, sentence));
+    }
+
+    private double[][] sampled(Matrix x, int head) {
+      Matrix all = queryRows(x, head);
+      return IntStream.of(positions)
+          .mapToObj(i -> staging.read(all.rows(i, 1))[0])
+          .toArray(double[][]::new);
+    }
+
+    void check() {
+      double[][] v = staging.read(keyRows(op.in().v()));
+      int[] all = IntStream.range(0, k.length).toArray();
+      var keys = new Rows(keyHead, batch.keyHeads(), start(batch.keys()), all, k);
+      Exact dK = Oracle.zeros(gradients ? k.length : 0, k[0].length);
+      Exact dV = Oracle.zeros(gradients ? v.length : 0, v[0].length);
+      for (int head : heads().toArray()) {
+        double[][] q = sampled(op.in().q(), head);
+        var queries = new Rows(head, batch.heads(), start(batch.queries()), positions, q);
+        List<Exact> exact =
+            candidate
+                .oracle(batch.causal(), extras)
+                .solve(queries, keys, v, gradients ? sampled(op.dOut(), head) : null);
+        require(0, head, positions, sampled(op.out(), head), exact.get(0));
+        if (gradients) {
+          require(1, head, positions, sampled(op.gradients().q(), head), exact.get(1));
+          new Patch(0, k.length, 0, k[0].length).add(exact.get(2), dK);
+          new Patch(0, v.length, 0, v[0].length).add(exact.get(3), dV);
+        }
+      }
+      if (gradients) {
+        require(2, keyHead, all, staging.read(keyRows(op.gradients().k())), dK);
+        require(3, keyHead, all, staging.read(keyRows(op.gradients().v())), dV);
+      }
+    }
+
+    private void require(int result, int head, int[] rows, double[][] actual, Exact exact) {
+      candidate.judge.require(
+          Oracle.RESULTS.get(result),
+          actual,
+          exact,
+          candidate.yardstickAt(k.length),
+          (row, column) ->
+              "position %s of sentence %s, head %s, column %s"
+                  .formatted(rows[row], sentence, head, column));
+    }
+  }
+}

@@ -1,0 +1,115 @@
+package trellis.bench.attention;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.PrintWriter;
+import java.io.Writer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import trellis.bench.attention.Case.Depth;
+import trellis.bench.attention.Inputs.Hardship;
+import trellis.bench.checks.Job;
+import trellis.bench.checks.Rejection;
+import trellis.bench.checks.Rig;
+import trellis.bench.kernels.AttentionShape;
+import trellis.engine.DeviceChoice;
+import trellis.kernels.cuda.CudaDevice;
+import trellis.kernels.cuda.attention.AttentionVariant;
+import trellis.kernels.testing.Backend;
+
+/**
+ * A mutant that the checker passes must be right at every length. {@code -Dtrellis.mutants=200}
+ * runs more than the usual few, and prints each one's fate. On sm_90 a quarter come from {@code
+ * wgmma}.
+ */
+class MutantsTest {
+  private static final int FEW = 4;
+  private static final int COUNT = Integer.getInteger("trellis.mutants", FEW);
+
+  enum Fate {
+    REJECTED,
+    RIGHT,
+    MISSED
+  }
+
+  record Verdict(String mutant, Fate fate, String reason) {}
+
+  /** A rejection is a result here, so that only a crash costs a new process. */
+  record Mutations(List<AttentionVariant> mutants) implements Job {
+    @Override
+    public List<String> labels() {
+      return mutants.stream().map(AttentionVariant::name).toList();
+    }
+
+    @Override
+    public void run(int index, CudaDevice device, long seed, Progress progress) {
+      AttentionVariant mutant = mutants.get(index);
+      int size = mutant.takes(16) ? 16 : 64;
+      var candidate = new Candidate(device, new Entry(mutant, Map.of()), size);
+      var checker = new Checker(device, seed + index, progress::doing);
+      Fate ifRejected = Fate.REJECTED;
+      try {
+        checker.cover(candidate, Coverage.all(1, 1, size, Mutants.LONGEST));
+        ifRejected = Fate.MISSED;
+        everyLength(size).forEach(each -> checker.check(candidate, each));
+        progress.found(new Verdict(mutant.name(), Fate.RIGHT, ""));
+      } catch (Rejection fault) {
+        progress.found(new Verdict(mutant.name(), ifRejected, fault.getMessage()));
+      }
+    }
+  }
+
+  /** Each length in each mode, with another for the other side of cross-attention. */
+  private static Stream<Case> everyLength(int size) {
+    SplittableRandom random = new SplittableRandom(2);
+    List<Case> cases = new ArrayList<>();
+    for (int first = 1; first <= Mutants.LONGEST; first += 10) {
+      List<Integer> lengths = IntStream.range(first, first + 10).boxed().toList();
+      List<Integer> others = random.ints(10, 0, Mutants.LONGEST + 1).boxed().toList();
+      var like = new AttentionShape(lengths, lengths, 1, size, false);
+      cases.add(of(Mode.PLAIN, like));
+      cases.add(of(Mode.CAUSAL, like.with(lengths, lengths, true)));
+      cases.add(of(Mode.CROSS, like.with(lengths, others, false)));
+      cases.add(of(Mode.CROSS, like.with(others, lengths, false)));
+      cases.add(of(Mode.STEP, like.with(lengths, lengths, true)));
+    }
+    return cases.stream();
+  }
+
+  private static Case of(Mode mode, AttentionShape batch) {
+    return new Case(mode, batch, 0, !mode.isSearch(), Hardship.NONE, Depth.EXACT).tight();
+  }
+
+  @Test
+  void everyWrongMutantIsRejected() {
+    try (CudaDevice device = (CudaDevice) Backend.CUDA_BF16.open()) {
+      int ofWgmma = device.card().capability() == 90 ? COUNT / 4 : 0;
+      List<AttentionVariant> mutants =
+          Stream.of(
+                  Mutants.of("starter", LabCases.WITH_STEP, COUNT - ofWgmma, LabCases.SEED),
+                  Mutants.of("wgmma", LabCases.named("wgmma").code(), ofWgmma, LabCases.SEED))
+              .flatMap(List::stream)
+              .toList();
+      var log = new PrintWriter(Writer.nullWriter());
+      Rig.Outcome<Verdict> outcome =
+          new Rig(DeviceChoice.of("cuda"), device, Duration.ofMinutes(2), LabCases.SEED, log)
+              .run(new Mutations(mutants), Verdict.class);
+      if (COUNT > FEW) {
+        outcome.results().forEach(System.out::println);
+        outcome.failures().entrySet().forEach(System.out::println);
+      }
+      outcome.failures().values().forEach(why -> assertTrue(why.startsWith("it crashed"), why));
+      assertEquals(COUNT, outcome.results().size() + outcome.failures().size());
+      assertEquals(
+          List.of(),
+          outcome.results().stream().filter(verdict -> verdict.fate() == Fate.MISSED).toList());
+    }
+  }
+}
