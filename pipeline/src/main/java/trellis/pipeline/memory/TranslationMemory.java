@@ -11,6 +11,7 @@ import java.util.SequencedMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import trellis.documents.Bilingual;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.translate.Match;
 import trellis.text.InputException;
@@ -85,6 +86,14 @@ public final class TranslationMemory {
     Path file = files.getFirst();
     if (files.size() == 2) {
       ParallelCorpus.forEach(file, files.getLast(), (s, t) -> add.accept(new Pair(s, t, 0)));
+    } else if (Bilingual.reads(file)) {
+      Bilingual.forEach(
+          file,
+          languages.source(),
+          languages.target(),
+          entry ->
+              add.accept(
+                  new Pair(entry.source(), entry.target(), entry.line()).in(entry.context())));
     } else {
       PairFile.forEachStored(file, languages.source(), languages.target(), add);
     }

@@ -116,7 +116,7 @@ record StoredTranslations(Memories memories, Treatment treatment, Glossary gloss
     Map<String, List<Detail>> details = new LinkedHashMap<>();
     details.put(Match.DETAILS, List.of(best.match(1)));
     if (!rivals.isEmpty()) {
-      details.put("rivals", rivals.stream().<Detail>map(one -> new Rival(one.pair())).toList());
+      details.put(Match.RIVALS, rivals.stream().<Detail>map(one -> new Rival(one.pair())).toList());
     }
     String text = spacedLike(line, laidOutLike(line, best.pair().target()));
     var result = new TranslationResult(text, 0, 0.0, null, details);

@@ -16,6 +16,9 @@ public record Match(String source, String target, double similarity)
   /** The name of the details that hold a result's matches, one for each sentence that has one. */
   public static final String DETAILS = "matches";
 
+  /** The name of those that hold the other stored translations of an exact match's source. */
+  public static final String RIVALS = "rivals";
+
   /** The matches behind a result, in the order of its sentences. */
   public static List<Match> allBehind(TranslationResult result) {
     return result.details().getOrDefault(DETAILS, List.of()).stream()

@@ -65,7 +65,9 @@ class MemoriesTest {
   private Path file(String text) {
     try {
       return Files.writeString(
-          Files.createTempFile(folder, "", text.startsWith("msg") ? ".po" : ""), text);
+          Files.createTempFile(
+              folder, "", text.startsWith("msg") ? ".po" : text.startsWith("<xliff") ? ".xlf" : ""),
+          text);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -127,6 +129,28 @@ class MemoriesTest {
     assertEquals("Modell Go now. Öffnen.", translate("Go now. Open.", "menu").text());
     assertFalse(Match.isExact(translate("Go now. Open.", "menu")));
     assertTrue(Match.isExact(translate("Open.")));
+  }
+
+  @Test
+  void poAndXliffFilesAreMemoriesWithContexts() {
+    remember(
+        """
+        msgctxt "menu"
+        msgid "Open"
+        msgstr "Öffnen"
+
+        #, fuzzy
+        msgid "Close"
+        msgstr "Nah"
+        """,
+        """
+        <xliff version="1.2"><file source-language="en" target-language="de"><body>
+        <trans-unit id="1" resname="status"><source>Open</source><target>Offen</target></trans-unit>
+        </body></file></xliff>
+        """);
+    assertEquals("Öffnen", translate("Open", "menu").text());
+    assertEquals("Offen", translate("Open", "status").text());
+    assertEquals("Modell Close", translate("Close").text());
   }
 
   @Test
