@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import jinja2
 import sentencepiece
 import transformers
 from sentencepiece import sentencepiece_model_pb2
@@ -25,7 +26,7 @@ WORDS = """the a dog cat girl street runs It's they'RE don't Zwei Männer Straß
 2024 100000 . , ! ? ... ( ) -- привет мир 猫 が 好き です 我们 翻译 สวัสดี"""
 GAPS = [" "] * 8 + ["", "", "  ", "   ", "\n", "\n\n", "\t", " \n", "\r\n", "\u00a0", "\u3000"]
 RARE = """😀 👩\u200d🔬 ﬁ … ² ½ ℃ Ⅱ \uff21 \uff21\u0301 a\u0308 ΟΔΟΣ İ ǆ \u200b \ufeff \x01 \x85 ▁ ٣ 한국어
-\u1112\u1161\u11ab 𝒳 <b> </b> [w] fox foxes Fox < <|x _ $ é""".replace("\n", " ").split(" ")
+\u1112\u1161\u11ab \U0001d4b3 <b> </b> [w] fox foxes Fox < <|x _ $ é""".replace("\n", " ").split(" ")
 RULES = {"…": "...", "ﬁ": "fi", "\uff21": "A", "\u00a0": " ", "a\u0308": "ä", "\u200b": "", "²": "2"}
 RULES |= {"\r": " ", "\n": " ", "\t": " ", "℃": "C", "\u1112\u1161\u11ab": "한"}
 LLAMA3 = (
@@ -34,13 +35,57 @@ LLAMA3 = (
 )
 HUNYUAN = [
     r"\p{N}{1,3}",
-    r"[一-龥぀-ゟ゠-ヿ]+",
+    "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+",
     r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+"""
     r"| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
 ]
 SPECIAL = ["<pad>", "</s>", "<unk>", "<s>", "<|turn|>"]
 BYTES = [f"<0x{value:02X}>" for value in range(256)]
 PUBLISHED = ["google-t5/t5-small", "google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+
+# Between them, they have the idioms of the families' own templates.
+TEMPLATES = [
+    "{% for m in messages %}{% if loop.first and m['role'] != 'system' %}{{ '<|turn|>system\\nHelp.</s>' }}"
+    "{% endif %}{{'<|turn|>' + m['role'] + '\n' + m['content'] + eos_token}}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|turn|>assistant\n' }}{% endif %}\n",
+    """{{ bos_token }}
+{%- if messages[0].role == 'system' %}
+    {%- set first = messages[0].content | trim ~ ': ' -%}
+    {%- set rest = messages[1:] %}
+{% else %}
+    {% set rest = messages %}
+{% endif %}
+{# Turns alternate. #}
+{% for m in rest %}
+    {% if (m.role == 'user') != (loop.index0 % 2 == 0) %}
+        {{ raise_exception('Roles must alternate') }}
+    {% endif %}
+    {{ (first if loop.first and first is defined else '') + m.content | trim }} {{ 'a' 'b' }}
+    {% generation %}{{ loop.last }}{% endgeneration %}
+{% endfor %}""",
+    """{%- set ns = namespace(last=messages|length - 1, open=true) %}
+{%- macro show(text, mark='*') %}{{ mark }}{{ text.strip('\\n').split(' ')[-1] }}{% endmacro %}
+{%- for m in messages[::-1] %}
+    {%- if ns.open and m.role == "user" and m.content is string and not m.content.startswith(('x', 'W')) %}
+        {%- set ns.open = false %}{%- set ns.last = messages|length - loop.index %}
+    {%- endif %}
+{%- endfor %}
+{%- for m in messages %}
+    {%- if not m.content %}{% continue %}{% endif %}
+    {{- show(m.content, mark=loop.index0+1) if loop.index0 >= ns.last else m.content.replace('a', 'b') }}
+    {%- if not m.name is defined and m.get('name') is none and 'tool' not in m.role %}.{% endif %}
+    {{- m | tojson }}{{ m.content == 1 }}
+{%- endfor %}
+{%- if not tools is defined or tools is not none or thinks | default(false) %}never{% endif %}
+{{- messages | selectattr('role', 'equalto', 'user') | map(attribute='content') | join('|') }}
+{%- for key, value in {'de': 'German', 'en': 'English',}.items() %}{{ key }}={{ value }}{% endfor %}""",
+]
+CONVERSATIONS = [
+    [("user", "Hello")],
+    [("system", " Be brief.\n"), ("user", 'Wie "geht" {{ 1 + 1 }} {% 猫\n')],
+    [("user", "a < b"), ("assistant", "false"), ("user", "1"), ("assistant", ""), ("user", "x y")],
+    [("assistant", "first")],
+]
 
 
 def draw_lines(seed: int, count: int, words: list[str]) -> list[str]:
@@ -155,9 +200,7 @@ def styles() -> dict[str, Any]:
     return {
         "t5": framed(trained(precompiled(), words, decoders.Metaspace(), True), "$A </s>"),
         "madlad": framed(with_fallback(collapsed, pre.Metaspace(), True, True), "$A </s>"),
-        "llama2": framed(
-            with_fallback(norm.Sequence([norm.Prepend("▁"), spaces]), None, True), "<s> $A"
-        ),
+        "llama2": framed(with_fallback(norm.Sequence([norm.Prepend("▁"), spaces]), None, True), "<s> $A"),
         "mistral": framed(with_words(with_fallback(None, first, strips=True)), "<s> $A"),
         "gemma": framed(with_words(gemma), "<s> $A"),
         "llama3": framed(byte_level(None, isolated(LLAMA3), ignore_merges=True), "<s> $A"),
@@ -191,6 +234,25 @@ def write_pieces(name: str, kind: str, folder: Path) -> None:
     write_json(folder / "expected.json", {"ids": found, "decoded": pieces.decode(found)})
 
 
+def chats() -> list[dict[str, Any]]:
+    """What apply_chat_template makes of each conversation; None where it raises an error."""
+    tokenizer = transformers.TokenizersBackend(
+        tokenizer_object=Tokenizer(models.BPE()), bos_token="<s>", eos_token="</s>"
+    )
+    cases = []
+    for template in TEMPLATES:
+        for turns in CONVERSATIONS:
+            messages = [{"role": role, "content": content} for role, content in turns]
+            try:
+                prompt = tokenizer.apply_chat_template(
+                    messages, chat_template=template, add_generation_prompt=True, tokenize=False
+                )
+            except jinja2.TemplateError:
+                prompt = None
+            cases.append({"template": template, "messages": messages, "prompt": prompt})
+    return cases
+
+
 def write_json(file: Path, value: Any) -> None:
     file.write_text(json.dumps(value, separators=(",", ":")))
 
@@ -198,6 +260,7 @@ def write_json(file: Path, value: Any) -> None:
 def main() -> None:
     out = Path(sys.argv[1])
     write_json(out / "lines.json", LINES)
+    write_json(out / "chats.json", chats())
     with tempfile.TemporaryDirectory() as scratch:
 
         def folder(name: str) -> Path:

@@ -59,6 +59,9 @@ class InstallationTest {
             cd l*dernier
             test -s licenses/jmh-core*/LICENSE
             test -s licenses/commons-io*/META-INF/NOTICE.txt
+            grep -q 'Xbyak: Copyright' licenses/BSD.txt || echo Xbyak
+            grep -q 'ittnotify: Copyright' licenses/BSD.txt || echo ittnotify
+            grep -q 'RUNTIME LIBRARY EXCEPTION' licenses/GCC-exception-3.1.txt || echo libgomp
             grep -oE '^[a-z][a-z0-9-]+  ' licenses/README.txt | sed 's/^/^/; s/ *$/-/' > ../listed
             ls lib | grep -v ^trellis- | grep -vf ../listed || true
             """));

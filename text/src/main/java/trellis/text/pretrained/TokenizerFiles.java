@@ -162,7 +162,7 @@ public record TokenizerFiles(String origin, SortedMap<String, byte[]> contents) 
   }
 
   /** A cause, which may quote a stranger's file, as a message can hold it. */
-  static String inOneLine(@Nullable String cause) {
+  public static String inOneLine(@Nullable String cause) {
     String line = String.valueOf(cause).replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]+", " ").strip();
     return line.length() > LONGEST_CAUSE ? line.substring(0, LONGEST_CAUSE) + "..." : line;
   }

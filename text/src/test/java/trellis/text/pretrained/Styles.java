@@ -15,7 +15,7 @@ import java.util.zip.ZipEntry;
 import java.util.zip.ZipInputStream;
 
 /** The small tokenisers that src/test/python/tokenizer_fixtures.py trains, and what they give. */
-final class Styles {
+public final class Styles {
   static final ObjectMapper JSON = new ObjectMapper();
   static final List<String> LINES =
       resource("lines.json").valueStream().map(JsonNode::asText).toList();
@@ -34,12 +34,12 @@ final class Styles {
     return files;
   }
 
-  static PretrainedTokenizer tokenizer(String style) {
+  public static PretrainedTokenizer tokenizer(String style) {
     return tokenizer(style, Map.of());
   }
 
   /** With more files, or others in place of its own. */
-  static PretrainedTokenizer tokenizer(String style, Map<String, String> more) {
+  public static PretrainedTokenizer tokenizer(String style, Map<String, String> more) {
     SortedMap<String, byte[]> files = files(style);
     more.forEach((name, text) -> files.put(name, text.getBytes(UTF_8)));
     return PretrainedTokenizer.of(new TokenizerFiles(style, files));
@@ -53,7 +53,7 @@ final class Styles {
     return array.valueStream().mapToInt(JsonNode::asInt).toArray();
   }
 
-  static JsonNode resource(String name) {
+  public static JsonNode resource(String name) {
     try (InputStream in = Styles.class.getResourceAsStream("/tokenizers/" + name)) {
       return JSON.readTree(in);
     } catch (IOException e) {
