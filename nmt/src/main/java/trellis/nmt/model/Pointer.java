@@ -30,6 +30,9 @@ import trellis.nmt.shape.ModelShape;
  * written. So an untrained pointer already continues a run, and training teaches it when to. Both
  * also hold that token's {@link Trail}, without which it would skip or loop wherever a token
  * repeats.
+ *
+ * <p>What it reads and what it adds both pass through dropout, like any sublayer's. Otherwise it
+ * would be the one path from tokens to logits with no noise, and would learn the corpus by heart.
  */
 final class Pointer {
   /** Of the learnt key, the token before, and the position. A sentence's first has none before. */
@@ -58,6 +61,7 @@ final class Pointer {
   private final Parameter embedding;
   private final Attention kernels;
   private final int heads;
+  private final float dropout;
   private final Linear key;
   private final Linear query;
   private final Parameter continuation;
@@ -73,6 +77,7 @@ final class Pointer {
     this.kernels = kernels;
     embedding = table.weight();
     heads = fewestHeads(width);
+    dropout = shape.dropout();
     key = new Linear(scope.child("k"), width, width, Initializer.fanIn(width), null);
     query = new Linear(scope.child("q"), width, width, Initializer.fanIn(width), null);
     continuation = scope.declare("continuation", 1, width, Initializer.constant(0.5f));
@@ -107,9 +112,10 @@ final class Pointer {
     return found.times(x.get(4)).times(open);
   }
 
-  /** Each token's embedding, at a root mean square of 1. */
+  /** Each token's embedding, at a root mean square of 1 before dropout. */
   private Tensor directions(Tape tape, Tokens tokens) {
-    return RmsNorm.FORMULA.apply(Operations.embed(tape, embedding, tokens.ids()), Argument.of(1));
+    Tensor embedded = Operations.embed(tape, embedding, tokens.ids());
+    return Operations.dropout(RmsNorm.FORMULA.apply(embedded, Argument.of(1)), dropout);
   }
 
   /** An input's keys and values, both [rows, width], from its encoder's last states. */
@@ -150,6 +156,6 @@ final class Pointer {
     Tensor found =
         Operations.attend(
             kernels, layout, queries, keysAndValues.getFirst(), keysAndValues.getLast());
-    return ADD.apply(sum, states, found, gate, agreement, strength);
+    return ADD.apply(sum, states, Operations.dropout(found, dropout), gate, agreement, strength);
   }
 }

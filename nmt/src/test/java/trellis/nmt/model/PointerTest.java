@@ -1,19 +1,27 @@
 package trellis.nmt.model;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import trellis.engine.DeviceChoice;
+import trellis.engine.HostTensor;
+import trellis.engine.Tape;
+import trellis.engine.Workspace;
 import trellis.kernels.Device;
 import trellis.nmt.Toys;
 import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.checkpoint.ModelSettings.Switches;
+import trellis.nmt.data.Batch;
 import trellis.nmt.data.Batcher;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
@@ -58,6 +66,33 @@ class PointerTest {
     assertTrue(copied >= 0.7 * TRIALS, copied + " were copied");
     int byLastToken = copiedTemplates(COPY, repeating);
     assertTrue(byLastToken < copied / 2, byLastToken + " were copied without trails");
+  }
+
+  /** With the stacks silenced, only the pointer can make two dropout passes differ. */
+  @Test
+  void dropoutReachesWhatIsCopied() {
+    var example = new Example(new int[] {5, 6, 7}, new int[] {5, 6, 7});
+    var shape = new ModelSettings(1, 64, 64, 2, 0.3f, false, TRAILS).shape();
+    try (Device device = DeviceChoice.of("cpu").open();
+        Transformer model = new Transformer(device, shape, SYMBOLS, false);
+        Workspace workspace = new Workspace(device);
+        Batch batch = new Batch(model, Capacity.of(List.of(example)), false)) {
+      model.parameters().initialize(1);
+      Map<String, HostTensor> weights = model.parameters().snapshot();
+      Arrays.fill(weights.get("source_encoder.0.ffn_norm.weight").values(), 0);
+      Arrays.fill(weights.get("decoder.0.ffn_norm.weight").values(), 0);
+      model.parameters().load(weights);
+      model.parameters().allocateGradients();
+      List<float[]> passes = new ArrayList<>();
+      for (long seed : new long[] {1, 1, 2}) {
+        batch.load(List.of(example), seed);
+        try (Tape tape = Tape.training(workspace, batch.dropoutKey(), false)) {
+          passes.add(model.forward(tape, batch.source(), null, batch.target(), _ -> {}).toArray());
+        }
+      }
+      assertArrayEquals(passes.get(0), passes.get(1));
+      assertFalse(Arrays.equals(passes.get(0), passes.get(2)));
+    }
   }
 
   private static int copiedTemplates(
