@@ -46,7 +46,7 @@ public final class ParameterGroup {
 
   /** Where layers declare this group's parameters. */
   public ParameterScope scope() {
-    return new ParameterScope(this, "");
+    return new ParameterScope(this, "", null);
   }
 
   Parameter declare(

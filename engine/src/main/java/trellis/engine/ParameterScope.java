@@ -1,14 +1,25 @@
 package trellis.engine;
 
-/** A place in a model's tree of names, such as {@code decoder.0.}, within one group. */
-public record ParameterScope(ParameterGroup group, String prefix) {
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A place in a model's tree of names, such as {@code decoder.0.}, within one group.
+ *
+ * @param adapters what each linear layer that is declared here or below gets; null for none
+ */
+public record ParameterScope(ParameterGroup group, String prefix, @Nullable Adapters adapters) {
   public ParameterScope child(String name) {
-    return new ParameterScope(group, prefix + name + ".");
+    return new ParameterScope(group, prefix + name + ".", adapters);
   }
 
   /** The same place, within another group. */
   public ParameterScope within(ParameterGroup other) {
-    return new ParameterScope(other, prefix);
+    return new ParameterScope(other, prefix, adapters);
+  }
+
+  /** The same place, where linear layers get adapters or, given null, none. */
+  public ParameterScope withAdapters(@Nullable Adapters others) {
+    return new ParameterScope(group, prefix, others);
   }
 
   public Parameter declare(String name, int rows, int columns, Initializer initializer) {

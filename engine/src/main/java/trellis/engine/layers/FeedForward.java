@@ -38,6 +38,10 @@ public final class FeedForward {
     LinearPass first =
         expand.forward(x, expand.bias(), Linear.Relu.ON_OUTPUT, activations.value(), false);
     LinearPass second = contract.forward(activations, null, Linear.Relu.ON_INPUT, y.value(), false);
+    if (first instanceof Fp8Pass != second instanceof Fp8Pass) {
+      throw new IllegalStateException(
+          "in FP8, freeze or adapt both layers around a ReLU, or neither");
+    }
     Matrix mask = second.reluMask();
     tape.record(
         List.of(y),

@@ -3,6 +3,7 @@ package trellis.engine.layers;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import trellis.engine.Adapters;
 import trellis.engine.Initializer;
 import trellis.engine.Parameter;
 import trellis.engine.ParameterScope;
@@ -20,6 +21,7 @@ public final class Linear {
 
   private final Parameter weight;
   private final @Nullable Parameter bias;
+  private final AdaptedPass.@Nullable Adapter adapter;
 
   /** A null {@code biases} leaves the bias out. */
   public Linear(
@@ -30,6 +32,30 @@ public final class Linear {
       @Nullable Initializer biases) {
     weight = scope.declareWeights("weight", outputs, inputs, weights);
     bias = biases == null ? null : scope.declare("bias", 1, outputs, biases);
+    Adapters all = scope.adapters();
+    adapter = all == null ? null : declareAdapter(scope, all, weight);
+  }
+
+  private Linear(Linear base, AdaptedPass.Adapter adapter) {
+    weight = base.weight;
+    bias = base.bias;
+    this.adapter = adapter;
+  }
+
+  /** This layer's weights with a low-rank {@linkplain Adapters adapter}, which starts as zero. */
+  public Linear withAdapter(ParameterScope scope, int rank, float alpha) {
+    return new Linear(
+        this, declareAdapter(scope, new Adapters(scope.group(), rank, alpha), weight));
+  }
+
+  private static AdaptedPass.Adapter declareAdapter(
+      ParameterScope place, Adapters all, Parameter weight) {
+    ParameterScope scope = place.within(all.group());
+    int inputs = weight.columns();
+    return new AdaptedPass.Adapter(
+        scope.declare(Adapters.A, all.rank(), inputs, Initializer.fanIn(inputs)),
+        scope.declare(Adapters.B, weight.rows(), all.rank(), Initializer.constant(0)),
+        all.alpha() / all.rank());
   }
 
   /** With Xavier weights and a zero bias. */
@@ -73,6 +99,10 @@ public final class Linear {
     Matrix input = x.value();
     input.requireShape("the input of " + weight.name(), y.rows(), weight.columns());
     boolean clips = relu == Relu.ON_OUTPUT;
+    if (adapter != null) {
+      return AdaptedPass.of(new PlainPass(x.tape(), input, weight, added), adapter)
+          .forward(clips, y, accumulate);
+    }
     return Fp8Pass.suits(x.tape(), input, weight)
         ? Fp8Pass.of(x.tape(), input, relu == Relu.ON_INPUT, weight, added)
             .forward(input, clips, y, accumulate)

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 import trellis.kernels.Matrix;
 
 /** One use of a {@link Linear} layer, whose forward product has been issued. */
-sealed interface LinearPass permits PlainPass, Fp8Pass {
+sealed interface LinearPass permits PlainPass, Fp8Pass, AdaptedPass {
   /** The matrices that its backward pass reads. */
   List<Matrix> saved();
 
