@@ -1,13 +1,13 @@
 package trellis.engine;
 
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.Dropout;
 import trellis.kernels.Evaluate;
 import trellis.kernels.Gate;
 import trellis.kernels.Matrix;
+import trellis.kernels.Scoring;
 import trellis.kernels.Softmax;
 import trellis.kernels.formula.Functions;
 
@@ -331,89 +331,13 @@ public final class Operations {
    */
   public static Tensor attend(
       Attention kernels, Attention.Layout layout, Tensor q, Tensor k, Tensor v) {
-    return attend(kernels, null, layout, q, k, v);
-  }
-
-  /** The same, for a variant that may have learned parameters [heads, any]. */
-  public static Tensor attend(
-      Attention kernels,
-      @Nullable Parameter learned,
-      Attention.Layout sequences,
-      Tensor q,
-      Tensor k,
-      Tensor v) {
-    Tape tape = q.tape();
-    Attention.Layout layout = sequences.with(extras(tape, kernels, learned));
-    var in = operands(q, k, v);
-    Tensor out = like(q);
-    Matrix result = out.value();
-    Matrix statistics = tape.newMatrix(DataType.F32, q.rows(), layout.heads());
-    var forward = new Attention.Forward(layout, in, result, statistics);
-    kernels.run(forward);
-    tape.attended(kernels, forward);
-    tape.record(
-        List.of(out),
-        List.of(in.q(), in.k(), in.v(), result, statistics),
-        () -> {
-          Matrix dOut = out.gradient();
-          Matrix scratch = tape.newMatrix(DataType.F32, q.rows(), layout.heads());
-          Tensor.addGradientsBy(
-              List.of(q, k, v),
-              d -> {
-                var gradients = new Attention.Operands(d.get(0), d.get(1), d.get(2));
-                kernels.run(
-                    new Attention.Backward(
-                        layout, in, result, statistics, dOut, gradients, scratch));
-              });
-          if (learned != null) {
-            tape.addGradients(
-                List.of(learned),
-                List.of(in.q(), in.k(), in.v(), dOut),
-                adds ->
-                    kernels.run(
-                        new Attention.ParameterGradient(
-                            layout, in, dOut, learned.gradient(), adds)));
-          }
-        });
-    return out;
+    return new Attender(kernels, null, null).whole(layout, q, k, v, null);
   }
 
   /** One step of causal self-attention, which also extends the cache. It has no backward pass. */
   public static Tensor attendStep(
       Attention kernels, Attention.Cache cache, int heads, Tensor q, Tensor k, Tensor v) {
-    return attendStep(kernels, null, cache, heads, q, k, v);
-  }
-
-  /** The same, for a variant that may have learned parameters. */
-  public static Tensor attendStep(
-      Attention kernels,
-      @Nullable Parameter learned,
-      Attention.Cache cache,
-      int heads,
-      Tensor q,
-      Tensor k,
-      Tensor v) {
-    if (q.tape().isTraining()) {
-      throw new IllegalStateException("cached attention has no backward pass");
-    }
-    Tensor out = like(q);
-    Attention.Extras extras = extras(q.tape(), kernels, learned);
-    kernels.run(new Attention.Step(operands(q, k, v), heads, cache, out.value(), extras));
-    return out;
-  }
-
-  private static Attention.Extras extras(
-      Tape tape, Attention kernels, @Nullable Parameter learned) {
-    // Only the mask's key and site are used, so any rate will do.
-    Dropout mask = kernels.needs().random() ? tape.dropout(0.5f) : null;
-    return new Attention.Extras(
-        learned == null ? null : learned.master(),
-        mask == null ? null : mask.key(),
-        mask == null ? 0 : mask.site());
-  }
-
-  private static Attention.Operands operands(Tensor q, Tensor k, Tensor v) {
-    return new Attention.Operands(q.value(), k.valueBeside(q), v.valueBeside(q));
+    return new Attender(kernels, null, null).step(cache, heads, Scoring.PLAIN, q, k, v);
   }
 
   /** A new tensor of the shape that all the operands must have. */

@@ -85,8 +85,8 @@ class MisuseTest {
           "target of row 0 is 5",
           () -> new CrossEntropy(table.weight(), 5, 0).apply(x, ints(5), null));
       Sequences one = Sequences.packed(ints(0, 1), 1);
-      var layout = new Attention.Layout(one, one, 1, false);
-      refused("multiple of 16", () -> Operations.attend(device.attention(), layout, x, x, x));
+      var layout = new Attention.Layout(one, one, 2, false);
+      refused("multiple of 8", () -> Operations.attend(device.attention(), layout, x, x, x));
     }
   }
 

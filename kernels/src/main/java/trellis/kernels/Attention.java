@@ -4,15 +4,16 @@ import static trellis.kernels.DataType.F32;
 import static trellis.kernels.DataType.I32;
 
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Multi-head scaled dot-product attention over ragged batches. Head h is the columns from {@code h
- * * headSize}. Head sizes are the multiples of 16 up to 128, and of 32 up to 256. Operands may be
- * column slices.
+ * * headSize}. Head sizes are the multiples of 8 up to 256. Operands may be column slices.
  *
- * <p>Keys and values may have fewer heads than queries, as their width says. Each is then shared by
- * a group of neighbouring query heads.
+ * <p>Keys and values may have fewer heads than queries, as the keys' width says. Each is then
+ * shared by a group of neighbouring query heads. The heads of the values, and so those of the
+ * output, may be narrower than the keys'.
  */
 public interface Attention {
   /** Runs a pass with this implementation's kernels: a device's own, or a variant's. */
@@ -30,7 +31,7 @@ public interface Attention {
 
   /** Whether a head may have some size. */
   static boolean isHeadSize(int size) {
-    return size > 0 && size <= 256 && size % (size > 128 ? 32 : 16) == 0;
+    return size > 0 && size <= 256 && size % 8 == 0;
   }
 
   /**
@@ -38,28 +39,68 @@ public interface Attention {
    *
    * @param parameters how many learned numbers each head has
    * @param random whether it draws random numbers in training
+   * @param data how many numbers each token has
    */
-  record Needs(int parameters, boolean random) {
-    /** Throws if a pass lacks the parameters. */
+  record Needs(int parameters, boolean random, int data) {
+    public Needs(int parameters, boolean random) {
+      this(parameters, random, 0);
+    }
+
+    /** Throws if a pass lacks the parameters or the data. */
     public void requireIn(Pass pass) {
-      Extras extras = pass.extras();
-      Matrix given = extras == null ? null : extras.parameters();
-      if (parameters > 0 && (given == null || given.columns() != parameters)) {
-        throw new IllegalArgumentException(
-            "this attention needs " + parameters + " learned numbers for each head");
+      Extras extras = Extras.orNone(pass.extras());
+      require(parameters, extras.parameters(), " learned numbers for each head");
+      require(data, extras.data(), " numbers of data for each token, in a whole pass");
+    }
+
+    private static void require(int count, @Nullable Matrix given, String what) {
+      if (count > 0 && (given == null || given.columns() != count)) {
+        throw new IllegalArgumentException("this attention needs " + count + what);
       }
     }
   }
 
   /**
-   * The inputs that only a variant's hooks read.
+   * The inputs that plain attention does without.
    *
-   * @param parameters F32 [heads, {@link Needs#parameters}]
-   * @param key in training, as a {@link Dropout}'s, and so is {@code site}
+   * @param parameters for a variant's hooks: F32 [heads, {@link Needs#parameters}]
+   * @param key for them in training, as a {@link Dropout}'s, and so is {@code site}
+   * @param bias F32 [heads, buckets], if the {@link Scoring} has buckets
+   * @param data for the hooks: F32 [key rows, {@link Needs#data}]. A query reads the row of the key
+   *     at its own position
    */
-  record Extras(@Nullable Matrix parameters, @Nullable Matrix key, int site) {
+  record Extras(
+      @Nullable Matrix parameters,
+      @Nullable Matrix key,
+      int site,
+      @Nullable Matrix bias,
+      @Nullable Matrix data,
+      @Nullable VisibleBlocks blocks) {
+    /** No further input. */
+    public static final Extras NONE = new Extras(null, null, 0);
+
     public Extras {
       Require.matrix("the random key", key, I32, 1, 2);
+    }
+
+    public Extras(@Nullable Matrix parameters, @Nullable Matrix key, int site) {
+      this(parameters, key, site, null, null, null);
+    }
+
+    public static Extras orNone(@Nullable Extras extras) {
+      return extras == null ? NONE : extras;
+    }
+
+    public Extras withBias(@Nullable Matrix newBias) {
+      return new Extras(parameters, key, site, newBias, data, blocks);
+    }
+
+    public Extras withData(@Nullable Matrix newData) {
+      return new Extras(parameters, key, site, bias, newData, blocks);
+    }
+
+    public Extras withBlocks(@Nullable VisibleBlocks newBlocks) {
+      return new Extras(parameters, key, site, bias, data, newBlocks);
     }
   }
 
@@ -75,15 +116,33 @@ public interface Attention {
     }
   }
 
+  /** A pass over whole sequences. */
+  sealed interface WholePass extends Pass {
+    Layout layout();
+
+    @Override
+    default @Nullable Extras extras() {
+      return layout().extras();
+    }
+
+    @Override
+    default List<IndexRule> indexRules() {
+      return AttentionChecks.bounds(layout(), in(), /* keysPacked= */ !(this instanceof Forward));
+    }
+  }
+
   /**
    * Query sequence i attends to key sequence i. A query with no keys gives zeros.
    *
    * <p>Queries are packed, and so are keys where there is a backward pass. Rows after the last
    * sequence are filler: they may hold anything, and their outputs and gradients are zeros.
    *
-   * @param causal whether query j of a sequence sees only keys 0 to j
-   * @param positions I32 [1, query rows]: each query's position in its sentence, where that is not
-   *     its place in its sequence, as in search. Only variants of attention read it
+   * <p>Keys have the positions 0, 1, 2 and so on. So do queries, except that under a causal mask
+   * the last query has the last key's position: 2 queries on 6 keys are at 4 and 5.
+   *
+   * @param causal whether a query sees only the keys up to its own position
+   * @param positions I32 [1, query rows]: other positions for the queries. Under a causal mask, a
+   *     window or a relative bias, those of a sequence count up by one
    */
   record Layout(
       Sequences queries,
@@ -91,7 +150,8 @@ public interface Attention {
       int heads,
       boolean causal,
       @Nullable Matrix positions,
-      @Nullable Extras extras) {
+      @Nullable Extras extras,
+      Scoring scoring) {
     public Layout {
       if (queries.count() != keys.count()) {
         throw new IllegalArgumentException("queries and keys must have equally many sequences");
@@ -99,7 +159,17 @@ public interface Attention {
       if (heads < 1) {
         throw new IllegalArgumentException("attention cannot have " + heads + " heads");
       }
-      requireExtras(extras, heads);
+      AttentionChecks.parameters(extras, heads);
+    }
+
+    public Layout(
+        Sequences queries,
+        Sequences keys,
+        int heads,
+        boolean causal,
+        @Nullable Matrix positions,
+        @Nullable Extras extras) {
+      this(queries, keys, heads, causal, positions, extras, Scoring.PLAIN);
     }
 
     public Layout(
@@ -107,20 +177,38 @@ public interface Attention {
       this(queries, keys, heads, causal, positions, null);
     }
 
-    public Layout with(@Nullable Extras newExtras) {
-      return new Layout(queries, keys, heads, causal, positions, newExtras);
-    }
-
     public Layout(Sequences queries, Sequences keys, int heads, boolean causal) {
       this(queries, keys, heads, causal, null);
     }
+
+    public Layout with(@Nullable Extras newExtras) {
+      return new Layout(queries, keys, heads, causal, positions, newExtras, scoring);
+    }
+
+    public Layout with(Scoring newScoring) {
+      return new Layout(queries, keys, heads, causal, positions, extras, newScoring);
+    }
+
+    /** Whether masks or biases must allow for a first query that is not at position 0. */
+    public boolean isShifted() {
+      return positions == null
+          ? causal && !queries.equals(keys)
+          : causal || scoring.readsPositions();
+    }
   }
 
-  /** Queries [query rows, width], and keys and values [key rows, key width]; or their gradients. */
+  /**
+   * Queries [query rows, width], and keys and values with a row for each key; or their gradients.
+   */
   record Operands(Matrix q, Matrix k, Matrix v) {
     /** How many query heads share each head of keys and values. */
     public int headsPerKey() {
       return q.columns() / k.columns();
+    }
+
+    /** The columns of the output. */
+    public int outputWidth() {
+      return k.columns() == 0 ? 0 : v.columns() * headsPerKey();
     }
   }
 
@@ -128,34 +216,31 @@ public interface Attention {
    * The keys and values of growing hypotheses, one for each row of a step. Nothing in it is ever
    * moved: a hypothesis finds its past through its ancestors.
    *
-   * @param keys [rows * maxLength, key width]: what row r added at position t lies at {@code t *
-   *     rows + r}
+   * <p>With pages, a slot's hypotheses also see its prompt, whose length adds to their positions.
+   * An ancestor may then be a row that adds its key in the same step, as the tokens of a draft do.
+   *
+   * @param keys a row for each entry. Without pages, what row r added at position t lies at {@code
+   *     t * rows + r}. With them, the type may also be BF16 or FP8, which clips at ±448
    * @param values like {@code keys}
    * @param positions I32 [1, rows]: the position that each row adds now, or -1 if it is idle
    * @param ancestors I32 [rows, maxLength]: the row that added each earlier position
    */
-  record Cache(Matrix keys, Matrix values, Matrix positions, Matrix ancestors) {}
+  record Cache(
+      Matrix keys, Matrix values, Matrix positions, Matrix ancestors, @Nullable Pages pages) {
+    public Cache(Matrix keys, Matrix values, Matrix positions, Matrix ancestors) {
+      this(keys, values, positions, ancestors, null);
+    }
+  }
 
   /**
-   * Computes {@code out} [query rows, width].
+   * Computes {@code out} [query rows, output width].
    *
    * @param statistics F32 [query rows, heads], for whatever the backward pass wants remembered
    */
-  record Forward(Layout layout, Operands in, Matrix out, Matrix statistics) implements Pass {
+  record Forward(Layout layout, Operands in, Matrix out, Matrix statistics) implements WholePass {
     public Forward {
-      requireOperands(in, layout.heads(), out);
+      AttentionChecks.whole(layout, in, out);
       Require.matrix("the statistics", statistics, F32, out.rows(), layout.heads());
-      Require.matrix("the positions", layout.positions(), I32, 1, out.rows());
-    }
-
-    @Override
-    public @Nullable Extras extras() {
-      return layout.extras();
-    }
-
-    @Override
-    public List<IndexRule> indexRules() {
-      return bounds(layout, in, /* keysPacked= */ false);
     }
   }
 
@@ -172,53 +257,56 @@ public interface Attention {
       Matrix dOut,
       Operands gradients,
       Matrix scratch)
-      implements Pass {
+      implements WholePass {
     public Backward {
-      requireOperands(in, layout.heads(), out);
-      Require.alike("dOut and dQ", out, dOut, gradients.q());
-      Require.alike("dK and dV", in.k(), gradients.k(), gradients.v());
+      AttentionChecks.whole(layout, in, out);
+      Require.alike("dOut", out, dOut);
+      Require.alike("dQ", in.q(), gradients.q());
+      Require.alike("dK", in.k(), gradients.k());
+      Require.alike("dV", in.v(), gradients.v());
       Require.matrix("the statistics", statistics, F32, out.rows(), layout.heads());
       Require.matrix("the scratch", scratch, F32, out.rows(), layout.heads());
-      Require.matrix("the positions", layout.positions(), I32, 1, out.rows());
       for (Matrix gradient : List.of(gradients.q(), gradients.k(), gradients.v())) {
         Require.apart("a gradient", gradient, in.q(), in.k(), in.v(), out, dOut);
       }
     }
-
-    @Override
-    public @Nullable Extras extras() {
-      return layout.extras();
-    }
-
-    @Override
-    public List<IndexRule> indexRules() {
-      return bounds(layout, in, /* keysPacked= */ true);
-    }
   }
 
-  /** Computes the F32 gradient of a variant's learned parameters, or adds to it. */
+  /** The {@link Extras} that can be learned. */
+  enum Learned {
+    PARAMETERS,
+    BIAS,
+    DATA
+  }
+
+  /** Computes the F32 gradient of one of the extras, or adds to it. */
   record ParameterGradient(
-      Layout layout, Operands in, Matrix dOut, Matrix gradient, boolean accumulate)
-      implements Pass {
+      Layout layout, Operands in, Matrix dOut, Matrix gradient, boolean accumulate, Learned of)
+      implements WholePass {
     public ParameterGradient {
-      requireOperands(in, layout.heads(), dOut);
-      Require.matrix("the positions", layout.positions(), I32, 1, dOut.rows());
-      Require.matrix("the gradient", gradient, F32, layout.heads(), gradient.columns());
+      AttentionChecks.whole(layout, in, dOut);
+      Extras extras = Extras.orNone(layout.extras());
+      Matrix learned =
+          switch (of) {
+            case PARAMETERS -> extras.parameters();
+            case BIAS -> extras.bias();
+            case DATA -> extras.data();
+          };
+      if (learned == null) {
+        throw withoutParameters();
+      }
+      Require.alike("the gradient", learned, gradient);
     }
 
-    /** What standard attention says to this pass. */
+    /** The gradient of a variant's parameters. */
+    public ParameterGradient(
+        Layout layout, Operands in, Matrix dOut, Matrix gradient, boolean accumulate) {
+      this(layout, in, dOut, gradient, accumulate, Learned.PARAMETERS);
+    }
+
+    /** What attention says to this pass if it reads no such input. */
     public static IllegalArgumentException withoutParameters() {
       return new IllegalArgumentException("this attention has no learned parameters");
-    }
-
-    @Override
-    public @Nullable Extras extras() {
-      return layout.extras();
-    }
-
-    @Override
-    public List<IndexRule> indexRules() {
-      return bounds(layout, in, /* keysPacked= */ true);
     }
   }
 
@@ -226,17 +314,21 @@ public interface Attention {
    * One step of causal self-attention: adds each row's key and value to the cache, and attends to
    * them and to the row's past. Idle rows give zeros.
    */
-  record Step(Operands in, int heads, Cache cache, Matrix out, @Nullable Extras extras)
+  record Step(
+      Operands in, int heads, Cache cache, Matrix out, @Nullable Extras extras, Scoring scoring)
       implements Pass {
     public Step {
-      int rows = out.rows();
-      requireOperands(in, heads, out);
-      requireExtras(extras, heads);
-      Require.matrix("the new keys", in.k(), out.type(), rows, in.k().columns());
-      Require.matrix("the cache", cache.keys(), out.type(), cache.keys().rows(), in.k().columns());
-      Require.alike("the cache", cache.keys(), cache.values());
-      Require.matrix("the positions", cache.positions(), I32, 1, rows);
-      Require.matrix("the ancestors", cache.ancestors(), I32, rows, cache.ancestors().columns());
+      AttentionChecks.operands(in, heads, out);
+      AttentionChecks.parameters(extras, heads);
+      AttentionChecks.bias(scoring, extras, heads);
+      AttentionChecks.cache(cache, in);
+      if (extras != null && (extras.data() != null || extras.blocks() != null)) {
+        throw new IllegalArgumentException("a step takes neither tokens' data nor lists of blocks");
+      }
+    }
+
+    public Step(Operands in, int heads, Cache cache, Matrix out, @Nullable Extras extras) {
+      this(in, heads, cache, out, extras, Scoring.PLAIN);
     }
 
     public Step(Operands in, int heads, Cache cache, Matrix out) {
@@ -245,44 +337,58 @@ public interface Attention {
 
     @Override
     public List<IndexRule> indexRules() {
-      int held = cache.keys().rows() / Math.max(1, out.rows());
-      int length = Math.min(cache.ancestors().columns(), held);
+      Pages pages = cache.pages();
+      int entries = cache.keys().rows();
+      if (pages != null) {
+        return List.of(
+            new AttentionChecks.PagedPast(
+                cache.positions(), cache.ancestors(), pages, entries / Pages.SIZE));
+      }
+      int length = Math.min(cache.ancestors().columns(), entries / Math.max(1, out.rows()));
       return List.of(new IndexRules.Past(cache.positions(), cache.ancestors(), length));
     }
   }
 
-  private static List<IndexRule> bounds(Layout layout, Operands in, boolean keysPacked) {
-    return List.of(
-        new IndexRules.Bounds("query", layout.queries(), in.q().rows(), true),
-        new IndexRules.Bounds("key", layout.keys(), in.k().rows(), keysPacked));
-  }
+  /**
+   * Some rows of a cache's keys and values.
+   *
+   * @param written I32 [1, new keys]: the row that each new key goes to; negative for none
+   * @param read I32 [1, key rows]: the row that each key comes from; negative for none
+   */
+  record Entries(Matrix keys, Matrix values, Matrix written, Matrix read) {}
 
-  private static void requireExtras(@Nullable Extras extras, int heads) {
-    Matrix parameters = extras == null ? null : extras.parameters();
-    if (parameters != null) {
-      Require.matrix("the learned parameters", parameters, F32, heads, parameters.columns());
+  /**
+   * Reads a chunk of some prompts. It stores the chunk's keys and values in a cache, fills those of
+   * {@code pass} from that cache, and runs that pass.
+   *
+   * @param newKeys a row for each query, and so has {@code newValues}
+   */
+  record Prefill(Forward pass, Matrix newKeys, Matrix newValues, Entries cache) implements Pass {
+    public Prefill {
+      Operands in = pass.in();
+      Require.matrix("the new keys", newKeys, in.k().type(), in.q().rows(), in.k().columns());
+      Require.matrix("the new values", newValues, in.v().type(), in.q().rows(), in.v().columns());
+      AttentionChecks.storage(cache.keys(), cache.values(), newKeys, newValues);
+      Require.matrix("the written entries", cache.written(), I32, 1, in.q().rows());
+      Require.matrix("the read entries", cache.read(), I32, 1, in.k().rows());
     }
-  }
 
-  private static void requireOperands(Operands in, int heads, Matrix out) {
-    int width = in.q().columns();
-    if (heads < 1 || width % heads != 0 || !isHeadSize(width / heads)) {
-      throw new IllegalArgumentException(
-          "a head's size must be a multiple of 16 up to 128, or of 32 up to 256, but "
-              + heads
-              + " heads share "
-              + width
-              + " columns");
+    @Override
+    public Operands in() {
+      return pass.in();
     }
-    Require.alike("the queries and the output", in.q(), out);
-    int keyWidth = in.k().columns();
-    if (keyWidth == 0 || keyWidth % (width / heads) != 0 || width % keyWidth != 0) {
-      throw new IllegalArgumentException(
-          "the keys must have a number of heads of %d that divides %d, but are %s"
-              .formatted(width / heads, heads, in.k()));
+
+    @Override
+    public @Nullable Extras extras() {
+      return pass.extras();
     }
-    Require.matrix("the keys", in.k(), out.type(), in.k().rows(), keyWidth);
-    Require.alike("the values", in.k(), in.v());
-    Require.apart("the output", out, in.q(), in.k(), in.v());
+
+    @Override
+    public List<IndexRule> indexRules() {
+      Stream<IndexRule> entries =
+          Stream.of(cache.written(), cache.read())
+              .map(rows -> new KnownInts.Below("entry", rows, cache.keys().rows()));
+      return Stream.concat(pass.indexRules().stream(), entries).toList();
+    }
   }
 }

@@ -25,6 +25,7 @@ public sealed interface Op
         Matmul,
         Normalization,
         Optimizer,
+        Pages.Positions,
         Quantize,
         Softmax {
   /**

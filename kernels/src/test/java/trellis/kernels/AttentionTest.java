@@ -315,10 +315,13 @@ class AttentionTest extends KernelCases {
       k = normal(keyRows + batch.filler(), keyWidth);
       v = normal(k.length, keyWidth);
       dOut = normal(rows, width);
+      Sequences queries = sequences(batch.queries(), batch.filler());
       layout =
           new Layout(
-              sequences(batch.queries(), batch.filler()),
-              sequences(batch.keys(), batch.filler()),
+              queries,
+              Arrays.equals(batch.queries(), batch.keys())
+                  ? queries
+                  : sequences(batch.keys(), batch.filler()),
               batch.heads(),
               batch.causal());
       in = new Operands(withFiller(q, queryRows), withFiller(k, keyRows), withFiller(v, keyRows));

@@ -25,8 +25,7 @@ public record Shape(
 
   public Shape {
     if (!Attention.isHeadSize(headSize)) {
-      throw new InputException(
-          "a head's size must be a multiple of 16 up to 128, or of 32 up to 256, not " + headSize);
+      throw new InputException("a head's size must be a multiple of 8 up to 256, not " + headSize);
     }
     if (sentences < 1
         || shortest < 1

@@ -13,6 +13,7 @@ import trellis.kernels.Matmul;
 import trellis.kernels.Normalization;
 import trellis.kernels.Op;
 import trellis.kernels.Optimizer;
+import trellis.kernels.Pages;
 import trellis.kernels.Quantize;
 import trellis.kernels.Softmax;
 import trellis.kernels.cpu.attention.CpuAttention;
@@ -49,10 +50,8 @@ record CpuOps(Context cpu, CpuProducts products, @Nullable Ints rowIds) {
       case Elementwise.Zero op -> new CpuElementwise(cpu).zero(op.x());
       case Elementwise.Copy op -> new CpuElementwise(cpu).copy(op.from(), op.to());
 
-      case Attention.Forward op -> new CpuAttention(cpu).forward(op);
-      case Attention.Backward op -> new CpuAttention(cpu).backward(op);
-      case Attention.Step op -> new CpuAttention(cpu).step(op);
-      case Attention.ParameterGradient _ -> throw Attention.ParameterGradient.withoutParameters();
+      case Attention.Pass op -> new CpuAttention(cpu).run(op);
+      case Pages.Positions op -> new CpuAttention(cpu).positions(op);
 
       case Normalization.Forward op -> new CpuNormalization(cpu).forward(op);
       case Normalization.Backward op -> new CpuNormalization(cpu).backward(op);

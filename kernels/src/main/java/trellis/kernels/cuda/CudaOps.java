@@ -13,6 +13,7 @@ import trellis.kernels.Matmul;
 import trellis.kernels.Normalization;
 import trellis.kernels.Op;
 import trellis.kernels.Optimizer;
+import trellis.kernels.Pages;
 import trellis.kernels.Quantize;
 import trellis.kernels.Softmax;
 import trellis.kernels.cuda.attention.CudaAttention;
@@ -71,10 +72,8 @@ record CudaOps(
       case Elementwise.Zero op -> new CudaElementwise(device).zero(op.x());
       case Elementwise.Copy op -> new CudaElementwise(device).copy(op.from(), op.to());
 
-      case Attention.Forward op -> new CudaAttention(device).forward(op);
-      case Attention.Backward op -> new CudaAttention(device).backward(op);
-      case Attention.Step op -> new CudaAttention(device).step(op);
-      case Attention.ParameterGradient _ -> throw Attention.ParameterGradient.withoutParameters();
+      case Attention.Pass op -> new CudaAttention(device).run(op);
+      case Pages.Positions op -> new CudaAttention(device).positions(op);
 
       case Normalization.Forward op -> normalization.forward(op);
       case Normalization.Backward op -> normalization.backward(op);

@@ -21,11 +21,12 @@ struct Maps {
 #endif
 
 #if HAS_STEP
+#include "attention_cache.cuh"
+
 struct StepArguments {
   Operands in;
   int heads;
-  Matrix<real> keys, values;
-  Matrix<int> positions, ancestors;
+  AttentionCache cache;
   Matrix<real> result;
   AttentionExtras extras;
 };
@@ -33,22 +34,25 @@ struct StepArguments {
 // One head of one hypothesis in search, whose query sees the keys from 0 to `position`.
 struct Past {
   const StepArguments& a;
+  SlotLog log;
   int row, head, heads, position;
 
   __forceinline__ const real* query() const { return &a.in.q(row, head * HEAD_SIZE); }
-  __forceinline__ const real* key(int t) const { return find(a.in.k, a.keys, t); }
-  __forceinline__ const real* value(int t) const { return find(a.in.v, a.values, t); }
-  __forceinline__ real* out() const { return &a.result(row, head * HEAD_SIZE); }
+  __forceinline__ const cached* key(int t) const {
+    return &a.cache.keys(entry(t), head / HEADS_PER_KEY * HEAD_SIZE);
+  }
+  __forceinline__ const cached* value(int t) const {
+    return &a.cache.values(entry(t), head / HEADS_PER_KEY * VALUE_SIZE);
+  }
+  __forceinline__ real* out() const { return &a.result(row, head * VALUE_SIZE); }
 #if HAS_HOOKS
   __forceinline__ Pair pair(int t) const {
     return {position, t, head, heads, position + 1, row, a.extras};
   }
 #endif
-  __forceinline__ int key_column() const { return head / HEADS_PER_KEY * HEAD_SIZE; }
-  __forceinline__ const real* find(const Matrix<real>& newest, const Matrix<real>& cache,
-                                   int t) const {
-    return t == position ? &newest(row, key_column())
-                         : &cache(t * newest.rows + a.ancestors(row, t), key_column());
+  __forceinline__ int entry(int t) const {
+    if (ATTENTION_PAGED && t < log.prompt) return log.entry(t);
+    return log.seen(t - log.prompt, row, position - log.prompt);
   }
 };
 #endif
@@ -102,16 +106,16 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 // One block for each row and head. The cache is extended here, so that their step only reads it.
 extern "C" __global__ void __launch_bounds__(THREADS) attention_custom_step(StepArguments a) {
   await_inputs();
-  Past past = {a, int(blockIdx.x), int(blockIdx.y), int(gridDim.y), a.positions[blockIdx.x]};
-  for (int c = threadIdx.x; c < HEAD_SIZE; c += THREADS) {
-    if (past.position < 0) {
-      past.out()[c] = 0.f;
-    } else if (past.head % HEADS_PER_KEY == 0) {
-      int entry = past.position * a.result.rows + past.row;
-      a.keys(entry, past.key_column() + c) = past.key(past.position)[c];
-      a.values(entry, past.key_column() + c) = past.value(past.position)[c];
-    }
+  int row = blockIdx.x, head = blockIdx.y, now = a.cache.positions[row];
+  SlotLog log(a.cache, row / a.cache.beam());
+  Past past = {a, log, row, head, int(gridDim.y), log.prompt + now};
+  if (now < 0) {
+    for (int c = threadIdx.x; c < VALUE_SIZE; c += THREADS) past.out()[c] = 0.f;
+    return;
   }
-  if (past.position >= 0) step(past);
+  // With pages, a row may see what another row of its slot adds now.
+  int first = ATTENTION_PAGED ? log.slot * log.beam : row;
+  log.append(a.in, head / HEADS_PER_KEY, first, ATTENTION_PAGED ? log.beam : 1);
+  step(past);
 }
 #endif

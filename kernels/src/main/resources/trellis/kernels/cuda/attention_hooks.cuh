@@ -44,10 +44,12 @@ struct HookTrace {
   float nudge = 0;
   int count = 0, index = 0;
   bool varies = false;  // Whether the result rests on more than positions and the head.
+  // The inputs that can be learned, as in Java's Attention.Learned. Only reads of one are counted.
+  enum Input { OF_PARAMETERS, OF_BIAS, OF_DATA } watched = OF_PARAMETERS;
 
-  __forceinline__ Score read(float value, int at) {
+  __forceinline__ Score read(float value, int at, Input input = OF_PARAMETERS) {
     varies = true;
-    if (count++ != chosen) return value;
+    if (input != watched || count++ != chosen) return value;
     index = at;
     return {value + nudge, 1};
   }
@@ -70,6 +72,7 @@ struct Pair {
   int query, key, head, heads;
   int seen = 0, row = 0;
   AttentionExtras extras = {};
+  int first_key_row = 0;
   HookTrace* trace = nullptr;
 
   // How many keys the query has: under a causal mask, those up to itself.
@@ -85,6 +88,18 @@ struct Pair {
     return trace ? trace->read(value, index) : Score(value);
   }
 
+  // One of the TOKEN_DATA numbers of the query's token, or of the key's; NaN if there is none.
+  __forceinline__ Score of_query(int column) const { return of_token(query, column); }
+  __forceinline__ Score of_key(int column) const { return of_token(key, column); }
+  __forceinline__ Score of_token(int position, int column) const {
+    const Matrix<float>& data = extras.data;
+    int at = first_key_row + position;
+    bool exists = uint32_t(at) < data.rows && uint32_t(column) < data.columns;
+    float value = exists ? data(at, column) : __int_as_float(0x7fffffff);
+    if (!trace) return value;
+    return trace->read(value, exists ? at * data.columns + column : -1, HookTrace::OF_DATA);
+  }
+
   // In training, uniform in [0, 1) and the same in both passes. Otherwise a half.
   __forceinline__ float random() const {
     if (trace) trace->varies = true;
@@ -97,8 +112,9 @@ struct Pair {
 
 // The i-th query and the j-th key of a head.
 __forceinline__ Pair pair_at(const Layout& layout, const Head& head, int i, int j) {
-  int seen = layout.causal ? min(head.keys.length, i + 1) : head.keys.length;
-  return {i, j, head.index, layout.heads, seen, head.queries.start + i, layout.extras};
+  int position = i + head.offset, row = head.queries.start + i;
+  int seen = layout.causal ? min(head.keys.length, position + 1) : head.keys.length;
+  return {position, j, head.index, layout.heads, seen, row, layout.extras, head.keys.start};
 }
 
 // Which query or key is meant. With grouped heads, keys count their own, fewer heads.

@@ -28,10 +28,13 @@ struct Fragment {
   uint32_t x[4];
 };
 
+// The tensor cores take 16 columns at a time, so zeros fill up a head of 8, 24, 40...
+constexpr int in_fragments(int columns) { return (columns + 15) / 16 * 16; }
+
 // Eight rows must put the same 16-byte chunk in different banks. Where rows are whole multiples of
 // the banks' 128 bytes, each row permutes its chunks; other rows are padded.
 struct Tile {
-  static constexpr int CHUNKS = HEAD_SIZE / VECTOR;
+  static constexpr int CHUNKS = in_fragments(HEAD_SIZE) / VECTOR;
   static constexpr bool SWIZZLED = CHUNKS % 8 == 0;
   static constexpr int PITCH = 16 * (SWIZZLED ? CHUNKS : CHUNKS + 1);
   uint32_t address;
@@ -39,8 +42,8 @@ struct Tile {
   // The rows from a multiple of 8.
   __forceinline__ Tile from(int row) const { return {address + row * PITCH}; }
 
-  // Starts to copy ROWS rows, with zeros in place of those from `live` on.
-  template <int ROWS>
+  // Starts to copy ROWS rows of COLUMNS, with zeros in place of those from `live` on.
+  template <int ROWS, int COLUMNS = HEAD_SIZE>
   __forceinline__ void fetch(const bf16* first, int stride, int live) const {
     constexpr int ACROSS = SWIZZLED ? 8 : CHUNKS % 4 == 0 ? 4 : 2, DOWN = TEAM / ACROSS;
     int row = team_thread() / ACROSS, chunk = team_thread() % ACROSS;
@@ -48,8 +51,9 @@ struct Tile {
     UNROLLED for (int r = 0; r < ROWS; r += DOWN, source += DOWN * stride) {
       if (ROWS % DOWN != 0 && row + r >= ROWS) break;
       uint32_t target = address + offset(row + r % 8, chunk) + r / 8 * 8 * PITCH;
-      UNROLLED for (int c = 0; c < CHUNKS; c += ACROSS) {
-        fetch_bytes<16>(target + 16 * c, source + c * VECTOR, row < live - r);
+      UNROLLED for (int c = 0; c < in_fragments(COLUMNS) / VECTOR; c += ACROSS) {
+        bool has_columns = (c + ACROSS) * VECTOR <= COLUMNS || (c + chunk) * VECTOR < COLUMNS;
+        fetch_bytes<16>(target + 16 * c, source + c * VECTOR, row < live - r && has_columns);
       }
     }
   }
@@ -118,8 +122,9 @@ struct Sums {
   }
 
   // Adds the dot product of each row of a with each row of b.
+  template <int DEPTH = HEAD_SIZE>
   __forceinline__ void add_dots(Tile a, Tile b) {
-    UNROLLED for (int k = 0; k < HEAD_SIZE; k += 16) {
+    UNROLLED for (int k = 0; k < DEPTH; k += 16) {
       add([&](int i) { return a.left(i, k); }, [&](int j) { return b.right_transposed(j, k); });
     }
   }
@@ -137,7 +142,9 @@ struct Sums {
     return {{pair(r, c), pair(r + 1, c), pair(r, c + 2), pair(r + 1, c + 2)}};
   }
 
-  // Writes the rows before `live`. Four lanes trade pairs, so that each has 16 bytes in a row.
+  // Writes WIDTH columns of the rows before `live`. Four lanes trade pairs, so that each has 16
+  // bytes in a row.
+  template <int WIDTH = COLUMNS>
   __forceinline__ void write(bf16* first, int stride, int live, float factor = 1) {
     constexpr int ACROSS = COLUMNS % 32 == 0 ? 4 : 2;
     int t = lane() % 4;
@@ -149,7 +156,8 @@ struct Sums {
         uint32_t p[4];
         UNROLLED for (int i = 0; i < 4; i++) p[i] = pair(r + i / ACROSS, c + i % ACROSS * 2);
         trade(p[0], p[1], 1), trade(p[2], p[3], 1), trade(p[0], p[2], 2), trade(p[1], p[3], 2);
-        if (mine < live) *reinterpret_cast<uint4*>(to + 4 * c) = {p[0], p[1], p[2], p[3]};
+        bool has_columns = WIDTH == COLUMNS || t % ACROSS * VECTOR + 4 * c < WIDTH;
+        if (mine < live && has_columns) *reinterpret_cast<uint4*>(to + 4 * c) = {p[0], p[1], p[2], p[3]};
       }
     }
   }

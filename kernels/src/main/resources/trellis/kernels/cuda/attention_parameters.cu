@@ -1,5 +1,5 @@
-// The gradient of a definition's learned parameters. A warp owns one query of one head, a lane to a
-// key, and takes the softmax again, so that this serves any forward kernel.
+// The gradient of a learned input, LEARNED: a definition's parameters, the relative bias or the
+// tokens' data. A warp owns one query of one head, a lane to a key, and takes the softmax again, so that this serves any forward kernel.
 //
 // Any pair may read any parameter, so no gradient can have one owner. They are summed atomically as
 // fixed-point integers, whose sum has the same bits in any order, in COPIES tables so that few
@@ -9,23 +9,18 @@
 
 constexpr float FIXED_ONE = 0x1p36f;
 
-extern "C" __global__ void attention_parameter_count(Matrix<int> count) {
-  await_inputs();
-  static_assert(PARAMETERS >= 1 && PARAMETERS <= 4096, "PARAMETERS must be from 1 to 4096");
-  count[0] = PARAMETERS;
-}
-
-// `sums` holds COPIES * heads * PARAMETERS integers.
+// `sums` holds COPIES integers for each element of the gradient.
 extern "C" __global__ void __launch_bounds__(128)
-    attention_parameters_clear(Matrix<uint64_t> sums, int heads) {
+    attention_parameters_clear(Matrix<uint64_t> sums, int count) {
   await_inputs();
   int n = blockIdx.x * blockDim.x + threadIdx.x;
-  if (n < COPIES * heads * PARAMETERS) sums[n] = 0;
+  if (n < count) sums[n] = 0;
 }
 
+template <int SIZE>
 __forceinline__ float dot_product(const real* x, const real* y) {
   float sum = 0;
-  for (int c = 0; c < HEAD_SIZE; c += VECTOR) {
+  for (int c = 0; c < SIZE; c += VECTOR) {
     Vector<real> a = load(x + c), b = load(y + c);
     EACH_ELEMENT(j) sum += a[j] * b[j];
   }
@@ -34,7 +29,7 @@ __forceinline__ float dot_product(const real* x, const real* y) {
 
 extern "C" __global__ void __launch_bounds__(128)
     attention_parameters_sum(Layout layout, Operands in, Matrix<real> d_out,
-                             Matrix<uint64_t> sums) {
+                             Matrix<uint64_t> sums, Matrix<float> shape) {
   await_inputs();
   int row = blockIdx.x * 4 + threadIdx.x / 32, lane = threadIdx.x % 32;
   if (row >= layout.queries.first_filler()) return;
@@ -42,20 +37,24 @@ extern "C" __global__ void __launch_bounds__(128)
   int i = row - head.queries.start;
   Pair of_query = placed_pair(layout, head, i, 0);
   auto each_key = [&](auto use) {
-    for (Pair at = of_query; at.key < at.seen; at.key += 32) {
+    Pair at = of_query;
+    for (at.key = scoring::first_key(head, i); at.key < scoring::keys_end(layout, head, i + 1); at.key += 32) {
       Pair mine = at;
       mine.key += lane;
       if (mine.key >= at.seen || !is_visible(mine)) continue;
-      float dot = dot_product(head.query(in.q, i), head.key(in.k, mine.key));
-      float d_weight = dot_product(head.query(d_out, i), head.key(in.v, mine.key));
+      float dot = dot_product<HEAD_SIZE>(head.query(in.q, i), head.key(in.k, mine.key));
+      float d_weight = dot_product<VALUE_SIZE>(head.output(d_out, i), head.value(in.v, mine.key));
       use(mine, dot, adjust_visible(dot, mine).value, d_weight * kept_share(mine));
     }
   };
-  uint64_t* table = &sums[(blockIdx.x % COPIES * layout.heads + head.index) * PARAMETERS];
+  // A hook's index counts within its head's row, but for the data's, which all heads read.
+  constexpr bool IS_DATA = HookTrace::LEARNED == HookTrace::OF_DATA;
+  int size = shape.rows * shape.columns, indices = IS_DATA ? size : shape.columns;
+  uint64_t* table = &sums[blockIdx.x % COPIES * size + (IS_DATA ? 0 : head.index * shape.columns)];
   auto learn = [&](Pair at, float gradient, auto hook) {
-    each_read([&](HookTrace* trace) { return at.trace = trace, hook(at); },
+    each_read([&](HookTrace* trace) { return trace->watched = HookTrace::LEARNED, at.trace = trace, hook(at); },
               [&](int, int index, float slope) {
-                if (uint32_t(index) >= PARAMETERS) return;
+                if (uint32_t(index) >= indices) return;
                 atomicAdd(table + index, uint64_t(__float2ll_rn(gradient * slope * FIXED_ONE)));
               });
   };
@@ -85,10 +84,10 @@ extern "C" __global__ void __launch_bounds__(128)
 extern "C" __global__ void __launch_bounds__(128)
     attention_parameters_finish(Matrix<int64_t> sums, Matrix<float> gradient, int accumulate) {
   await_inputs();
-  int n = blockIdx.x * blockDim.x + threadIdx.x, size = gradient.rows * PARAMETERS;
+  int n = blockIdx.x * blockDim.x + threadIdx.x, size = gradient.rows * gradient.columns;
   if (n >= size) return;
   int64_t total = 0;
   for (int copy = 0; copy < COPIES; copy++) total += sums[copy * size + n];
-  float& to = gradient(n / PARAMETERS, n % PARAMETERS);
+  float& to = gradient(n / gradient.columns, n % gradient.columns);
   to = (accumulate ? to : 0) + total * (1 / FIXED_ONE);
 }

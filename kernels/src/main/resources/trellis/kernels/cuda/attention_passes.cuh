@@ -7,16 +7,17 @@
 #include "attention_route.cuh"
 #include "attention_scores.cuh"
 
-// Whether the host has listed the steps that `visible` leaves.
+// How the host has listed the steps that the masks leave.
 #ifndef ROUTED
-#define ROUTED 0
+#define ROUTED NO_ROUTES
 #endif
 
 constexpr int TILE = WARPS * WARP_ROWS;
 static_assert(WARP_ROWS == 16 || WARP_ROWS == 32, "a warp owns 16 or 32 rows");
 static_assert(STEP % 16 == 0 && (STAGES == 1 || STAGES == 2), "1 or 2 stages of 16 n rows");
 typedef Sums<WARP_ROWS, STEP> Scores;
-typedef Sums<WARP_ROWS, HEAD_SIZE> Results;
+typedef Sums<WARP_ROWS, in_fragments(HEAD_SIZE)> Results;
+typedef Sums<WARP_ROWS, in_fragments(VALUE_SIZE)> ValueResults;
 typedef Route<STEP, ROUTED> Steps;
 
 #define ATTENTION_KERNEL extern "C" __global__ void __launch_bounds__(TEAMS* TEAM, BLOCKS)
@@ -45,13 +46,13 @@ struct Side {
   __forceinline__ void fetch_keys(const Operands& in, const Head& head, int from) const {
     int live = head.keys.length - from;
     first().template fetch<ROWS>(head.key(in.k, from), in.k.stride, live);
-    second().template fetch<ROWS>(head.key(in.v, from), in.v.stride, live);
+    second().template fetch<ROWS, VALUE_SIZE>(head.value(in.v, from), in.v.stride, live);
   }
 
   __forceinline__ void fetch_queries(const Backward& a, const Head& head, int from) const {
     int live = head.queries.length - from;
     first().template fetch<ROWS>(head.query(a.in.q, from), a.in.q.stride, live);
-    second().template fetch<ROWS>(head.query(a.d_out, from), a.d_out.stride, live);
+    second().template fetch<ROWS, VALUE_SIZE>(head.output(a.d_out, from), a.d_out.stride, live);
     fetch_floats(statistics(), a.statistics, head, from);
   }
 
@@ -73,10 +74,11 @@ struct Side {
       bool exists = from + i < head.queries.length;
       float sum = 0;
       if (exists) {
-        const bf16* out = head.query(a.out, from + i) + lane() % 2 * VECTOR;
-        const bf16* d_out = head.query(a.d_out, from + i) + lane() % 2 * VECTOR;
+        const bf16* out = head.output(a.out, from + i) + lane() % 2 * VECTOR;
+        const bf16* d_out = head.output(a.d_out, from + i) + lane() % 2 * VECTOR;
 #pragma unroll 4
-        for (int c = 0; c < HEAD_SIZE; c += 2 * VECTOR) {
+        for (int c = 0; c < VALUE_SIZE; c += 2 * VECTOR) {
+          if (VALUE_SIZE % 16 != 0 && c + lane() % 2 * VECTOR >= VALUE_SIZE) break;
           Vector<bf16> y = load(out + c), dy = load(d_out + c);
           EACH_ELEMENT(j) sum += y[j] * dy[j];
         }
@@ -141,14 +143,16 @@ struct Patch {
   }
   static __forceinline__ int key(int r, int c) { return Patch<!OWNS_KEYS>::query(r, c); }
 
+  __forceinline__ int position() const { return first_query + head.offset; }
+
   __forceinline__ bool is_empty() const {
     return first_query >= head.queries.length || first_key >= head.keys.length ||
-           (layout.causal && first_key >= first_query + QUERIES);
+           scoring::hides(layout, position(), QUERIES, first_key, KEYS);
   }
 
   __forceinline__ bool holds_all_keys() const {
     return first_key == 0 &&
-           (head.keys.length <= KEYS || (layout.causal && first_query + QUERIES <= KEYS));
+           (head.keys.length <= KEYS || (layout.causal && position() + QUERIES <= KEYS));
   }
 
   // Without hooks, queries past the end need no mask: they and their gradients are zeros, and are
@@ -161,10 +165,11 @@ struct Patch {
       });
     };
     if (first_key + KEYS > head.keys.length ||
-        (layout.causal && first_key + KEYS - 1 > first_query) ||
+        (layout.causal && first_key + KEYS - 1 > position()) ||
+        !scoring::is_in_window(position(), QUERIES, first_key, KEYS) ||
         (HAS_VARIANT && (layout.positions || first_query + QUERIES > head.queries.length))) {
       change([&](float dot, int i, int j) { return adjust(dot, layout, head, i, j); });
-    } else if (HAS_VISIBLE && !is_all_visible) {
+    } else if (HIDES_PAIRS && !is_all_visible) {
       change([&](float dot, int i, int j) { return adjust(dot, pair_at(layout, head, i, j), true); });
     } else {
       change([&](float dot, int i, int j) { return adjust_visible(dot, pair_at(layout, head, i, j)); });
@@ -185,7 +190,7 @@ struct Patch {
     Scores slopes;
     weights.add_dots(own.first().from(row), other.first());
     mask(weights, slopes);
-    d.add_dots(own.second().from(row), other.second());
+    d.template add_dots<VALUE_SIZE>(own.second().from(row), other.second());
     Scores::each([&](int r, int c) {
       weights.x[r][c] = probability(weights.x[r][c], statistics[query(r, c)]);
       if (HAS_KEEP) d.x[r][c] *= kept(r, c);
@@ -209,14 +214,11 @@ struct Patch {
   }
 };
 
-__forceinline__ int keys_seen(const Layout& layout, const Head& head, int first_query) {
-  return layout.causal ? min(head.keys.length, first_query + TILE) : head.keys.length;
-}
-
-__forceinline__ void write_rows(Results& x, const Matrix<bf16>& to, Span span, int head, int from,
+template <int SIZE = HEAD_SIZE, class Rows>
+__forceinline__ void write_rows(Rows& x, const Matrix<bf16>& to, Span span, int head, int from,
                                 float factor = 1) {
   if (from >= span.length) return;
-  x.write(&to(span.start + from, head * HEAD_SIZE), to.stride, span.length - from, factor);
+  x.template write<SIZE>(&to(span.start + from, head * SIZE), to.stride, span.length - from, factor);
 }
 
 #if !BACKWARD
@@ -233,10 +235,10 @@ __forceinline__ void attend(const Forward& a, const Head& head, int first,
   queries.fetch<TILE>(head.query(a.in.q, first), a.in.q.stride, head.queries.length - first);
   int mine = first + warp_row();
   OnlineSoftmax softmax[Scores::HELD_ROWS];
-  Results out;
+  ValueResults out;
   memory.stream(
-      Steps::start(routes, a.layout.heads, head.index, first / TILE, 0),
-      keys_seen(a.layout, head, first),
+      Steps::start(routes, a.layout, head, first / TILE, scoring::first_key(head, first)),
+      scoring::keys_end(a.layout, head, first + TILE),
       [&](Side<STEP> keys, int from) { keys.fetch_keys(a.in, head, from); }, [] {},
       [&](Side<STEP> keys, int from, bool is_all_visible) {
         Patch<false> patch{a.layout, head, mine, from, is_all_visible};
@@ -271,7 +273,7 @@ __forceinline__ void attend(const Forward& a, const Head& head, int first,
   if (lane() % 4 < Scores::HELD_ROWS && i < head.queries.length) {
     head.statistic(a.statistics, i) = statistic;
   }
-  write_rows(out, a.out, head.queries, head.index, mine);
+  write_rows<VALUE_SIZE>(out, a.out, head.queries, head.index, mine);
 }
 
 #else
@@ -287,8 +289,8 @@ __forceinline__ void differentiate_queries(const Backward& a, const Head& head, 
   int mine = first + warp_row();
   Results dq;
   memory.stream(
-      Steps::start(routes, a.layout.heads, head.index, first / TILE, 0),
-      keys_seen(a.layout, head, first),
+      Steps::start(routes, a.layout, head, first / TILE, scoring::first_key(head, first)),
+      scoring::keys_end(a.layout, head, first + TILE),
       [&](Side<STEP> keys, int from) { keys.fetch_keys(a.in, head, from); },
       [&] { memory.own().compute_deltas<SAVES_DELTAS>(a, head, first); },
       [&](Side<STEP> keys, int from, bool is_all_visible) {
@@ -309,15 +311,16 @@ __forceinline__ void sum_over_queries(const Backward& a, const Head& owner, int 
                                       const Matrix<uint32_t>& routes) {
   BackwardMemory memory;
   int mine = first + warp_row();
-  Results dk, dv;
+  Results dk;
+  ValueResults dv;
 #pragma unroll 1
   for (int n = 0; n < HEADS_PER_KEY; n++) {
     Head head = owner.sibling(n);
     // The buffers may still be in use.
     if (n > 0 || !OF_VALUES) __syncthreads();
     memory.stream(
-        Steps::start(routes, a.layout.heads, head.index, first / TILE, a.layout.causal ? first : 0),
-        head.queries.length,
+        Steps::start(routes, a.layout, head, first / TILE, scoring::first_query(a.layout, head, first)),
+        scoring::queries_end(head, first + TILE),
         [&](Side<STEP> queries, int from) {
           queries.fetch_queries(a, head, from);
           if (HAS_SAVED_DELTAS) {
@@ -336,7 +339,7 @@ __forceinline__ void sum_over_queries(const Backward& a, const Head& owner, int 
           if (OF_KEYS) dk.add_weighted(d, queries.first());
         });
   }
-  if (OF_VALUES) write_rows(dv, a.gradients.v, owner.keys, owner.key_index(), mine);
+  if (OF_VALUES) write_rows<VALUE_SIZE>(dv, a.gradients.v, owner.keys, owner.key_index(), mine);
   if (OF_KEYS) write_rows(dk, a.gradients.k, owner.keys, owner.key_index(), mine, SCALE);
 }
 

@@ -1,14 +1,15 @@
 // Masks and the softmax, with a definition's hooks compiled in. Every attention kernel goes through
 // these, so that none of them knows a hook.
 #pragma once
-#include "attention_hooks.cuh"
+#include "attention_scoring.cuh"
 
-// The host defines HAS_X as 1 for each hook x that the definition has.
+// The host defines HAS_X as 1 for each hook x that the definition has. With HAS_VARIANT, a score
+// rests on its pair, and kernels ask only about pairs that exist.
 #ifdef HAS_SCORE
 constexpr bool HAS_VARIANT = true;
 #include "variant.cuh"
 #else
-constexpr bool HAS_VARIANT = false;
+constexpr bool HAS_VARIANT = scoring::CHANGES || scoring::HAS_LISTS;
 #define HAS_SCORE 0
 #define HAS_VISIBLE 0
 #define HAS_WEIGHT 0
@@ -16,13 +17,16 @@ constexpr bool HAS_VARIANT = false;
 #define HAS_KEEP 0
 #endif
 
-constexpr bool CHANGES_SCORES = HAS_SCORE || HAS_WEIGHT;
+constexpr bool CHANGES_SCORES = HAS_SCORE || HAS_WEIGHT || scoring::CHANGES;
+// Whether pairs inside the band of the causal mask and the window may be hidden.
+constexpr bool HIDES_PAIRS = HAS_VISIBLE || scoring::HAS_LISTS;
 
 // Kernels take weights as exp2(x * TO_LOG2 - offset). A dot product that no hook changes is never
 // scaled on its own.
 constexpr float SCORE_UNIT = CHANGES_SCORES ? 1 : SCALE, TO_LOG2 = SCORE_UNIT * LOG2_E;
 
 __forceinline__ bool is_visible(Pair at) {
+  if (!scoring::is_in_window(at) || !scoring::is_listed(at)) return false;
 #if HAS_VISIBLE
   return visible(at);
 #else
@@ -32,6 +36,7 @@ __forceinline__ bool is_visible(Pair at) {
 
 // A scaled dot product as the hooks leave it: a score or, where there is no softmax, a weight.
 __forceinline__ Score through_hooks(Score s, Pair at) {
+  s = scoring::apply(s, at);
 #if HAS_SCORE
   s = score(s, at);
 #endif

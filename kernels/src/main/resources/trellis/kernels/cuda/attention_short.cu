@@ -57,9 +57,10 @@ __forceinline__ void differentiate_whole(const Backward& a, const Head& head) {
   if (mine < head.keys.length) {
     Scores weights, d;
     Patch<true>{a.layout, head, 0, mine}.differentiate(keys, queries, weights, d);
-    Results dv, dk;
+    ValueResults dv;
+    Results dk;
     dv.add_weighted(weights, queries.second());
-    write_rows(dv, a.gradients.v, head.keys, head.index, mine);
+    write_rows<VALUE_SIZE>(dv, a.gradients.v, head.keys, head.index, mine);
     dk.add_weighted(d, queries.first());
     write_rows(dk, a.gradients.k, head.keys, head.index, mine, SCALE);
   }

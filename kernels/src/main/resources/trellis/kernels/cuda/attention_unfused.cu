@@ -22,8 +22,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   Span span = sequences[at.sequence];
   Vector<real> x = {};
   if (at.position < span.length) {
-    int sharing = heads * HEAD_SIZE / packed.columns;
-    x = load(&packed(span.start + at.position, at.head / sharing * HEAD_SIZE + place.column));
+    int sharing = heads * padded.columns / packed.columns;
+    x = load(&packed(span.start + at.position, at.head / sharing * padded.columns + place.column));
   }
   *reinterpret_cast<Vector<real>*>(place.in(padded)) = x;
 }
@@ -36,7 +36,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   if (!place.exists) return;
   Padded at(place.row, heads, padded.rows / sequences.count() / heads);
   Span span = sequences[at.sequence];
-  int sharing = heads * HEAD_SIZE / packed.columns;
+  int sharing = heads * padded.columns / packed.columns;
   if (at.position >= span.length || at.head % sharing != 0) return;
   Floats sum = {};
   for (int n = 0; n < sharing; n++) {
@@ -44,7 +44,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         load(&padded(place.row + n * (padded.rows / sequences.count() / heads), place.column));
     EACH_ELEMENT(j) sum[j] += x[j];
   }
-  store(&packed(span.start + at.position, at.head / sharing * HEAD_SIZE + place.column), sum);
+  store(&packed(span.start + at.position, at.head / sharing * padded.columns + place.column), sum);
 }
 
 // Eight lanes turn a row of dot products into weights. Given the weights' gradients, they also turn

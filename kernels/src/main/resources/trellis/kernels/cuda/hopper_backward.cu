@@ -49,11 +49,11 @@ struct Maps {
 template <class Use>
 __forceinline__ void each_step(const Layout& layout, const Schedule& schedule, const Job& job,
                                Use use) {
-  constexpr int HEADS = KEY_PASS ? HEADS_PER_KEY : 1;
-  int end = KEY_PASS ? job.queries.length : keys_seen(layout, job);
+  constexpr int QUERY_HEADS = KEY_PASS ? HEADS_PER_KEY : 1;
+  int end = KEY_PASS ? scoring::queries_end(job.with(0), job.first + TILE) : keys_seen(layout, job);
 #pragma unroll 1
-  for (int n = 0; n < HEADS; n++) {
-    int head = job.head * HEADS + n;
+  for (int n = 0; n < QUERY_HEADS; n++) {
+    int head = job.head * QUERY_HEADS + n;
 #pragma unroll 1
     for (Steps now = schedule.steps<KEY_PASS>(layout, job, head); now.from < end;) {
       Steps ahead = now.next();
@@ -190,13 +190,14 @@ struct Differentiator {
   // Whether any of the warpgroup's rows meets any of a step's.
   __forceinline__ bool meets(int from) const {
     int first = job.first + group_row();
-    bool is_hidden = KEY_PASS ? from + STEP <= first : first + GROUP_ROWS <= from;
-    return first < own_span().length && !(a.layout.causal && is_hidden);
+    return first < own_span().length &&
+           !(KEY_PASS ? scoring::hides(a.layout, from + job.offset, STEP, first, GROUP_ROWS)
+                      : scoring::hides(a.layout, first + job.offset, GROUP_ROWS, from, STEP));
   }
 
   __forceinline__ Patch<KEY_PASS> patch(int head, Steps now) const {
     int first = job.first + warp_row();
-    return {a.layout, Head(job.queries, job.keys, head), KEY_PASS ? now.from : first,
+    return {a.layout, job.with(head), KEY_PASS ? now.from : first,
             KEY_PASS ? first : now.from, now.sees_all(warp / 4)};
   }
 

@@ -188,7 +188,7 @@ struct Attender {
   __forceinline__ void await_scores(Sums<STEP>& s) {
     await_products<RUNNING>(s);
     shared().k_ring.release(step++);
-    Patch<false>{a.layout, Head(job.queries, job.keys, job.head), job.first + warp * ROWS_PER_WARP,
+    Patch<false>{a.layout, job.with(job.head), job.first + warp * ROWS_PER_WARP,
                  walk.now.from, walk.now.sees_all(warp / 4)}
         .adjust_all(s);
   }

@@ -18,16 +18,31 @@ typedef Route<STEP, ROUTED> Steps;
 
 #define HOPPER_KERNEL extern "C" __global__ void __launch_bounds__((GROUPS + 1) * GROUP_THREADS, 1)
 
+// Whether a job must know its sequence and its queries' offset. 2 is ROUTES_BY_BATCH.
+#define JOBS_HAVE_PLACES (ATTENTION_SHIFTED || ROUTED == 2)
+
 struct Job {
   Span queries, keys;
   int head;   // Of the owned side. Negative when no job is left.
   int first;  // The position of the first owned row.
+#if JOBS_HAVE_PLACES
+  int sequence, offset;
+#else
+  static constexpr int sequence = 0, offset = 0;
+#endif
+  __forceinline__ Head with(int query_head) const {
+    return Head(queries, keys, query_head, sequence, offset);
+  }
   __forceinline__ bool exists() const { return head >= 0; }
   __forceinline__ Job in_all_lanes() const {
-    return {{uniform(queries.start), uniform(queries.length)},
-            {uniform(keys.start), uniform(keys.length)},
-            uniform(head),
-            uniform(first)};
+    Job same{{uniform(queries.start), uniform(queries.length)},
+             {uniform(keys.start), uniform(keys.length)},
+             uniform(head),
+             uniform(first)};
+#if JOBS_HAVE_PLACES
+    same.sequence = uniform(sequence), same.offset = uniform(offset);
+#endif
+    return same;
   }
 };
 
@@ -59,6 +74,9 @@ struct Schedule {
       uint32_t rank = within / size, head = before + within % size, sequence = head / heads;
       Job job{layout.queries[sequence], layout.keys[sequence], int(head % heads),
               TILE * int(OWNS_KEYS ? rank : tiles - 1 - rank)};
+#if JOBS_HAVE_PLACES
+      job.sequence = sequence, job.offset = layout.offset(job.queries, job.keys);
+#endif
       job = job.in_all_lanes();
       if (job.first < (OWNS_KEYS ? job.keys : job.queries).length) return job;
     }
@@ -67,15 +85,15 @@ struct Schedule {
   // The steps that a job takes in one query head.
   template <bool OWNS_KEYS>
   __forceinline__ Steps steps(const Layout& layout, const Job& job, int head) const {
-    int begin = OWNS_KEYS && layout.causal ? job.first : 0;
-    return Steps::start(routes, layout.heads, head, uint32_t(job.first) / TILE, begin);
+    int begin = OWNS_KEYS ? scoring::first_query(layout, job.with(head), job.first)
+                          : scoring::first_key(job.with(head), job.first);
+    return Steps::start(routes, layout, job.with(head), uint32_t(job.first) / TILE, begin);
   }
 };
 
-// How many keys a job's queries see, `visible` aside.
+// The end of the keys that a job's queries see, `visible` aside.
 __forceinline__ int keys_seen(const Layout& layout, const Job& job) {
-  int seen = layout.causal ? min(job.first + TILE, job.queries.length) : job.keys.length;
-  return min(seen, job.keys.length);
+  return scoring::keys_end(layout, job.with(0), min(job.first + TILE, job.queries.length));
 }
 
 // By the three idle warps of all blocks.

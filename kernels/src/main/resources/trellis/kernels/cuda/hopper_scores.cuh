@@ -30,9 +30,9 @@ struct Patch {
     if (!is_whole()) {
       Corner at = corner();
       UNROLLED for (int i = 0; i < dots.HELD; i++) {
-        Score score = HAS_VISIBLE ? adjust(dots.x[i], pair(at, i), exists(at, i))
+        Score score = HIDES_PAIRS ? adjust(dots.x[i], pair(at, i), exists(at, i))
                                   : adjust_visible(dots.x[i], nearest(pair(at, i)));
-        if (!HAS_VISIBLE && !exists(at, i)) score = {-INFINITY, 1};
+        if (!HIDES_PAIRS && !exists(at, i)) score = {-INFINITY, 1};
         if (CHANGES_SCORES) {
           use(i, score);
         } else {
@@ -55,11 +55,12 @@ struct Patch {
 
   // Queries past the end are zeros and add nothing, but hooks must not be asked about them.
   __forceinline__ bool is_whole() const {
-    return first_key + KEYS <= keys_of(first_query) && (!HAS_VISIBLE || is_all_visible) &&
+    return first_key + KEYS <= keys_of(first_query) && (!HIDES_PAIRS || is_all_visible) &&
+           scoring::is_in_window(first_query + head.offset, QUERIES, first_key, KEYS) &&
            (!HAS_VARIANT || first_query + QUERIES <= head.queries.length);
   }
   __forceinline__ int keys_of(int query) const {
-    return layout.causal ? min(head.keys.length, query + 1) : head.keys.length;
+    return layout.causal ? min(head.keys.length, query + head.offset + 1) : head.keys.length;
   }
 
   // The positions of this lane's first score.
@@ -81,18 +82,22 @@ struct Patch {
 
   // A pair that exists, to ask the hooks about. A branch around each call would cost far more.
   __forceinline__ Pair nearest(Pair at) const {
-    int query = min(at.query, head.queries.length - 1);
+    int query = min(at.query - head.offset, head.queries.length - 1);
     return pair_at(layout, head, query, max(0, min(at.key, keys_of(query) - 1)));
   }
 
   // Arranged so that each element compares a constant with a limit of its row.
   __forceinline__ bool exists(Corner at, int i) const {
     int row = at.row + 8 * Sums<STEP>::half(i), column = Sums<STEP>::column(i);
+    if (scoring::HAS_WINDOW) {
+      int level = row - at.column + (OWNS_KEYS ? -head.offset : head.offset);  // At distance 0.
+      if (column <= level - scoring::SPAN || column >= level + scoring::SPAN) return false;
+    }
     if (!OWNS_KEYS) {
       bool is_past = HAS_VARIANT && row >= head.queries.length;
       return column < (is_past ? 0 : keys_of(row) - at.column);
     }
-    int first = row >= head.keys.length ? STEP : layout.causal ? row - at.column : 0;
+    int first = row >= head.keys.length ? STEP : layout.causal ? row - head.offset - at.column : 0;
     return column >= first && (!HAS_VARIANT || column < head.queries.length - at.column);
   }
 };

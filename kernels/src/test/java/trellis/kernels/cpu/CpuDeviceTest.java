@@ -126,7 +126,9 @@ class CpuDeviceTest {
   void refusesWhatItCannotDo() {
     assertThrows(IllegalArgumentException.class, () -> new CpuDevice(0));
     try (Device device = new CpuDevice(1)) {
-      assertThrows(IllegalArgumentException.class, () -> device.allocate(DataType.BF16, 8));
+      assertThrows(
+          IllegalArgumentException.class,
+          () -> device.readFloats(device.allocate(DataType.BF16, 1, 8)));
     }
   }
 

@@ -94,10 +94,17 @@ final class Pointer {
   /** One head would keep an embedding whole, but a head is only so wide. */
   private static int fewestHeads(int width) {
     int heads = 1;
-    while (width % heads != 0 || !Attention.isHeadSize(width / heads)) {
+    while (width % heads != 0 || !isCopyingHead(width / heads, width)) {
       heads++;
     }
     return heads;
+  }
+
+  /**
+   * Stored models were trained with heads of a multiple of 16, or of 32 past 128, where one fits.
+   */
+  private static boolean isCopyingHead(int size, int width) {
+    return Attention.isHeadSize(size) && (width % 16 != 0 || size % (size > 128 ? 32 : 16) == 0);
   }
 
   private static Expression project(Expression x, Expression weight) {

@@ -2,179 +2,279 @@ package trellis.kernels.cpu.attention;
 
 import static trellis.kernels.cpu.vector.Simd.LANES;
 
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import trellis.kernels.Attention;
-import trellis.kernels.Sequences;
+import trellis.kernels.Matrix;
+import trellis.kernels.Pages;
 import trellis.kernels.cpu.runtime.Context;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Ints;
 import trellis.kernels.cpu.vector.Simd;
 
 /**
- * Hands sequences to {@link QueryBlock} and {@link SingleQuery}, which need neither statistics nor
- * scratch from the caller.
+ * Hands sequences to {@link SingleQuery}, {@link QueryBlock} and {@link LongQueries}, which need
+ * neither statistics nor scratch from the caller. A sequence's own lengths choose among them, so
+ * its bits depend neither on its batch nor on the threads.
  */
 public record CpuAttention(Context cpu) {
   /** Up to this many queries of a sequence are quicker one at a time. */
   private static final int FEW_QUERIES = LANES / 3;
 
-  /** Work on the selected block. The first one of a head sees all the keys that any other does. */
-  private interface BlockWork {
-    void run(int seenByAll, boolean isFirst);
-  }
+  /** From this many keys, copying them repays itself. */
+  private static final int MANY_KEYS = 128;
 
-  private record Bounds(Ints starts, Ints ends) {
-    int count() {
-      return starts.columns();
-    }
+  /** Some queries of a long sequence for one head of keys, or with none, a whole short sequence. */
+  private record Task(SequencePair sequence, int keyHead, int first, int end) {}
 
-    int start(int sequence) {
-      return starts.get(sequence);
-    }
-
-    int length(int sequence) {
-      return ends.get(sequence) - starts.get(sequence);
-    }
-
-    /** The first row of filler. */
-    int end() {
-      return count() == 0 ? 0 : ends.get(count() - 1);
-    }
-  }
-
-  private record Batch(Bounds queries, Bounds keys, int heads, boolean causal) {
-    /** How many keys a sequence's first queries see between them. */
-    int seen(int sequence, int queryCount) {
-      int length = keys.length(sequence);
-      return causal || queryCount == 0 ? Math.min(queryCount, length) : length;
-    }
-
-    void forBlocks(int sequence, QueryBlock block, BlockWork work) {
-      int length = queries.length(sequence);
-      int last = Simd.whole(length - 1);
-      for (int head = 0; head < heads; head++) {
-        for (int from = last; from >= 0; from -= LANES) {
-          int count = Math.min(LANES, length - from);
-          block.select(
-              head,
-              queries.start(sequence) + from,
-              count,
-              keys.start(sequence),
-              seen(sequence, from + count));
-          work.run(seen(sequence, from + 1), from == last);
-        }
+  /** A pass's sequences, and its inputs with filled heads. */
+  private record Batch(
+      List<SequencePair> sequences, Heads heads, ScoreRules rules, QueryBlock.Operands in) {
+    /** Selects each block of a head's queries in turn, from the last. */
+    void forBlocks(SequencePair sequence, int head, Consumer<ScoreRules.Tile> work) {
+      for (int from = Simd.whole(sequence.queries() - 1); from >= 0; from -= LANES) {
+        int count = Math.min(LANES, sequence.queries() - from);
+        work.accept(sequence.tile(rules, head, from, count, LANES, 0, sequence.keys()));
       }
     }
 
-    void attendSingly(int sequence, SingleQuery single, Floats out) {
-      single.forgetKeys();
-      for (int query = 0, key = 0; query < queries.length(sequence); query++) {
-        for (; key < seen(sequence, query + 1); key++) {
-          single.addKey(keys.start(sequence) + key);
+    void attendSingly(SequencePair sequence, SingleQuery single, Floats out) {
+      for (int query = 0, first = 0, end = -1; query < sequence.queries(); query++) {
+        int position = sequence.offset() + query;
+        if (first != rules.firstKey(position) || end != rules.keysEnd(position, sequence.keys())) {
+          first = rules.firstKey(position);
+          end = rules.keysEnd(position, sequence.keys());
+          single.forgetKeys(first);
+          for (int key = sequence.firstKey() + first; key < sequence.firstKey() + end; key++) {
+            single.addKey(key);
+          }
         }
-        single.attend(queries.start(sequence) + query, out);
+        int row = sequence.firstQuery() + query;
+        single.attend(row, position, out, row, null);
       }
+    }
+
+    /** The multiplications of all the scores, as if no mask hid any. */
+    long cost() {
+      long pairs = 0;
+      for (SequencePair sequence : sequences) {
+        pairs += (long) sequence.queries() * sequence.keys();
+      }
+      return pairs * in.q().columns();
+    }
+
+    int queryFiller() {
+      return sequences.isEmpty()
+          ? 0
+          : sequences.getLast().firstQuery() + sequences.getLast().queries();
+    }
+
+    int keyFiller() {
+      return sequences.isEmpty() ? 0 : sequences.getLast().firstKey() + sequences.getLast().keys();
     }
   }
 
-  public void forward(Attention.Forward op) {
+  /** Carries out any pass. */
+  public void run(Attention.Pass pass) {
+    switch (pass) {
+      case Attention.Forward op -> forward(op);
+      case Attention.Backward op -> backward(op);
+      case Attention.ParameterGradient op -> biasGradient(op);
+      case Attention.Step op -> new CachedStep(cpu, op).run();
+      case Attention.Prefill op -> prefill(op);
+    }
+  }
+
+  /** Finds the positions of a step's rows. */
+  public void positions(Pages.Positions op) {
+    Ints steps = cpu.ints(op.steps());
+    Ints prompts = cpu.ints(op.prompts());
+    Ints out = cpu.ints(op.out());
+    for (int row = 0, beam = out.columns() / prompts.columns(); row < out.columns(); row++) {
+      out.set(row, steps.get(row) < 0 ? -1 : steps.get(row) + prompts.get(row / beam));
+    }
+  }
+
+  private void forward(Attention.Forward op) {
     cpu.requireUsable(op.statistics());
-    Batch batch = batch(op.layout());
-    QueryBlock.Operands operands = inputs(op.in());
-    int size = op.out().columns() / op.layout().heads();
-    Floats y = cpu.output(op.out());
+    Batch batch = batch(op);
+    Heads heads = batch.heads().filled();
+    Floats result = cpu.output(op.out());
+    Floats y = Heads.roomFor(result, batch.heads().valueSize());
+    List<Task> tasks = tasks(batch);
     cpu.split(
-        batch.queries().count(),
-        costPerSequence(op.layout(), op.in()),
+        tasks.size(),
+        batch.cost() / Math.max(1, tasks.size()),
         (first, end, scratch) -> {
-          QueryBlock block = new QueryBlock(operands, size, scratch);
-          SingleQuery single = new SingleQuery(operands, size, scratch);
-          for (int s = first; s < end; s++) {
-            if (batch.queries().length(s) <= FEW_QUERIES) {
-              batch.attendSingly(s, single, y);
+          var block = new QueryBlock(batch.in(), heads, batch.rules(), scratch);
+          var single = new SingleQuery(batch.in(), heads, batch.rules(), scratch);
+          LongQueries many = null;
+          for (Task task : tasks.subList(first, end)) {
+            SequencePair sequence = task.sequence();
+            if (task.keyHead() >= 0) {
+              many =
+                  many != null ? many : new LongQueries(batch.in(), heads, batch.rules(), scratch);
+              many.attend(sequence, task.keyHead(), task.first(), task.end(), y);
+            } else if (sequence.queries() <= FEW_QUERIES && !batch.rules().hasBlocks()) {
+              batch.attendSingly(sequence, single, y);
             } else {
-              batch.forBlocks(s, block, (seenByAll, _) -> block.forward(seenByAll, y));
+              for (int head = 0; head < heads.count(); head++) {
+                batch.forBlocks(sequence, head, tile -> block.forward(sequence, tile, y));
+              }
             }
           }
         });
-    y.clearRows(batch.queries().end(), y.rows());
+    y.clearRows(batch.queryFiller(), y.rows());
+    Heads.deliver(y, result, batch.heads().valueSize());
   }
 
-  public void backward(Attention.Backward op) {
+  private static List<Task> tasks(Batch batch) {
+    List<Task> tasks = new ArrayList<>();
+    int atOnce = LongQueries.queriesAtOnce(batch.heads());
+    for (SequencePair sequence : batch.sequences()) {
+      if (sequence.keys() < MANY_KEYS || sequence.queries() <= LANES) {
+        tasks.add(new Task(sequence, -1, 0, sequence.queries()));
+        continue;
+      }
+      for (int keyHead = 0; keyHead < batch.heads().keyCount(); keyHead++) {
+        // Under a causal mask the last queries take longest, so they should not be left to last.
+        for (int from = (sequence.queries() - 1) / atOnce * atOnce; from >= 0; from -= atOnce) {
+          tasks.add(new Task(sequence, keyHead, from, Math.min(sequence.queries(), from + atOnce)));
+        }
+      }
+    }
+    return tasks;
+  }
+
+  private void backward(Attention.Backward op) {
     List.of(op.out(), op.statistics(), op.scratch()).forEach(cpu::requireUsable);
-    Batch batch = batch(op.layout());
-    QueryBlock.Operands operands = inputs(op.in());
-    int size = op.out().columns() / op.layout().heads();
-    Floats dy = cpu.input(op.dOut());
+    Batch batch = batch(op);
+    Heads heads = batch.heads();
+    Floats dy = Heads.fill(cpu.input(op.dOut()), heads.valueSize());
+    Attention.Operands wanted = op.gradients();
     var d =
         new QueryBlock.Operands(
-            cpu.output(op.gradients().q()),
-            cpu.output(op.gradients().k()),
-            cpu.output(op.gradients().v()));
-    Bounds keys = batch.keys();
+            Heads.roomFor(cpu.output(wanted.q()), heads.size()),
+            Heads.roomFor(cpu.output(wanted.k()), heads.size()),
+            Heads.roomFor(cpu.output(wanted.v()), heads.valueSize()));
+    int tasks = batch.sequences().size() * heads.keyCount();
     cpu.split(
-        keys.count(),
-        2 * costPerSequence(op.layout(), op.in()),
-        (first, end, arrays) -> {
-          QueryBlock block = new QueryBlock(operands, size, arrays);
-          for (int s = first; s < end; s++) {
-            batch.forBlocks(
-                s, block, (seenByAll, isFirst) -> block.backward(seenByAll, dy, d, isFirst));
-            int unseen = keys.start(s) + batch.seen(s, batch.queries().length(s));
-            d.k().clearRows(unseen, keys.ends().get(s));
-            d.v().clearRows(unseen, keys.ends().get(s));
-          }
-        });
-    d.q().clearRows(batch.queries().end(), d.q().rows());
-    d.k().clearRows(keys.end(), d.k().rows());
-    d.v().clearRows(keys.end(), d.v().rows());
-  }
-
-  public void step(Attention.Step op) {
-    QueryBlock.Operands newest = inputs(op.in());
-    var cached =
-        new QueryBlock.Operands(
-            newest.q(), cpu.output(op.cache().keys()), cpu.output(op.cache().values()));
-    int size = op.out().columns() / op.heads();
-    Ints positions = cpu.ints(op.cache().positions());
-    Ints ancestors = cpu.ints(op.cache().ancestors());
-    Floats y = cpu.output(op.out());
-    cpu.split(
-        y.rows(),
-        16L * y.columns(),
+        tasks,
+        2 * batch.cost() / Math.max(1, tasks),
         (first, end, scratch) -> {
-          SingleQuery single = new SingleQuery(cached, size, scratch);
-          for (int row = first; row < end; row++) {
-            int position = positions.get(row);
-            single.forgetKeys();
-            for (int t = 0; t < position; t++) {
-              single.addKey(t * y.rows() + ancestors.get(row, t));
+          var block = new QueryBlock(batch.in(), heads.filled(), batch.rules(), scratch);
+          for (int task = first; task < end; task++) {
+            SequencePair sequence = batch.sequences().get(task / heads.keyCount());
+            int keyHead = task % heads.keyCount();
+            block.startKeys();
+            for (int head = keyHead * heads.perKey();
+                head < (keyHead + 1) * heads.perKey();
+                head++) {
+              batch.forBlocks(sequence, head, tile -> block.backward(sequence, tile, dy, d));
             }
-            if (position >= 0) {
-              int entry = position * y.rows() + row;
-              newest.k().copyRow(row, cached.k(), entry);
-              newest.v().copyRow(row, cached.v(), entry);
-              single.addKey(entry);
+            block.finishKeys(sequence, keyHead, d);
+          }
+        });
+    d.q().clearRows(batch.queryFiller(), d.q().rows());
+    d.k().clearRows(batch.keyFiller(), d.k().rows());
+    d.v().clearRows(batch.keyFiller(), d.v().rows());
+    Heads.deliver(d.q(), cpu.output(wanted.q()), heads.size());
+    Heads.deliver(d.k(), cpu.output(wanted.k()), heads.size());
+    Heads.deliver(d.v(), cpu.output(wanted.v()), heads.valueSize());
+  }
+
+  private void biasGradient(Attention.ParameterGradient op) {
+    if (op.of() != Attention.Learned.BIAS) {
+      throw Attention.ParameterGradient.withoutParameters();
+    }
+    Batch batch = batch(op);
+    Floats dy = Heads.fill(cpu.input(op.dOut()), batch.heads().valueSize());
+    Floats gradient = cpu.output(op.gradient());
+    cpu.split(
+        gradient.rows(),
+        batch.cost() / gradient.rows(),
+        (first, end, scratch) -> {
+          var block = new QueryBlock(batch.in(), batch.heads().filled(), batch.rules(), scratch);
+          for (int head = first; head < end; head++) {
+            double[] sums = new double[gradient.columns()];
+            for (SequencePair sequence : batch.sequences()) {
+              batch.forBlocks(sequence, head, tile -> block.sumByBucket(sequence, tile, dy, sums));
             }
-            single.attend(row, y);
+            for (int bucket = 0; bucket < sums.length; bucket++) {
+              float before = op.accumulate() ? gradient.get(head, bucket) : 0;
+              gradient.set(head, bucket, before + (float) sums[bucket]);
+            }
           }
         });
   }
 
-  private QueryBlock.Operands inputs(Attention.Operands in) {
-    return new QueryBlock.Operands(cpu.input(in.q()), cpu.input(in.k()), cpu.input(in.v()));
+  private void prefill(Attention.Prefill op) {
+    exchange(op, op.newKeys(), op.cache().keys(), op.in().k());
+    exchange(op, op.newValues(), op.cache().values(), op.in().v());
+    forward(op.pass());
   }
 
-  private Batch batch(Attention.Layout layout) {
+  private void exchange(Attention.Prefill op, Matrix added, Matrix cached, Matrix all) {
+    CacheRows cache = CacheRows.of(cpu, cached);
+    Floats from = cpu.input(added);
+    Floats to = cpu.output(all);
+    Ints written = cpu.ints(op.cache().written());
+    Ints read = cpu.ints(op.cache().read());
+    cpu.split(
+        from.rows(),
+        from.columns(),
+        (first, end, _) -> {
+          for (int row = first; row < end; row++) {
+            if (written.get(row) >= 0) {
+              cache.write(written.get(row), from, row);
+            }
+          }
+        });
+    cpu.split(
+        to.rows(),
+        to.columns(),
+        (first, end, _) -> {
+          for (int row = first; row < end; row++) {
+            if (read.get(row) >= 0) {
+              cache.read(read.get(row), 0, to.columns(), to.data(), to.at(row));
+            } else {
+              to.clearRows(row, row + 1);
+            }
+          }
+        });
+  }
+
+  private Batch batch(Attention.WholePass op) {
+    Attention.Layout layout = op.layout();
+    Heads heads = Heads.of(op.in(), layout.heads());
     return new Batch(
-        bounds(layout.queries()), bounds(layout.keys()), layout.heads(), layout.causal());
+        sequences(layout),
+        heads,
+        new ScoreRules(cpu, layout.scoring(), layout.causal(), layout.extras(), heads),
+        new QueryBlock.Operands(
+            Heads.fill(cpu.input(op.in().q()), heads.size()),
+            Heads.fill(cpu.input(op.in().k()), heads.size()),
+            Heads.fill(cpu.input(op.in().v()), heads.valueSize())));
   }
 
-  private Bounds bounds(Sequences sequences) {
-    return new Bounds(cpu.ints(sequences.starts()), cpu.ints(sequences.ends()));
-  }
-
-  private static long costPerSequence(Attention.Layout layout, Attention.Operands in) {
-    return in.q().size() / Math.max(1, layout.queries().count()) * layout.keys().maxLength();
+  private List<SequencePair> sequences(Attention.Layout layout) {
+    Ints queryStarts = cpu.ints(layout.queries().starts());
+    Ints queryEnds = cpu.ints(layout.queries().ends());
+    Ints keyStarts = cpu.ints(layout.keys().starts());
+    Ints keyEnds = cpu.ints(layout.keys().ends());
+    Ints positions = layout.positions() == null ? null : cpu.ints(layout.positions());
+    boolean isShifted = layout.isShifted();
+    List<SequencePair> all = new ArrayList<>();
+    for (int s = 0; s < queryStarts.columns(); s++) {
+      int queries = queryEnds.get(s) - queryStarts.get(s);
+      int keys = keyEnds.get(s) - keyStarts.get(s);
+      int offset = 0;
+      if (isShifted && queries > 0) {
+        offset = positions == null ? keys - queries : positions.get(queryStarts.get(s));
+      }
+      all.add(new SequencePair(queryStarts.get(s), queries, keyStarts.get(s), keys, offset));
+    }
+    return all;
   }
 }

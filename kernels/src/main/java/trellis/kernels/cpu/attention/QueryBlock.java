@@ -7,9 +7,12 @@ import static trellis.kernels.cpu.vector.Simd.LANES;
 
 import java.util.Arrays;
 import jdk.incubator.vector.FloatVector;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.cpu.attention.ScoreRules.Tile;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Scratch;
 import trellis.kernels.cpu.vector.Simd;
+import trellis.kernels.cpu.vector.Spans;
 import trellis.kernels.cpu.vector.Transposition;
 
 /**
@@ -24,69 +27,97 @@ final class QueryBlock {
   record Operands(Floats q, Floats k, Floats v) {}
 
   private final Operands in;
-  private final int size;
-  private final float scale;
+  private final Heads heads;
+  private final ScoreRules rules;
   private final Scratch scratch;
-  private final int headsPerKey;
-  private int column;
-  private int keyColumn;
-  private int firstQuery;
-  private int queries;
-  private int firstKey;
-  private int keys;
+  private float[] slopes = {};
+  private boolean hasKeyGradients;
 
-  QueryBlock(Operands in, int headSize, Scratch scratch) {
+  QueryBlock(Operands in, Heads heads, ScoreRules rules, Scratch scratch) {
     this.in = in;
+    this.heads = heads;
+    this.rules = rules;
     this.scratch = scratch;
-    size = headSize;
-    headsPerKey = in.q().columns() / in.k().columns();
-    scale = (float) (1 / Math.sqrt(headSize));
   }
 
-  void select(int head, int firstQuery, int queries, int firstKey, int keys) {
-    column = head * size;
-    keyColumn = head / headsPerKey * size;
-    this.firstQuery = firstQuery;
-    this.queries = queries;
-    this.firstKey = firstKey;
-    this.keys = keys;
+  /** Writes a tile's outputs. */
+  void forward(SequencePair sequence, Tile tile, Floats out) {
+    int firstKey = sequence.firstKey() + tile.firstKey();
+    float[] p = probabilities(tile, firstKey, null);
+    sum(tile, firstKey, true, p, heads.valueSize(), in.v(), out, false);
   }
 
-  /**
-   * Writes the block's outputs.
-   *
-   * @param seenByAll how many keys the first query sees. Each later query sees one more
-   */
-  void forward(int seenByAll, Floats out) {
-    sum(true, probabilities(seenByAll), in.v(), out, false);
+  /** Comes before the first tile of the heads that share some keys. */
+  void startKeys() {
+    hasKeyGradients = false;
   }
 
-  /**
-   * Writes the queries' gradients, and adds to the keys' and the values'. The first block of the
-   * first head that shares those overwrites them.
-   */
-  void backward(int seenByAll, Floats dOut, Operands gradients, boolean isFirstOfHead) {
-    boolean accumulate = !isFirstOfHead || column != keyColumn * headsPerKey;
-    float[] p = probabilities(seenByAll);
-    float[] dScores = dots(in.v(), dOut, 3);
-    throughSoftmax(p, dScores, keys * LANES, scale);
-    sum(true, dScores, in.k(), gradients.q(), false);
-    sum(false, dScores, in.q(), gradients.k(), accumulate);
-    sum(false, p, dOut, gradients.v(), accumulate);
-  }
-
-  private float[] probabilities(int seenByAll) {
-    float[] scores = dots(in.k(), in.q(), 2);
-    for (int key = seenByAll; key < keys; key++) {
-      Arrays.fill(scores, key * LANES, key * LANES + key - seenByAll + 1, Float.NEGATIVE_INFINITY);
+  /** Comes after their last tile, if they had any. */
+  void finishKeys(SequencePair sequence, int keyHead, Operands gradients) {
+    if (!hasKeyGradients) {
+      clearKeys(sequence, keyHead, 0, sequence.keys(), gradients);
     }
-    softmax(scores, keys * LANES, scale);
+  }
+
+  /** Writes the gradients of a tile's queries, and adds to those of the keys and the values. */
+  void backward(SequencePair sequence, Tile tile, Floats dOut, Operands gradients) {
+    boolean accumulate = hasKeyGradients;
+    if (!accumulate) {
+      // The first tile overwrites the keys that it sees, which are most often all.
+      int keyHead = tile.head() / heads.perKey();
+      clearKeys(sequence, keyHead, 0, tile.firstKey(), gradients);
+      clearKeys(sequence, keyHead, tile.firstKey() + tile.keys(), sequence.keys(), gradients);
+      hasKeyGradients = true;
+    }
+    int firstKey = sequence.firstKey() + tile.firstKey();
+    int length = tile.keys() * LANES;
+    if (rules.isCapped() && slopes.length < length) {
+      slopes = new float[length];
+    }
+    float[] p = probabilities(tile, firstKey, slopes);
+    float[] dScores = dots(tile, firstKey, heads.valueSize(), in.v(), dOut, 3);
+    throughSoftmax(p, dScores, length, rules.scale());
+    if (rules.isCapped()) {
+      Spans.multiply(dScores, 0, slopes, 0, dScores, 0, length);
+    }
+    sum(tile, firstKey, true, dScores, heads.size(), in.k(), gradients.q(), false);
+    sum(tile, firstKey, false, dScores, heads.size(), in.q(), gradients.k(), accumulate);
+    sum(tile, firstKey, false, p, heads.valueSize(), dOut, gradients.v(), accumulate);
+  }
+
+  /** Adds a tile's share to the gradient of its head's relative bias. */
+  void sumByBucket(SequencePair sequence, Tile tile, Floats dOut, double[] sums) {
+    int firstKey = sequence.firstKey() + tile.firstKey();
+    float[] p = probabilities(tile, firstKey, null);
+    float[] dScores = dots(tile, firstKey, heads.valueSize(), in.v(), dOut, 3);
+    throughSoftmax(p, dScores, tile.keys() * LANES, 1);
+    rules.sumByBucket(tile, dScores, sums);
+  }
+
+  private void clearKeys(SequencePair sequence, int keyHead, int first, int end, Operands d) {
+    for (int row = sequence.firstKey() + first; row < sequence.firstKey() + end; row++) {
+      int at = d.k().at(row) + keyHead * heads.size();
+      Arrays.fill(d.k().data(), at, at + heads.size(), 0);
+      at = d.v().at(row) + keyHead * heads.valueSize();
+      Arrays.fill(d.v().data(), at, at + heads.valueSize(), 0);
+    }
+  }
+
+  private float[] probabilities(Tile tile, int firstKey, float @Nullable [] capSlopes) {
+    float[] scores = dots(tile, firstKey, heads.size(), in.k(), in.q(), 2);
+    rules.apply(tile, scores, capSlopes);
+    softmax(scores, tile.keys() * LANES, rules.unit());
     return scores;
   }
 
   /** The dot product of each key's row of one matrix with each query's row of another. */
-  private float[] dots(Floats byKey, Floats byQuery, int scratchNumber) {
-    float[] columns = Transposition.of(byQuery, firstQuery, queries, column, size, LANES, scratch);
+  private float[] dots(
+      Tile tile, int firstKey, int size, Floats byKey, Floats byQuery, int scratchNumber) {
+    float[] columns =
+        Transposition.of(
+            byQuery, tile.row(), tile.queries(), tile.head() * size, size, LANES, scratch);
+    int keys = tile.keys();
+    int keyColumn = tile.head() / heads.perKey() * size;
     float[] out = scratch.floats(scratchNumber, (keys + HeadTiles.ROWS) * LANES);
     for (int key = 0; key < keys; key += HeadTiles.ROWS) {
       int at = byKey.at(firstKey + key) + keyColumn;
@@ -97,13 +128,23 @@ final class QueryBlock {
   }
 
   /** Sums rows of x under weights [keys, LANES]: for each query over the keys, or the reverse. */
-  private void sum(boolean overKeys, float[] weights, Floats x, Floats out, boolean accumulate) {
-    int rows = overKeys ? queries : keys;
-    int depth = overKeys ? keys : queries;
+  private void sum(
+      Tile tile,
+      int firstKey,
+      boolean overKeys,
+      float[] weights,
+      int size,
+      Floats x,
+      Floats out,
+      boolean accumulate) {
+    int column = tile.head() * size;
+    int keyColumn = tile.head() / heads.perKey() * size;
+    int rows = overKeys ? tile.queries() : tile.keys();
+    int depth = overKeys ? tile.keys() : tile.queries();
     int stride = overKeys ? 1 : LANES;
     int step = overKeys ? LANES : 1;
-    int xAt = overKeys ? x.at(firstKey) + keyColumn : x.at(firstQuery) + column;
-    int outAt = overKeys ? out.at(firstQuery) + column : out.at(firstKey) + keyColumn;
+    int xAt = overKeys ? x.at(firstKey) + keyColumn : x.at(tile.row()) + column;
+    int outAt = overKeys ? out.at(tile.row()) + column : out.at(firstKey) + keyColumn;
     for (int row = 0; row < rows; row += HeadTiles.SUMMED_ROWS) {
       for (int c = 0; c < size; c += HeadTiles.COLUMNS) {
         HeadTiles.weightedSums(
@@ -126,7 +167,7 @@ final class QueryBlock {
   }
 
   private static void softmax(float[] scores, int length, float scale) {
-    FloatVector max = FloatVector.broadcast(FLOATS, Float.NEGATIVE_INFINITY);
+    FloatVector max = FloatVector.broadcast(FLOATS, -Float.MAX_VALUE); // Finite, if all are hidden.
     for (int i = 0; i < length; i += LANES) {
       FloatVector score = fromArray(FLOATS, scores, i);
       max = max.blend(score, score.compare(GT, max));
@@ -137,7 +178,7 @@ final class QueryBlock {
       power.intoArray(scores, i);
       sum = sum.add(power);
     }
-    FloatVector inverse = FloatVector.broadcast(FLOATS, 1f).div(sum);
+    FloatVector inverse = FloatVector.broadcast(FLOATS, 1f).div(sum).blend(0, sum.eq(0));
     for (int i = 0; i < length; i += LANES) {
       fromArray(FLOATS, scores, i).mul(inverse).intoArray(scores, i);
     }

@@ -6,6 +6,7 @@ import static trellis.kernels.cpu.vector.Simd.LANES;
 
 import java.util.Arrays;
 import jdk.incubator.vector.FloatVector;
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Scratch;
 import trellis.kernels.cpu.vector.Simd;
@@ -19,28 +20,42 @@ final class SingleQuery {
   /** A search's keys are seldom in the cache, so several are fetched side by side. */
   private static final int KEYS = 4;
 
+  /** So many values are summed in all heads before the next, so that memory is read in order. */
+  private static final int VALUES = 32;
+
+  /** The even and the odd lanes of two vectors. Their sum halves the lanes of each dot product. */
+  private static final FloatVector EVEN = everyOther(0), ODD = everyOther(1);
+
   private final QueryBlock.Operands in;
-  private final int size;
-  private final int width;
-  private final int headsPerKey;
-  private final float scale;
+  private final Heads heads;
+  private final ScoreRules rules;
   private final Scratch scratch;
-  private final float[] lanes = new float[KEYS * LANES];
+  private final float[] factors;
   private int[] keyAt = new int[64];
   private int[] valueAt = new int[64];
+  private int firstPosition;
   private int count;
 
-  SingleQuery(QueryBlock.Operands in, int headSize, Scratch scratch) {
+  SingleQuery(QueryBlock.Operands in, Heads heads, ScoreRules rules, Scratch scratch) {
     this.in = in;
+    this.heads = heads;
+    this.rules = rules;
     this.scratch = scratch;
-    size = headSize;
-    width = in.q().columns();
-    headsPerKey = width / in.k().columns();
-    scale = (float) (1 / Math.sqrt(headSize));
+    factors = new float[heads.count()];
   }
 
-  void forgetKeys() {
+  private static FloatVector everyOther(int first) {
+    float[] lanes = new float[LANES];
+    for (int lane = 0; lane < LANES; lane++) {
+      lanes[lane] = 2 * lane + first;
+    }
+    return fromArray(FLOATS, lanes, 0);
+  }
+
+  /** Starts again. The next keys have the positions from this one. */
+  void forgetKeys(int position) {
     count = 0;
+    firstPosition = position;
   }
 
   /** Lets later queries see a row of the keys and the values. */
@@ -53,64 +68,111 @@ final class SingleQuery {
     valueAt[count++] = in.v().at(row);
   }
 
-  /** Writes one row of the output. */
-  void attend(int row, Floats out) {
-    int padded = Simd.whole(count + LANES - 1);
-    int heads = width / size;
-    float[] scores = scratch.floats(0, heads * padded);
-    Arrays.fill(scores, 0, heads * padded, Float.NEGATIVE_INFINITY);
-    for (int key = 0; key < count; key += KEYS) {
-      score(in.q().at(row), key, Math.min(KEYS, count - key) - 1, scores, padded);
+  /**
+   * Writes the output of one row of the queries to some row of {@code out}.
+   *
+   * @param totals receives, in that same row, each head's greatest score and the sum of its weights
+   */
+  void attend(int row, int position, Floats out, int outRow, @Nullable Floats totals) {
+    if (count == 0) {
+      out.clearRows(outRow, outRow + 1);
+      return;
     }
-    for (int head = 0; head < heads; head++) {
+    int padded = Simd.whole(count + LANES - 1);
+    float[] scores = dots(row, padded);
+    for (int head = 0; head < heads.count(); head++) {
       int at = head * padded;
-      float sum = Spans.exp(scores, at, Spans.max(scores, at, padded), scores, at, padded);
-      int shift = (head - head / headsPerKey) * size;
-      int outAt = out.at(row) + shift;
-      for (int column = head * size; column < (head + 1) * size; column += 4 * LANES) {
-        int last = (head + 1) * size - column - LANES;
-        mix(scores, at, count == 0 ? 0 : 1 / sum, column - shift, last, out.data(), outAt);
+      rules.apply(head, position, firstPosition, scores, at, count);
+      Arrays.fill(scores, at + count, at + padded, Float.NEGATIVE_INFINITY);
+      Spans.affine(scores, at, rules.unit(), 0, scores, at, padded);
+      float top = Math.max(Spans.max(scores, at, padded), -Float.MAX_VALUE);
+      float sum = Spans.exp(scores, at, top, scores, at, padded);
+      factors[head] = sum == 0 ? 0 : 1 / sum;
+      if (totals != null) {
+        totals.set(outRow, 2 * head, top);
+        totals.set(outRow, 2 * head + 1, sum);
+      }
+    }
+    int size = heads.valueSize();
+    for (int first = 0; first < count; first += VALUES) {
+      for (int head = 0; head < heads.count(); head++) {
+        int column = head / heads.perKey() * size;
+        int outAt = out.at(outRow) + head * size - column;
+        for (int c = 0; c < size; c += 4 * LANES) {
+          mix(
+              scores,
+              head * padded,
+              first,
+              factors[head],
+              column + c,
+              size - c - LANES,
+              out.data(),
+              outAt);
+        }
       }
     }
   }
 
-  /** Scores some keys from the first on. Those after {@code last} repeat that one. */
-  private void score(int qAt, int first, int last, float[] scores, int stride) {
+  /** Returns [heads, padded]. */
+  private float[] dots(int row, int padded) {
+    int stride = padded / KEYS * LANES;
+    float[] dots = scratch.floats(0, heads.count() * stride);
+    for (int key = 0; key < count; key += KEYS) {
+      score(in.q().at(row), key, Math.min(KEYS, count - key) - 1, dots, stride);
+    }
+    for (; stride > padded; stride /= 2) {
+      for (int i = 0; i < heads.count() * stride; i += 2 * LANES) {
+        FloatVector first = fromArray(FLOATS, dots, i);
+        FloatVector second = fromArray(FLOATS, dots, i + LANES);
+        EVEN.selectFrom(first, second).add(ODD.selectFrom(first, second)).intoArray(dots, i / 2);
+      }
+    }
+    return dots;
+  }
+
+  /**
+   * Leaves one vector for each head, a quarter of which sums to each of the dot products with some
+   * keys. Those after {@code last} repeat that one.
+   */
+  private void score(int qAt, int first, int last, float[] dots, int stride) {
     float[] q = in.q().data();
     float[] k = in.k().data();
-    int key1 = first + Math.min(1, last);
-    int key2 = first + Math.min(2, last);
-    int key3 = first + last;
-    for (int head = 0; head < width / size; head++) {
-      int column = head / headsPerKey * size;
-      int at0 = keyAt[first] + column;
-      int at1 = keyAt[key1] + column;
-      int at2 = keyAt[key2] + column;
-      int at3 = keyAt[key3] + column;
+    int size = heads.size();
+    int at0 = keyAt[first];
+    int at1 = keyAt[first + Math.min(1, last)];
+    int at2 = keyAt[first + Math.min(2, last)];
+    int at3 = keyAt[first + last];
+    for (int head = 0; head < heads.count(); head++) {
+      int column = head / heads.perKey() * size;
       FloatVector sum0 = FloatVector.zero(FLOATS);
       FloatVector sum1 = sum0;
       FloatVector sum2 = sum0;
       FloatVector sum3 = sum0;
       for (int i = 0; i < size; i += LANES) {
         FloatVector query = fromArray(FLOATS, q, qAt + head * size + i);
-        sum0 = query.fma(fromArray(FLOATS, k, at0 + i), sum0);
-        sum1 = query.fma(fromArray(FLOATS, k, at1 + i), sum1);
-        sum2 = query.fma(fromArray(FLOATS, k, at2 + i), sum2);
-        sum3 = query.fma(fromArray(FLOATS, k, at3 + i), sum3);
+        sum0 = query.fma(fromArray(FLOATS, k, at0 + column + i), sum0);
+        sum1 = query.fma(fromArray(FLOATS, k, at1 + column + i), sum1);
+        sum2 = query.fma(fromArray(FLOATS, k, at2 + column + i), sum2);
+        sum3 = query.fma(fromArray(FLOATS, k, at3 + column + i), sum3);
       }
-      sum0.intoArray(lanes, 0);
-      sum1.intoArray(lanes, LANES);
-      sum2.intoArray(lanes, 2 * LANES);
-      sum3.intoArray(lanes, 3 * LANES);
-      for (int i = 0; i <= last; i++) {
-        scores[head * stride + first + i] = scale * Simd.sum(fromArray(FLOATS, lanes, i * LANES));
-      }
+      FloatVector low = EVEN.selectFrom(sum0, sum1).add(ODD.selectFrom(sum0, sum1));
+      FloatVector high = EVEN.selectFrom(sum2, sum3).add(ODD.selectFrom(sum2, sum3));
+      EVEN.selectFrom(low, high)
+          .add(ODD.selectFrom(low, high))
+          .intoArray(dots, head * stride + first / KEYS * LANES);
     }
   }
 
-  /** Sums four vectors of columns of the weighted values. None starts past {@code last}. */
+  /** Adds some weighted values to four vectors of columns. None starts past {@code last}. */
   private void mix(
-      float[] weights, int at, float factor, int column, int last, float[] out, int outAt) {
+      float[] weights,
+      int at,
+      int first,
+      float factor,
+      int column,
+      int last,
+      float[] out,
+      int outAt) {
     float[] v = in.v().data();
     int column1 = column + Math.min(LANES, last);
     int column2 = column + Math.min(2 * LANES, last);
@@ -119,16 +181,26 @@ final class SingleQuery {
     FloatVector sum1 = sum0;
     FloatVector sum2 = sum0;
     FloatVector sum3 = sum0;
-    for (int key = 0; key < count; key++) {
+    for (int key = first, end = Math.min(count, first + VALUES); key < end; key++) {
       FloatVector weight = FloatVector.broadcast(FLOATS, weights[at + key]);
       sum0 = weight.fma(fromArray(FLOATS, v, valueAt[key] + column), sum0);
       sum1 = weight.fma(fromArray(FLOATS, v, valueAt[key] + column1), sum1);
       sum2 = weight.fma(fromArray(FLOATS, v, valueAt[key] + column2), sum2);
       sum3 = weight.fma(fromArray(FLOATS, v, valueAt[key] + column3), sum3);
     }
-    sum0.mul(factor).intoArray(out, outAt + column);
-    sum1.mul(factor).intoArray(out, outAt + column1);
-    sum2.mul(factor).intoArray(out, outAt + column2);
-    sum3.mul(factor).intoArray(out, outAt + column3);
+    sum0 = sum0.mul(factor);
+    sum1 = sum1.mul(factor);
+    sum2 = sum2.mul(factor);
+    sum3 = sum3.mul(factor);
+    if (first > 0) {
+      sum0 = sum0.add(fromArray(FLOATS, out, outAt + column));
+      sum1 = sum1.add(fromArray(FLOATS, out, outAt + column1));
+      sum2 = sum2.add(fromArray(FLOATS, out, outAt + column2));
+      sum3 = sum3.add(fromArray(FLOATS, out, outAt + column3));
+    }
+    sum0.intoArray(out, outAt + column);
+    sum1.intoArray(out, outAt + column1);
+    sum2.intoArray(out, outAt + column2);
+    sum3.intoArray(out, outAt + column3);
   }
 }

@@ -31,7 +31,7 @@ public final class Bf16 {
     return Float.isNaN(value) ? NAN : (bits + 0x7fff + (bits >>> Short.SIZE & 1)) >>> Short.SIZE;
   }
 
-  static float widen(int bits) {
+  public static float widen(int bits) {
     return Float.intBitsToFloat(bits << Short.SIZE);
   }
 
@@ -39,22 +39,23 @@ public final class Bf16 {
   public static void write(
       float[] x, int at, int n, int length, MemorySegment to, long offset, Scratch scratch) {
     short[] halves = scratch.shorts(length);
-    round(x, at, n, halves);
+    round(x, at, n, halves, 0);
     Arrays.fill(halves, n, length, (short) 0);
     MemorySegment.copy(halves, 0, to, JAVA_SHORT, offset, length);
   }
 
-  private static void round(float[] x, int at, int n, short[] to) {
+  /** Rounds n values into an array. */
+  public static void round(float[] x, int at, int n, short[] to, int toAt) {
     int i = 0;
     for (; i < Simd.whole(n); i += LANES) {
       FloatVector values = FloatVector.fromArray(FLOATS, x, at + i);
       IntVector bits = values.blend(Float.NaN, values.eq(values).not()).reinterpretAsInts();
       IntVector rounded =
           bits.add(0x7fff).add(bits.lanewise(LSHR, Short.SIZE).and(1)).lanewise(LSHR, Short.SIZE);
-      ((ShortVector) rounded.convertShape(I2S, HALVES, 0)).intoArray(to, i);
+      ((ShortVector) rounded.convertShape(I2S, HALVES, 0)).intoArray(to, toAt + i);
     }
     for (; i < n; i++) {
-      to[i] = (short) round(x[at + i]);
+      to[toAt + i] = (short) round(x[at + i]);
     }
   }
 }

@@ -29,17 +29,20 @@ public record CpuElementwise(Context cpu) {
   }
 
   public void copy(Matrix from, Matrix to) {
-    if (from.type() == DataType.I32) {
-      Ints x = cpu.ints(from);
-      Ints y = cpu.ints(to);
-      forSpans(
-          to, (r, c, n, _) -> System.arraycopy(x.data(), x.at(r) + c, y.data(), y.at(r) + c, n));
+    if (from.type() != DataType.F32 && from.type() == to.type()) {
+      Object x = cpu.array(from);
+      Object y = cpu.array(to);
+      forSpans(to, (r, c, n, _) -> System.arraycopy(x, at(from, r) + c, y, at(to, r) + c, n));
     } else {
       Floats x = cpu.input(from);
       Floats y = cpu.output(to);
       forSpans(
           to, (r, c, n, _) -> System.arraycopy(x.data(), x.at(r) + c, y.data(), y.at(r) + c, n));
     }
+  }
+
+  private static int at(Matrix x, int row) {
+    return (int) x.offset() + row * x.stride();
   }
 
   private void forSpans(Matrix shape, SpanWork work) {

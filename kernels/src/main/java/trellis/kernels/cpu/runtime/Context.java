@@ -17,7 +17,9 @@ public record Context(Heap heap, Workers workers, Profiler profiler, Scratch sha
   }
 
   public Floats input(Matrix m) {
-    float[] data = (float[]) array(m);
+    if (!(array(m) instanceof float[] data)) {
+      throw new IllegalArgumentException("the CPU computes in F32, and cannot take " + m);
+    }
     return new Floats(data, (int) m.offset(), m.rows(), m.columns(), m.stride());
   }
 
@@ -46,7 +48,8 @@ public record Context(Heap heap, Workers workers, Profiler profiler, Scratch sha
     var _ = buffer(m).array();
   }
 
-  private Object array(Matrix m) {
+  /** The array behind a matrix of any type. */
+  public Object array(Matrix m) {
     return buffer(m).array();
   }
 }

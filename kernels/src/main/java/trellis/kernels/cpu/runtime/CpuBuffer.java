@@ -21,7 +21,9 @@ public final class CpuBuffer implements Buffer, Heap.Holding {
         switch (type) {
           case I32 -> new int[length];
           case F32 -> new float[length];
-          case BF16, FP8, FP8_WIDE ->
+          case BF16 -> new short[length]; // Only a cache of attention has these two.
+          case FP8 -> new byte[length];
+          case FP8_WIDE ->
               throw new IllegalArgumentException(
                   "the CPU computes in F32, and has no " + type + " buffers");
         };

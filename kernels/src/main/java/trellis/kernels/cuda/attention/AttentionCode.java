@@ -112,6 +112,16 @@ public final class AttentionCode {
     return !hooks.isEmpty() && has("\\bPARAMETERS\\b") && has("\\.\\s*parameter\\s*\\(");
   }
 
+  /** Whether the hooks read the tokens' data. */
+  public boolean readsData() {
+    return !hooks.isEmpty() && has("\\.\\s*of_(query|key|token)\\s*\\(");
+  }
+
+  /** Whether a kernel was written for values that may be narrower than keys. */
+  public boolean knowsValueSize() {
+    return has("\\bVALUE_SIZE\\b");
+  }
+
   boolean isRandom() {
     return hooks.contains(Hook.KEEP) || (!hooks.isEmpty() && has("\\.\\s*random\\s*\\("));
   }
@@ -188,7 +198,7 @@ public final class AttentionCode {
       }
     }
     // Conditions are declared under no name, and all stay.
-    Deque<String> wanted = new ArrayDeque<>(List.of("", "PARAMETERS"));
+    Deque<String> wanted = new ArrayDeque<>(List.of("", "PARAMETERS", "TOKEN_DATA"));
     hooks.forEach(hook -> wanted.add(hook.function()));
     Set<Declaration> kept = new HashSet<>();
     while (!wanted.isEmpty()) {

@@ -10,9 +10,9 @@ interface AttentionKernels extends Attention {
 
   void step(Step op);
 
-  default void parameterGradient(ParameterGradient op) {
-    throw ParameterGradient.withoutParameters();
-  }
+  void prefill(Prefill op);
+
+  void parameterGradient(ParameterGradient op);
 
   @Override
   default void run(Pass pass) {
@@ -20,6 +20,7 @@ interface AttentionKernels extends Attention {
       case Forward op -> forward(op);
       case Backward op -> backward(op);
       case Step op -> step(op);
+      case Prefill op -> prefill(op);
       case ParameterGradient op -> parameterGradient(op);
     }
   }

@@ -124,7 +124,8 @@ record AttentionTiling(
   }
 
   private int sharedBytes(boolean backward) {
-    int pitch = 2 * headSize + (headSize % 64 == 0 ? 0 : 16);
+    int columns = Math.ceilDiv(headSize, 16) * 16;
+    int pitch = 2 * columns + (columns % 64 == 0 ? 0 : 16);
     int sideRow = 2 * pitch + 2 * Float.BYTES;
     return teams * (tile() * (backward ? sideRow : pitch) + stages * step * sideRow);
   }

@@ -47,6 +47,9 @@ public record AttentionVariant(String name, @Nullable String code) {
           "dropout",
           "wgmma");
 
+  /** Further examples, whose hooks read tokens' data, which only a program can give them. */
+  public static final List<String> DATA_EXAMPLES = List.of("documents", "prefix-lm", "forgetting");
+
   /**
    * The SHA-256 of each text that a release shipped and that has changed since, with its example's
    * name. Runs store their code.
@@ -69,7 +72,7 @@ public record AttentionVariant(String name, @Nullable String code) {
     if (name.equals(STANDARD.name()) || LADDER.contains(name)) {
       return Optional.of(new AttentionVariant(name, null));
     }
-    return EXAMPLES.contains(name)
+    return EXAMPLES.contains(name) || DATA_EXAMPLES.contains(name)
         ? KernelSource.resource("examples/" + name + ".cu")
             .map(code -> new AttentionVariant(name, code))
         : Optional.empty();
@@ -163,15 +166,9 @@ public record AttentionVariant(String name, @Nullable String code) {
       AttentionKernels builtIn = set.hooked(gpu, fused -> fused);
       return kind() == Kind.KERNEL ? new CustomAttention(gpu, set, headSize, builtIn) : builtIn;
     }
-    return switch (name) {
-      case "standard" -> new CudaAttention(gpu, Method.BY_SHAPE, null, settings);
-      case "unfused" -> unfused(gpu);
-      case "tiled" -> new CudaAttention(gpu, Method.TILED, null, settings);
-      case "tensor-core" -> new CudaAttention(gpu, Method.TENSOR_CORE, null, settings);
-      case "short" -> new CudaAttention(gpu, Method.SHORT, null, settings);
-      case "hopper" -> new CudaAttention(gpu, Method.HOPPER, null, settings);
-      default -> throw new DeviceException("there is no built-in attention '" + name + "'");
-    };
+    return name.equals("unfused")
+        ? unfused(gpu)
+        : new CudaAttention(gpu, Method.named(name), null, settings);
   }
 
   /** The same function as library products and a softmax. */
@@ -182,6 +179,17 @@ public record AttentionVariant(String name, @Nullable String code) {
   /** The same function by the built-in kernels. */
   public Attention fused(CudaContext device) {
     return DispatchedAttention.on(device, hooked(device, fused -> fused));
+  }
+
+  /** The same function by one rung of the {@link #LADDER}, whatever the tuner would pick. */
+  public Attention onRung(CudaContext device, String rung) {
+    return rung.equals("unfused")
+        ? unfused(device)
+        : DispatchedAttention.on(
+            device,
+            hooked(
+                device,
+                fused -> new CudaAttention(device, Method.named(rung), fused.hooks(), Map.of())));
   }
 
   private AttentionKernels hooked(CudaContext gpu, Function<CudaAttention, AttentionKernels> way) {

@@ -2,12 +2,14 @@ package trellis.kernels.cuda.attention;
 
 import static trellis.kernels.cuda.attention.AttentionTiling.sentenceTile;
 
+import java.util.Arrays;
 import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
 import trellis.kernels.DeviceException;
 import trellis.kernels.Matrix;
+import trellis.kernels.Pages;
 import trellis.kernels.Sequences;
 import trellis.kernels.cuda.Grid;
 import trellis.kernels.cuda.KernelSource;
@@ -39,6 +41,13 @@ public record CudaAttention(
     SHORT,
     /** Only for BF16 on sm_90, and heads of 64 and 128. */
     HOPPER;
+
+    static Method named(String name) {
+      return Arrays.stream(values())
+          .filter(method -> name.equals(method == BY_SHAPE ? "standard" : method.rung()))
+          .findAny()
+          .orElseThrow(() -> new DeviceException("there is no built-in attention '" + name + "'"));
+    }
 
     /** Its name on the ladder. */
     String rung() {
@@ -112,7 +121,7 @@ public record CudaAttention(
         // The widest heads leave too few registers to stream 64 rows at a time.
         boolean grouped = op.in().headsPerKey() > 1;
         boolean streams = grouped || longest > 64;
-        int tile = size > 128 || (size == 128 && streams) ? Math.min(usual, 32) : usual;
+        int tile = size > 128 || (size > 112 && streams) ? Math.min(usual, 32) : usual;
         AttentionTiling tiling = sentenceTiling(size, layout, tile, tile).square();
         // One head of a group sums the shared gradients, while the others' blocks end.
         tiling = grouped ? tiling.with(Map.of("TEAMS", 1)) : tiling;
@@ -140,40 +149,53 @@ public record CudaAttention(
     AttentionTiling tiling = usual.with(settings);
     boolean ownsKeys = pass.equals("keys");
     boolean backward = op instanceof Backward;
-    Matrix routes = routes(layout, tiling.headSize(), tiling.route(ownsKeys));
+    AttentionRoutes.Found routes = routes(layout, op.in(), tiling.route(ownsKeys));
     KernelSource source =
         source("tensor_core", layout, op)
             .define("KEY_PASS", ownsKeys ? 1 : 0)
-            .define("ROUTED", routes == null ? 0 : 1);
+            .define("ROUTED", routes.kind());
     long tiles = tiles(ownsKeys ? layout.keys() : layout.queries(), tiling);
     int heads = layout.heads() / (ownsKeys ? op.in().headsPerKey() : 1);
     device
         .kernel(
             tiling.configure(device.card(), source, backward, false),
             "attention_tensor_core_" + pass)
-        .launch(tiling.grid(tiles * heads, backward), op, routes);
+        .launch(tiling.grid(tiles * heads, backward), op, routes.table());
   }
 
-  /** The steps that the hooks leave visible, or null if all are to be taken. */
-  @Nullable Matrix routes(Layout layout, int headSize, AttentionRoutes.Tile tile) {
-    if (hooks == null || !hooks.has(AttentionCode.Hook.VISIBLE)) {
-      return null;
-    }
-    return AttentionRoutes.of(device).find(source("routes", headSize, 1), layout, tile);
+  /** The steps that the masks leave to a tile. */
+  AttentionRoutes.Found routes(Layout layout, Operands in, AttentionRoutes.Tile tile) {
+    return AttentionRoutes.of(device).find(this, layout, in, tile);
+  }
+
+  @Override
+  public void prefill(Prefill op) {
+    new PagedAttention(this).exchange(op);
+    forward(op.pass());
+  }
+
+  @Override
+  public void parameterGradient(ParameterGradient op) {
+    new LearnedGradient(this).run(op);
   }
 
   @Override
   public void step(Step op) {
     int size = headSize(op.in(), op.heads());
     CudaMemory.requireVectors(op.out(), op.cache().keys(), op.cache().values());
-    int lanes = 2 * Integer.highestOneBit(size / 8 - 1);
+    Pages pages = op.cache().pages();
+    if (pages != null) {
+      new PagedAttention(this).step(op, pages);
+      return;
+    }
+    int lanes = Math.max(2, 2 * Integer.highestOneBit(size / 8 - 1));
     long unsplit = (long) op.out().rows() * op.heads() * lanes;
     int multiprocessors = device.card().multiprocessors();
     int usual = unsplit > 512L * multiprocessors ? 1 : unsplit > 128L * multiprocessors ? 4 : 8;
     int split = settings.getOrDefault("SPLIT", Math.min(usual, 128 / lanes));
     int threads = settings.getOrDefault("THREADS", 128);
     KernelSource source =
-        source("step", op.in(), op.heads())
+        source("step", AttentionMacros.of(op))
             .define("SPLIT", split)
             .define("THREADS", threads)
             .define("IN_FLIGHT", settings.getOrDefault("IN_FLIGHT", 4));
@@ -182,6 +204,11 @@ public record CudaAttention(
     device
         .kernel(source, "attention_step")
         .launch(grid, op.in(), op.cache(), op.out(), op.extras());
+  }
+
+  /** Finds the positions of a step's rows. */
+  public void positions(Pages.Positions op) {
+    new PagedAttention(this).positions(op.steps(), op.prompts(), op.out());
   }
 
   private Method choose() {
@@ -198,18 +225,12 @@ public record CudaAttention(
   }
 
   private KernelSource source(String name, Layout layout, Pass op) {
-    return source(name, op.in(), layout.heads()).define("BACKWARD", op instanceof Backward ? 1 : 0);
+    return source(name, AttentionMacros.of(layout, op.in()))
+        .define("BACKWARD", op instanceof Backward ? 1 : 0);
   }
 
-  KernelSource source(String name, Operands in, int heads) {
-    return source(name, headSize(in, heads), in.headsPerKey());
-  }
-
-  KernelSource source(String name, int headSize, int headsPerKey) {
-    KernelSource source =
-        KernelSource.builtIn("attention_" + name + ".cu")
-            .define("HEAD_SIZE", headSize)
-            .define("HEADS_PER_KEY", headsPerKey);
+  KernelSource source(String name, AttentionMacros macros) {
+    KernelSource source = macros.applyTo(KernelSource.builtIn("attention_" + name + ".cu"));
     return hooks == null ? source : hooks.applyTo(source);
   }
 

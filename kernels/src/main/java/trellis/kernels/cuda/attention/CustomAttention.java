@@ -2,21 +2,21 @@ package trellis.kernels.cuda.attention;
 
 import trellis.kernels.Buffer;
 import trellis.kernels.DataType;
+import trellis.kernels.DeviceException;
 import trellis.kernels.Matrix;
+import trellis.kernels.Scoring;
 import trellis.kernels.cuda.Grid;
 import trellis.kernels.cuda.Kernel;
 import trellis.kernels.cuda.KernelSource;
-import trellis.kernels.cuda.matmul.Stacks;
 import trellis.kernels.cuda.runtime.CudaContext;
 
 /** A user's kernel for one head size. The built-in ones do whatever it leaves out, by its hooks. */
 final class CustomAttention implements AttentionKernels {
-  /** The scratch after those of {@link HookedAttention}. */
-  private static final int OUTPUTS = -4;
-
   private final CudaContext device;
   private final AttentionKernels builtIn;
   private final KernelSource source;
+  private final String name;
+  private final boolean knowsValueSize;
   private final boolean hasBackward;
   private final boolean hasStep;
   private final boolean hasHooks;
@@ -33,6 +33,8 @@ final class CustomAttention implements AttentionKernels {
     this.headSize = headSize;
     this.builtIn = builtIn;
     AttentionCode code = variant.contents();
+    name = variant.name();
+    knowsValueSize = code.knowsValueSize();
     hasBackward = code.hasBackward();
     hasStep = code.hasStep();
     hasHooks = !code.hooks().isEmpty();
@@ -71,8 +73,7 @@ final class CustomAttention implements AttentionKernels {
 
   @Override
   public void forward(Forward op) {
-    // In search a query's place is not its position, which a forward function takes it to be.
-    if (hasHooks && op.layout().positions() != null) {
+    if (isPlacedElsewhere(op.layout())) {
       builtIn.forward(op);
     } else {
       launch("forward", op.layout(), op.layout().queries().maxLength(), op);
@@ -81,12 +82,13 @@ final class CustomAttention implements AttentionKernels {
 
   @Override
   public void backward(Backward op) {
-    if (hasBackward) {
+    if (hasBackward && !isPlacedElsewhere(op.layout())) {
       int longest = Math.max(op.layout().queries().maxLength(), op.layout().keys().maxLength());
       launch("backward", op.layout(), longest, op);
     } else {
       // The built-in pass needs its own statistics, and outputs that agree with its own weights.
-      Matrix out = Stacks.of(device).scratch(OUTPUTS, op.out().rows(), op.out().columns());
+      Matrix out =
+          AttentionScratch.OUTPUTS.activations(device, op.out().rows(), op.out().columns());
       builtIn.forward(new Forward(op.layout(), op.in(), out, op.statistics()));
       builtIn.backward(
           new Backward(
@@ -97,10 +99,21 @@ final class CustomAttention implements AttentionKernels {
   @Override
   public void step(Step op) {
     if (hasStep) {
-      kernel("step", op.in(), op.heads()).launch(grid(op.out().rows(), op.heads()), op);
+      requireKnown(op, op.heads(), op.scoring());
+      kernel("step", AttentionMacros.of(op)).launch(grid(op.out().rows(), op.heads()), op);
     } else {
       builtIn.step(op);
     }
+  }
+
+  @Override
+  public void prefill(Prefill op) {
+    builtIn.prefill(op);
+  }
+
+  /** A user's functions take a query's place in its sequence to be its position. */
+  private boolean isPlacedElsewhere(Layout layout) {
+    return layout.isShifted() || (hasHooks && layout.positions() != null);
   }
 
   @Override
@@ -115,18 +128,37 @@ final class CustomAttention implements AttentionKernels {
         takesMaps
             ? new Object[] {op, tiles, HopperAttention.Maps.of(op)}
             : new Object[] {op, tiles};
-    kernel(pass, op.in(), layout.heads()).launch(grid(Math.toIntExact(blocks), 1), arguments);
+    requireKnown(op, layout.heads(), layout.scoring());
+    kernel(pass, AttentionMacros.of(layout, op.in()))
+        .launch(grid(Math.toIntExact(blocks), 1), arguments);
   }
 
   private Grid grid(int blocksX, int blocksY) {
     return new Grid(blocksX, blocksY, settings.threads(), settings.sharedBytes());
   }
 
-  private Kernel kernel(String pass, Operands in, int heads) {
+  /** Refuses what a user's function would silently leave out. */
+  private void requireKnown(Pass op, int heads, Scoring scoring) {
+    Operands in = op.in();
     if (CudaAttention.headSize(in, heads) != headSize) {
       throw new IllegalArgumentException("this kernel was compiled for heads of " + headSize);
     }
-    return device.kernel(
-        source.define("HEADS_PER_KEY", in.headsPerKey()), "attention_custom_" + pass);
+    if (scoring.changesScores()
+        || scoring.window() > 0
+        || Extras.orNone(op.extras()).blocks() != null) {
+      throw new DeviceException(
+          ("attention '%s' is a whole kernel, which knows no window, soft cap, relative bias or"
+                  + " lists of blocks; hooks alone would combine with those")
+              .formatted(name));
+    }
+    if (in.v().columns() != in.k().columns() && !knowsValueSize) {
+      throw new DeviceException(
+          "the values are narrower than the keys, but attention '%s' never reads VALUE_SIZE"
+              .formatted(name));
+    }
+  }
+
+  private Kernel kernel(String pass, AttentionMacros macros) {
+    return device.kernel(macros.applyTo(source), "attention_custom_" + pass);
   }
 }

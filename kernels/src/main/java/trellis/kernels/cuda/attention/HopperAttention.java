@@ -7,6 +7,7 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Attention.Backward;
+import trellis.kernels.Attention.Extras;
 import trellis.kernels.Attention.Forward;
 import trellis.kernels.Attention.Layout;
 import trellis.kernels.Attention.Operands;
@@ -15,6 +16,7 @@ import trellis.kernels.DataType;
 import trellis.kernels.DeviceException;
 import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
+import trellis.kernels.VisibleBlocks;
 import trellis.kernels.cuda.Grid;
 import trellis.kernels.cuda.KernelSource;
 import trellis.kernels.cuda.attention.AttentionCode.Hook;
@@ -95,7 +97,16 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
     AttentionHooks hooks = attention.hooks();
     return runsOn(attention.device())
         && takes(headSize())
-        && (hooks == null || (HOOKS.containsAll(hooks.present()) && layout.positions() == null));
+        && in.v().columns() == in.k().columns()
+        && (hooks == null || HOOKS.containsAll(hooks.present()))
+        && (layout.positions() == null || layout.isShifted() || hooks == null);
+  }
+
+  private void requirePossible() {
+    require(attention.device(), headSize(), "hopper");
+    if (in.v().columns() != in.k().columns()) {
+      throw new DeviceException("attention 'hopper' needs values as wide as the keys");
+    }
   }
 
   /** Whether a pass runs hopper_short.cu, in which one warpgroup holds a whole sentence. */
@@ -106,7 +117,7 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
   }
 
   void forward(Forward op) {
-    require(attention.device(), headSize(), "hopper");
+    requirePossible();
     if (isShort(op)) {
       launchShort(op, List.of(in.q(), in.k(), in.v()), List.of(op.out()));
     } else {
@@ -115,7 +126,7 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
   }
 
   void backward(Backward op) {
-    require(attention.device(), headSize(), "hopper");
+    requirePossible();
     Operands d = op.gradients();
     if (isShort(op)) {
       launchShort(op, List.of(in.q(), in.k(), in.v(), op.dOut()), List.of(d.q(), d.k(), d.v()));
@@ -151,17 +162,23 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
       HopperPass pass, Pass op, List<Matrix> owned, List<Matrix> streamed, List<Matrix> written) {
     CudaContext device = attention.device();
     Map<String, Integer> macros = pass.macros(headSize(), changesScores(), attention.settings());
+    VisibleBlocks blocks = Extras.orNone(layout.extras()).blocks();
+    if (pass == HopperPass.FORWARD && blocks != null && blocks.size() % 128 != 0) {
+      // A step that spans two blocks would mostly be half hidden, and so slow to mask.
+      macros.putAll(Map.of("STEP", 64, "IN_REGISTERS", 0));
+    }
     int groups = Objects.requireNonNull(macros.get("GROUPS"));
     int step = Objects.requireNonNull(macros.get("STEP"));
     if (groups < 2 || groups > 3 || step < 32 || step % 32 != 0) {
       throw new IllegalArgumentException("GROUPS must be 2 or 3, and STEP a multiple of 32");
     }
     var tile = new AttentionRoutes.Tile(pass == HopperPass.KEYS, groups, GROUP_ROWS, step);
-    Schedule schedule = schedule(tile, owned.getFirst(), streamed.getFirst());
+    AttentionRoutes.Found routes = attention.routes(layout, in, tile);
+    Schedule schedule = schedule(tile, routes.table(), owned.getFirst(), streamed.getFirst());
     KernelSource source =
         source(pass.file)
             .define("KEY_PASS", tile.ownsKeys() ? 1 : 0)
-            .define("ROUTED", schedule.routes() == null ? 0 : 1)
+            .define("ROUTED", routes.kind())
             .define("MAX_STREAMS", Streams.MOST);
     for (Map.Entry<String, Integer> macro : macros.entrySet()) {
       source = source.define(macro.getKey(), macro.getValue());
@@ -170,12 +187,13 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
     arguments.addAll(maps(owned, groups * GROUP_ROWS));
     arguments.addAll(maps(streamed, step));
     arguments.addAll(maps(written, WARP_ROWS));
-    int blocks = Math.clamp(schedule.tickets(), 1, device.card().multiprocessors());
-    Grid grid = new Grid(blocks, 1, (groups + 1) * GROUP_THREADS, device.card().sharedBytes());
+    int resident = Math.clamp(schedule.tickets(), 1, device.card().multiprocessors());
+    Grid grid = new Grid(resident, 1, (groups + 1) * GROUP_THREADS, device.card().sharedBytes());
     device.kernel(source, pass.function).launch(grid, arguments.toArray());
   }
 
-  private Schedule schedule(AttentionRoutes.Tile tile, Matrix owned, Matrix streamed) {
+  private Schedule schedule(
+      AttentionRoutes.Tile tile, @Nullable Matrix routes, Matrix owned, Matrix streamed) {
     CudaContext device = attention.device();
     Sequences sequences = tile.ownsKeys() ? layout.keys() : layout.queries();
     int heads = owned.columns() / headSize();
@@ -186,7 +204,7 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
     double sections = 2 * streamed.bytes() / (CACHE_SHARE * device.card().cacheBytes());
     int section = layout.causal() ? Math.ceilDiv(allHeads, (int) sections + 1) : 1;
     return new Schedule(
-        attention.routes(layout, headSize(), tile),
+        routes,
         device.lanes().selected(),
         heads,
         tiles,
@@ -199,14 +217,17 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
   }
 
   private KernelSource source(String file) {
-    KernelSource source =
-        KernelSource.builtIn(file)
-            .define("HEAD_SIZE", headSize())
-            .define("HEADS_PER_KEY", in.headsPerKey());
-    return changesScores() ? Objects.requireNonNull(attention.hooks()).applyTo(source) : source;
+    KernelSource source = AttentionMacros.of(layout, in).applyTo(KernelSource.builtIn(file));
+    return hasScoreHooks() ? Objects.requireNonNull(attention.hooks()).applyTo(source) : source;
   }
 
-  private boolean changesScores() {
+  boolean changesScores() {
+    return hasScoreHooks()
+        || layout.scoring().changesScores()
+        || Extras.orNone(layout.extras()).blocks() != null;
+  }
+
+  private boolean hasScoreHooks() {
     AttentionHooks hooks = attention.hooks();
     return hooks != null && (hooks.has(Hook.SCORE) || hooks.has(Hook.VISIBLE));
   }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static trellis.kernels.cuda.attention.AttentionTiling.typicalLength;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -14,8 +15,10 @@ import trellis.kernels.Attention.Forward;
 import trellis.kernels.Attention.Layout;
 import trellis.kernels.Attention.Operands;
 import trellis.kernels.Attention.Pass;
+import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
+import trellis.kernels.VisibleBlocks;
 import trellis.kernels.cuda.attention.CudaAttention.Method;
 import trellis.kernels.cuda.tuning.Candidate;
 import trellis.kernels.cuda.tuning.Trial;
@@ -44,7 +47,7 @@ record TunedAttention(CudaAttention attention, Layout layout) implements Tunable
   public String problem(Pass op) {
     Operands in = op.in();
     AttentionHooks hooks = attention.hooks();
-    return "attention %s: %s x %s queries x %s keys, heads of %s, %s to a key%s%s%s"
+    return "attention %s: %s x %s queries x %s keys, heads of %s, %s to a key%s%s%s%s"
         .formatted(
             op instanceof Forward ? "forward" : "backward",
             roundedUp((long) layout.queries().count() * layout.heads()),
@@ -53,6 +56,7 @@ record TunedAttention(CudaAttention attention, Layout layout) implements Tunable
             in.q().columns() / layout.heads(),
             in.headsPerKey(),
             layout.causal() ? ", causal" : "",
+            AttentionMacros.of(layout, in).particulars(),
             hooks == null
                 ? ""
                 : ", hooks " + UUID.nameUUIDFromBytes(hooks.header().getBytes(UTF_8)),
@@ -80,7 +84,7 @@ record TunedAttention(CudaAttention attention, Layout layout) implements Tunable
     var hopper = new HopperAttention(attention, layout, op.in());
     if (hopper.isPossible() && length > (hopper.isShort(op) ? TINY : SHORT)) {
       all.add(candidate(Method.HOPPER, Map.of()));
-      if (length > LONG && attention.hooks() == null) {
+      if (length > LONG && attention.hooks() == null && !hopper.changesScores()) {
         HopperPass.alternatives(op.in().q().columns() / layout.heads(), op instanceof Backward)
             .forEach(settings -> all.add(candidate(Method.HOPPER, settings)));
       }
@@ -99,17 +103,18 @@ record TunedAttention(CudaAttention attention, Layout layout) implements Tunable
   @Override
   public Pass standIns(Pass op, Trial trial) {
     Operands real = op.in();
-    Extras extras = layout.extras();
-    Matrix parameters = extras == null ? null : extras.parameters();
     Matrix positions = layout.positions();
+    Sequences queries = sequences(layout.queries(), real.q(), trial);
+    boolean isSelf = layout.queries().equals(layout.keys());
     Layout madeUp =
         new Layout(
-            sequences(layout.queries(), real.q(), trial),
-            sequences(layout.keys(), real.k(), trial),
+            queries,
+            isSelf ? queries : sequences(layout.keys(), real.k(), trial),
             layout.heads(),
             layout.causal(),
             positions == null ? null : trial.indices(new int[positions.columns()]),
-            parameters == null ? null : new Extras(trial.input(parameters), null, 0));
+            extras(trial),
+            layout.scoring());
     Operands in = new Operands(trial.input(real.q()), trial.input(real.k()), trial.input(real.v()));
     if (op instanceof Forward forward) {
       return new Forward(
@@ -129,6 +134,31 @@ record TunedAttention(CudaAttention attention, Layout layout) implements Tunable
         new Operands(
             trial.output(d.q(), false), trial.output(d.k(), false), trial.output(d.v(), false)),
         trial.scratch(backward.scratch()));
+  }
+
+  private Extras extras(Trial trial) {
+    Extras real = Extras.orNone(layout.extras());
+    Matrix data = real.data() == null ? null : trial.scratch(real.data());
+    if (data != null) {
+      // Random ids would leave a document mask nothing to check or to time.
+      attention.device().run(new Elementwise.Zero(data));
+    }
+    return new Extras(
+        real.parameters() == null ? null : trial.input(real.parameters()),
+        null,
+        0,
+        real.bias() == null ? null : trial.input(real.bias()),
+        data,
+        real.blocks() == null ? null : firstBlocks(real.blocks(), trial));
+  }
+
+  /** Lists in which every query names the first blocks. */
+  private static VisibleBlocks firstBlocks(VisibleBlocks like, Trial trial) {
+    Matrix shape = like.lists();
+    int[] lists = new int[Math.toIntExact(shape.size())];
+    Arrays.setAll(lists, n -> n % like.length());
+    return new VisibleBlocks(
+        trial.indices(lists).reshape(shape.rows(), shape.columns()), like.length(), like.size());
   }
 
   /** In turn shorter and longer than the typical length, as far as the limit allows. */

@@ -28,7 +28,7 @@ record UnfusedAttention(CudaAttention fused) implements AttentionKernels {
   @Override
   public void backward(Backward op) {
     Padded pass = new Padded(op.layout(), op.in());
-    Matrix upstream = pass.pad(op.layout().queries(), op.dOut());
+    Matrix upstream = pass.pad(op.layout().queries(), op.dOut(), pass.v.columns());
     pass.stacks.multiply(pass.count, upstream, false, pass.v, true, pass.d);
     pass.softmax(true);
     pass.unpad(op.layout().keys(), pass.dots, true, upstream, op.gradients().v());
@@ -41,12 +41,22 @@ record UnfusedAttention(CudaAttention fused) implements AttentionKernels {
     fused.step(op);
   }
 
+  @Override
+  public void prefill(Prefill op) {
+    new PagedAttention(fused).exchange(op);
+    forward(op.pass());
+  }
+
+  @Override
+  public void parameterGradient(ParameterGradient op) {
+    fused.parameterGradient(op);
+  }
+
   /** Padded copies of Q, K and V, and the dot products of the first two. */
   private final class Padded {
     final Stacks stacks = Stacks.of(fused.device());
     final Layout layout;
     final int count;
-    final int headSize;
     final KernelSource source;
     final Matrix q;
     final Matrix k;
@@ -58,11 +68,11 @@ record UnfusedAttention(CudaAttention fused) implements AttentionKernels {
     Padded(Layout layout, Operands in) {
       this.layout = layout;
       count = layout.queries().count() * layout.heads();
-      headSize = CudaAttention.headSize(in, layout.heads());
-      source = fused.source("unfused", headSize, 1);
-      q = pad(layout.queries(), in.q());
-      k = pad(layout.keys(), in.k());
-      v = pad(layout.keys(), in.v());
+      int headSize = CudaAttention.headSize(in, layout.heads());
+      source = fused.source("unfused", AttentionMacros.of(layout, in));
+      q = pad(layout.queries(), in.q(), headSize);
+      k = pad(layout.keys(), in.k(), headSize);
+      v = pad(layout.keys(), in.v(), in.outputWidth() / layout.heads());
       dots = stack(layout.queries(), length(layout.keys()));
       d = stack(layout.queries(), length(layout.keys()));
       stacks.multiply(count, q, false, k, true, dots);
@@ -77,7 +87,7 @@ record UnfusedAttention(CudaAttention fused) implements AttentionKernels {
       return stacks.scratch(used++, (long) count * length(sequences), columns);
     }
 
-    Matrix pad(Sequences sequences, Matrix packed) {
+    Matrix pad(Sequences sequences, Matrix packed, int headSize) {
       Matrix padded = stack(sequences, headSize);
       kernel("pad").launch(grid(padded), sequences, layout.heads(), packed, padded);
       return padded;
@@ -86,7 +96,7 @@ record UnfusedAttention(CudaAttention fused) implements AttentionKernels {
     /** Stores a product of weights and rows. */
     void unpad(Sequences sequences, Matrix weights, boolean transpose, Matrix rows, Matrix packed) {
       CudaMemory.requireVectors(packed);
-      Matrix padded = stack(sequences, headSize);
+      Matrix padded = stack(sequences, rows.columns());
       stacks.multiply(count, weights, transpose, rows, false, padded);
       kernel("unpad").launch(grid(padded), sequences, layout.heads(), padded, packed);
     }

@@ -2,6 +2,7 @@ package trellis.kernels.cuda.rowwise;
 
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
 import trellis.kernels.cuda.Grid;
 import trellis.kernels.cuda.runtime.CudaContext;
@@ -28,6 +29,10 @@ public final class CudaElementwise {
   }
 
   public void copy(Matrix from, Matrix to) {
+    if (from.type().isFp8() && from.type() == to.type()) {
+      copy(asWords(from), asWords(to)); // Not every card can convert FP8.
+      return;
+    }
     launch("copy_from_" + ElementTypes.cType(from), to, from);
   }
 
@@ -37,6 +42,16 @@ public final class CudaElementwise {
 
   public void reluBackward(Matrix activations, Matrix gradient) {
     launch("relu_backward", gradient, activations);
+  }
+
+  private static Matrix asWords(Matrix bytes) {
+    CudaMemory.requireVectors(bytes);
+    return new Matrix(
+        bytes.buffer().as(DataType.F32),
+        bytes.offset() / 4,
+        bytes.rows(),
+        bytes.columns() / 4,
+        bytes.stride() / 4);
   }
 
   /** The first argument is the output. */
