@@ -37,9 +37,9 @@ public final class Bilingual {
   public static void forEach(
       Path file, String sourceLanguage, String targetLanguage, Consumer<Entry> action) {
     String name = file.toString();
-    var job = new Job(sourceLanguage, targetLanguage);
+    var job = new Job(sourceLanguage, targetLanguage, Document.MAX_BYTES);
     try (InputStream in = Files.newInputStream(file)) {
-      byte[] bytes = Document.bytes(in, name);
+      byte[] bytes = job.read(in, name);
       if (DocumentFormat.ofFile(name).orElseThrow() == DocumentFormat.PO) {
         PoFilter.pairs(
             Encoding.of(bytes, name, PoHeader.DECLARATION).read(job, name, bytes), action);

@@ -35,16 +35,20 @@ public final class Document {
       String sourceLanguage,
       String targetLanguage)
       throws IOException {
-    var job = new Job(sourceLanguage, targetLanguage);
-    return new Document(job, format.filter().read(job, name, bytes(in, name)));
+    return read(in, name, format, sourceLanguage, targetLanguage, MAX_BYTES);
   }
 
-  static byte[] bytes(InputStream in, String name) throws IOException {
-    byte[] bytes = in.readNBytes(MAX_BYTES);
-    if (in.read() >= 0) {
-      throw new InputException(name + ": is larger than the limit of 256 MiB");
-    }
-    return bytes;
+  /** The same with a lower limit on its size, packed or unpacked, as a server wants. */
+  public static Document read(
+      InputStream in,
+      String name,
+      DocumentFormat format,
+      String sourceLanguage,
+      String targetLanguage,
+      int maxBytes)
+      throws IOException {
+    var job = new Job(sourceLanguage, targetLanguage, Math.min(maxBytes, MAX_BYTES));
+    return new Document(job, format.filter().read(job, name, job.read(in, name)));
   }
 
   /** What needs translating, in the document's order. Equal segments are listed once. */

@@ -25,6 +25,11 @@ public enum DocumentFormat {
     this.extensions = List.of(extensions);
   }
 
+  /** Without the dot. The first is the usual one. */
+  public List<String> extensions() {
+    return extensions;
+  }
+
   /** The format that a file's extension stands for. */
   public static Optional<DocumentFormat> ofFile(String name) {
     String lower = name.toLowerCase(Locale.ROOT);

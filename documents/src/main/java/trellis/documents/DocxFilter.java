@@ -32,12 +32,13 @@ final class DocxFilter {
   private final String name;
   private final ZipFile archive;
   private final Map<String, Filter.Output> rewritten = new HashMap<>();
-  private int bytesLeft = Document.MAX_BYTES;
+  private int bytesLeft;
 
   private DocxFilter(Job job, String name, ZipFile archive) {
     this.job = job;
     this.name = name;
     this.archive = archive;
+    bytesLeft = job.maxBytes;
   }
 
   static Filter.Output read(Job job, String name, byte[] bytes) {
@@ -61,11 +62,12 @@ final class DocxFilter {
 
   private void readParts() throws IOException {
     List<ZipArchiveEntry> entries = entries();
+    if (entries.size() > MAX_PARTS) {
+      throw new InputException(name + ": has more than the limit of 20,000 parts");
+    }
     // Entries may overlap, so that a small archive would be copied to a huge one.
-    if (entries.size() > MAX_PARTS
-        || entries.stream().mapToLong(ZipArchiveEntry::getCompressedSize).sum()
-            > Document.MAX_BYTES) {
-      throw new InputException(name + ": has more than the limit of 20,000 parts or 256 MiB");
+    if (entries.stream().mapToDouble(ZipArchiveEntry::getCompressedSize).sum() > job.maxBytes) {
+      throw job.tooLarge(name + ": its parts are");
     }
     Map<String, String> types = new HashMap<>();
     if (archive.getEntry(TYPES) != null) {
@@ -99,7 +101,7 @@ final class DocxFilter {
   private Filter.Output read(ZipArchiveEntry entry, Consumer<Rewrite> findText) throws IOException {
     // The stated size bounds the read, and a false one then fails the checksum.
     if (entry.getSize() < 0 || entry.getSize() > bytesLeft) {
-      throw new InputException(name + ": its text unpacks to more than the limit of 256 MiB");
+      throw job.tooLarge(name + ": unpacked, its text is");
     }
     bytesLeft -= (int) entry.getSize();
     String part = name + ", part " + entry.getName();

@@ -1,8 +1,11 @@
 package trellis.documents;
 
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import trellis.text.InputException;
 import trellis.text.Segment;
 import trellis.text.Span;
 
@@ -10,12 +13,27 @@ import trellis.text.Span;
 final class Job {
   final Language source;
   final Language target;
+  final int maxBytes;
   private final Map<Segment, Integer> numbers = new LinkedHashMap<>();
   private List<Translated> answers = List.of();
 
-  Job(String source, String target) {
+  Job(String source, String target, int maxBytes) {
+    this.maxBytes = maxBytes;
     this.source = new Language(source);
     this.target = new Language(target);
+  }
+
+  byte[] read(InputStream in, String name) throws IOException {
+    byte[] bytes = in.readNBytes(maxBytes);
+    if (in.read() >= 0) {
+      throw tooLarge(name + ": is");
+    }
+    return bytes;
+  }
+
+  InputException tooLarge(String subject) {
+    String limit = maxBytes % (1 << 20) == 0 ? (maxBytes >> 20) + " MiB" : maxBytes + " bytes";
+    return new InputException(subject + " larger than the limit of " + limit);
   }
 
   /** Asks for a passage's translation, if it has a word to translate. */

@@ -133,10 +133,17 @@ class DocxTest {
                 + "<w:r><w:tab/></w:r>"
                 + run("OR ")
                 + field("HYPERLINK \"x\"", "HERE"),
-            "<w:docPr descr=\"A CAT\"/>" + paragraph(run("BOXED")),
-            "<w:lang w:val=\"de-DE\"/>")) {
+            "<w:docPr descr=\"A CAT\"/>" + paragraph(run("BOXED")))) {
       assertTrue(xml.contains(kept), kept + " in " + xml);
     }
+  }
+
+  @Test
+  void theSpellingCheckerIsToldTheNewLanguage() throws IOException {
+    String style = "<w:rPr><w:lang w:val=\"en-GB\"/></w:rPr>";
+    assertEquals(
+        parts(docx(paragraph(run(style.replace("en-GB", "de-DE"), "DOG")))),
+        parts(translate(DOCX, docx(paragraph(run(style, "dog"))), "de", CAPITALS)));
   }
 
   @Test
@@ -151,7 +158,8 @@ class DocxTest {
     // The last part's unpacked size, in the archive's directory.
     int size = file.length - 22 - MAIN.length() - 46 + 24;
     ByteBuffer.wrap(file).order(ByteOrder.LITTLE_ENDIAN).putInt(size, 1 << 30);
-    assertEquals("file: its text unpacks to more than the limit of 256 MiB", refusal(DOCX, file));
+    assertEquals(
+        "file: unpacked, its text is larger than the limit of 256 MiB", refusal(DOCX, file));
     ByteBuffer.wrap(file).order(ByteOrder.LITTLE_ENDIAN).putInt(size, 10);
     assertEquals(
         "file, part word/document.xml: is damaged, for its checksum is wrong", refusal(DOCX, file));

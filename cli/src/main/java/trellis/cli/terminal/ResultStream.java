@@ -10,9 +10,11 @@ final class ResultStream extends OutputStream {
   static final class ClosedPipe extends RuntimeException {}
 
   private final OutputStream out;
+  private final String name;
 
-  ResultStream(OutputStream out) {
+  ResultStream(OutputStream out, String name) {
     this.out = out;
+    this.name = name;
   }
 
   @Override
@@ -29,7 +31,7 @@ final class ResultStream extends OutputStream {
       if ("Broken pipe".equals(e.getMessage())) {
         throw new ClosedPipe();
       }
-      throw new UncheckedIOException(new IOException("standard output: " + e.getMessage(), e));
+      throw new UncheckedIOException(new IOException(name + ": " + e.getMessage(), e));
     }
   }
 }

@@ -31,10 +31,15 @@ public record Terminal(
       InputStream in, OutputStream out, OutputStream err, int columns, boolean showsResults) {
     return new Terminal(
         in,
-        new PrintWriter(new ResultStream(out), false, UTF_8),
+        strictWriter(out, "standard output"),
         new PrintWriter(err, true, UTF_8),
         columns,
         showsResults);
+  }
+
+  /** A writer of results, whose failed writes throw with the stream's name. */
+  public static PrintWriter strictWriter(OutputStream out, String name) {
+    return new PrintWriter(new ResultStream(out, name), false, UTF_8);
   }
 
   /** This process's streams. Java cannot tell if stderr is a screen, so the launcher says. */

@@ -23,9 +23,11 @@ import trellis.nmt.pipeline.ModelFolder;
 import trellis.nmt.pipeline.NeuralSystem;
 import trellis.parsing.TreeReader;
 import trellis.pipeline.TranslationSystem;
+import trellis.pipeline.documents.DocumentTranslator;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.realtext.RealText;
 import trellis.pipeline.translate.JsonRequests;
+import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.RequestReader;
 import trellis.pipeline.translate.RequestStream;
 import trellis.pipeline.translate.Requests;
@@ -42,8 +44,13 @@ import trellis.text.LineReader;
     sortOptions = false,
     abbreviateSynopsis = true,
     description =
-        "Translate each line of standard input: a typed line at once, and a file in batches.",
-    footer = {"", "Example:", "  trellis translate --model run < test.de > test.out"})
+        "Translate lines of text, a typed one at once and a file in batches, or a whole document.",
+    footer = {
+      "",
+      "Examples:",
+      "  trellis translate --model run < test.de > test.out",
+      "  trellis translate --model run --input guide.docx --output guide.en.docx"
+    })
 public final class TranslateCommand implements Runnable {
   private static final int LINES_WORTH_TIMING = 1000;
   private static final SystemFlags FLAGS =
@@ -93,13 +100,7 @@ public final class TranslateCommand implements Runnable {
 
   @Mixin TextOptions text;
 
-  @Option(
-      names = "--input-format",
-      paramLabel = "text|jsonl",
-      description =
-          "With jsonl, each line is an object with a text, and maybe an id, a context, terms, a"
-              + " template and a prefix. Default: text.")
-  Format inputFormat = Format.TEXT;
+  @Mixin FileOptions files;
 
   @Option(names = "--format", paramLabel = "text|jsonl", description = "Default: as the input.")
   @Nullable Format format;
@@ -116,6 +117,9 @@ public final class TranslateCommand implements Runnable {
   private CommandSpec spec;
 
   private final Terminal terminal;
+
+  /** Lines with an error are part of the output, so this is thrown only once that is written. */
+  private @Nullable InputException failures;
 
   TranslateCommand(Terminal terminal) {
     this.terminal = terminal;
@@ -146,13 +150,8 @@ public final class TranslateCommand implements Runnable {
         throw new InputException(flag + " and --score-reference cannot be combined");
       }
     }
+    files.check(spec.commandLine().getParseResult());
     requireNoClashWithJson();
-    var printer =
-        new TranslationPrinter(
-            terminal.out(),
-            requireNonNullElse(format, inputFormat),
-            nbest != null || references != null,
-            showTemplate);
     try (LineReader templateLines = open(templates);
         LineReader prefixLines = open(prefixes);
         LineReader referenceLines = open(references);
@@ -164,23 +163,40 @@ public final class TranslateCommand implements Runnable {
                 requireNonNullElse(nbest, 1),
                 FLAGS.given(spec),
                 workbench.resources(devices))) {
-      LineReader source = LineReader.of(terminal.in(), Terminal.INPUT_NAME);
+      LineTranslator translator =
+          RealText.around(model, text.settings(model.languages(), terminal.err()::println));
+      Format inputFormat = files.lines().orElse(null);
+      if (inputFormat == null) {
+        files.translateDocument(new DocumentTranslator(translator), terminal);
+        return;
+      }
+      LineReader source = files.openLines(terminal);
       Requests input =
           inputFormat == Format.JSONL
               ? new JsonRequests(source)
               : new RequestReader(source, templateLines, prefixLines, treeLines, referenceLines);
-      report(
-          new RequestStream(
-                  RealText.around(model, text.settings(model.languages(), terminal.err()::println)),
-                  input)
-              .run(printer::print),
-          model.searchSeconds(),
-          printer);
+      files.writeLines(
+          terminal,
+          out -> {
+            var printer =
+                new TranslationPrinter(
+                    out,
+                    requireNonNullElse(format, inputFormat),
+                    nbest != null || references != null,
+                    showTemplate);
+            report(
+                new RequestStream(translator, input).run(printer::print),
+                model.searchSeconds(),
+                printer);
+          });
+      if (failures != null) {
+        throw failures;
+      }
     }
   }
 
   private void requireNoClashWithJson() {
-    if (inputFormat != Format.JSONL) {
+    if (files.lines().orElse(null) != Format.JSONL) {
       return;
     }
     if (format == Format.TEXT) {
@@ -210,12 +226,13 @@ public final class TranslateCommand implements Runnable {
                   : "");
     }
     if (printer.failed() > 0) {
-      throw new InputException(
-          String.format(
-              Locale.ROOT,
-              "%,d of %,d lines were not translated; each has an \"error\" in the output",
-              printer.failed(),
-              totals.lines()));
+      failures =
+          new InputException(
+              String.format(
+                  Locale.ROOT,
+                  "%,d of %,d lines were not translated; each has an \"error\" in the output",
+                  printer.failed(),
+                  totals.lines()));
     }
   }
 

@@ -32,7 +32,7 @@ public record TranslationStream(
             source, templates, scoreTargets ? null : targets, null, scoreTargets ? targets : null);
     double before = translator.searchSeconds();
     var totals =
-        new RequestStream(translator.treated(), input)
+        new RequestStream(translator.lines(), input)
             .run((_, results) -> sink.accept(Translation.of(results)));
     return new Totals(totals.lines(), totals.seconds(), translator.searchSeconds() - before);
   }

@@ -125,7 +125,8 @@ public final class Translator implements AutoCloseable {
     return model.searchSeconds();
   }
 
-  LineTranslator treated() {
+  /** The same model behind the interface of all systems, as documents and servers take it. */
+  public LineTranslator lines() {
     return treated;
   }
 

@@ -1,0 +1,2 @@
+/** Takes a whole file's segments through a model. */
+package trellis.pipeline.documents;
