@@ -9,6 +9,7 @@ import picocli.CommandLine.IFactory;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
 import trellis.cli.bench.BenchCommand;
+import trellis.cli.generate.PerplexityCommand;
 import trellis.cli.options.CommandLines;
 import trellis.cli.results.CompareCommand;
 import trellis.cli.results.ReportCommand;
@@ -44,6 +45,7 @@ public final class Main {
           FetchCommand.class,
           TrainCommand.class,
           TranslateCommand.class,
+          PerplexityCommand.class,
           ExportCommand.class,
           ScoreCommand.class,
           BpeCommand.class,

@@ -6,6 +6,8 @@ import trellis.kernels.Device;
 import trellis.nmt.search.SearchSettings;
 import trellis.runs.Checksums;
 import trellis.runs.RunException;
+import trellis.text.InputException;
+import trellis.text.pretrained.PretrainedTokenizer;
 
 /**
  * A trained model, wherever it came from. Translating and fine-tuning take only this.
@@ -25,6 +27,19 @@ public record Checkpoint(
     @Nullable Retrieval retrieval) {
   public boolean takesTemplates() {
     return predictor != null || retrieval != null;
+  }
+
+  /** The tokeniser of a language model. Any other model is refused. */
+  public PretrainedTokenizer languageModelTokenizer() {
+    return codec
+        .vocabulary()
+        .imported()
+        .filter(_ -> spec.shape().isLanguageModel())
+        .orElseThrow(
+            () ->
+                new InputException(
+                    origin + " has an encoder, so it is no language model: use translate"))
+        .tokenizer();
   }
 
   /** Equal for models whose ids mean the same. */

@@ -13,7 +13,19 @@ import trellis.nmt.shape.StackShape;
 /** The families that Trellis runs. */
 public final class Families {
   private static final List<Family> ALL =
-      List.of(new Marian(), new Pegasus(), new M2m100(), new Bart());
+      List.of(
+          new Marian(),
+          new Pegasus(),
+          new M2m100(),
+          new Bart(),
+          new T5(),
+          new Llama(),
+          new Mistral(),
+          new Qwen2(),
+          new Qwen3(),
+          new Gemma2(),
+          new Gemma3(),
+          new Hunyuan());
 
   private Families() {}
 
@@ -38,7 +50,9 @@ public final class Families {
   /** The part of a config.json that describes the model of text, without any vision tower. */
   public static Config textOf(Config config) {
     config.refuse("quantization_config");
-    return config;
+    return config.text("model_type", "").equals(Gemma3.WITH_VISION)
+        ? Gemma3.textOf(config)
+        : config;
   }
 
   /** The model that a config.json describes, if the kernels can run it. */

@@ -23,6 +23,7 @@ import trellis.nmt.checkpoint.OutputRules;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.checkpoint.Weights;
 import trellis.nmt.families.Config;
+import trellis.nmt.families.FairseqFamily;
 import trellis.nmt.families.Families;
 import trellis.nmt.families.Family;
 import trellis.nmt.search.SearchSettings;
@@ -68,7 +69,7 @@ public final class HuggingFaceFolder {
       var tokenizer = PretrainedTokenizer.of(TokenizerFiles.in(folder));
       vocabulary =
           Vocabulary.of(
-              renumbered
+              renumbered && family instanceof FairseqFamily
                   ? ImportedPieces.inTrellisOrder(tokenizer, rows)
                   : ImportedPieces.of(tokenizer, rows));
     }

@@ -23,7 +23,8 @@ final class CrossAttention {
     this.shape = parts.model();
     this.query = parts.intoHeads(scope.child("q"), parts.attention().queryWidth());
     this.out = parts.outOfHeads(scope.child("out"));
-    this.attention = new AttentionHeads(scope, kernels, parts.attention().heads());
+    this.attention =
+        new AttentionHeads(scope, kernels, parts.attention().heads(), parts.scoring(), null);
     this.queryNorm = parts.headNorm(scope.child("q_norm"));
     this.layer = layer;
   }

@@ -14,6 +14,7 @@ import trellis.engine.layers.LayerNorm;
 import trellis.engine.layers.Linear;
 import trellis.engine.layers.Norm;
 import trellis.engine.layers.RmsNorm;
+import trellis.kernels.Scoring;
 import trellis.nmt.shape.AttentionShape;
 import trellis.nmt.shape.ModelShape;
 import trellis.nmt.shape.StackShape;
@@ -40,6 +41,14 @@ record Parts(ModelShape model, StackShape stack) {
     return attention().headNorm() == AttentionShape.HeadNorm.NONE
         ? UnaryOperator.identity()
         : new RmsNorm(scope, attention().headSize(), stack.norm().epsilon())::applyPerHead;
+  }
+
+  /** What all of the stack's attention does to its scores. */
+  Scoring scoring() {
+    AttentionShape attention = attention();
+    Scoring scoring = Scoring.PLAIN;
+    scoring = attention.hasUsualScale() ? scoring : scoring.withScale((float) attention.scale());
+    return attention.softCap() == 0 ? scoring : scoring.withSoftCap(attention.softCap());
   }
 
   /** Projections to queries, keys or values, merged. They start small, which trains better. */

@@ -4,11 +4,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import trellis.engine.Initializer;
+import trellis.engine.Parameter;
 import trellis.engine.ParameterScope;
 import trellis.engine.layers.AttentionHeads;
 import trellis.engine.layers.Rotary;
 import trellis.kernels.Attention;
 import trellis.kernels.Device;
+import trellis.kernels.Scoring;
+import trellis.nmt.shape.AttentionShape;
 import trellis.nmt.shape.ModelShape;
 import trellis.nmt.shape.PositionSpec;
 
@@ -20,6 +24,8 @@ final class Positions implements AutoCloseable {
   /** By their frequencies. A model has at most two. */
   private final Map<List<Double>, Rotary> rotaries = new HashMap<>();
 
+  private final @Nullable Parameter bias;
+
   Positions(Device device, ParameterScope scope, Parts parts, boolean causal) {
     this.parts = parts;
     this.causal = causal;
@@ -29,6 +35,14 @@ final class Positions implements AutoCloseable {
         rotaries.computeIfAbsent(angles, _ -> new Rotary(device, angles, reserved));
       }
     }
+    bias =
+        parts.stack().positions() instanceof PositionSpec.Relative relative
+            ? scope.declareF32(
+                "relative_bias",
+                parts.attention().heads(),
+                relative.buckets(),
+                Initializer.constant(0))
+            : null;
   }
 
   /** What turns a layer's queries and keys; null if nothing does. */
@@ -43,7 +57,15 @@ final class Positions implements AutoCloseable {
 
   /** A layer's self-attention, with its window and its bias. */
   AttentionHeads heads(ParameterScope scope, Attention kernels, int layer) {
-    return new AttentionHeads(scope, kernels, parts.attention().heads());
+    AttentionShape attention = parts.attention();
+    Scoring scoring = parts.scoring();
+    if (attention.window().covers(layer)) {
+      scoring = scoring.withWindow(attention.window().size());
+    }
+    if (parts.stack().positions() instanceof PositionSpec.Relative(int buckets, int maxDistance)) {
+      scoring = scoring.withBuckets(new Scoring.Buckets(buckets, maxDistance, !causal));
+    }
+    return new AttentionHeads(scope, kernels, attention.heads(), scoring, bias);
   }
 
   boolean causal() {

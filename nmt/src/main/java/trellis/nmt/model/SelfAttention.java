@@ -43,6 +43,9 @@ final class SelfAttention {
         qkv.apply(x).splitWidths(shape.queryWidth(), shape.keyWidth(), shape.keyWidth());
     Tensor q = placed(all.get(0), queryNorm, tokens);
     Tensor k = placed(all.get(1), keyNorm, tokens);
+    if (from.chunk() != null) {
+      return out.branch(heads.prefill(from.chunk(), layer, q, k, all.get(2)));
+    }
     if (!from.caches().isEmpty()) {
       return out.branch(heads.step(from.caches().get(layer), q, k, all.get(2)));
     }

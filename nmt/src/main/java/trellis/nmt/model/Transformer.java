@@ -8,6 +8,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.HostTensor;
 import trellis.engine.Operations;
+import trellis.engine.PagedCache;
 import trellis.engine.ParameterGroup;
 import trellis.engine.ParameterScope;
 import trellis.engine.Parameters;
@@ -120,7 +121,7 @@ public final class Transformer implements AutoCloseable {
                 tape.concurrently(() -> templateEncoder().apply(tape, template)),
                 template.sentences());
     Memory sourceMemory = new Memory(sourceEncoder().apply(tape, source), source.sentences());
-    return new Decoding(target, sourceMemory, templateMemory, List.of(), gateObserver);
+    return new Decoding(target, sourceMemory, templateMemory, List.of(), null, gateObserver);
   }
 
   /** The decoder's last states [target rows, width], for the {@link #output} layer. */
@@ -152,6 +153,12 @@ public final class Transformer implements AutoCloseable {
   /** Makes room for the decoder's sequences to be this long. Call it before capturing work. */
   public void reserve(int length) {
     decoder.reserve(length);
+  }
+
+  /** What the decoder remembers of each token. */
+  public PagedCache.Shape cacheShape() {
+    int width = shape.decoder().attention().keyWidth();
+    return new PagedCache.Shape(shape.decoder().layers(), width, width, device().precision());
   }
 
   /** Equations 5 and 6, with smoothing. */

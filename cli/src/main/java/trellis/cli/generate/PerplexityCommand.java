@@ -1,0 +1,124 @@
+package trellis.cli.generate;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.nio.file.Path;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import trellis.cli.options.DeviceOptions;
+import trellis.cli.terminal.Terminal;
+import trellis.kernels.Device;
+import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.LanguageChoice;
+import trellis.nmt.generation.Perplexity;
+import trellis.nmt.model.Transformer;
+import trellis.nmt.pipeline.ModelFolder;
+import trellis.pipeline.translate.TranslationPrinter;
+import trellis.text.LineReader;
+import trellis.text.pretrained.PretrainedTokenizer;
+
+/** {@code trellis perplexity}. */
+@Command(
+    name = "perplexity",
+    sortOptions = false,
+    abbreviateSynopsis = true,
+    description = "Measure how well a language model predicts standard input, taken as one text.",
+    footer = {"", "Example:", "  trellis perplexity --model smollm2 --context 1024 < book.txt"})
+public final class PerplexityCommand implements Runnable {
+  private static final int USUAL_CONTEXT = 2048;
+  private static final int MAX_CHARACTERS = 64 << 20;
+
+  @Option(
+      names = "--model",
+      required = true,
+      paramLabel = "RUN|MODEL",
+      description = "A language model.")
+  Path folder;
+
+  @Option(
+      names = "--context",
+      paramLabel = "N",
+      description =
+          "The text is cut into windows of N tokens. Default: 2,048, or the model's own context if"
+              + " that is shorter.")
+  @Nullable Integer context;
+
+  @Option(
+      names = "--format",
+      paramLabel = "text|jsonl",
+      description =
+          "With jsonl, one object that also has the loss at each position. Default: text.")
+  TranslationPrinter.Format format = TranslationPrinter.Format.TEXT;
+
+  @Mixin DeviceOptions devices;
+
+  private final Terminal terminal;
+
+  PerplexityCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public void run() {
+    Checkpoint checkpoint = new ModelFolder(folder).open(LanguageChoice.NONE);
+    PretrainedTokenizer tokenizer = checkpoint.languageModelTokenizer();
+    int[] text = tokenizer.encode(readText());
+    int window =
+        context != null
+            ? context
+            : Math.min(USUAL_CONTEXT, checkpoint.spec().shape().maxPositions());
+    try (Device device = devices.open(terminal);
+        Transformer model =
+            checkpoint
+                .modelsOn(device, /* trustCode= */ false)
+                .load(checkpoint.weights(), /* templates= */ false)) {
+      print(Perplexity.of(model, tokenizer.before(), text, window), window);
+    }
+  }
+
+  /** Its lines, each ended by a line feed however it was saved. */
+  private String readText() {
+    var text = new StringBuilder();
+    LineReader lines = LineReader.of(terminal.in(), Terminal.INPUT_NAME);
+    for (String line = lines.next(); line != null; line = lines.next()) {
+      if (text.append(line).append('\n').length() > MAX_CHARACTERS) {
+        throw lines.error("the text may have at most 64 million characters");
+      }
+    }
+    return text.toString();
+  }
+
+  private void print(Perplexity result, int window) {
+    if (format == TranslationPrinter.Format.TEXT) {
+      terminal
+          .out()
+          .format(
+              Locale.ROOT,
+              "Perplexity %.4f: a loss of %.5f nats on %,d tokens, in windows of %,d\n",
+              result.value(),
+              result.loss(),
+              result.tokens(),
+              window);
+      return;
+    }
+    ObjectNode object =
+        JsonNodeFactory.instance
+            .objectNode()
+            .put("perplexity", result.value())
+            .put("loss", result.loss())
+            .put("tokens", result.tokens())
+            .put("context", window);
+    ArrayNode byPosition = object.putArray("loss_by_position");
+    for (int position = 0; position < result.counts().length; position++) {
+      byPosition.add(
+          result.counts()[position] == 0
+              ? null
+              : (Float) (float) result.loss(position, position + 1));
+    }
+    terminal.out().append(object.toString()).append('\n');
+  }
+}

@@ -1,0 +1,2 @@
+/** The commands for language models. */
+package trellis.cli.generate;
