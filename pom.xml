@@ -18,6 +18,7 @@
     <module>nmt</module>
     <module>smt</module>
     <module>report</module>
+    <module>server</module>
     <module>bench</module>
     <module>cli</module>
     <module>src-test</module>
@@ -91,6 +92,11 @@
       <dependency>
         <groupId>trellis</groupId>
         <artifactId>trellis-pipeline</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>trellis</groupId>
+        <artifactId>trellis-server</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -284,6 +290,24 @@
         <groupId>org.languagetool</groupId>
         <artifactId>languagetool-core</artifactId>
         <version>6.8</version>
+        <scope>runtime</scope>
+        <exclusions>
+          <exclusion>
+            <groupId>*</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
+      <dependency>
+        <groupId>io.netty</groupId>
+        <artifactId>netty-codec-http</artifactId>
+        <version>4.2.22.Final</version>
+      </dependency>
+      <dependency>
+        <!-- Only for its counts of letters in each language. None of its code runs. -->
+        <groupId>com.optimaize.languagedetector</groupId>
+        <artifactId>language-detector</artifactId>
+        <version>0.6</version>
         <scope>runtime</scope>
         <exclusions>
           <exclusion>

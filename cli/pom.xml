@@ -23,6 +23,10 @@
     </dependency>
     <dependency>
       <groupId>trellis</groupId>
+      <artifactId>trellis-server</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>trellis</groupId>
       <artifactId>trellis-smt</artifactId>
     </dependency>
     <dependency>

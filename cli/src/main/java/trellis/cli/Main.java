@@ -13,6 +13,7 @@ import trellis.cli.generate.PerplexityCommand;
 import trellis.cli.options.CommandLines;
 import trellis.cli.results.CompareCommand;
 import trellis.cli.results.ReportCommand;
+import trellis.cli.serve.ServeCommand;
 import trellis.cli.setup.CompletionCommand;
 import trellis.cli.setup.DoctorCommand;
 import trellis.cli.setup.FetchCommand;
@@ -46,6 +47,7 @@ public final class Main {
           TrainCommand.class,
           TranslateCommand.class,
           PerplexityCommand.class,
+          ServeCommand.class,
           ExportCommand.class,
           ScoreCommand.class,
           BpeCommand.class,

@@ -48,6 +48,7 @@ class ArchitectureTest {
     "nmt, kernels engine parsing pipeline runs text",
     "smt, engine parsing pipeline runs text",
     "report, parsing pipeline runs text",
+    "server, documents kernels nmt pipeline text",
     "bench, kernels engine text parsing runs pipeline nmt smt report",
   })
   void aModuleImportsOnlyThoseBelowIt(String module, String imports) {
@@ -85,6 +86,7 @@ class ArchitectureTest {
     "trellis.kernels.cuda.foreign, trellis.kernels.cuda..",
     "trellis.kernels.checks, trellis.kernels..",
     "org.openjdk.jmh.., trellis.bench..",
+    "io.netty.., trellis.server.http",
     "picocli.., trellis.cli..",
   })
   void aLibraryIsNamedInOnePlace(String library, String place) {

@@ -2,8 +2,10 @@ package trellis.cli.options;
 
 import static java.util.stream.Collectors.joining;
 
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import trellis.nmt.pipeline.ModelFolder;
 import trellis.nmt.pipeline.NeuralSystem;
 import trellis.pipeline.TranslationSystem;
 import trellis.runs.RunException;
@@ -28,6 +30,13 @@ public final class Systems {
         .orElseThrow(
             () ->
                 new InputException("there is no system \"" + name + "\": use " + list(ALL, "or")));
+  }
+
+  /** The system that opens a run, an exported model or a Hugging Face one. */
+  public static TranslationSystem ofModel(Path model) {
+    return new ModelFolder(model).isHuggingFace()
+        ? NeuralSystem.TRANSFORMER
+        : of(RunFolder.openReadOnly(model));
   }
 
   /** The system of a run, or of an exported model. */

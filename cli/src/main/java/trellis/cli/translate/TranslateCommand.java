@@ -19,8 +19,6 @@ import trellis.cli.options.TextOptions;
 import trellis.cli.options.Workbench;
 import trellis.cli.terminal.Terminal;
 import trellis.kernels.WeightType;
-import trellis.nmt.pipeline.ModelFolder;
-import trellis.nmt.pipeline.NeuralSystem;
 import trellis.parsing.TreeReader;
 import trellis.pipeline.TranslationSystem;
 import trellis.pipeline.documents.DocumentTranslator;
@@ -34,7 +32,6 @@ import trellis.pipeline.translate.Requests;
 import trellis.pipeline.translate.TranslationPrinter;
 import trellis.pipeline.translate.TranslationPrinter.Format;
 import trellis.pipeline.translate.TranslationRequest.Part;
-import trellis.runs.RunFolder;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 
@@ -137,10 +134,7 @@ public final class TranslateCommand implements Runnable {
 
   @Override
   public void run() {
-    TranslationSystem system =
-        new ModelFolder(models.getFirst()).isHuggingFace()
-            ? NeuralSystem.TRANSFORMER
-            : Systems.of(RunFolder.openReadOnly(models.getFirst()));
+    TranslationSystem system = Systems.ofModel(models.getFirst());
     FLAGS.requireEffect(spec, system);
     if (devices.choice().precision() == WeightType.FP8) {
       throw new InputException("--precision fp8 is for training: translate in bf16, f32 or int8");

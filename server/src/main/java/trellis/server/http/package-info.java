@@ -1,0 +1,2 @@
+/** HTTP with limits: connections, bodies and deadlines. It knows nothing of translation. */
+package trellis.server.http;

@@ -1,0 +1,2 @@
+/** Serves models to other programs and to a browser. */
+package trellis.server;
