@@ -57,7 +57,9 @@ public final class AdamW implements AutoCloseable {
               group.gradients(),
               group.zeros(DataType.F32),
               group.zeros(DataType.F32),
-              counters.columns(HEALTH_COLUMNS + states.size(), 1)));
+              counters.columns(HEALTH_COLUMNS + states.size(), 1),
+              group.rateScale(),
+              group.decayScale()));
     }
   }
 

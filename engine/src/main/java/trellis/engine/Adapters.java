@@ -19,22 +19,43 @@ public record Adapters(ParameterGroup group, int rank, float alpha) {
   }
 
   /** A layer's weights with its adapter added in, for a model that needs none. */
-  public static HostTensor merge(TensorSource weights, HostTensor a, HostTensor b, float alpha) {
-    int rank = a.rows();
-    int n = weights.columns();
-    if (a.columns() != n || b.rows() != weights.rows() || b.columns() != rank) {
+  public static TensorSource merged(TensorSource weights, HostTensor a, HostTensor b, float alpha) {
+    if (a.columns() != weights.columns() || b.rows() != weights.rows() || b.columns() != a.rows()) {
       throw new IllegalArgumentException("this adapter does not fit these weights");
     }
-    HostTensor merged = HostTensor.of(weights);
-    float[] values = merged.values();
-    for (int row = 0; row < weights.rows(); row++) {
-      for (int r = 0; r < rank; r++) {
-        float factor = alpha / rank * b.values()[row * rank + r];
-        for (int column = 0; column < n; column++) {
-          values[row * n + column] += factor * a.values()[r * n + column];
+    return new Merged(weights, a, b, alpha / a.rows());
+  }
+
+  /** It is computed as it is read, so that a large model is never in the heap. */
+  private record Merged(TensorSource weights, HostTensor a, HostTensor b, float scale)
+      implements TensorSource {
+    @Override
+    public int rows() {
+      return weights.rows();
+    }
+
+    @Override
+    public int columns() {
+      return weights.columns();
+    }
+
+    @Override
+    public void read(int first, int count, float[] into) {
+      weights.read(first, count, into);
+      int rank = a.rows();
+      int width = columns();
+      float[] down = a.values();
+      for (int done = 0, length; done < count; done += length) {
+        int row = (first + done) / width;
+        int column = (first + done) % width;
+        length = Math.min(width - column, count - done);
+        for (int r = 0; r < rank; r++) {
+          float factor = scale * b.values()[row * rank + r];
+          for (int i = 0, from = r * width + column; i < length; i++) {
+            into[done + i] += factor * down[from + i];
+          }
         }
       }
     }
-    return merged;
   }
 }

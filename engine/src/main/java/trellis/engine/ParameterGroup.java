@@ -25,6 +25,8 @@ public final class ParameterGroup {
   private boolean hasValues;
   private boolean dryRun;
   private long length;
+  private float rateScale = 1;
+  private float decayScale = 1;
   private @Nullable Matrix weights;
   private @Nullable Matrix working;
   private @Nullable Matrix gradients;
@@ -44,9 +46,29 @@ public final class ParameterGroup {
     return Collections.unmodifiableList(parameters);
   }
 
+  /**
+   * Multiplies the rate and the weight decay of optimisers that are made afterwards. Returns this.
+   */
+  public ParameterGroup scaled(float rate, float decay) {
+    if (!(rate >= 0 && decay >= 0 && Float.isFinite(rate + decay))) {
+      throw new IllegalArgumentException("a group's scales must be finite, and not negative");
+    }
+    rateScale = rate;
+    decayScale = decay;
+    return this;
+  }
+
+  float rateScale() {
+    return rateScale;
+  }
+
+  float decayScale() {
+    return decayScale;
+  }
+
   /** Where layers declare this group's parameters. */
   public ParameterScope scope() {
-    return new ParameterScope(this, "", null);
+    return new ParameterScope(this, "", null, null);
   }
 
   Parameter declare(

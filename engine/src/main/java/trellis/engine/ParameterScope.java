@@ -7,23 +7,33 @@ import org.jspecify.annotations.Nullable;
  *
  * @param adapters what each linear layer that is declared here or below gets; null for none
  */
-public record ParameterScope(ParameterGroup group, String prefix, @Nullable Adapters adapters) {
+public record ParameterScope(
+    ParameterGroup group,
+    String prefix,
+    @Nullable Adapters adapters,
+    @Nullable ParameterGroup vectors) {
   public ParameterScope child(String name) {
-    return new ParameterScope(group, prefix + name + ".", adapters);
+    return new ParameterScope(group, prefix + name + ".", adapters, vectors);
   }
 
   /** The same place, within another group. */
   public ParameterScope within(ParameterGroup other) {
-    return new ParameterScope(other, prefix, adapters);
+    return new ParameterScope(other, prefix, adapters, null);
   }
 
   /** The same place, where linear layers get adapters or, given null, none. */
   public ParameterScope withAdapters(@Nullable Adapters others) {
-    return new ParameterScope(group, prefix, others);
+    return new ParameterScope(group, prefix, others, vectors);
+  }
+
+  /** The same place, but gains, biases and other vectors below it belong to another group. */
+  public ParameterScope withVectorsIn(ParameterGroup other) {
+    return new ParameterScope(group, prefix, adapters, other);
   }
 
   public Parameter declare(String name, int rows, int columns, Initializer initializer) {
-    return group.declare(prefix + name, rows, columns, initializer, Parameter.Use.ANY);
+    return (rows == 1 && vectors != null ? vectors : group)
+        .declare(prefix + name, rows, columns, initializer, Parameter.Use.ANY);
   }
 
   /** Declares a matrix whose {@link Parameter#master} is read, and so is kept when it is frozen. */

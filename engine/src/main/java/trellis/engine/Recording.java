@@ -53,6 +53,14 @@ final class Recording {
         .orElse(0);
   }
 
+  /** Removes the operations from {@code first} on, and returns them. */
+  List<Node> removeFrom(int first) {
+    List<Node> last = nodes.subList(first, nodes.size());
+    List<Node> removed = List.copyOf(last);
+    last.clear();
+    return removed;
+  }
+
   /** Removes them all, and returns the last first. */
   List<Node> drain() {
     List.copyOf(unusedBranches.keySet()).forEach(this::used);

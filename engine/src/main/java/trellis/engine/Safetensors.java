@@ -27,8 +27,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import trellis.kernels.TensorSource;
 
-/** Vectors and matrices in the safetensors format: it reads F32, F16 and BF16, and writes F32. */
+/** Vectors and matrices in the safetensors format: it reads F32, F16 and BF16. */
 public final class Safetensors {
   private static final int MAX_HEADER_BYTES = 16 << 20;
   private static final int CHUNK_FLOATS = 1 << 18;
@@ -77,7 +78,8 @@ public final class Safetensors {
   private Safetensors() {}
 
   /** Writes the tensors in the map's order. One of a single row is stored as a vector. */
-  public static void write(Path file, Map<String, HostTensor> tensors) throws IOException {
+  public static void write(Path file, Map<String, ? extends TensorSource> tensors)
+      throws IOException {
     write(file, tensors, Set.of(), Map.of());
   }
 
@@ -88,9 +90,44 @@ public final class Safetensors {
    */
   public static void write(
       Path file,
-      Map<String, HostTensor> tensors,
+      Map<String, ? extends TensorSource> tensors,
       Set<String> matrices,
       Map<String, String> metadata)
+      throws IOException {
+    write(file, tensors, matrices, metadata, Set.of());
+  }
+
+  /** Like {@link #write}, but stores as BF16 each tensor that loses nothing by it. */
+  public static void writeCompactly(Path file, Map<String, ? extends TensorSource> tensors)
+      throws IOException {
+    Set<String> halved =
+        tensors.entrySet().stream()
+            .filter(entry -> isBf16(entry.getValue()))
+            .map(Map.Entry::getKey)
+            .collect(Collectors.toSet());
+    write(file, tensors, Set.of(), Map.of(), halved);
+  }
+
+  private static boolean isBf16(TensorSource tensor) {
+    int size = tensor.rows() * tensor.columns();
+    float[] chunk = new float[Math.min(size, CHUNK_FLOATS)];
+    int bits = 0;
+    for (int first = 0, count; first < size && (short) bits == 0; first += count) {
+      count = Math.min(chunk.length, size - first);
+      tensor.read(first, count, chunk);
+      for (int i = 0; i < count; i++) {
+        bits |= Float.floatToRawIntBits(chunk[i]);
+      }
+    }
+    return (short) bits == 0;
+  }
+
+  private static void write(
+      Path file,
+      Map<String, ? extends TensorSource> tensors,
+      Set<String> matrices,
+      Map<String, String> metadata,
+      Set<String> halved)
       throws IOException {
     if (tensors.containsKey(METADATA)) {
       throw new IllegalArgumentException("safetensors reserves the name " + METADATA);
@@ -101,13 +138,15 @@ public final class Safetensors {
     }
     long offset = 0;
     for (var entry : tensors.entrySet()) {
-      HostTensor tensor = entry.getValue();
-      ObjectNode described = header.putObject(entry.getKey()).put("dtype", "F32");
+      TensorSource tensor = entry.getValue();
+      boolean half = halved.contains(entry.getKey());
+      ObjectNode described = header.putObject(entry.getKey()).put("dtype", half ? "BF16" : "F32");
       var shape = described.putArray("shape");
       boolean vector = tensor.rows() == 1 && !matrices.contains(entry.getKey());
       (vector ? shape : shape.add(tensor.rows())).add(tensor.columns());
-      described.putArray("data_offsets").add(offset).add(offset + 4L * tensor.values().length);
-      offset += 4L * tensor.values().length;
+      long end = offset + (half ? 2L : 4L) * tensor.rows() * tensor.columns();
+      described.putArray("data_offsets").add(offset).add(end);
+      offset = end;
     }
     byte[] text = JSON.writeValueAsBytes(header);
     byte[] padded = Arrays.copyOf(text, Math.ceilDiv(text.length, 8) * 8);
@@ -121,11 +160,22 @@ public final class Safetensors {
               .flip(),
           out);
       ByteBuffer chunk = ByteBuffer.allocateDirect(4 * CHUNK_FLOATS).order(LITTLE_ENDIAN);
-      for (HostTensor tensor : tensors.values()) {
-        for (long first = 0; first < tensor.values().length; first += CHUNK_FLOATS) {
-          int count = (int) Math.min(CHUNK_FLOATS, tensor.values().length - first);
-          chunk.clear().asFloatBuffer().put(tensor.values(), (int) first, count);
-          drain(chunk.limit(4 * count), out);
+      float[] values = new float[CHUNK_FLOATS];
+      for (var entry : tensors.entrySet()) {
+        int size = entry.getValue().rows() * entry.getValue().columns();
+        for (int first = 0, count; first < size; first += count) {
+          count = Math.min(CHUNK_FLOATS, size - first);
+          entry.getValue().read(first, count, values);
+          chunk.clear();
+          if (halved.contains(entry.getKey())) {
+            for (int i = 0; i < count; i++) {
+              chunk.putShort((short) (Float.floatToRawIntBits(values[i]) >>> 16));
+            }
+            drain(chunk.flip(), out);
+          } else {
+            chunk.asFloatBuffer().put(values, 0, count);
+            drain(chunk.limit(4 * count), out);
+          }
         }
       }
     }

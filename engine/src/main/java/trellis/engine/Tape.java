@@ -192,6 +192,40 @@ public final class Tape implements AutoCloseable {
     return result;
   }
 
+  /**
+   * Like {@link #scoped}, but keeps nothing for the backward pass except the inputs. That pass runs
+   * the work again, with the same dropout, so it trades time for memory and changes no bit.
+   *
+   * @param inputs all the tensors that the work reads and did not make
+   */
+  public <T> T recomputed(List<Tensor> inputs, Supplier<T> work, Function<T, List<Tensor>> kept) {
+    List<Matrix> saved = inputs.stream().map(input -> input.root().value()).toList();
+    int firstNode = recording.size();
+    int firstSite = dropoutSites;
+    T result = scoped(work, kept);
+    recording.removeFrom(firstNode).forEach(node -> node.saved().forEach(this::giveBack));
+    List<Tensor> outputs = kept.apply(result).stream().distinct().toList();
+    record(
+        outputs,
+        saved,
+        () -> {
+          inputs.forEach(Tensor::reopen);
+          dropoutSites = firstSite;
+          scoped(
+              () -> {
+                List<Tensor> again = kept.apply(scoped(work, kept)).stream().distinct().toList();
+                for (int i = 0; i < again.size(); i++) {
+                  Tensor output = outputs.get(i);
+                  if (output.hasGradient()) {
+                    again.get(i).addGradient((to, adds) -> copy(output.gradient(), to, adds));
+                  }
+                }
+              });
+          recording.drain().forEach(this::differentiate);
+        });
+    return result;
+  }
+
   /** Runs work that leaves no tensor behind. */
   public void scoped(Runnable work) {
     scoped(
@@ -315,13 +349,7 @@ public final class Tape implements AutoCloseable {
         queue.flush(lanes.current());
         wasConcurrent = node.concurrent();
       }
-      lanes.select(node.lane());
-      device().section(node.section());
-      if (node.outputs().stream().anyMatch(Tensor::hasGradient)) {
-        scoped(node.backward());
-      }
-      node.saved().forEach(this::giveBack);
-      node.outputs().forEach(Tensor::releaseGradient);
+      differentiate(node);
       if (workspace.lentBytes() > forwardPeak) {
         // Only the first layer or so: running ahead of side work here would raise the peak.
         sideWork.retire(lanes.current(), 0);
@@ -330,6 +358,16 @@ public final class Tape implements AutoCloseable {
     queue.flush(lanes.current());
     lanes.join();
     writes.finish();
+  }
+
+  private void differentiate(Recording.Node node) {
+    lanes.select(node.lane());
+    device().section(node.section());
+    if (node.outputs().stream().anyMatch(Tensor::hasGradient)) {
+      scoped(node.backward());
+    }
+    node.saved().forEach(this::giveBack);
+    node.outputs().forEach(Tensor::releaseGradient);
   }
 
   void prepareToRead(Tensor root, int laneOfTensor) {

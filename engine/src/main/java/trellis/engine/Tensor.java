@@ -236,6 +236,11 @@ public final class Tensor implements Argument {
     tape.releaseValue(value, lane);
   }
 
+  /** Lets work read a value again whose scope has ended, but whose memory was saved. */
+  void reopen() {
+    root().released = false;
+  }
+
   void releaseGradient() {
     gradientReleased = true;
     if (gradient != null) {

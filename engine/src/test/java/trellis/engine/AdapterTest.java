@@ -112,7 +112,7 @@ class AdapterTest {
       Parameters others = new Parameters(device);
       Linear merged =
           new Linear(others.newGroup("all").scope(), WIDTH, HIDDEN, Initializer.constant(0), null);
-      others.loadForInference(Map.of("weight", Adapters.merge(weights, a, b, ALPHA)));
+      others.loadForInference(Map.of("weight", Adapters.merged(weights, a, b, ALPHA)));
       assertArrayEquals(apply(adapted, device, x), apply(merged, device, x), 1e-5f);
     }
   }

@@ -21,6 +21,8 @@ public sealed interface Optimizer extends Op {
    *
    * @param working the copy of the weights to keep current, unless the working type is F32
    * @param steps I32 [1, 1]: how many steps this group has taken
+   * @param rateScale multiplies the rate for this group
+   * @param decayScale multiplies the weight decay
    */
   record Group(
       Matrix weights,
@@ -28,7 +30,20 @@ public sealed interface Optimizer extends Op {
       Matrix gradients,
       Matrix firstMoments,
       Matrix secondMoments,
-      Matrix steps) {}
+      Matrix steps,
+      float rateScale,
+      float decayScale) {
+    /** With the step's own rate and decay. */
+    public Group(
+        Matrix weights,
+        @Nullable Matrix working,
+        Matrix gradients,
+        Matrix firstMoments,
+        Matrix secondMoments,
+        Matrix steps) {
+      this(weights, working, gradients, firstMoments, secondMoments, steps, 1, 1);
+    }
+  }
 
   /**
    * The fixed settings, with PyTorch's meanings.

@@ -12,6 +12,7 @@ import picocli.CommandLine.Parameters;
 import trellis.cli.options.Systems;
 import trellis.cli.terminal.Terminal;
 import trellis.nmt.huggingface.HuggingFaceExport;
+import trellis.nmt.huggingface.PeftExport;
 import trellis.nmt.pipeline.NeuralSystem;
 import trellis.nmt.pipeline.RunSettings;
 import trellis.pipeline.TranslationSystem;
@@ -57,6 +58,11 @@ public final class ExportCommand implements Callable<Integer> {
               + " Default: trellis.")
   Format format = Format.TRELLIS;
 
+  @Option(
+      names = "--adapter",
+      description = "With --format hf: write only the adapters of --lora-rank, for PEFT.")
+  boolean adapter;
+
   enum Format {
     TRELLIS,
     HF
@@ -75,6 +81,16 @@ public final class ExportCommand implements Callable<Integer> {
     if (format == Format.HF && !(system instanceof NeuralSystem)) {
       throw new InputException(
           "--format hf takes a Transformer, and not a '" + system.name() + "' run");
+    }
+    if (adapter) {
+      if (format != Format.HF) {
+        throw new InputException("--adapter needs --format hf");
+      }
+      NewFolder.fill(out, PeftExport.of(RunSettings.checkpointOf(run))::writeTo);
+      terminal
+          .err()
+          .println("Wrote " + out + ". PEFT loads it onto the model that was fine-tuned.");
+      return ExitCode.OK;
     }
     var converted =
         format == Format.HF ? new HuggingFaceExport(RunSettings.checkpointOf(run)) : null;

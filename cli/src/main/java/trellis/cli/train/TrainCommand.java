@@ -184,7 +184,7 @@ public final class TrainCommand implements Callable<Integer> {
   private Optional<String> problem() {
     try {
       reuse.forEach(RunFolder::openReadOnly);
-      devices.refuseInt8();
+
       plan();
       return Optional.empty();
     } catch (InputException e) {

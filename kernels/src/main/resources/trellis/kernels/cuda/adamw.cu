@@ -11,6 +11,7 @@ struct Group {
   Matrix<bf16> working;
   Matrix<float> gradients, first_moments, second_moments;
   Matrix<int> steps;
+  float rate_scale, decay_scale;
 };
 
 struct Settings {
@@ -43,7 +44,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    adamw_plan(Matrix<float> squares, Settings settings, Matrix<float> controls, Matrix<int> steps,
+    adamw_plan(Matrix<float> squares, Settings settings, Matrix<float> controls, Group group,
                Matrix<int> health, Matrix<float> norm, Matrix<Plan> plan) {
   await_inputs();
   float sum[1] = {};
@@ -56,13 +57,14 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     health[SKIPPED] += !finite;
     health[SKIPPED_IN_A_ROW] = finite ? 0 : health[SKIPPED_IN_A_ROW] + 1;
   }
-  int step = steps[0] += finite;
+  int step = group.steps[0] += finite;
+  float rate = group.rate_scale * controls[RATE];
   float clip =
       settings.clip_norm > 0.f && length > settings.clip_norm ? settings.clip_norm / length : 1.f;
   auto correction = [&](float beta) { return -expm1f(step * logf(beta)); };
   plan[0] = {finite ? controls[GRADIENT_SCALE] * clip : __int_as_float(0x7fffffff),
-             1.f - controls[RATE] * settings.weight_decay,
-             controls[RATE] / correction(settings.beta1), rsqrtf(correction(settings.beta2))};
+             1.f - rate * (group.decay_scale * settings.weight_decay),
+             rate / correction(settings.beta1), rsqrtf(correction(settings.beta2))};
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)

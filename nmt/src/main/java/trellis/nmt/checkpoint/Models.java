@@ -7,6 +7,8 @@ import trellis.engine.HostTensor;
 import trellis.engine.layers.AttentionHeads;
 import trellis.kernels.Device;
 import trellis.kernels.TensorSource;
+import trellis.nmt.model.AttentionSites;
+import trellis.nmt.model.TrainedParts;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.shape.ModelShape;
 import trellis.runs.RunException;
@@ -16,9 +18,13 @@ public record Models(
     Device device, ModelShape shape, int symbols, @Nullable AttentionChoice attention) {
   /** A model with no weights yet. */
   public Transformer create(boolean templates) {
-    return attention == null
-        ? new Transformer(device, shape, symbols, templates)
-        : new Transformer(device, shape, symbols, templates, attention.on(device, shape));
+    return create(templates, TrainedParts.ALL);
+  }
+
+  public Transformer create(boolean templates, TrainedParts trained) {
+    AttentionSites sites =
+        attention == null ? AttentionSites.all(device.attention()) : attention.on(device, shape);
+    return new Transformer(device, shape, symbols, templates, sites, trained);
   }
 
   /** A model with stored weights, which cannot be trained. */

@@ -12,6 +12,9 @@ public final class Stored {
   public static final String MODEL = weights("model");
   public static final String PREDICTOR = weights("predictor");
 
+  /** In place of a phase: the frozen weights that a run with adapters keeps of its parent. */
+  public static final String BASE = "base/weights";
+
   private Stored() {}
 
   public static String weights(String phase) {

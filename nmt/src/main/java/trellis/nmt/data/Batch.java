@@ -2,6 +2,7 @@ package trellis.nmt.data;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Function;
 import trellis.kernels.Matrix;
 import trellis.nmt.model.Tokens;
@@ -44,17 +45,26 @@ public final class Batch implements AutoCloseable {
     twins = staging.reserve(twinned ? rows : 0);
   }
 
-  /** Sends examples to the device without waiting for it, and returns the live target rows. */
+  /** Sends examples to the device without waiting for it, and returns how many rows are scored. */
   public int load(List<Example> examples, long dropoutSeed) {
     source.packEnded(side(examples, Example::source), ids.end());
     template.packEnded(side(examples, Example::template), ids.end());
     List<int[]> targets = side(examples, Example::target);
-    target.packBegun(targets, ids.start());
+    var whole = new Example.Frame(ids.start(), ids.end(), 0);
+    List<Example.Frame> frames =
+        side(examples, example -> Objects.requireNonNullElse(example.frame(), whole));
+    target.packBegun(targets, i -> frames.get(i).before());
     int rows = 0;
-    for (int[] sentence : targets) {
-      staging.set(expected, rows, sentence);
-      rows += sentence.length;
-      staging.set(expected, rows++, ids.end());
+    int given = 0;
+    for (int i = 0; i < targets.size(); i++) {
+      Example.Frame frame = frames.get(i);
+      staging.set(expected, rows, targets.get(i));
+      for (int row = rows; row < rows + frame.given(); row++) {
+        staging.set(expected, row, -1);
+      }
+      given += frame.given();
+      rows += targets.get(i).length;
+      staging.set(expected, rows++, frame.after());
     }
     staging.fill(expected, rows, -1);
     for (int row = 0; twinned && row < rows; row++) {
@@ -62,11 +72,11 @@ public final class Batch implements AutoCloseable {
     }
     staging.set(dropoutKey, 0, new int[] {(int) dropoutSeed, (int) (dropoutSeed >>> 32)});
     staging.upload();
-    return rows;
+    return rows - given;
   }
 
-  private List<int[]> side(List<Example> examples, Function<Example, int[]> pick) {
-    List<int[]> sentences = new ArrayList<>();
+  private <T> List<T> side(List<Example> examples, Function<Example, T> pick) {
+    List<T> sentences = new ArrayList<>();
     for (int copy = twinned ? 2 : 1; copy > 0; copy--) {
       examples.forEach(example -> sentences.add(pick.apply(example)));
     }

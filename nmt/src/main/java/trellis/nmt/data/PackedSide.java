@@ -1,7 +1,7 @@
 package trellis.nmt.data;
 
-
 import java.util.List;
+import java.util.function.IntUnaryOperator;
 import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
 import trellis.nmt.model.Tokens;
@@ -33,15 +33,15 @@ public final class PackedSide {
 
   /** Stages an encoder's input, where each sentence has the end token after it. */
   public void packEnded(List<int[]> sentences, int end) {
-    pack(sentences, false, end);
+    pack(sentences, false, _ -> end);
   }
 
-  /** Stages the decoder's input, where each sentence has the begin token before it. */
-  void packBegun(List<int[]> sentences, int begin) {
+  /** Stages the decoder's input, where each sentence has its begin token before it. */
+  void packBegun(List<int[]> sentences, IntUnaryOperator begin) {
     pack(sentences, true, begin);
   }
 
-  private void pack(List<int[]> sentences, boolean begun, int mark) {
+  private void pack(List<int[]> sentences, boolean begun, IntUnaryOperator marks) {
     int row = 0;
     int count = 0;
     for (int[] sentence : sentences) {
@@ -50,6 +50,7 @@ public final class PackedSide {
               >= Math.min(tokens.sentences().maxLength(), tokens.ids().columns() - row)) {
         throw new IllegalArgumentException("these sentences exceed the batch's capacity");
       }
+      int mark = marks.applyAsInt(count);
       staging.set(offsets, count++, row);
       staging.set(tokens.ids(), begun ? row + 1 : row, sentence);
       staging.set(tokens.ids(), begun ? row : row + sentence.length, mark);

@@ -22,7 +22,7 @@ record ExportedTensors(
   private static final float NEVER = -10_000;
 
   /** Adds them to a map, by their names. */
-  void addTo(Map<String, HostTensor> theirs) {
+  void addTo(Map<String, TensorSource> theirs) {
     TensorNames names = family.tensors(shape);
     for (TensorNames.Link link : names.links()) {
       TensorSource whole =
@@ -33,14 +33,16 @@ record ExportedTensors(
           };
       int first = 0;
       for (TensorNames.Part part : link.theirs()) {
-        float[] values = new float[part.rows() * part.columns()];
-        whole.read(first, values.length, values);
-        theirs.put(part.name(), new HostTensor(part.rows(), part.columns(), values));
-        first += values.length;
+        theirs.put(part.name(), Joined.slice(whole, first, part.rows(), part.columns()));
+        first += part.rows() * part.columns();
       }
     }
     for (TensorNames.Table table : names.tables()) {
-      theirs.put(table.theirs().getFirst(), embedding(HostTensor.of(named(table.ours()))));
+      theirs.put(
+          table.theirs().getFirst(),
+          family instanceof FairseqFamily
+              ? embedding(HostTensor.of(named(table.ours())))
+              : Joined.slice(named(table.ours()), 0, tokens.idsOfRow().size(), shape.width()));
     }
     if (family instanceof FairseqFamily fairseq && fairseq.storesBiasAndPositions()) {
       theirs.put(FairseqFamily.LOGITS_BIAS, bias(fairseq));
@@ -48,8 +50,10 @@ record ExportedTensors(
           name -> theirs.put(name.getValue(), positions(name.getKey(), fairseq)));
       if (fairseq.startsFromPadding()) {
         moveStart(
-            Objects.requireNonNull(theirs.get(names.tables().getFirst().theirs().getFirst())),
-            Objects.requireNonNull(theirs.get(FairseqFamily.POSITIONS.getLast().getValue())));
+            (HostTensor)
+                Objects.requireNonNull(theirs.get(names.tables().getFirst().theirs().getFirst())),
+            (HostTensor)
+                Objects.requireNonNull(theirs.get(FairseqFamily.POSITIONS.getLast().getValue())));
       }
     }
   }

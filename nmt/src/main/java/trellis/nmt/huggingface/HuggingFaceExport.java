@@ -1,6 +1,7 @@
 package trellis.nmt.huggingface;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -10,8 +11,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import trellis.engine.HostTensor;
 import trellis.engine.Safetensors;
+import trellis.kernels.TensorSource;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.checkpoint.ModelSpec;
@@ -78,19 +79,23 @@ public final class HuggingFaceExport {
 
   /** Fills an empty folder. */
   public void writeTo(Path folder) throws IOException {
-    Map<String, HostTensor> tensors = new LinkedHashMap<>();
-    model.weights().use(ours -> new ExportedTensors(family, shape, tokens, ours).addTo(tensors));
-    Safetensors.write(
-        folder.resolve("model.safetensors"),
-        tensors,
-        Set.of(FairseqFamily.LOGITS_BIAS),
-        Map.of("format", "pt"));
+    model.weights().use(ours -> writeTensors(folder.resolve("model.safetensors"), ours));
     Map<String, byte[]> files = new HashMap<>(tokens.files());
     Map<String, Object> ids = specialIds();
     files.put(Config.GENERATION, TokenizerFiles.toJson(generation(ids)));
     files.put(Config.MODEL, TokenizerFiles.toJson(config(ids)));
     for (var file : files.entrySet()) {
       Files.write(folder.resolve(file.getKey()), file.getValue());
+    }
+  }
+
+  private void writeTensors(Path file, Map<String, ? extends TensorSource> ours) {
+    Map<String, TensorSource> theirs = new LinkedHashMap<>();
+    new ExportedTensors(family, shape, tokens, ours).addTo(theirs);
+    try {
+      Safetensors.write(file, theirs, Set.of(FairseqFamily.LOGITS_BIAS), Map.of("format", "pt"));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 

@@ -6,6 +6,11 @@ import trellis.kernels.TensorSource;
 
 /** A matrix that is stretches of others, laid end to end. Nothing is read until it is asked for. */
 record Joined(int rows, int columns, List<Stretch> stretches) implements TensorSource {
+  /** A matrix of a tensor's values from an index on. */
+  static Joined slice(TensorSource of, int first, int rows, int columns) {
+    return new Joined(rows, columns, List.of(new Stretch(of, first, rows * columns)));
+  }
+
   /** So many values of a tensor, from an index on. */
   record Stretch(TensorSource of, int first, int count) {
     static Stretch whole(TensorSource tensor) {

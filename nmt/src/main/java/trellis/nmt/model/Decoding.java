@@ -3,6 +3,7 @@ package trellis.nmt.model;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.PagedCache;
 import trellis.engine.Tensor;
@@ -53,6 +54,10 @@ public record Decoding(
   /** How many tokens of prompts keep a device busy. More would only take memory. */
   public static int chunkTokens(Device device) {
     return device.kind() == Device.Kind.GPU ? 4096 : 512;
+  }
+
+  Stream<Tensor> memories() {
+    return Stream.of(source, template).filter(Objects::nonNull).map(Memory::keysAndValues);
   }
 
   Memory requireSource() {

@@ -93,7 +93,7 @@ public final class Encoder {
     return Operations.concatenateColumns(parts);
   }
 
-  void close() {
-    stack.close();
+  Stack stack() {
+    return stack;
   }
 }

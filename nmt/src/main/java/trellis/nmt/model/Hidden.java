@@ -1,7 +1,6 @@
 package trellis.nmt.model;
 
 import java.util.List;
-import java.util.function.Supplier;
 import trellis.engine.Tensor;
 
 /**
@@ -9,9 +8,7 @@ import trellis.engine.Tensor;
  * a post-norm sublayer they are the same.
  */
 record Hidden(Tensor input, Tensor residual) {
-  /** Computes the next state, and frees what was made on the way. */
-  Hidden then(String section, Supplier<Hidden> layer) {
-    input.tape().section(section);
-    return input.tape().scoped(layer, next -> List.of(next.input, next.residual));
+  List<Tensor> tensors() {
+    return List.of(input, residual);
   }
 }

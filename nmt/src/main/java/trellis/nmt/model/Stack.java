@@ -3,6 +3,8 @@ package trellis.nmt.model;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.engine.Initializer;
 import trellis.engine.Operations;
@@ -43,6 +45,7 @@ final class Stack implements AutoCloseable {
   private final float dropout;
   private final Positions positions;
   private final List<Layer> layers = new ArrayList<>();
+  private boolean recomputes;
 
   /**
    * Declares its parameters under {@code name}.
@@ -91,7 +94,15 @@ final class Stack implements AutoCloseable {
     Hidden state = embed(tape, from.target());
     for (Layer layer : layers) {
       Hidden x = state;
-      state = x.then(layer.name(), () -> layer.apply(x, from));
+      tape.section(layer.name());
+      Supplier<Hidden> next = () -> layer.apply(x, from);
+      state =
+          recomputes && tape.isTraining()
+              ? tape.recomputed(
+                  Stream.concat(x.tensors().stream(), from.memories()).toList(),
+                  next,
+                  Hidden::tensors)
+              : tape.scoped(next, Hidden::tensors);
     }
     return state.input();
   }
@@ -107,6 +118,10 @@ final class Stack implements AutoCloseable {
       x = Operations.dropout(embeddingNorm == null ? x : embeddingNorm.apply(x), dropout);
     }
     return new Hidden(entryNorm == null ? x : entryNorm.apply(x), x);
+  }
+
+  void recomputeLayers(boolean value) {
+    recomputes = value;
   }
 
   void reserve(int length) {

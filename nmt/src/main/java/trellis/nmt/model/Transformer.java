@@ -2,7 +2,9 @@ package trellis.nmt.model;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +19,7 @@ import trellis.engine.Tensor;
 import trellis.engine.layers.CrossEntropy;
 import trellis.engine.layers.EmbeddingTable;
 import trellis.kernels.Device;
+import trellis.kernels.TensorSource;
 import trellis.nmt.shape.EmbeddingShape;
 import trellis.nmt.shape.ModelShape;
 import trellis.nmt.shape.PositionSpec;
@@ -29,6 +32,8 @@ import trellis.nmt.shape.StackShape;
 public final class Transformer implements AutoCloseable {
   private final ModelShape shape;
   private final Parameters parameters;
+  private final ParameterGroup base;
+  private final @Nullable ParameterGroup templateGroup;
   private final List<EmbeddingTable> tables = new ArrayList<>();
   private final EmbeddingTable embedding;
   private final OutputLayer output;
@@ -43,21 +48,40 @@ public final class Transformer implements AutoCloseable {
 
   public Transformer(
       Device device, ModelShape shape, int symbols, boolean templates, AttentionSites sites) {
+    this(device, shape, symbols, templates, sites, TrainedParts.ALL);
+  }
+
+  /** With adapters, {@link #freezeBase} must come before any other use. */
+  public Transformer(
+      Device device,
+      ModelShape shape,
+      int symbols,
+      boolean templates,
+      AttentionSites sites,
+      TrainedParts trained) {
     this.shape = shape;
     parameters = new Parameters(device);
-    ParameterScope core = parameters.newGroup("core").scope();
-    ParameterGroup templateGroup = templates ? parameters.newGroup("template") : null;
+    base = parameters.newGroup("core");
+    ParameterScope core = trained.stacks(parameters, base);
+    ParameterScope ofTables = trained.tables(parameters, base);
+    templateGroup = templates ? parameters.newGroup("template") : null;
     EmbeddingShape.Output logits = shape.embedding().output();
     embedding =
-        table(core.child("embedding"), symbols, shape.decoder(), logits.tied() && logits.biased());
+        table(
+            ofTables.child("embedding"),
+            symbols,
+            shape.decoder(),
+            logits.tied() && logits.biased());
     output =
         new OutputLayer(
-            logits.tied() ? embedding : table(core.child("output"), symbols, null, logits.biased()),
+            logits.tied()
+                ? embedding
+                : table(ofTables.child("output"), symbols, null, logits.biased()),
             logits.cap());
     EmbeddingTable ofSource =
         shape.embedding().sharedSource()
             ? embedding
-            : table(core.child("source_embedding"), symbols, shape.encoder(), false);
+            : table(ofTables.child("source_embedding"), symbols, shape.encoder(), false);
     sourceEncoder =
         shape.isLanguageModel()
             ? null
@@ -193,7 +217,26 @@ public final class Transformer implements AutoCloseable {
     return output;
   }
 
-  /** The first group holds all but what only templates need. */
+  /** Gives values that never change to all but the adapters. */
+  public void freezeBase(Map<String, ? extends TensorSource> tensors) {
+    parameters.freeze(List.of(base), tensors);
+  }
+
+  /** The parameters that only templates need, if it takes any. */
+  public Optional<ParameterGroup> templateGroup() {
+    return Optional.ofNullable(templateGroup);
+  }
+
+  /** Whether training keeps only each layer's input, and computes the layer again going back. */
+  public void recomputeLayers(boolean recomputes) {
+    decoder.recomputeLayers(recomputes);
+    encoders().forEach(encoder -> encoder.stack().recomputeLayers(recomputes));
+  }
+
+  private Stream<Encoder> encoders() {
+    return Stream.of(sourceEncoder, templateEncoder).filter(Objects::nonNull);
+  }
+
   public Parameters parameters() {
     return parameters;
   }
@@ -210,7 +253,7 @@ public final class Transformer implements AutoCloseable {
   public void close() {
     parameters.close();
     tables.forEach(EmbeddingTable::close);
-    Stream.of(sourceEncoder, templateEncoder).filter(Objects::nonNull).forEach(Encoder::close);
+    encoders().forEach(encoder -> encoder.stack().close());
     decoder.close();
   }
 }

@@ -1,8 +1,12 @@
 package trellis.nmt.pipeline;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -98,7 +102,7 @@ final class ModelStages {
   void trainPredictors(TemplateSettings settings) {
     if (ranks.isWriter() && !run.has(Stored.PREDICTOR)) {
       // The translation model is the larger one, and its batch must not fail to fit days from now.
-      try (Transformer model = models.create(true)) {
+      try (Transformer model = forTraining(true)) {
         new Trainer(model, previewJob(), run, Ranks.ALONE, monitor).close();
       }
     }
@@ -240,8 +244,9 @@ final class ModelStages {
 
   /** Times the operations of one update of the translation model. Nothing is saved. */
   UpdateProfile profile() {
+    keepBase();
     retrieveTemplates();
-    try (Transformer model = models.create(recipe.templates() != null);
+    try (Transformer model = forTraining(recipe.templates() != null);
         Trainer trainer = new Trainer(model, previewJob(), run, Ranks.ALONE, monitor)) {
       return trainer.profile();
     }
@@ -295,8 +300,8 @@ final class ModelStages {
     double alpha = recipe.templates() == null ? 1 : recipe.templates().alpha();
     return new TrainingJob(
         "model",
-        train,
-        valid,
+        framed(train),
+        framed(valid),
         schedule(),
         alpha,
         recipe.seed(),
@@ -313,7 +318,23 @@ final class ModelStages {
       Consumer<Transformer> start,
       @Nullable Consumer<Transformer> inherited) {
     return new TrainingJob(
-        phase, train, valid, schedule, 1, recipe.seed(), start, inherited, _ -> Map.of());
+        phase,
+        framed(train),
+        framed(valid),
+        schedule,
+        1,
+        recipe.seed(),
+        start,
+        inherited,
+        _ -> Map.of());
+  }
+
+  /** A language model reads each source as its prompt. */
+  private Examples framed(Examples pairs) {
+    int end = models.shape().ids().end();
+    return models.shape().isLanguageModel()
+        ? Examples.of(pairs.size(), (i, epoch) -> pairs.get(i, epoch).continued(end), 0)
+        : pairs;
   }
 
   /**
@@ -359,9 +380,48 @@ final class ModelStages {
   }
 
   private Map<String, HostTensor> fit(boolean templates, TrainingJob job) {
-    try (Transformer model = models.create(templates);
+    try (Transformer model = forTraining(templates);
         Trainer trainer = new Trainer(model, job, run, ranks, monitor)) {
       return trainer.train();
+    }
+  }
+
+  /** A model whose weights are yet to come, but for any that are frozen. */
+  private Transformer forTraining(boolean templates) {
+    Transformer model = models.create(templates, recipe.schedule().trainedParts());
+    try {
+      if (hasAdapters()) {
+        new StoredWeights(run, Stored.BASE).use(model::freezeBase);
+      }
+      return model;
+    } catch (RuntimeException e) {
+      model.close();
+      throw e;
+    }
+  }
+
+  private boolean hasAdapters() {
+    return recipe.schedule().lora().rank() > 0;
+  }
+
+  /** A run with adapters keeps its parent's weights, so that it is whole without that folder. */
+  void keepBase() {
+    if (parent != null && hasAdapters()) {
+      Weights weights = parent.weights();
+      shared.stage(
+          "base",
+          List.of(weights.checksum()),
+          outputs -> {
+            Path file = outputs.file(Stored.weights(Stored.BASE));
+            weights.use(
+                tensors -> {
+                  try {
+                    Safetensors.writeCompactly(file, new TreeMap<>(tensors));
+                  } catch (IOException e) {
+                    throw new UncheckedIOException(e);
+                  }
+                });
+          });
     }
   }
 
@@ -374,7 +434,8 @@ final class ModelStages {
 
   /** Gives a model these weights, or random ones. */
   private Consumer<Transformer> from(@Nullable Weights weights) {
-    return weights == null
+    // New adapters add nothing, so with them the model is its parent.
+    return weights == null || hasAdapters()
         ? model -> model.parameters().initialize(recipe.seed())
         : model -> Models.inherit(model, weights, recipe.seed());
   }

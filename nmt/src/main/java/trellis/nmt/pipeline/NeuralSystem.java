@@ -5,6 +5,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -14,6 +15,7 @@ import trellis.kernels.Beams;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageChoice;
+import trellis.nmt.checkpoint.MergedWeights;
 import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
@@ -171,8 +173,14 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
           if (retrieval != null) {
             retrieval.copy(withMemory, outputs);
           }
-          for (String phase :
-              model.predictor() != null ? List.of("model", "predictor") : List.of("model")) {
+          List<String> phases = new ArrayList<>(List.of("model"));
+          if (model.predictor() != null) {
+            phases.add("predictor");
+          }
+          if (model.weights() instanceof MergedWeights) {
+            phases.add(Stored.BASE);
+          }
+          for (String phase : phases) {
             var weights = new StoredWeights(run, phase);
             Path copy = outputs.file(Stored.weights(weights.phase()));
             weights.read(file -> copy(file, copy));

@@ -116,6 +116,7 @@ public record NmtTraining(
           .shareStagesOf(
               siblings.stream().filter(settings::mayBorrowModelsOf).toList(), monitor::log);
       if (reaches(last, Stage.PREDICTOR)) {
+        models.keepBase();
         models.retrieveTemplates();
         models.pretrain();
       }
@@ -250,6 +251,19 @@ public record NmtTraining(
 
   /** The model to fine-tune, if there is one. */
   private @Nullable Checkpoint start() {
+    boolean adapted = recipe.schedule().trainedParts().lora().rank() > 0;
+    if (device.weightType().isInteger() && !adapted) {
+      throw new InputException(
+          "weights in --precision "
+              + device.weightType().label()
+              + " cannot be trained: add --lora-rank");
+    }
+    if (adapted
+        && (parent == null || recipe.templates() != null || recipe.bidirectionalUpdates() > 0)) {
+      throw new InputException(
+          "--lora-rank needs --finetune-from-model, and goes with neither st-nmt nor"
+              + " --bidirectional-updates");
+    }
     if (parent == null) {
       return null;
     }
@@ -268,6 +282,12 @@ public record NmtTraining(
         : !kept.shape().decoder().equals(recipe.model().shape().decoder())) {
       throw new InputException(
           "fine-tuning keeps the model's sizes, and may change only its dropout");
+    }
+    if (kept.shape().isLanguageModel()
+        && (recipe.templates() != null || recipe.bidirectionalUpdates() > 0)) {
+      throw new InputException(
+          "a language model has no encoder, so it goes with neither st-nmt nor"
+              + " --bidirectional-updates");
     }
     Recipe earlier = folder.recipe(corpus.languages());
     if (recipe.merges() != earlier.merges() || recipe.vocabulary() != earlier.vocabulary()) {

@@ -8,6 +8,7 @@ import java.util.Set;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.CorpusFacts;
 import trellis.nmt.checkpoint.LanguageChoice;
+import trellis.nmt.checkpoint.MergedWeights;
 import trellis.nmt.checkpoint.ModelSpec;
 import trellis.nmt.checkpoint.OutputRules;
 import trellis.nmt.checkpoint.Retrieval;
@@ -91,7 +92,10 @@ public record RunSettings(
             run.read(Stored.VOCABULARY, Vocabulary::read),
             new Languages(settings.sourceLang, settings.targetLang, settings.tokenized),
             asked),
-        weights,
+        recipe.schedule().lora().rank() == 0
+            ? weights
+            : new MergedWeights(
+                new StoredWeights(run, Stored.BASE), weights, recipe.schedule().lora()),
         recipe.predictedTemplates() == null ? null : new StoredWeights(run, "predictor"),
         recipe.search(),
         recipe.templates() != null && recipe.templates().retrieves()

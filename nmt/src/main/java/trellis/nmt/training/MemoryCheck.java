@@ -1,6 +1,8 @@
 package trellis.nmt.training;
 
 import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import trellis.engine.AdamW;
 import trellis.kernels.DeviceException;
 import trellis.nmt.data.Capacity;
@@ -14,17 +16,26 @@ final class MemoryCheck {
   private MemoryCheck() {}
 
   static Updater updaterThatFits(
-      Transformer model, AdamW optimizer, Schedule schedule, List<Examples> sets) {
+      Transformer model,
+      AdamW optimizer,
+      Schedule schedule,
+      List<Examples> sets,
+      Consumer<String> log) {
     int wanted = schedule.maxTokens();
+    Updater plain = reserved(model, optimizer, schedule, Capacity.fitting(wanted, sets));
+    if (plain != null) {
+      return plain;
+    }
+    model.recomputeLayers(true);
     for (int tokens = wanted; tokens == wanted || tokens >= SMALLEST_BATCH; tokens /= 2) {
-      Updater updater = new Updater(model, optimizer, schedule, Capacity.fitting(tokens, sets));
-      try {
-        updater.reserveMemory();
-      } catch (DeviceException.OutOfMemory tooLarge) {
-        updater.close();
+      Updater updater = reserved(model, optimizer, schedule, Capacity.fitting(tokens, sets));
+      if (updater == null) {
         continue;
       }
       if (tokens == wanted) {
+        log.accept(
+            "A batch's activations do not fit, so each layer's are computed again for the backward"
+                + " pass");
         return updater;
       }
       updater.close();
@@ -37,5 +48,18 @@ final class MemoryCheck {
         "this model leaves no room for a batch in "
             + model.device().name()
             + "; choose a smaller one");
+  }
+
+  /** Null if its batch does not fit. */
+  private static @Nullable Updater reserved(
+      Transformer model, AdamW optimizer, Schedule schedule, Capacity capacity) {
+    Updater updater = new Updater(model, optimizer, schedule, capacity);
+    try {
+      updater.reserveMemory();
+      return updater;
+    } catch (DeviceException.OutOfMemory tooLarge) {
+      updater.close();
+      return null;
+    }
   }
 }

@@ -1,6 +1,7 @@
 package trellis.nmt.training;
 
 import trellis.kernels.Optimizer;
+import trellis.nmt.model.TrainedParts;
 import trellis.pipeline.settings.Records;
 import trellis.runs.Added;
 import trellis.text.settings.Flag;
@@ -61,7 +62,23 @@ public record Schedule(
             max = TrainingState.AVERAGED,
             adjustable = true)
         @Added(before = "10")
-        int averaged) {
+        int averaged,
+    @Flag(
+            name = "--lr-scheduler",
+            help =
+                "How the rate falls after the warm-up. Cosine and linear reach 0 after"
+                    + " --max-update.")
+        @Added(before = "INVERSE_SQRT")
+        Decline decline,
+    @Added(before = "{}") TrainedParts.Lora lora,
+    @Added(before = "{}") TrainedParts.Scales scales) {
+  /** How the rate falls. */
+  public enum Decline {
+    INVERSE_SQRT,
+    COSINE,
+    LINEAR
+  }
+
   public Schedule {
     Ranges.check(
         Schedule.class,
@@ -76,7 +93,10 @@ public record Schedule(
         consistency,
         validateInterval,
         patience,
-        averaged);
+        averaged,
+        decline,
+        lora,
+        scales);
   }
 
   /** With the default averaging. */
@@ -104,15 +124,28 @@ public record Schedule(
         consistency,
         validateInterval,
         patience,
-        TrainingState.AVERAGED);
+        TrainingState.AVERAGED,
+        Decline.INVERSE_SQRT,
+        TrainedParts.Lora.NONE,
+        TrainedParts.Scales.EVEN);
   }
 
-  /** Rises linearly, then falls with the inverse square root. Updates count from 1. */
+  /** Rises linearly, and then falls. Updates count from 1. */
   public float rate(int update) {
-    return (float)
-        (lr
-            * Math.min(
-                (double) update / warmupUpdates, Math.sqrt((double) warmupUpdates / update)));
+    double done = Math.min(1, (update - warmupUpdates) / (maxUpdate + 1.0 - warmupUpdates));
+    double share =
+        update <= warmupUpdates
+            ? (double) update / warmupUpdates
+            : switch (decline) {
+              case INVERSE_SQRT -> Math.sqrt((double) warmupUpdates / update);
+              case COSINE -> (1 + StrictMath.cos(Math.PI * done)) / 2;
+              case LINEAR -> 1 - done;
+            };
+    return (float) (lr * share);
+  }
+
+  public TrainedParts trainedParts() {
+    return new TrainedParts(lora, scales);
   }
 
   /** Whether the model is validated, and a checkpoint kept, after this update. */

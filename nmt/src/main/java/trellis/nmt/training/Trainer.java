@@ -69,7 +69,8 @@ public final class Trainer implements AutoCloseable {
     model.device().adoptChoices(state.tuning());
     optimizer = Updater.optimizerFor(model, schedule);
     updater =
-        MemoryCheck.updaterThatFits(model, optimizer, schedule, List.of(job.train(), job.valid()));
+        MemoryCheck.updaterThatFits(
+            model, optimizer, schedule, List.of(job.train(), job.valid()), monitor::log);
     updater.shareWith(ranks);
   }
 

@@ -30,8 +30,8 @@ public record TrainingJob(
     Function<Transformer, Map<String, Double>> evaluation) {
   /** Equation 7. */
   Objective objective(Transformer model, int update) {
-    return Seeds.OBJECTIVE.at(seed, update, 0).nextDouble() >= alpha
-        ? Objective.fullest(model)
-        : Objective.TRANSLATION;
+    return model.takesTemplates() && Seeds.OBJECTIVE.at(seed, update, 0).nextDouble() < alpha
+        ? Objective.TRANSLATION
+        : Objective.fullest(model);
   }
 }

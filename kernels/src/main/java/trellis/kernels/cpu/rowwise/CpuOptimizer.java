@@ -37,7 +37,7 @@ public record CpuOptimizer(Context cpu) {
       scale *= op.settings().clipNorm() / length;
     }
     for (Optimizer.Group group : op.groups()) {
-      update(group, op.settings(), control.get(0, Optimizer.RATE), scale);
+      update(group, op.settings(), group.rateScale() * control.get(0, Optimizer.RATE), scale);
     }
   }
 
@@ -72,7 +72,7 @@ public record CpuOptimizer(Context cpu) {
             cpu.output(group.secondMoments()),
             settings,
             scale,
-            1 - rate * settings.weightDecay(),
+            1 - rate * (group.decayScale() * settings.weightDecay()),
             (float) (rate / (1 - StrictMath.pow(settings.beta1(), step))),
             (float) (1 / Math.sqrt(1 - StrictMath.pow(settings.beta2(), step))));
     cpu.split(Math.ceilDiv(group.weights().columns(), SPAN), 4 * SPAN, update);

@@ -55,7 +55,7 @@ public final class CudaOptimizer {
               squares.rows(0, op.groups().size()),
               op.settings(),
               op.controls(),
-              group.steps(),
+              group,
               i == 0 ? op.health() : null,
               op.norm(),
               plan);
