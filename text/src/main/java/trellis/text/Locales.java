@@ -44,8 +44,8 @@ public final class Locales {
     return !locale.getScript().isEmpty() || !locale.getCountry().isEmpty();
   }
 
-  /** Files that say Norwegian mean Bokmål. */
-  private static ULocale canonical(String code) {
+  /** A code in its usual form: {@code deu} gives {@code de}. Norwegian is taken for Bokmål. */
+  public static ULocale canonical(String code) {
     String tag = hyphenated(code).replaceFirst("(?i)^nor?\\b", "nb");
     return ULocale.createCanonical(ULocale.forLanguageTag(tag));
   }

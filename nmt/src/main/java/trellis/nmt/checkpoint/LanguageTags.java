@@ -1,12 +1,11 @@
 package trellis.nmt.checkpoint;
 
+import com.ibm.icu.util.ULocale;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.MissingResourceException;
 import java.util.Optional;
-import java.util.stream.Stream;
 import trellis.text.InputException;
+import trellis.text.Locales;
 import trellis.text.pretrained.PretrainedTokenizer;
 import trellis.text.pretrained.SentencePiece;
 import trellis.text.pretrained.TagScheme;
@@ -21,11 +20,12 @@ public final class LanguageTags {
 
   private static final int MOST_LISTED = 12;
 
-  /** Where models name the standard variety, and users the language. */
-  private static final Map<String, String> VARIETIES =
-      Map.of(
-          "zho", "cmn", "ara", "arb", "fas", "pes", "lav", "lvs", "msa", "zsm", "nor", "nob", "swa",
-          "swh", "sqi", "als", "uzb", "uzn", "mon", "khk");
+  /**
+   * The models' codes that Unicode's own list of aliases lacks. That list already makes {@code ne}
+   * of {@code npi}, and the like.
+   */
+  private static final Map<String, String> ALIASES =
+      Map.of("pob", "pt-BR", "pbt", "ps", "quy", "qu", "fuv", "ff", "ns", "nso", "jap", "ja");
 
   private final ImportedPieces pieces;
   private final TagScheme scheme;
@@ -94,25 +94,60 @@ public final class LanguageTags {
       throw new InputException(
           pieces.tokenizer().files().origin() + " is damaged: its tokeniser names no languages");
     }
-    String base = threeLetters(language);
-    String rest = language.replace('-', '_').replaceFirst("^[^_]*", "");
+    Optional<String> literal =
+        tags.stream()
+            .filter(tag -> scheme.languageOf(tag).equalsIgnoreCase(language.replace('-', '_')))
+            .findFirst();
+    if (literal.isPresent()) {
+      return literal.get();
+    }
+    ULocale wanted = locale(language);
     List<String> near =
-        tags.stream().filter(tag -> isVariety(threeLetters(scheme.languageOf(tag)), base)).toList();
-    List<String> exact =
-        Stream.concat(
-                tags.stream().filter(tag -> scheme.languageOf(tag).equalsIgnoreCase(language)),
-                near.stream()
-                    .filter(
-                        tag ->
-                            scheme
-                                .languageOf(tag)
-                                .replaceFirst("^[^_]*", "")
-                                .equalsIgnoreCase(rest)))
+        tags.stream()
+            .filter(tag -> localeOf(tag).getLanguage().equals(wanted.getLanguage()))
             .toList();
-    if (!exact.isEmpty() || (near.size() == 1 && !rest.matches("_[A-Za-z]{4}.*"))) {
-      return (exact.isEmpty() ? near : exact).getFirst();
+    // A region tells the script, as in zh-TW; a language alone does not.
+    String script =
+        wanted.getCountry().isEmpty()
+            ? wanted.getScript()
+            : ULocale.addLikelySubtags(wanted).getScript();
+    List<String> written =
+        near.stream()
+            .filter(
+                tag ->
+                    script.isEmpty()
+                        || ULocale.addLikelySubtags(localeOf(tag)).getScript().equals(script))
+            .toList();
+    for (String region : List.of(wanted.getCountry(), "")) {
+      List<String> found =
+          written.stream().filter(tag -> localeOf(tag).getCountry().equals(region)).toList();
+      Optional<String> best =
+          found.stream()
+              .filter(tag -> found.size() == 1 || localeOf(tag).getScript().equals(script))
+              .findFirst()
+              .or(
+                  () ->
+                      found.stream()
+                          .filter(tag -> localeOf(tag).getScript().isEmpty())
+                          .findFirst());
+      if (best.isPresent()) {
+        return best.get();
+      }
+    }
+    if (written.size() == 1) {
+      return written.getFirst();
     }
     throw missing(language, flag, near.isEmpty() ? tags : near);
+  }
+
+  private ULocale localeOf(String tag) {
+    return locale(scheme.languageOf(tag));
+  }
+
+  private static ULocale locale(String code) {
+    String[] parts = code.split("(?=[-_])", 2);
+    return Locales.canonical(
+        ALIASES.getOrDefault(parts[0], parts[0]) + (parts.length > 1 ? parts[1] : ""));
   }
 
   InputException missing(String language, String flag) {
@@ -133,33 +168,19 @@ public final class LanguageTags {
         + (some.size() > MOST_LISTED ? " and " + (some.size() - MOST_LISTED) + " more" : "");
   }
 
-  private static boolean isVariety(String code, String of) {
-    return code.equals(of) || code.equals(VARIETIES.get(of));
-  }
-
   /** Whether two codes name the same language. */
   static boolean same(String one, String other) {
-    return threeLetters(one).equals(threeLetters(other));
-  }
-
-  private static String threeLetters(String language) {
-    String base = language.replaceFirst("(?s)[-_].*", "").toLowerCase(Locale.ROOT);
-    try {
-      return base.length() == 2 ? Locale.of(base).getISO3Language() : base;
-    } catch (MissingResourceException e) {
-      return base;
-    }
+    String language = one.equalsIgnoreCase(other) ? "" : locale(one).getLanguage();
+    return one.equalsIgnoreCase(other)
+        || (!language.isEmpty() && language.equals(locale(other).getLanguage()));
   }
 
   /** A code as rules for sentences and scripts know it: {@code deu_Latn} gives {@code de-Latn}. */
   public static String shortCode(String language) {
-    if (!language.matches("[a-z]{3}([-_].*)?")) {
+    if (language.equals(UNKNOWN) || !language.matches("[a-z]{3}([-_].*)?")) {
       return language;
     }
-    return Stream.of(Locale.getISOLanguages())
-        .filter(code -> isVariety(threeLetters(language), threeLetters(code)))
-        .findFirst()
-        .map(code -> code + language.substring(3).replace('_', '-'))
-        .orElse(language);
+    ULocale locale = locale(language);
+    return locale.getLanguage().length() == 2 ? locale.toLanguageTag() : language;
   }
 }

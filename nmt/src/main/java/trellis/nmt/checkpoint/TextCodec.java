@@ -7,11 +7,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import trellis.nmt.prompt.Prompt;
 import trellis.parsing.Symbol;
 import trellis.parsing.Template;
 import trellis.pipeline.corpus.Languages;
 import trellis.text.InputException;
 import trellis.text.Tokenizer;
+import trellis.text.pretrained.TokenizerFiles;
 import trellis.text.subword.Vocabulary;
 
 /**
@@ -42,8 +44,25 @@ public interface TextCodec {
     }
   }
 
-  /** Has no prompt. Refuses a language that a multilingual vocabulary lacks. */
+  /**
+   * Under the prompt that the vocabulary's files hold, if any. Refuses a language that a
+   * multilingual vocabulary lacks.
+   */
   static TextCodec of(Vocabulary vocabulary, Languages languages) {
+    TextCodec base = unprompted(vocabulary, languages);
+    return vocabulary
+        .imported()
+        .map(pieces -> pieces.tokenizer().files())
+        .flatMap(
+            files ->
+                files
+                    .prompt()
+                    .map(text -> Prompt.parse(files.origin() + "/" + TokenizerFiles.PROMPT, text)))
+        .<TextCodec>map(prompt -> new PromptedCodec(base, prompt))
+        .orElse(base);
+  }
+
+  private static TextCodec unprompted(Vocabulary vocabulary, Languages languages) {
     return vocabulary.imported().isPresent()
         ? new ImportedCodec(vocabulary, languages)
         : new BpeCodec(vocabulary, languages);
@@ -52,8 +71,7 @@ public interface TextCodec {
   /** The codec for the languages that are asked for, on each side where the model has a choice. */
   static TextCodec of(Vocabulary vocabulary, Languages stored, LanguageChoice asked) {
     Optional<LanguageTags> tags = vocabulary.imported().map(LanguageTags::new);
-    return of(
-        vocabulary,
+    var languages =
         new Languages(
             chosen(
                 stored.source(),
@@ -63,7 +81,10 @@ public interface TextCodec {
                 stored.target(),
                 asked.target(),
                 tags.filter(LanguageTags::namesTarget).isPresent()),
-            stored.tokenized()));
+            stored.tokenized());
+    return asked.prompt() == null
+        ? of(vocabulary, languages)
+        : new PromptedCodec(unprompted(vocabulary, languages), Prompt.read(asked.prompt()));
   }
 
   /** A code such as {@code und} or {@code ROMANCE} names no one language. */
@@ -85,6 +106,11 @@ public interface TextCodec {
 
   Languages languages();
 
+  /** This codec without its prompt, for text that is not to be translated. */
+  default TextCodec unprompted() {
+    return this;
+  }
+
   /** What cuts text into the words of trees and templates. */
   Tokenizer tokenizer();
 
@@ -102,6 +128,16 @@ public interface TextCodec {
 
   /** A line to translate. A tag at its start, if the model has that tag, takes the lead's place. */
   Source encodeSource(String line);
+
+  /** The same, with terms and matches in the prompt, if there is one that has a place for them. */
+  default Source encodeSource(String line, List<Prompt.Example> examples) {
+    return encodeSource(line);
+  }
+
+  /** Text of the source language, alone. */
+  default int[] sourcePieces(String text) {
+    return encodeSource(text).pieces();
+  }
 
   /** What the model reads for a line's tokens. */
   default int[] encodeSource(List<String> tokens) {

@@ -26,6 +26,7 @@ import trellis.nmt.families.Config;
 import trellis.nmt.families.FairseqFamily;
 import trellis.nmt.families.Families;
 import trellis.nmt.families.Family;
+import trellis.nmt.prompt.KnownPrompts;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.shape.ModelShape;
 import trellis.nmt.shape.PositionSpec;
@@ -121,11 +122,39 @@ public final class HuggingFaceFolder {
             own.number("length_ratio", LENGTH_RATIO),
             positions - 1,
             rules(shape, positions)),
-        TextCodec.of(vocabulary, languages, asked),
+        codec(shape, languages, asked),
         new ImportedWeights(folder, files, family, shape, rowOfId, rows),
         null,
         search(shape),
         null);
+  }
+
+  /** The prompt goes among the tokeniser's files, so that a fine-tuned run keeps it. */
+  private TextCodec codec(ModelShape shape, Languages stored, LanguageChoice asked) {
+    ImportedPieces pieces = vocabulary.imported().orElse(null);
+    if (pieces == null
+        || pieces.renumbered()
+        || asked.prompt() != null
+        || pieces.tokenizer().files().prompt().isPresent()) {
+      return TextCodec.of(vocabulary, stored, asked);
+    }
+    var known = new KnownPrompts(folder, config.fields());
+    String source = asked.source() != null ? asked.source() : known.onlySource().orElse(null);
+    Vocabulary prompted =
+        known
+            .prompt(pieces.tokenizer(), shape.isLanguageModel(), source, asked.target())
+            .map(
+                text -> Vocabulary.of(ImportedPieces.of(pieces.tokenizer().withPrompt(text), rows)))
+            .orElse(vocabulary);
+    return TextCodec.of(prompted, stored, new LanguageChoice(source, asked.target()));
+  }
+
+  /** Refuses languages that a model was never taught to translate, where its config tells. */
+  public static void requireTaught(Path folder, LanguageChoice asked) {
+    if (asked.prompt() == null) {
+      new KnownPrompts(folder, Config.read(folder.resolve(Config.MODEL)).fields())
+          .requireTaught(asked.source(), asked.target());
+    }
   }
 
   /** Its config, with our ids for its special tokens, and what only its other files tell. */

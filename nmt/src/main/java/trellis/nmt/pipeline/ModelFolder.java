@@ -18,6 +18,9 @@ public record ModelFolder(Path path) {
 
   /** Its model, to translate with. A model of other languages than those asked for is refused. */
   public Checkpoint open(LanguageChoice asked) {
+    if (isHuggingFace()) {
+      HuggingFaceFolder.requireTaught(path, asked);
+    }
     Checkpoint model = read(asked);
     asked.requireMetBy(model);
     return model;

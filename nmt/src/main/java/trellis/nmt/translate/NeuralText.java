@@ -131,14 +131,14 @@ record NeuralText(TextCodec codec, int longest, Path origin) implements ModelTex
   /** The more frequent a piece, the lower its id. */
   @Override
   public double rarity(String word) {
-    return Arrays.stream(codec.encodeSource(word).pieces())
+    return Arrays.stream(codec.sourcePieces(word))
         .mapToDouble(id -> PIECE_COST + Math.log(id))
         .sum();
   }
 
   @Override
   public int length(String text) {
-    return codec.encodeSource(text).pieces().length;
+    return codec.sourcePieces(text).length;
   }
 
   @Override

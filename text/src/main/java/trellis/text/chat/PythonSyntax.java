@@ -84,6 +84,26 @@ final class PythonSyntax extends ExtendedParser {
         new TreeStore(builder, new Cache(CACHED_EXPRESSIONS)), converter);
   }
 
+  /** Jinjava would write "null" for what is undefined, where Python fails. */
+  @Override
+  protected AstBinary createAstBinary(AstNode left, AstNode right, AstBinary.Operator operator) {
+    return operator instanceof AdditionOperator
+        ? super.createAstBinary(defined(left), defined(right), operator)
+        : super.createAstBinary(left, right, operator);
+  }
+
+  private AstNode defined(AstNode operand) {
+    return createAstUnary(
+        operand,
+        (bindings, context, node) -> {
+          Object value = node.eval(bindings, context);
+          if (value == null || PythonValues.NONE.equals(value)) {
+            throw new JinjaSandbox.Stop("it adds a value that is undefined");
+          }
+          return value;
+        });
+  }
+
   /** A named argument takes the whole expression after its name. */
   @Override
   protected @Nullable AstNode expr(boolean required) throws ScanException, ParseException {

@@ -19,7 +19,7 @@ import trellis.text.InputException;
  * nothing is ever overwritten, so running again after a failure fetches just what is missing.
  */
 public final class Fetcher {
-  private static final String CREDIT_FILE = "CREDIT.txt";
+  public static final String CREDIT_FILE = "CREDIT.txt";
 
   private final Dataset dataset;
   private final URI base;

@@ -76,6 +76,11 @@ public final class PretrainedTokenizer {
     return files;
   }
 
+  /** The same, with a prompt among its files, which a run and its exports then keep. */
+  public PretrainedTokenizer withPrompt(String prompt) {
+    return new PretrainedTokenizer(files.withPrompt(prompt), settings, scheme, parts);
+  }
+
   /** A text's ids, with nothing before or after them. */
   public int[] encode(String text) {
     return ids(parts.source(), wellFormed(text));

@@ -15,6 +15,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
@@ -33,6 +34,10 @@ public record TokenizerFiles(String origin, SortedMap<String, byte[]> contents) 
   public static final String VOCABULARY = "vocab.json";
   public static final String SETTINGS = "tokenizer_config.json";
   public static final String WHOLE = "tokenizer.json";
+
+  /** Trellis's own addition: what the model is told, so that it translates. */
+  public static final String PROMPT = "trellis-prompt.txt";
+
   static final String JOINT_MODEL = "sentencepiece.bpe.model";
   static final String T5_MODEL = "spiece.model";
   static final String LLAMA_MODEL = "tokenizer.model";
@@ -57,7 +62,8 @@ public record TokenizerFiles(String origin, SortedMap<String, byte[]> contents) 
           PROCESSOR_TEMPLATE,
           MERGES,
           SPECIAL_TOKENS,
-          ADDED_TOKENS);
+          ADDED_TOKENS,
+          PROMPT);
 
   private static final int MAX_BYTES = 256 << 20;
   private static final int LONGEST_CAUSE = 300;
@@ -122,6 +128,17 @@ public record TokenizerFiles(String origin, SortedMap<String, byte[]> contents) 
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  /** The text of its {@link #PROMPT}, if it has one. */
+  public Optional<String> prompt() {
+    return has(PROMPT) ? Optional.of(new String(bytes(PROMPT), UTF_8)) : Optional.empty();
+  }
+
+  TokenizerFiles withPrompt(String prompt) {
+    SortedMap<String, byte[]> more = new TreeMap<>(contents);
+    more.put(PROMPT, prompt.getBytes(UTF_8));
+    return new TokenizerFiles(origin, more);
   }
 
   boolean has(String name) {

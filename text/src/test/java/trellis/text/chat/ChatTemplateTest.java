@@ -101,6 +101,7 @@ class ChatTemplateTest {
           {% import 'tokenizers/lines.json' as lines %}; import
           {{ '{{ 1 }}' | render }}; render
           {% for m in messages if m.role == 'user' %}{% endfor %}; a for with an if
+          {{ 'into ' + languages }}; undefined
           {{ messages }}; prints a list
           {% for a in range(99999) %}{% for b in range(99999) %}.{% endfor %}{% endfor %}; too long
           {% macro again() %}{{ again() }}{% endmacro %}{{ again() }}; recursion limit
