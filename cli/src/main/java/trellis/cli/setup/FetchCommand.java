@@ -4,11 +4,14 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URI;
 import java.nio.file.Path;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import trellis.cli.terminal.Terminal;
+import trellis.nmt.families.Config;
+import trellis.nmt.families.Families;
 import trellis.text.fetch.Dataset;
 import trellis.text.fetch.Downloader;
 import trellis.text.fetch.Fetcher;
@@ -25,7 +28,7 @@ import trellis.text.fetch.ModelFetcher;
       "",
       "Examples:",
       "  trellis fetch multi30k data",
-      "  trellis fetch Helsinki-NLP/opus-mt-de-en de-en"
+      "  trellis fetch google-t5/t5-small t5"
     })
 public final class FetchCommand implements Runnable {
   @Parameters(index = "0", paramLabel = "CORPUS|OWNER/NAME", description = "multi30k, or a model.")
@@ -52,12 +55,7 @@ public final class FetchCommand implements Runnable {
   public void run() {
     var downloader = new Downloader(System.getenv());
     try {
-      Dataset dataset =
-          name.contains("/")
-              ? new ModelFetcher(
-                      name, mirror == null ? ModelFetcher.hub(System.getenv()) : mirror, downloader)
-                  .list()
-              : Dataset.named(name);
+      Dataset dataset = name.contains("/") ? runnableModel(downloader) : Dataset.named(name);
       URI base = mirror == null || name.contains("/") ? dataset.origin() : mirror;
       var fetcher = new Fetcher(dataset, base, downloader);
       int fetched = fetcher.fetchInto(folder, file -> terminal.err().println("fetched " + file));
@@ -74,5 +72,20 @@ public final class FetchCommand implements Runnable {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  /** A model that Trellis cannot run is refused before anything is written. */
+  private Dataset runnableModel(Downloader downloader) throws IOException {
+    var model =
+        new ModelFetcher(
+            name, mirror == null ? ModelFetcher.hub(System.getenv()) : mirror, downloader);
+    Dataset files = model.list();
+    Config config = new Config(Path.of(name, Config.MODEL), model.config());
+    // These may stand only in its other files, and have no bearing on the architecture.
+    for (String id : List.of("eos_token_id", "decoder_start_token_id")) {
+      config = config.has(id) ? config : config.with(id, 0);
+    }
+    Families.shape(config);
+    return files;
   }
 }

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Set;
+import trellis.runs.Outputs;
 import trellis.runs.RunFolder;
 
 /**
@@ -24,19 +25,18 @@ public record ExportedModel(Record settings, RunFolder.Producer files, String re
 
   /** Fills a new or empty folder, whole or not at all. */
   public void write(Path folder) throws IOException {
-    NewFolder.require(folder);
-    // Written in place, since a folder may be a mount point, which cannot be renamed over.
-    RunFolder model = RunFolder.openForTraining(folder, settings, Set.of());
-    try (model) {
-      model.writeAll(
-          outputs -> {
-            files.produce(outputs);
-            Files.writeString(
-                outputs.file(MARK), "A model for 'trellis translate --model'. " + reveals + "\n");
-          });
-    } catch (RuntimeException e) {
-      NewFolder.empty(folder);
-      throw e;
-    }
+    NewFolder.fill(
+        folder,
+        draft -> {
+          try (RunFolder model = RunFolder.openForTraining(draft, settings, Set.of())) {
+            model.writeAll(this::produce);
+          }
+        });
+  }
+
+  private void produce(Outputs outputs) throws IOException {
+    files.produce(outputs);
+    Files.writeString(
+        outputs.file(MARK), "A model for 'trellis translate --model'. " + reveals + "\n");
   }
 }

@@ -10,6 +10,7 @@ import com.hubspot.jinjava.el.ext.AstNamedParameter;
 import com.hubspot.jinjava.el.ext.ExtendedParser;
 import com.hubspot.jinjava.el.ext.NamedParameterOperator;
 import java.util.List;
+import java.util.Objects;
 import java.util.regex.Pattern;
 import jinjava.de.odysseus.el.ExpressionFactoryImpl;
 import jinjava.de.odysseus.el.tree.TreeStore;
@@ -122,7 +123,7 @@ final class PythonSyntax extends ExtendedParser {
     AstNode node = not(required);
     while (node != null && getToken().getSymbol() == Symbol.AND) {
       consumeToken();
-      node = createAstBinary(node, not(true), AND);
+      node = createAstBinary(node, Objects.requireNonNull(not(true)), AND);
     }
     return node;
   }

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
@@ -19,6 +21,16 @@ import java.util.HexFormat;
 public record Checksum(String algorithm, String hex, long maxBytes, String preamble) {
   public Checksum(String algorithm, String hex, long maxBytes) {
     this(algorithm, hex, maxBytes, "");
+  }
+
+  /** Whether a path is a file that has it. */
+  boolean holdsFor(Path file) throws IOException {
+    if (!Files.isRegularFile(file)) {
+      return false;
+    }
+    try (InputStream in = Files.newInputStream(file)) {
+      return copy(in, OutputStream.nullOutputStream());
+    }
   }
 
   /** Copies a stream, and says whether it was the right one. */

@@ -18,30 +18,42 @@ import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Base64;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
+import trellis.text.Claim;
 import trellis.text.InputException;
 
 /**
  * Streams files to disk from {@code http}, {@code https} and {@code file} URLs, through redirects
- * and proxies. A file appears only once it is whole and checked, and nothing is overwritten.
+ * and proxies. A busy server is asked again, and a dropped connection resumed. A file appears only
+ * once it is whole and checked, and nothing is overwritten.
  *
- * <p>A URL's {@code USER:PASSWORD@} goes to that URL's own server alone, and into no message.
+ * <p>A URL's {@code USER:PASSWORD@} goes to that URL's own server alone, {@code HF_TOKEN} to the
+ * hub's alone, and neither into any message.
  */
 public final class Downloader {
   private static final int TIMEOUT_MILLIS = 30_000;
   private static final int MAX_REDIRECTS = 10;
   private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
+  private static final Duration POLLING = Duration.ofMillis(100);
 
+  private final Map<String, String> environment;
   private final Proxies proxies;
+  private final Retries.Pause pause;
 
-  /** Takes its proxies from these variables, as in {@link System#getenv()}. */
+  /** Takes its proxies and the hub's token from these variables, as in {@link System#getenv()}. */
   public Downloader(Map<String, String> environment) {
+    this(environment, Thread::sleep);
+  }
+
+  Downloader(Map<String, String> environment, Retries.Pause pause) {
+    this.environment = environment;
+    this.pause = pause;
     proxies = new Proxies(environment);
   }
 
@@ -71,52 +83,92 @@ public final class Downloader {
   }
 
   /**
-   * Saves a file. A source that ends in {@code .gz} is decompressed, unless the target does too.
+   * Saves a file. A source that ends in {@code .gz} is decompressed, unless the target does too. If
+   * another process is saving the same file, it waits for that one.
    */
   public void save(URI source, Checksum expected, Path target) throws IOException {
     boolean unzips = source.getPath().endsWith(".gz") && !target.toString().endsWith(".gz");
-    Path partial = target.resolveSibling("." + UUID.randomUUID() + ".part");
-    partial.toFile().deleteOnExit(); // For Ctrl-C.
+    Path partial = target.toAbsolutePath().resolveSibling("." + target.getFileName() + ".part");
     String what = source.toString();
-    try (InputStream body = open(source);
-        InputStream in = unzips ? new GZIPInputStream(body) : body) {
+    try (InputStream body = open(source)) {
       what += " to " + target; // From here on, the disk may be at fault.
-      Files.createDirectories(partial.toAbsolutePath().getParent());
-      try (FileChannel out = FileChannel.open(partial, CREATE_NEW, WRITE)) {
-        if (!expected.copy(in, Channels.newOutputStream(out))) {
-          throw new IOException("its " + expected.algorithm() + " is not the expected one");
+      Files.createDirectories(partial.getParent());
+      try (Claim claim = claim(partial)) {
+        if (expected.holdsFor(target)) {
+          return;
         }
-        out.force(false);
+        try (InputStream in = unzips ? new GZIPInputStream(body) : body;
+            FileChannel out = FileChannel.open(partial, CREATE_NEW, WRITE)) {
+          if (!expected.copy(in, Channels.newOutputStream(out))) {
+            throw new IOException("its " + expected.algorithm() + " is not the expected one");
+          }
+          out.force(false);
+        }
+        // A rename, but unlike ATOMIC_MOVE it refuses a target that has appeared meanwhile.
+        claim.publish(() -> Files.move(partial, target));
       }
-      // A rename, but unlike ATOMIC_MOVE it refuses a target that has appeared meanwhile.
-      Files.move(partial, target);
     } catch (IOException e) {
       throw failure(what, e);
-    } finally {
-      Files.deleteIfExists(partial);
     }
   }
 
-  // The JDK follows no redirect from http to https, and its newer client cannot time out a body.
-  private InputStream open(URI source) throws IOException {
-    if (source.getScheme().equals("file")) {
-      return source.toURL().openStream();
+  private static Claim claim(Path partial) throws IOException {
+    Optional<Claim> claim = Claim.tryTake(partial);
+    while (claim.isEmpty()) {
+      Retries.pass(Thread::sleep, POLLING);
+      claim = Claim.tryTake(partial);
     }
+    return claim.get();
+  }
+
+  private InputStream open(URI source) throws IOException {
+    return source.getScheme().equals("file")
+        ? source.toURL().openStream()
+        : new ResumingBody(offset -> request(source, offset), new Retries(pause));
+  }
+
+  // The JDK follows no redirect from http to https, and its newer client cannot time out a body.
+  private HttpURLConnection request(URI source, long offset) throws IOException {
     URI address = source;
+    String login = loginFor(source);
     for (int hops = 0; hops <= MAX_REDIRECTS; hops++) {
-      HttpURLConnection connection = connect(address, source);
+      login = isSameServer(source, address) ? login : null;
+      HttpURLConnection connection = connect(address);
+      if (login != null) {
+        connection.setRequestProperty("Authorization", login);
+      }
+      if (offset > 0) {
+        connection.setRequestProperty("Range", "bytes=" + offset + "-");
+      }
       int status = connection.getResponseCode();
-      if (status == HttpURLConnection.HTTP_OK) {
-        return connection.getInputStream();
-      }
       String location = connection.getHeaderField("Location");
-      connection.disconnect();
       if (!REDIRECTS.contains(status) || location == null) {
-        throw new IOException(status == 404 ? "not found" : "the server answered HTTP " + status);
+        return connection;
       }
+      connection.disconnect();
       address = redirected(address, location);
     }
     throw new IOException("too many redirects");
+  }
+
+  private @Nullable String loginFor(URI source) {
+    if (source.getUserInfo() != null) {
+      return "Basic " + Base64.getEncoder().encodeToString(source.getUserInfo().getBytes(UTF_8));
+    }
+    String token = environment.getOrDefault("HF_TOKEN", "").strip();
+    if (token.isEmpty() || !isSameServer(source, ModelFetcher.hub(environment))) {
+      return null;
+    }
+    if (!token.matches("[!-~]+")) {
+      throw new InputException("HF_TOKEN holds characters that no token has");
+    }
+    return "Bearer " + token;
+  }
+
+  private static boolean isSameServer(URI one, URI other) {
+    return one.getScheme().equalsIgnoreCase(other.getScheme())
+        && one.getHost().equalsIgnoreCase(other.getHost())
+        && one.getPort() == other.getPort();
   }
 
   static URI redirected(URI from, String location) throws IOException {
@@ -135,7 +187,7 @@ public final class Downloader {
     return to;
   }
 
-  private HttpURLConnection connect(URI address, URI source) throws IOException {
+  private HttpURLConnection connect(URI address) throws IOException {
     Optional<URI> proxy = proxies.of(address);
     var url = URI.create(shown(address)).toURL();
     var connection =
@@ -145,12 +197,6 @@ public final class Downloader {
     connection.setConnectTimeout(TIMEOUT_MILLIS);
     connection.setReadTimeout(TIMEOUT_MILLIS);
     proxy.map(URI::getUserInfo).ifPresent(login -> connection.setAuthenticator(forProxy(login)));
-    boolean sameServer =
-        source.getHost().equals(address.getHost()) && source.getPort() == address.getPort();
-    if (source.getUserInfo() != null && sameServer) {
-      String login = Base64.getEncoder().encodeToString(source.getUserInfo().getBytes(UTF_8));
-      connection.setRequestProperty("Authorization", "Basic " + login);
-    }
     return connection;
   }
 
@@ -180,6 +226,11 @@ public final class Downloader {
     String reason =
         switch (cause) {
           case FileNotFoundException _ -> "not found";
+          case ResumingBody.Refusal refusal when refusal.status == 401 || refusal.status == 403 ->
+              refusal.getMessage()
+                  + (shown(what).contains("/resolve/")
+                      ? "; a gated model needs its terms accepted on its page, and HF_TOKEN"
+                      : "");
           case UnknownHostException _ -> "unknown host; check the network, or use a mirror";
           default -> cause.getMessage() == null ? "the data is cut short" : cause.getMessage();
         };

@@ -1,10 +1,8 @@
 package trellis.text.fetch;
 
-import static java.io.OutputStream.nullOutputStream;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -59,7 +57,7 @@ public final class Fetcher {
       }
       if (!Files.exists(target, NOFOLLOW_LINKS)) {
         missing.add(file);
-      } else if (!holds(target, file)) {
+      } else if (!file.checksum().holdsFor(target)) {
         throw new InputException(
             target
                 + ": exists, and is not the file from "
@@ -68,14 +66,5 @@ public final class Fetcher {
       }
     }
     return missing;
-  }
-
-  private static boolean holds(Path path, Dataset.File file) throws IOException {
-    if (!Files.isRegularFile(path)) {
-      return false;
-    }
-    try (InputStream in = Files.newInputStream(path)) {
-      return file.checksum().copy(in, nullOutputStream());
-    }
   }
 }

@@ -1,5 +1,6 @@
 package trellis.text.fetch;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -28,8 +29,8 @@ public final class ModelFetcher {
 
   private static final String HUB = "https://huggingface.co";
   private static final String CONFIG = "config.json";
-  private static final List<String> OTHER_FILES =
-      List.of(CONFIG, "generation_config.json", "README.md", "LICENSE", "LICENSE.md");
+  private static final List<String> OTHER_FILES = List.of(CONFIG, "generation_config.json");
+  private static final String CARD_OR_TERMS = "README\\.md|(?i)(licen[cs]e|notice)(\\.md|\\.txt)?";
   private static final int MAX_LISTING_BYTES = 4 << 20;
 
   private final String model;
@@ -64,21 +65,35 @@ public final class ModelFetcher {
     }
     names.addAll(
         0,
-        Stream.concat(OTHER_FILES.stream(), TokenizerFiles.NAMES.stream())
+        Stream.of(
+                OTHER_FILES.stream(),
+                listed.keySet().stream().filter(name -> name.matches(CARD_OR_TERMS)),
+                TokenizerFiles.NAMES.stream())
+            .flatMap(some -> some)
             .filter(listed::containsKey)
             .toList());
     return new Dataset(
         model,
-        hub.resolve(model + "/resolve/main/"),
+        files(),
         "%s is its authors' work. Its card, README.md, gives its licence.\n".formatted(model),
         names.stream()
             .map(name -> new Dataset.File(name, name, requireNonNull(listed.get(name))))
             .toList());
   }
 
+  /** Its config.json, which tells whether the weights are worth fetching. */
+  public JsonNode config() throws IOException {
+    String text = downloader.text(files().resolve(CONFIG), MAX_LISTING_BYTES);
+    return TokenizerFiles.parseJson(model + "/" + CONFIG, text.getBytes(UTF_8));
+  }
+
+  private URI files() {
+    return hub.resolve(model + "/resolve/main/");
+  }
+
   private static List<String> weights(Map<String, Checksum> listed) {
     for (String name : WEIGHTS) {
-      String shard = name.replace(".", "-\\d+-of-\\d+\\.");
+      String shard = name.replaceFirst("(\\..*)", "($1)?[-_]\\\\d+-of-\\\\d+$1");
       if (listed.containsKey(name)) {
         return List.of(name);
       }
@@ -98,7 +113,8 @@ public final class ModelFetcher {
       text = downloader.text(hub.resolve("api/models/" + model + "/tree/main"), MAX_LISTING_BYTES);
     } catch (IOException e) {
       if (String.valueOf(e.getMessage()).matches(".*(not found|HTTP 40[13])")) {
-        throw new InputException(e.getMessage() + "; check the name, and that the model is public");
+        throw new InputException(
+            e.getMessage() + "; check the name. A private model needs HF_TOKEN");
       }
       throw e;
     }

@@ -19,7 +19,14 @@ import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -34,6 +41,7 @@ class DownloaderTest {
   @TempDir Path folder;
   private final List<HttpServer> servers = new ArrayList<>();
   private final List<String> requests = new CopyOnWriteArrayList<>();
+  private final List<Long> waits = new ArrayList<>();
   private int saved;
 
   @AfterEach
@@ -47,8 +55,11 @@ class DownloaderTest {
     server.createContext(
         "/",
         exchange -> {
-          boolean signed = LOGIN.equals(exchange.getRequestHeaders().getFirst("Authorization"));
-          requests.add(name + (signed ? " with login" : ""));
+          String login = exchange.getRequestHeaders().getFirst("Authorization");
+          requests.add(
+              name
+                  + (LOGIN.equals(login) ? " with login" : "")
+                  + ("Bearer hf_secret".equals(login) ? " with token" : ""));
           try (exchange) {
             handler.handle(exchange);
           }
@@ -82,7 +93,8 @@ class DownloaderTest {
 
   private String save(Map<String, String> environment, String address) throws IOException {
     Path target = folder.resolve("file" + saved++);
-    new Downloader(environment).save(URI.create("http://" + address + "/a"), ABC, target);
+    new Downloader(environment, time -> waits.add(time.toSeconds()))
+        .save(URI.create("http://" + address + "/a"), ABC, target);
     return Files.readString(target);
   }
 
@@ -122,6 +134,94 @@ class DownloaderTest {
             });
     assertTrue(failure(endless).contains("SHA-1"));
     assertEquals(0, folder.toFile().list().length);
+  }
+
+  private static HttpHandler inTurn(HttpHandler... handlers) {
+    var turn = new AtomicInteger();
+    return exchange ->
+        handlers[Math.min(turn.getAndIncrement(), handlers.length - 1)].handle(exchange);
+  }
+
+  private static HttpHandler busy(int status, String retryAfter) {
+    return exchange -> {
+      exchange.getResponseHeaders().set("Retry-After", retryAfter);
+      exchange.sendResponseHeaders(status, -1);
+    };
+  }
+
+  /** Promises all that is asked for, and sends only its first byte. */
+  private HttpHandler dropping(boolean knowsRanges) {
+    return exchange -> {
+      String range = exchange.getRequestHeaders().getFirst("Range");
+      int from = range == null || !knowsRanges ? 0 : range.charAt("bytes=".length()) - '0';
+      exchange.getResponseHeaders().set("Content-Range", "bytes " + from + "-2/3");
+      exchange.sendResponseHeaders(from == 0 ? 200 : 206, 3 - from);
+      exchange.getResponseBody().write('a' + from);
+      exchange.getResponseBody().flush();
+    };
+  }
+
+  @Test
+  void aBusyServerIsAskedAgainWhenItSays() throws IOException {
+    String past = "Fri, 31 Dec 1999 23:59:59 GMT";
+    HttpHandler answers =
+        inTurn(busy(429, "7"), busy(503, ""), busy(500, past), DownloaderTest::answer);
+    assertEquals("abc", save(Map.of(), serve("hub", answers)));
+    assertEquals(List.of(7L, 2L, 0L), waits);
+  }
+
+  @Test
+  void givesUpOnAServerThatStaysBusyAndAtOnceOnOneThatRefuses() throws IOException {
+    assertTrue(failure(serve("hub", busy(502, ""))).contains("HTTP 502"));
+    assertEquals(List.of(1L, 2L, 4L, 8L, 16L), waits);
+    waits.clear();
+    assertTrue(failure(serve("hub", busy(429, "86400"))).contains("wait 1440 minutes"));
+    assertTrue(failure(serve("hub", busy(401, "1")) + "/m/resolve").contains("HF_TOKEN"));
+    assertEquals(List.of(), waits);
+    assertEquals(0, folder.toFile().list().length);
+  }
+
+  @Test
+  void aDroppedConnectionIsResumed() throws IOException {
+    assertEquals("abc", save(Map.of(), serve("ranges", dropping(true))));
+    assertEquals(List.of("ranges", "ranges", "ranges"), requests);
+    assertEquals(
+        "abc", save(Map.of(), serve("plain", inTurn(dropping(false), DownloaderTest::answer))));
+    assertTrue(failure(serve("stuck", dropping(false))).contains("cannot download"));
+    assertEquals(Set.of("file0", "file1"), Set.of(folder.toFile().list()));
+  }
+
+  @Test
+  void theHubsTokenGoesToTheHubAlone() throws IOException {
+    var back = new AtomicReference<HttpHandler>();
+    String store = serve("store", exchange -> back.get().handle(exchange));
+    String hub =
+        serve(
+            "hub",
+            inTurn(redirect("/b"), redirect("http://" + store + "/c"), DownloaderTest::answer));
+    back.set(redirect("http://" + hub + "/d"));
+    var environment = Map.of("HF_TOKEN", "hf_secret", "HF_ENDPOINT", "http://" + hub);
+    assertEquals("abc", save(environment, hub));
+    assertEquals("abc", save(environment, serve("mirror", DownloaderTest::answer)));
+    assertEquals(List.of("hub with token", "hub with token", "store", "hub", "mirror"), requests);
+  }
+
+  @Test
+  void twoAtOnceBothSucceedAndClearWhatAKilledOneLeft() throws Exception {
+    Files.writeString(folder.resolve(".file.part"), "stale");
+    Files.writeString(folder.resolve(".file.part.lock"), "");
+    URI source = URI.create("http://" + serve("hub", DownloaderTest::answer) + "/a");
+    Callable<Path> fetch =
+        () -> {
+          new Downloader(Map.of()).save(source, ABC, folder.resolve("file"));
+          return folder.resolve("file");
+        };
+    try (ExecutorService threads = Executors.newFixedThreadPool(4)) {
+      for (Future<Path> done : threads.invokeAll(List.of(fetch, fetch, fetch, fetch))) {
+        assertEquals("abc", Files.readString(done.get()));
+      }
+    }
+    assertEquals(List.of("file"), List.of(folder.toFile().list()));
   }
 
   @Test

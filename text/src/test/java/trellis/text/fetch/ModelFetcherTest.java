@@ -50,6 +50,26 @@ class ModelFetcherTest {
   }
 
   @Test
+  void takesWhatALanguageModelNeeds() throws IOException {
+    String[] names = {
+      "License.txt",
+      "chat_template.jinja",
+      "config.json",
+      "model-00001-of-00002.safetensors",
+      "model.safetensors-00002-of-00002.safetensors",
+      "model.safetensors.index.json",
+      "spiece.model",
+      "tokenizer.json",
+      "tokenizer.model"
+    };
+    publish(
+        Stream.concat(Stream.of(names), Stream.of("consolidated.safetensors"))
+            .toArray(String[]::new));
+    fetch("some/model");
+    assertEquals(List.of(names), fetched().subList(1, fetched().size()));
+  }
+
+  @Test
   void keepsNoFileThatDiffersFromTheListing() throws IOException {
     for (String name : List.of("config.json", "model.safetensors")) {
       publish("config.json", "model.safetensors");
