@@ -8,17 +8,17 @@ import java.util.List;
 /**
  * Beam search and sampling, on the device.
  *
- * <p>A queue of jobs passes through a fixed number of slots: slot s takes jobs s, s + slots, s + 2
- * slots and so on, until the queue or its real jobs end. A slot owns {@code beam} rows, from {@code
- * s * beam}. A model reads each row's token and position, and {@link Advance} takes its logits.
+ * <p>Jobs wait in line for a fixed number of slots, and {@link Admit} gives each idle slot the
+ * next. A slot owns {@code beam} rows, from {@code s * beam}. A model reads each row's token and
+ * position, and {@link Advance} takes its logits.
  */
 public sealed interface Beams extends Op {
   /**
    * Rows of the slots' state. Rows 0 to 3 repeat the job's first four columns, or are 0 for an idle
    * slot. JOB is -1 for an idle slot, STEP is the position that the slot's rows hold, and LIMIT is
-   * the length at which they must end.
+   * the length at which they must end. Column 0 of TAKEN counts the jobs that have left the line.
    */
-  int JOB = 4, STEP = 5, FINISHED = 6, LIMIT = 7, SLOT_ROWS = 8;
+  int JOB = 4, STEP = 5, TAKEN = 6, FINISHED = 7, LIMIT = 8, SLOT_ROWS = 9;
 
   /** The widest beam, and the most tokens that sampling can be limited to. */
   int MAX_BEAM = 256;
@@ -30,15 +30,21 @@ public sealed interface Beams extends Op {
    * Draws each token at random, in proportion to {@code exp(logit / temperature)}.
    *
    * @param topK draws among so many of the likeliest tokens; 0 for all
+   * @param topP and of those, among the fewest likeliest that hold this share of the probability
    */
-  record Draw(int topK, float temperature) {
+  record Draw(int topK, float temperature, float topP) {
     /** Takes the likeliest tokens instead. */
-    public static final Draw NONE = new Draw(0, 0);
+    public static final Draw NONE = new Draw(0, 0, 1);
 
     public Draw {
-      if (topK < 0 || topK > MAX_BEAM || !(temperature >= 0) || Float.isInfinite(temperature)) {
+      if (topK < 0
+          || topK > MAX_BEAM
+          || !(temperature >= 0 && Float.isFinite(temperature))
+          || !(topP > 0 && topP <= 1)) {
         throw new IllegalArgumentException(
-            "a draw needs a topK from 0 to " + MAX_BEAM + ", and a finite temperature from 0");
+            "a draw needs a topK from 0 to "
+                + MAX_BEAM
+                + ", a finite temperature from 0, and a topP above 0 and up to 1");
       }
     }
 
@@ -50,45 +56,40 @@ public sealed interface Beams extends Op {
   /**
    * What all the jobs of a search share.
    *
-   * @param beam 1 if the draw is random
    * @param classes the softmax runs over the logits before this column
-   * @param firstChoice a hypothesis grows by the ids from this one, which is above {@code end}
-   * @param choiceLimit up to but without this one
+   * @param choiceLimit a hypothesis grows by the ids below this one that are not special
+   * @param ends so many of the queue's special ids, the first, end a hypothesis
+   * @param excluded so many of them, the next, are left out of the softmax where a token is chosen.
+   *     A forced token is scored by the whole softmax
    * @param lengthPenalty finished hypotheses rank by {@code logProbability / length^lengthPenalty}
+   * @param draws whether the jobs' {@link Draw}s are heeded. The beam must then be 1
    */
   record Settings(
       int beam,
-      int begin,
-      int end,
       int classes,
-      int firstChoice,
       int choiceLimit,
+      int ends,
+      int excluded,
       float lengthPenalty,
-      Draw draw) {
+      boolean draws) {
     public Settings {
-      int widest = draw.isRandom() ? 1 : MAX_BEAM;
+      int widest = draws ? 1 : MAX_BEAM;
       if (beam < 1 || beam > widest) {
         throw new IllegalArgumentException("a beam must be from 1 to " + widest + ", not " + beam);
       }
-      if (begin < 0
-          || begin >= classes
-          || end < 0
-          || end >= Math.min(firstChoice, classes)
-          || choiceLimit > classes) {
+      if (ends < 1 || excluded < 0 || choiceLimit > classes) {
         throw new IllegalArgumentException(
-            "the ids of a search must lie among its "
-                + classes
-                + " classes, with the end before the choices");
+            "a search needs an end, and its choices must lie among its " + classes + " classes");
       }
     }
 
-    /** How many of its best choices a row proposes. */
-    public int choices() {
-      return draw.isRandom() ? Math.max(1, draw.topK()) : beam;
+    /** A beam search with one end, and no id left out of the softmax. */
+    public static Settings of(int beam, int classes) {
+      return new Settings(beam, classes, classes, 1, 0, 1, false);
     }
 
     private int candidates() {
-      return 1 + choices() + TokenRules.MAX_CHAINS;
+      return 1 + (draws ? MAX_BEAM : beam) + TokenRules.MAX_CHAINS;
     }
 
     private int summaryColumns() {
@@ -107,8 +108,9 @@ public sealed interface Beams extends Op {
    * @param jobs I32 [jobs, JobTable.COLUMNS]
    * @param rules I32 [1, any]
    * @param repeatable I32 [1, classes]: not 0 for each token that may repeat at length
+   * @param special I32 [1, any]: the ends, the excluded ids, and any others that are no choices
    */
-  record Queue(Matrix jobs, Matrix rules, Matrix repeatable) {}
+  record Queue(Matrix jobs, Matrix rules, Matrix repeatable, Matrix special) {}
 
   /**
    * The live hypotheses, of which a slot's first is its likeliest. A row without one has the token
@@ -147,7 +149,8 @@ public sealed interface Beams extends Op {
               memory.allocate(F32, rows, candidates),
               memory.allocate(I32, rows, candidates),
               memory.allocate(I32, rows, candidates),
-              memory.allocate(F32, rows, settings.summaryColumns())));
+              memory.allocate(F32, rows, settings.summaryColumns()),
+              memory.allocate(F32, 1, rows)));
     }
   }
 
@@ -159,8 +162,10 @@ public sealed interface Beams extends Op {
    * @param tokens their tokens
    * @param owed how many required tokens each of them still lacks
    * @param segments the summaries of its logits
+   * @param floors [1, rows]: the least logit that a draw's topP leaves in
    */
-  record Scratch(Matrix moved, Matrix scores, Matrix tokens, Matrix owed, Matrix segments) {}
+  record Scratch(
+      Matrix moved, Matrix scores, Matrix tokens, Matrix owed, Matrix segments, Matrix floors) {}
 
   /**
    * Each job's finished hypotheses, in no order, in the rows from {@code job * beam}.
@@ -179,9 +184,13 @@ public sealed interface Beams extends Op {
     }
   }
 
-  /** Gives each slot its first job. A job starts as one hypothesis, the begin token, in one row. */
-  record Start(Settings settings, Queue queue, State state, Results results) implements Beams {
-    public Start {
+  /**
+   * Gives the idle slots, in their order, the next jobs in line. A job starts as one hypothesis,
+   * its begin token, in one row. A slot is idle if its LIMIT is 0, so a search starts from slots
+   * that are all zeros. So is one whose job's MAX_LENGTH has been set to 0, which cancels the job.
+   */
+  record Admit(Settings settings, Queue queue, State state, Results results) implements Beams {
+    public Admit {
       requireOperands(settings, queue, state, results);
     }
 
@@ -192,13 +201,15 @@ public sealed interface Beams extends Op {
   }
 
   /**
-   * Takes one step in every busy slot, given F32 logits [rows, at least classes].
+   * Takes one step in every busy slot, given F32 logits [rows, at least classes], in which it may
+   * set the excluded ids' to minus infinity.
    *
    * <p><b>Rules.</b> A candidate is a live hypothesis and one more token, scored by log-softmax.
-   * Each hypothesis proposes the end token, its best choices that are not barred, and the next
-   * token of each chain of required phrases. The end token is barred before MIN_LENGTH, and is the
-   * only choice at the limit; a forced token is the only choice at its position. A candidate does
-   * not exist without a finite score, nor without room for the required tokens that it still owes.
+   * Each hypothesis proposes its likeliest end token, its best choices that are not barred, and the
+   * next token of each chain of required phrases. The end token is barred before MIN_LENGTH, and is
+   * the only choice at the limit; a forced token is the only choice at its position. A candidate
+   * does not exist without a finite score, nor without room for the required tokens that it still
+   * owes.
    *
    * <p><b>Selection.</b> Up to {@code beam} candidates that do not end live on. They are picked by
    * turns: the likeliest, and then the one that owes least, each among those that owe less than the
@@ -207,12 +218,13 @@ public sealed interface Beams extends Op {
    * finished if it owes nothing, and fewer than {@code beam} finished or living ones that owe
    * nothing are likelier.
    *
-   * <p>A beam of 1 instead takes its likeliest candidate, or draws one. If that ends but owes
-   * tokens, the hypothesis takes just those, and then ends.
+   * <p>A beam of 1 instead takes its likeliest candidate, or draws one. A draw whose topP leaves in
+   * no candidate takes the likeliest. If that ends but owes tokens, the hypothesis takes just
+   * those, and then ends.
    *
    * <p><b>Bookkeeping.</b> A job keeps its best {@code beam} finished hypotheses. It is over when
    * none lives on, or when {@code beam} are finished and the best live one, ranked at its present
-   * length, is no better than the best finished one. Its slot then starts its next job.
+   * length, is no better than the best finished one. Its slot is then idle.
    */
   record Advance(Settings settings, Queue queue, State state, Results results, Matrix logits)
       implements Beams {
@@ -246,6 +258,8 @@ public sealed interface Beams extends Op {
     Require.matrix("the jobs", queue.jobs(), I32, queue.jobs().rows(), JobTable.COLUMNS);
     Require.matrix("the rules", queue.rules(), I32, 1, queue.rules().columns());
     Require.matrix("the repeatable tokens", queue.repeatable(), I32, 1, settings.classes());
+    int special = Math.max(settings.ends() + settings.excluded(), queue.special().columns());
+    Require.matrix("the special ids", queue.special(), I32, 1, special);
     Require.matrix("the slots", state.slots(), I32, SLOT_ROWS, slots);
     Require.matrix("the tokens", state.tokens(), I32, 1, rows);
     Require.matrix("the positions", state.positions(), I32, 1, rows);
@@ -258,6 +272,7 @@ public sealed interface Beams extends Op {
     Require.matrix("the candidates' tokens", scratch.tokens(), I32, rows, candidates);
     Require.matrix("the candidates' debts", scratch.owed(), I32, rows, candidates);
     Require.matrix("the segments", scratch.segments(), F32, rows, settings.summaryColumns());
+    Require.matrix("the floors", scratch.floors(), F32, 1, rows);
     Require.matrix("the results' tokens", results.tokens(), I32, hypotheses, length);
     Require.matrix("the results' lengths", results.lengths(), I32, 1, hypotheses);
     Require.matrix("the results' scores", results.scores(), F32, 1, hypotheses);

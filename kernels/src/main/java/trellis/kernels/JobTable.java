@@ -2,17 +2,19 @@ package trellis.kernels;
 
 import java.util.Arrays;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** Lays out the jobs of a search, and their {@link TokenRules}, for a {@link Beams.Queue}. */
 public final class JobTable {
   /**
    * Columns of a job. The first four are bounds of rows in two memories, which the search only
-   * passes on. Lengths count the end token, and a job whose MAX_LENGTH is 0 ends its slot's queue.
+   * passes on. Lengths count the end token. TEMPERATURE and TOP_P hold the bits of floats.
    *
-   * <p>Each START is a place in the rules. The prefix lies there itself. For the chains and the
-   * barred phrases a list lies there, of where each one starts; a barred phrase ends where the next
-   * starts, and so that list has one more entry.
+   * <p>A job's rules start at RULES, and all places in them count from there. Each START is such a
+   * place. The prefix lies there itself. For the chains and the barred phrases a list lies there,
+   * of where each one starts; a barred phrase ends where the next starts, and so that list has one
+   * more entry.
+   *
+   * <p>The last column is the line: its row k names the k-th job that waits, or is -1.
    */
   public static final int FIRST_START = 0,
       FIRST_END = 1,
@@ -31,7 +33,13 @@ public final class JobTable {
       UNSCORED = 14,
       UNIQUE_LENGTH = 15,
       MARGIN = 16,
-      COLUMNS = 17;
+      BEGIN = 17,
+      RULES = 18,
+      TOP_K = 19,
+      TEMPERATURE = 20,
+      TOP_P = 21,
+      LINE = 22,
+      COLUMNS = 23;
 
   /**
    * Fields of a link. A chain has a link for each token, and a last one whose token is -1. DUE is
@@ -52,24 +60,33 @@ public final class JobTable {
    * @param seed decides every random draw
    */
   public record Job(
-      Rows first, Rows second, int minLength, int maxLength, int seed, TokenRules rules) {}
+      Rows first,
+      Rows second,
+      int begin,
+      int minLength,
+      int maxLength,
+      Beams.Draw draw,
+      int seed,
+      TokenRules rules) {}
+
+  private static final int[] NO_RULES = {};
 
   private final int[] jobs;
-  private int[] rules = new int[16];
-  private int used;
+  private final int[][] rules;
+  private int rulesLength;
 
   /** A table whose jobs are all empty. */
   public JobTable(int count) {
     jobs = new int[count * COLUMNS];
+    rules = new int[count][];
+    Arrays.fill(rules, NO_RULES);
   }
 
   public void set(int index, Job job) {
     TokenRules of = job.rules();
-    int[] chainStarts = of.chains().stream().mapToInt(this::appendChain).toArray();
-    IntStream.Builder barredStarts = IntStream.builder();
-    of.barred().forEach(phrase -> barredStarts.add(append(phrase)));
-    int[] barredBounds =
-        of.barred().isEmpty() ? new int[0] : barredStarts.add(used).build().toArray();
+    var own = new RuleWriter();
+    int[] chainStarts = of.chains().stream().mapToInt(own::appendChain).toArray();
+    int[] barredBounds = own.appendPhrases(of.barred());
     int[] row = {
       job.first().start(),
       job.first().end(),
@@ -79,33 +96,72 @@ public final class JobTable {
       job.maxLength(),
       job.seed(),
       of.mostRepeats(),
-      append(of.prefix()),
+      own.append(of.prefix()),
       of.prefix().length,
-      append(chainStarts),
+      own.append(chainStarts),
       chainStarts.length,
-      append(barredBounds),
+      own.append(barredBounds),
       of.barred().size(),
       of.unscored(),
       of.uniqueLength(),
-      of.margin()
+      of.margin(),
+      job.begin(),
+      0,
+      job.draw().topK(),
+      Float.floatToRawIntBits(job.draw().temperature()),
+      Float.floatToRawIntBits(job.draw().topP())
     };
-    System.arraycopy(row, 0, jobs, index * COLUMNS, COLUMNS);
+    System.arraycopy(row, 0, jobs, index * COLUMNS, row.length);
+    setRules(index, Arrays.copyOf(own.values, own.used));
   }
 
-  private int appendChain(List<int[]> phrases) {
-    int start = used;
-    int left = phrases.stream().mapToInt(phrase -> phrase.length).sum();
-    for (int[] phrase : phrases) {
-      int first = used;
-      int fallback = first;
-      for (int i = 0; i < phrase.length; i++) {
-        append(phrase[i], i, left, fallback);
-        fallback = i == 0 ? first : follow(rules, 0, fallback, phrase[i]);
+  /** Empties a job. If a slot holds it, the next {@link Beams.Admit} frees that slot. */
+  public void clear(int index) {
+    Arrays.fill(jobs, index * COLUMNS, (index + 1) * COLUMNS, 0);
+    setRules(index, NO_RULES);
+  }
+
+  private void setRules(int index, int[] values) {
+    rulesLength += values.length - rules[index].length;
+    rules[index] = values;
+  }
+
+  /** One job's rules. Each method returns where what it wrote starts. */
+  private static final class RuleWriter {
+    int[] values = NO_RULES;
+    int used;
+
+    int appendChain(List<int[]> phrases) {
+      int start = used;
+      int left = phrases.stream().mapToInt(phrase -> phrase.length).sum();
+      for (int[] phrase : phrases) {
+        int first = used;
+        int fallback = first;
+        for (int i = 0; i < phrase.length; i++) {
+          append(phrase[i], i, left, fallback);
+          fallback = i == 0 ? first : follow(values, 0, fallback, phrase[i]);
+        }
+        left -= phrase.length;
       }
-      left -= phrase.length;
+      append(-1, 0, 0, used);
+      return start;
     }
-    append(-1, 0, 0, used);
-    return start;
+
+    /** Also returns where the last phrase ends. */
+    int[] appendPhrases(List<int[]> phrases) {
+      int[] bounds = new int[phrases.isEmpty() ? 0 : phrases.size() + 1];
+      Arrays.setAll(bounds, i -> i < phrases.size() ? append(phrases.get(i)) : used);
+      return bounds;
+    }
+
+    int append(int... more) {
+      if (used + more.length > values.length) {
+        values = Arrays.copyOf(values, 2 * (used + more.length));
+      }
+      System.arraycopy(more, 0, values, used, more.length);
+      used += more.length;
+      return used - more.length;
+    }
   }
 
   /** The link at which a chain stands after one more token. Its rules lie in an array, from at. */
@@ -116,33 +172,23 @@ public final class JobTable {
     return rules[at + link + DUE] == token ? link + LINK : link;
   }
 
-  /** Returns where the values start. */
-  private int append(int... values) {
-    if (used + values.length > rules.length) {
-      rules = Arrays.copyOf(rules, 2 * (used + values.length));
-    }
-    System.arraycopy(values, 0, rules, used, values.length);
-    used += values.length;
-    return used - values.length;
-  }
-
-  public int count() {
-    return jobs.length / COLUMNS;
-  }
-
-  public int get(int job, int column) {
-    return jobs[job * COLUMNS + column];
-  }
-
   /** How many columns the queue's rules need. */
   public int rulesLength() {
-    return used;
+    return rulesLength;
   }
 
-  public void writeTo(Beams.Queue queue, Device device) {
-    device.write(queue.jobs(), jobs);
-    if (used > 0) {
-      device.write(queue.rules().columns(0, used), rules);
+  /** Writes all jobs, and makes some of them the line. Those that slots hold go on undisturbed. */
+  public void writeTo(Beams.Queue queue, Beams.State state, int[] line, Device device) {
+    int[] all = new int[rulesLength];
+    for (int job = 0, at = 0; job < rules.length; at += rules[job++].length) {
+      System.arraycopy(rules[job], 0, all, at, rules[job].length);
+      jobs[job * COLUMNS + RULES] = at;
+      jobs[job * COLUMNS + LINE] = job < line.length ? line[job] : -1;
     }
+    device.write(queue.jobs(), jobs);
+    if (all.length > 0) {
+      device.write(queue.rules().columns(0, all.length), all);
+    }
+    device.write(state.slots().rows(Beams.TAKEN, 1).columns(0, 1), new int[1]);
   }
 }

@@ -11,15 +11,14 @@ import java.util.stream.IntStream;
 import trellis.kernels.BeamOracle.Hypothesis;
 import trellis.kernels.BeamOracle.Job;
 import trellis.kernels.BeamOracle.Model;
-import trellis.kernels.Beams.Settings;
+import trellis.kernels.BeamOracle.Setup;
 
 /** What the tests of {@link Beams} share. */
 abstract class BeamCases extends KernelCases {
-  static final int BEGIN = 1;
   static final int END = 2;
 
-  record Case(String name, Settings settings, int slots, Model model, List<Job> jobs) {
-    Case(String name, Settings settings, int slots, Model model, Job... jobs) {
+  record Case(String name, Setup settings, int slots, Model model, List<Job> jobs) {
+    Case(String name, Setup settings, int slots, Model model, Job... jobs) {
       this(name, settings, slots, model, List.of(jobs));
     }
 
@@ -29,8 +28,15 @@ abstract class BeamCases extends KernelCases {
     }
   }
 
-  static Settings settings(int beam, int classes) {
-    return new Settings(beam, BEGIN, END, classes, 3, classes, 1, Beams.Draw.NONE);
+  static Setup settings(int beam, int classes) {
+    return settings(beam, classes, 3, classes, 1, Beams.Draw.NONE);
+  }
+
+  /** With one end, and choices from a range of ids. */
+  static Setup settings(
+      int beam, int classes, int firstChoice, int choiceLimit, float penalty, Beams.Draw draw) {
+    List<Integer> barred = IntStream.range(0, firstChoice).filter(id -> id != END).boxed().toList();
+    return new Setup(beam, classes, choiceLimit, List.of(END), List.of(), barred, penalty, draw);
   }
 
   /** A table of random logits for each job and prefix, with the end token's raised. */
@@ -60,6 +66,9 @@ abstract class BeamCases extends KernelCases {
     final int beam;
     final int rows;
     final int maxLength;
+    final Beams.Settings settings;
+    final JobTable table;
+    final Matrix logits;
     final Beams.Queue queue;
     final Beams.State state;
     final Beams.Results results;
@@ -70,14 +79,23 @@ abstract class BeamCases extends KernelCases {
       rows = search.slots() * beam;
       maxLength = search.jobs().stream().mapToInt(Job::maxLength).max().orElseThrow();
       int jobs = search.jobs().size();
-      Settings settings = search.settings();
-      JobTable table = new JobTable(jobs);
+      settings = search.settings().onDevice();
+      table = new JobTable(jobs);
       for (int j = 0; j < jobs; j++) {
         Job job = search.jobs().get(j);
         var first = new JobTable.Rows(bound(j, 0), bound(j, 1));
         var second = new JobTable.Rows(bound(j, 2), bound(j, 3));
         table.set(
-            j, new JobTable.Job(first, second, job.minLength(), job.maxLength(), j, job.rules()));
+            j,
+            new JobTable.Job(
+                first,
+                second,
+                begin(j),
+                job.minLength(),
+                job.maxLength(),
+                search.settings().draw(),
+                j,
+                job.rules()));
       }
       int[] repeatable = new int[settings.classes()];
       repeatable[BeamOracle.REPEATABLE] = 1;
@@ -85,13 +103,21 @@ abstract class BeamCases extends KernelCases {
           new Beams.Queue(
               poisonedInts(jobs, JobTable.COLUMNS),
               poisonedInts(1, table.rulesLength() + 1),
-              ints(repeatable));
-      table.writeTo(queue, device);
+              ints(repeatable),
+              ints(search.settings().special()));
       Beams.Allocator poisoned =
           (type, height, width) ->
               type == DataType.I32 ? poisonedInts(height, width) : poisonedF32(height, width);
       state = Beams.State.of(settings, search.slots(), maxLength, poisoned);
       results = Beams.Results.of(settings, jobs, maxLength, poisoned);
+      logits = poisonedF32(rows, Math.ceilDiv(settings.classes(), 8) * 8);
+      device.run(new Elementwise.Zero(state.slots()));
+      table.writeTo(queue, state, IntStream.range(0, jobs).toArray(), device);
+      device.run(new Beams.Admit(settings, queue, state, results));
+    }
+
+    private static int begin(int job) {
+      return job % 2;
     }
 
     private static int bound(int job, int column) {
@@ -100,19 +126,20 @@ abstract class BeamCases extends KernelCases {
 
     /** Runs until every slot is idle, and then one step more, which must change nothing. */
     List<List<Hypothesis>> finish() {
-      Matrix logits = poisonedF32(rows, Math.ceilDiv(search.settings().classes(), 8) * 8);
-      device.run(new Beams.Start(search.settings(), queue, state, results));
-      boolean busy = true;
-      for (int step = 0; busy; step++) {
-        assertTrue(step <= maxLength * search.jobs().size(), "the search does not end");
-        int[] slots = device.readInts(state.slots());
-        busy =
-            IntStream.range(0, search.slots())
-                .anyMatch(s -> slots[Beams.JOB * search.slots() + s] >= 0);
-        set(logits, logits(slots));
-        device.run(new Beams.Advance(search.settings(), queue, state, results, logits));
+      for (int step = 0; step(); step++) {
+        assertTrue(step < maxLength * search.jobs().size(), "the search does not end");
       }
       return hypotheses();
+    }
+
+    /** Returns whether a slot was busy. */
+    boolean step() {
+      int[] slots = device.readInts(state.slots());
+      set(logits, logits(slots));
+      device.run(new Beams.Advance(settings, queue, state, results, logits));
+      device.run(new Beams.Admit(settings, queue, state, results));
+      return IntStream.range(0, search.slots())
+          .anyMatch(s -> slots[Beams.JOB * search.slots() + s] >= 0);
     }
 
     /** Checks the state, and returns logits for the live rows. */
@@ -150,7 +177,7 @@ abstract class BeamCases extends KernelCases {
           prefix.add(history[ancestor * maxLength + t]);
         }
         prefix.add(tokens[row]);
-        assertEquals(BEGIN, prefix.removeFirst(), "the first token of row " + row);
+        assertEquals(begin(job), prefix.removeFirst(), "the first token of row " + row);
         logits[row] = search.model().logits(job, prefix);
       }
       return logits;
@@ -175,7 +202,10 @@ abstract class BeamCases extends KernelCases {
               .getLast()
               .add(
                   new Hypothesis(
-                      IntStream.concat(words, IntStream.of(END)).boxed().toList(), scores[row]));
+                      IntStream.concat(words, IntStream.of(search.settings().end()))
+                          .boxed()
+                          .toList(),
+                      scores[row]));
         }
       }
       return found;

@@ -4,15 +4,40 @@ import static java.util.Comparator.comparingDouble;
 import static java.util.Comparator.comparingInt;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import trellis.kernels.Beams.Settings;
+import trellis.kernels.BeamOracle.Setup;
 
 /** Beam search by its definition, and exhaustive search, for one job at a time. */
-record BeamOracle(Settings settings, Model model) {
+record BeamOracle(Setup settings, Model model) {
+  /** What a search's jobs share. Hypotheses show the first end, whichever ended them. */
+  record Setup(
+      int beam,
+      int classes,
+      int choiceLimit,
+      List<Integer> ends,
+      List<Integer> excluded,
+      List<Integer> barred,
+      float lengthPenalty,
+      Beams.Draw draw) {
+    int end() {
+      return ends.getFirst();
+    }
+
+    int[] special() {
+      return Stream.of(ends, excluded, barred).flatMap(List::stream).mapToInt(id -> id).toArray();
+    }
+
+    Beams.Settings onDevice() {
+      return new Beams.Settings(
+          beam, classes, choiceLimit, ends.size(), excluded.size(), lengthPenalty, draw.isRandom());
+    }
+  }
+
   /** The one token that may repeat at length. */
   static final int REPEATABLE = 5;
 
@@ -170,7 +195,10 @@ record BeamOracle(Settings settings, Model model) {
 
   private Stream<Hypothesis> extensions(int id, Job job, Hypothesis h) {
     int length = h.tokens().size() + 1;
-    IntStream choices = IntStream.range(settings.firstChoice(), settings.choiceLimit());
+    int[] special = IntStream.of(settings.special()).sorted().toArray();
+    IntStream choices =
+        IntStream.range(0, settings.choiceLimit())
+            .filter(token -> Arrays.binarySearch(special, token) < 0);
     if (length == job.maxLength()) {
       choices = IntStream.of(settings.end());
     } else if (length <= job.rules().prefix().length) {
@@ -178,7 +206,14 @@ record BeamOracle(Settings settings, Model model) {
     } else if (length >= job.minLength()) {
       choices = IntStream.concat(IntStream.of(settings.end()), choices);
     }
-    double[] logs = Grid.logSoftmax(model.logits(id, h.tokens()), settings.classes());
+    double[] logits = model.logits(id, h.tokens()).clone();
+    if (length < job.maxLength() && length > job.rules().prefix().length) {
+      settings.excluded().forEach(token -> logits[token] = Double.NEGATIVE_INFINITY);
+    }
+    double[] logs = Grid.logSoftmax(logits, settings.classes());
+    settings
+        .ends()
+        .forEach(end -> logs[settings.end()] = Math.max(logs[settings.end()], logs[end]));
     return choices
         .filter(token -> Double.isFinite(logs[token]))
         .mapToObj(

@@ -1,5 +1,6 @@
 package trellis.kernels;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.List;
@@ -11,7 +12,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import trellis.kernels.BeamOracle.Hypothesis;
 import trellis.kernels.BeamOracle.Job;
 import trellis.kernels.BeamOracle.Model;
-import trellis.kernels.Beams.Settings;
+import trellis.kernels.BeamOracle.Setup;
 
 class BeamsTest extends BeamCases {
   /** The table, with one column replaced after every prefix that ends in an odd token. */
@@ -31,6 +32,13 @@ class BeamsTest extends BeamCases {
         .toList();
   }
 
+  /** Ends anywhere, two ids out of the softmax, and more barred ids than a warp has lanes. */
+  private static Setup ownIds(int beam, int classes, List<Integer> ends) {
+    List<Integer> barred = IntStream.range(10, classes < 50 ? 12 : 50).boxed().toList();
+    return new Setup(
+        beam, classes, classes, ends, List.of(3, classes - 2), barred, 1, Beams.Draw.NONE);
+  }
+
   Stream<Case> searches() {
     Job plain = new Job(0, 7);
     return cases(
@@ -40,15 +48,19 @@ class BeamsTest extends BeamCases {
             new Case("slots reused", settings(3, 20), 3, table(20, 2), jobs(8, 9)),
             new Case("more slots than jobs", settings(2, 20), 4, table(20, 2), plain, plain),
             new Case(
-                "an empty job ends a queue",
-                settings(2, 20),
+                "more slots than a block has threads",
+                settings(1, 8),
+                520,
+                table(8, 2),
+                jobs(600, 4)),
+            new Case("a model's own ids", ownIds(3, 72, List.of(71)), 2, table(72, 0), jobs(4, 7)),
+            new Case("several ends", ownIds(3, 40, List.of(9, 0, 30)), 2, table(40, 0), jobs(4, 7)),
+            new Case(
+                "several ends, greedily",
+                ownIds(1, 40, List.of(9, 0, 30)),
                 2,
-                table(20, 2),
-                plain,
-                plain,
-                new Job(0, 0),
-                plain,
-                plain),
+                table(40, 0),
+                jobs(6, 12)),
             new Case(
                 "exact lengths",
                 settings(5, 20),
@@ -67,19 +79,19 @@ class BeamsTest extends BeamCases {
                 new Job(4, 4, 5, 5, 8)),
             new Case(
                 "some ids are no choices",
-                new Settings(4, BEGIN, END, 70, 9, 41, 1, Beams.Draw.NONE),
+                settings(4, 70, 9, 41, 1, Beams.Draw.NONE),
                 2,
                 table(70, 2),
                 jobs(3, 7)),
             new Case(
                 "no length penalty",
-                new Settings(4, BEGIN, END, 20, 3, 20, 0, Beams.Draw.NONE),
+                settings(4, 20, 3, 20, 0, Beams.Draw.NONE),
                 2,
                 table(20, 2),
                 jobs(4, 9)),
             new Case(
                 "a strong length penalty",
-                new Settings(3, BEGIN, END, 20, 3, 20, 1.7f, Beams.Draw.NONE),
+                settings(3, 20, 3, 20, 1.7f, Beams.Draw.NONE),
                 2,
                 table(20, 3),
                 jobs(4, 9)),
@@ -114,7 +126,13 @@ class BeamsTest extends BeamCases {
                 plain,
                 plain),
             new Case("a large vocabulary", settings(5, 5001), 1, table(5001, 6), new Job(0, 4)),
-            new Case("longer segments", settings(2, 66_001), 1, table(66_001, 6), new Job(0, 3))),
+            new Case("longer segments", settings(2, 66_001), 1, table(66_001, 6), new Job(0, 3)),
+            new Case(
+                "the largest vocabulary",
+                ownIds(2, 262_144, List.of(1, 106)),
+                1,
+                table(262_144, 0),
+                new Job(0, 2))),
         List.of(new Case("many jobs", settings(5, 1000), 8, table(1000, 6), jobs(20, 12))),
         List.of(
             new Case("many jobs", settings(5, 1000), 32, table(1000, 6), jobs(70, 12)),
@@ -133,14 +151,27 @@ class BeamsTest extends BeamCases {
     BeamOracle oracle = new BeamOracle(search.settings(), search.model());
     List<List<Hypothesis>> found = new Run(search).finish();
     for (int job = 0; job < found.size(); job++) {
-      boolean reached = true;
-      for (int earlier = job; earlier >= 0; earlier -= search.slots()) {
-        reached &= search.jobs().get(earlier).maxLength() > 0;
-      }
       assertSame(
-          reached ? oracle.beamSearch(job, search.jobs().get(job)) : List.of(),
+          oracle.beamSearch(job, search.jobs().get(job)),
           oracle.ranked(found.get(job).stream()),
           job);
+    }
+  }
+
+  @Test
+  void aCancelledJobGivesUpItsSlotAndTheOthersGoOn() {
+    Job ruled = new Job(5, 7, TokenRules.NONE.withChains(List.of(List.of(new int[] {4, 5}))));
+    Case search = new Case("", settings(3, 20), 2, table(20, 2), ruled, ruled, ruled);
+    Run run = new Run(search);
+    run.step();
+    run.table.clear(0); // The other jobs' rules move.
+    run.table.writeTo(run.queue, run.state, new int[] {2}, device);
+    device.run(new Beams.Admit(run.settings, run.queue, run.state, run.results));
+    assertArrayEquals(new int[] {2, 1}, device.readInts(run.state.slots().rows(Beams.JOB, 1)));
+    BeamOracle oracle = new BeamOracle(search.settings(), search.model());
+    List<List<Hypothesis>> found = run.finish();
+    for (int job = 1; job < 3; job++) {
+      assertSame(oracle.beamSearch(job, ruled), oracle.ranked(found.get(job).stream()), job);
     }
   }
 

@@ -69,6 +69,8 @@ class MisuseTest extends KernelCases {
     refused("position of row 1 is 2", () -> step(x, y, ints(0, 2), ints(0, 0, 0, 0)));
     refused("ancestor of row 1 is 2", () -> step(x, y, ints(0, 1), ints(0, 0, 2, 0)));
     refused("MAX_LENGTH of row 0 is 5", () -> search(JobTable.MAX_LENGTH, 5, 0));
+    refused("begin token of row 0 is 16", () -> search(JobTable.BEGIN, 16, 0));
+    refused("job in line of row 0 is 1", () -> search(JobTable.LINE, 1, 0));
     refused("place of a rule", () -> search(JobTable.PREFIX_LENGTH, 2, 2));
     refused("forced token of row 0 is 16", () -> search(JobTable.PREFIX_LENGTH, 1, 16));
     refused("required token of row 0 is 16", () -> search(JobTable.CHAINS, 1, 1, 16, 0, 1, 1));
@@ -96,12 +98,14 @@ class MisuseTest extends KernelCases {
   private void search(int column, int value, int... rules) {
     int[] job = new int[JobTable.COLUMNS];
     job[column] = value;
-    var settings = new Beams.Settings(1, 0, 1, 16, 2, 16, 1, Beams.Draw.NONE);
+    var settings = Beams.Settings.of(1, 16);
+    var state = Beams.State.of(settings, 1, 4, device::allocate);
+    device.run(new Elementwise.Zero(state.slots()));
     device.run(
-        new Beams.Start(
+        new Beams.Admit(
             settings,
-            new Beams.Queue(ints(job), ints(rules), zeros("i1x16")),
-            Beams.State.of(settings, 1, 4, device::allocate),
+            new Beams.Queue(ints(job), ints(rules), zeros("i1x16"), ints(1)),
+            state,
             Beams.Results.of(settings, 1, 4, device::allocate)));
   }
 
@@ -142,8 +146,8 @@ class MisuseTest extends KernelCases {
     refused("dropout key", () -> new Dropout(0.5f, ints(1), 0));
     refused("starts and ends", () -> new Sequences(ints(0, 1), ints(1), 1));
     refused("betas", () -> new Optimizer.Settings(1, 0.9f, 1e-8f, 0, 0));
-    refused("beam", () -> new Beams.Settings(257, 0, 1, 16, 2, 16, 1, Beams.Draw.NONE));
-    refused("16 classes", () -> new Beams.Settings(1, 0, 1, 16, 2, 17, 1, Beams.Draw.NONE));
+    refused("beam", () -> Beams.Settings.of(257, 16));
+    refused("16 classes", () -> new Beams.Settings(1, 16, 17, 1, 0, 1, false));
   }
 
   @Test

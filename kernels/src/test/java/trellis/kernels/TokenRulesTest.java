@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -18,8 +19,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 import trellis.kernels.BeamOracle.Hypothesis;
 import trellis.kernels.BeamOracle.Job;
 import trellis.kernels.BeamOracle.Model;
+import trellis.kernels.BeamOracle.Setup;
 import trellis.kernels.Beams.Draw;
-import trellis.kernels.Beams.Settings;
 
 /** Search with rules, and sampling. Tokens are written as letters, from "a"; "c" is repeatable. */
 class TokenRulesTest extends BeamCases {
@@ -48,8 +49,12 @@ class TokenRulesTest extends BeamCases {
         .collect(joining());
   }
 
-  private static Settings sampling(int classes, int topK, float temperature) {
-    return new Settings(1, BEGIN, END, classes, A, classes, 1, new Draw(topK, temperature));
+  private static Setup sampling(int classes, int topK, float temperature) {
+    return sampling(classes, topK, temperature, 1);
+  }
+
+  private static Setup sampling(int classes, int topK, float temperature, float topP) {
+    return settings(1, classes, A, classes, 1, new Draw(topK, temperature, topP));
   }
 
   @ParameterizedTest
@@ -128,7 +133,7 @@ class TokenRulesTest extends BeamCases {
   @ParameterizedTest
   @CsvSource({"0, 0", "0, 1.5", "2, 1"})
   void aLoneHypothesisHoldsWhatIsRequiredInAnySlot(int topK, float temperature) {
-    Settings settings = sampling(11, topK, temperature);
+    Setup settings = sampling(11, topK, temperature);
     List<Job> jobs = randomJobs(7);
     List<List<Hypothesis>> found = new Run(new Case("", settings, 5, table(11, 1), jobs)).finish();
     for (int job = 0; job < jobs.size(); job++) {
@@ -163,15 +168,21 @@ class TokenRulesTest extends BeamCases {
   }
 
   @ParameterizedTest
-  @CsvSource({"0, 1", "0, 2.5", "3, 0.7"})
-  void samplesFollowTheModelsDistribution(int topK, float temperature) {
+  @CsvSource({
+    "0, 1, 1, 23467",
+    "0, 2.5, 1, 23467",
+    "3, 0.7, 1, 247",
+    "0, 2.5, 0.8, 47",
+    "4, 1, 0.7, 247"
+  })
+  void samplesFollowTheModelsDistribution(int topK, float temperature, float topP, String drawn) {
     int draws = 600;
     double[] logits = {3, 3, 0.5, 0, 1, 2, -1, 0.8};
     Job job = new Job(0, 2, rules("", "", "c", 0));
     Case search =
         new Case(
             "",
-            sampling(8, topK, temperature),
+            sampling(8, topK, temperature, topP),
             150,
             (_, _) -> logits,
             Collections.nCopies(draws, job));
@@ -180,7 +191,7 @@ class TokenRulesTest extends BeamCases {
       counts[sample.getFirst().tokens().getFirst()]++;
     }
     double[] weights = new double[8];
-    for (int token : topK == 0 ? List.of(2, 3, 4, 6, 7) : List.of(2, 4, 7)) {
+    for (int token : drawn.chars().map(digit -> digit - '0').toArray()) {
       weights[token] = Math.exp(logits[token] / temperature);
     }
     for (int token = 0; token < 8; token++) {
@@ -188,6 +199,38 @@ class TokenRulesTest extends BeamCases {
       double deviation = Math.sqrt(draws * share * (1 - share));
       assertEquals(draws * share, counts[token], 3.5 * deviation, "token " + token);
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(floats = {0.001f, 0.5f, 0.9f})
+  void theNucleusIsTheFewestLikeliestTokensThatHoldTheShare(float topP) {
+    int classes = 3000;
+    Case search =
+        new Case(
+            "",
+            sampling(classes, 0, 0.8f, topP),
+            4,
+            table(classes, 0),
+            Collections.nCopies(4, new Job(2, 3)));
+    Run run = new Run(search);
+    run.step();
+    float[] floors = device.readFloats(run.state.scratch().floors());
+    for (int job = 0; job < floors.length; job++) {
+      double[] sorted = DoubleStream.of(search.model().logits(job, List.of())).sorted().toArray();
+      double left = topP * DoubleStream.of(sorted).map(logit -> Math.exp(logit / 0.8)).sum();
+      int count = 0;
+      while (left > 0) {
+        left -= Math.exp(sorted[classes - ++count] / 0.8);
+      }
+      float floor = floors[job];
+      assertEquals(count, DoubleStream.of(sorted).filter(logit -> logit >= floor).count());
+    }
+  }
+
+  @Test
+  void aNucleusWithNothingAllowedGivesTheLikeliestOfTheRest() {
+    Case search = new Case("", sampling(8, 0, 1, 0.5f), 1, spelling(""), new Job(3, 3));
+    assertEquals("ee", letters(new Run(search).finish().getFirst().getFirst()));
   }
 
   @Test

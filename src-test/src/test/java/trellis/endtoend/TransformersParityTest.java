@@ -21,15 +21,14 @@ import trellis.kernels.testing.Backend;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
+import trellis.nmt.decoding.PairScorer;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.pipeline.ModelFolder;
-import trellis.nmt.search.PairScorer;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.translate.NeuralTranslator;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
 import trellis.text.Lines;
-import trellis.text.subword.Vocabulary;
 
 /** Each family's ids, log-probabilities and greedy outputs, against those of Transformers. */
 @ParameterizedClass(name = "{0}")
@@ -60,8 +59,8 @@ class TransformersParityTest {
         String target = expected.get("target").asText();
         var pair =
             new Example(codec.encodeSource(request.source()).whole(), codec.encodeTarget(target));
-        assertArrayEquals(numbers(expected, "sourceIds"), rows(codec, pair.source()));
-        assertArrayEquals(numbers(expected, "targetIds"), rows(codec, pair.target()));
+        assertArrayEquals(numbers(expected, "sourceIds"), rows(model, pair.source()));
+        assertArrayEquals(numbers(expected, "targetIds"), rows(model, pair.target()));
 
         double[] each = numbers(expected, "logProbabilities");
         PairScorer.Scored scored = PairScorer.score(whole, List.of(pair), false).getFirst();
@@ -95,11 +94,10 @@ class TransformersParityTest {
     return translator.translate(List.of(request)).getFirst().getFirst();
   }
 
-  /** The model's own ids for ours, with the end token. */
-  private static double[] rows(TextCodec codec, int[] ids) {
-    int[] rowOfId = codec.vocabulary().imported().orElseThrow().rowOfEachId();
-    return IntStream.concat(IntStream.of(ids), IntStream.of(Vocabulary.EOS))
-        .mapToDouble(id -> rowOfId[id])
+  /** With the end token. */
+  private static double[] rows(Checkpoint model, int[] ids) {
+    return IntStream.concat(IntStream.of(ids), IntStream.of(model.spec().shape().ids().end()))
+        .asDoubleStream()
         .toArray();
   }
 

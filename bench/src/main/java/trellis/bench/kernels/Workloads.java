@@ -15,6 +15,7 @@ import trellis.kernels.Beams;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Dropout;
+import trellis.kernels.Elementwise;
 import trellis.kernels.Embedding;
 import trellis.kernels.Gate;
 import trellis.kernels.JobTable;
@@ -304,6 +305,7 @@ final class Workloads {
     for (int at = 0; at < table.length; at += JobTable.COLUMNS) {
       table[at + JobTable.MIN_LENGTH] = SEARCH_LENGTH;
       table[at + JobTable.MAX_LENGTH] = SEARCH_LENGTH;
+      table[at + JobTable.LINE] = at / JobTable.COLUMNS;
     }
     return new Workload(
         "top-k",
@@ -312,19 +314,25 @@ final class Workloads {
         null,
         supply -> {
           Matrix logits = supply.input(F32, live, vocabulary);
-          var rules = new Beams.Settings(BEAM, 0, 1, vocabulary, 2, vocabulary, 1, Beams.Draw.NONE);
+          var rules = Beams.Settings.of(BEAM, vocabulary);
           var queue =
               new Beams.Queue(
                   supply.constant(table).reshape(jobs, JobTable.COLUMNS),
                   supply.constant(0),
-                  supply.shared(I32, 1, vocabulary));
+                  supply.shared(I32, 1, vocabulary),
+                  supply.constant(1));
           var state = Beams.State.of(rules, slots, SEARCH_LENGTH, supply::shared);
           var results = Beams.Results.of(rules, jobs, SEARCH_LENGTH, supply::shared);
+          Runnable admit = () -> supply.device().run(new Beams.Admit(rules, queue, state, results));
           Runnable advance =
-              () -> supply.device().run(new Beams.Advance(rules, queue, state, results, logits));
+              () -> {
+                supply.device().run(new Beams.Advance(rules, queue, state, results, logits));
+                admit.run();
+              };
           Runnable fillBeams =
               () -> {
-                supply.device().run(new Beams.Start(rules, queue, state, results));
+                supply.device().run(new Elementwise.Zero(state.slots()));
+                admit.run();
                 advance.run();
               };
           return new Calls(advance, advance, fillBeams);

@@ -2,6 +2,7 @@ package trellis.bench.models;
 
 import java.util.List;
 import trellis.kernels.Device;
+import trellis.nmt.decoding.EncoderDecoder;
 import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Hypothesis;
 import trellis.nmt.search.Request;
@@ -15,8 +16,7 @@ final class RandomSearch {
   RandomSearch(ModelCase workload, int sentences, Device device) {
     search =
         new BeamSearch(
-            List.of(workload.randomModelForInference(device)),
-            workload.vocabulary(),
+            EncoderDecoder.of(workload.randomModelForInference(device), workload.vocabulary()),
             SearchSettings.DEFAULT);
     requests =
         workload.randomExamples(sentences).stream()

@@ -72,7 +72,7 @@ record CpuOps(Context cpu, CpuProducts products, @Nullable Ints rowIds) {
 
       case Optimizer.Step op -> new CpuOptimizer(cpu).step(op);
 
-      case Beams.Start op -> new CpuBeams(cpu).start(op);
+      case Beams.Admit op -> new CpuBeams(cpu).admit(op);
       case Beams.Advance op -> new CpuBeams(cpu).advance(op);
     }
   }

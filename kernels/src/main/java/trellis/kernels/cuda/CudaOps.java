@@ -94,7 +94,7 @@ record CudaOps(
 
       case Optimizer.Step op -> optimizer.step(op);
 
-      case Beams.Start op -> new CudaBeams(device).start(op);
+      case Beams.Admit op -> new CudaBeams(device).admit(op);
       case Beams.Advance op -> new CudaBeams(device).advance(op);
     }
   }

@@ -10,14 +10,14 @@
 struct Choices {
   const Settings& settings;
   const float* logits;
-  Gumbel noise;
+  Draw draw;
   float bounds[SEGMENTS_OF_LANE];
   float maximum = -INFINITY, log_sum;
   Best last = {INFINITY, -1};
 
   __forceinline__ Choices(const Settings& settings, const float* logits, const float* summaries,
-                          Gumbel noise)
-      : settings(settings), logits(logits), noise(noise) {
+                          Draw draw)
+      : settings(settings), logits(logits), draw(draw) {
     Summary of[SEGMENTS_OF_LANE];
     EACH_SEGMENT(i) {
       int segment = 32 * i + lane();
@@ -49,9 +49,8 @@ struct Choices {
         float x[4] = {four.x, four.y, four.z, four.w};
 #pragma unroll
         for (int j = 0; j < 4; j++) {
-          Best choice = {noise.rank(x[j], column + j, settings), column + j};
-          if (choice.index >= settings.first_choice && choice.index < settings.choice_limit &&
-              last.beats(choice)) {
+          Best choice = {draw.rank(x[j], column + j), column + j};
+          if (choice.index < settings.choice_limit && last.beats(choice)) {
             second.offer(choice.beats(first) ? first : choice);
             first.offer(choice);
           }
@@ -68,6 +67,26 @@ struct Choices {
   }
 };
 
+// The ids that are no choices. A lane keeps one in a register, which is all that most models have.
+struct SpecialIds {
+  const Matrix<int>& all;
+  int own = lane() < all.columns ? all[lane()] : -1;
+
+  __forceinline__ bool has(int token) const {
+    bool found = own == token;
+    ROLLED for (int i = 32 + lane(); i < all.columns; i += 32) found |= all[i] == token;
+    return __any_sync(ALL_LANES, found);
+  }
+
+  __forceinline__ int best_end(int ends, const float* logits, const Draw& draw) const {
+    if (ends == 1) return __shfl_sync(ALL_LANES, own, 0);
+    Best best;
+    ROLLED for (int i = lane(); i < ends; i += 32) best.offer({draw.rank(logits[all[i]], all[i]), i});
+    best = best.of_warp();
+    return all[best.exists() ? best.index : 0];
+  }
+};
+
 // The slot's row `k` is `row` of all. `limit` is the length at which it must end.
 __forceinline__ void propose(const Settings& settings, const Queue& queue, const State& state,
                              const Matrix<float>& logits, const int* job, int row, int limit,
@@ -79,7 +98,9 @@ __forceinline__ void propose(const Settings& settings, const Queue& queue, const
     out.scores(k, place) = -INFINITY, out.tokens(k, place) = -1, out.owed(k, place) = 0;
   }
   if (position < 0) return;
-  Choices choices(settings, x, state.segments.row(row), Gumbel(job[SEED], position));
+  SpecialIds special = {queue.special};
+  Draw draw(state, job, row, position);
+  Choices choices(settings, x, state.segments.row(row), draw);
   RowRules rules(queue, state, job, row, position);
   __syncwarp();
 
@@ -87,25 +108,25 @@ __forceinline__ void propose(const Settings& settings, const Queue& queue, const
     int owed = job[CHAINS] == 0 ? 0 : place == 0 ? rules.owed() : rules.owed_after(token);
     if (lane() == 0) out.tokens(k, place) = token, out.owed(k, place) = owed;
   };
-  int forced = position + 1 >= limit           ? settings.end
-               : position < job[PREFIX_LENGTH] ? queue.rules[job[PREFIX_START] + position]
-                                               : -1;
-  if (forced >= 0) {
-    list(forced == settings.end ? 0 : 1, forced);
+  int end = special.best_end(settings.ends, x, draw);
+  if (position + 1 >= limit) {
+    list(0, end);
+  } else if (position < job[PREFIX_LENGTH]) {
+    list(1, rules.rules[job[PREFIX_START] + position]);
   } else {
-    if (position + 1 >= job[MIN_LENGTH]) list(0, settings.end);
+    if (position + 1 >= job[MIN_LENGTH]) list(0, end);
     int due = rules.due();
-    ROLLED for (int place = 1; place <= settings.choices();) {
+    ROLLED for (int place = 1; place <= draw.choices(settings);) {
       Best choice = choices.next();
       if (!choice.exists()) break;
-      if (rules.bars(choice.index)) continue;
+      if (special.has(choice.index) || rules.bars(choice.index)) continue;
       list(place++, choice.index);
       if (due == choice.index) due = -1;
     }
     ROLLED for (int chain = 0; chain < job[CHAINS]; chain++) {
       int token = __shfl_sync(ALL_LANES, due, chain);
       if (token < 0) continue;
-      list(1 + settings.choices() + chain, token);
+      list(1 + draw.choices(settings) + chain, token);
       if (due == token) due = -1;
     }
   }

@@ -4,13 +4,13 @@
 #include "beams.cuh"
 
 // The link at which a chain stands after one more token.
-__forceinline__ int follow(const Matrix<int>& rules, int link, int token) {
+__forceinline__ int follow(const int* rules, int link, int token) {
   while (rules[link + DUE] != token && rules[link + MATCHED] > 0) link = rules[link + FALLBACK];
   return rules[link + DUE] == token ? link + LINK : link;
 }
 
 struct RowRules {
-  const Matrix<int>& rules;
+  const int* rules;
   const int* job;
   int* output;  // The hypothesis's tokens, if anything can be barred.
   int length;
@@ -19,7 +19,7 @@ struct RowRules {
 
   __forceinline__ RowRules(const Queue& queue, const State& state, const int* job, int row,
                            int length)
-      : rules(queue.rules), job(job), output(state.moved.row(row)), length(length) {
+      : rules(&queue.rules[job[RULES]]), job(job), output(state.moved.row(row)), length(length) {
     if (lane() < job[CHAINS]) link = state.links(row, lane());
     if (!can_bar()) return;
     ROLLED for (int position = lane() + 1; position <= length; position += 32) {

@@ -75,21 +75,44 @@ struct Selector {
     }
   }
 
+  // Whether a draw among the top k, and among the top p of those, may take a candidate.
+  __forceinline__ bool is_drawn(Best candidate, const Draw& draw, float top, float total) const {
+    int better = 0;
+    float mass = 0;
+    ROLLED for (int other = 0; other < width; other++) {
+      if (!Best{all.scores(0, other), other}.beats(candidate)) continue;
+      better++, mass += expf((all.scores(0, other) - top) / draw.temperature);
+    }
+    return better < draw.top_k && (draw.top_p == 1 || mass < draw.top_p * total);
+  }
+
   // A lone hypothesis's likeliest candidate, or a random one.
-  __forceinline__ Best draw(Gumbel noise) const {
+  __forceinline__ Best pick_one(const Draw& draw, const float* logits) const {
+    auto each = [&](auto visit) {
+      ROLLED for (int place = lane(); place < width; place += 32) {
+        Best candidate = {all.scores(0, place), place};
+        if (candidate.exists()) visit(candidate, all.tokens(0, place));
+      }
+    };
     Best best;
-    ROLLED for (int place = lane(); place < width; place += 32) {
-      Best candidate = {all.scores(0, place), place};
-      if (!candidate.exists()) continue;
-      int better = 0;
-      ROLLED for (int other = 0; settings.top_k > 0 && other < width; other++) {
-        better += Best{all.scores(0, other), other}.beats(candidate);
-      }
-      if (settings.temperature == 0) {
-        best.offer(candidate);
-      } else if (better < settings.choices()) {
-        best.offer({candidate.score / settings.temperature + noise.of(all.tokens(0, place)), place});
-      }
+    each([&](Best candidate, int token) {
+      best.offer(draw.among_all() ? Best{draw.rank(logits[token], token), candidate.index}
+                                  : candidate);
+    });
+    if (DRAWS && draw.temperature > 0 && draw.top_k > 0) {
+      float top = best.of_warp().score, mass = 0;
+      each([&](Best candidate, int) {
+        if (is_drawn(candidate, draw, top, INFINITY)) {
+          mass += expf((candidate.score - top) / draw.temperature);
+        }
+      });
+      float total = warp_sum(mass);
+      best = {};
+      each([&](Best candidate, int token) {
+        if (is_drawn(candidate, draw, top, total)) {
+          best.offer({candidate.score / draw.temperature + draw.noise(token), candidate.index});
+        }
+      });
     }
     best = best.of_warp();
     return best.exists() ? Best{all.scores(0, best.index), best.index} : best;
@@ -97,10 +120,11 @@ struct Selector {
 
   // Fills the selection, and calls finish(row, score) for each finished candidate, best first.
   template <class Finish>
-  __forceinline__ void select(const int* job, int position, Finish finish) {
+  __forceinline__ void select(const int* job, const Draw& draw, const float* logits,
+                              Finish finish) {
     bool closes = false;
     if (settings.beam == 1) {
-      Best pick = draw(Gumbel(job[SEED], position));
+      Best pick = pick_one(draw, logits);
       closes = pick.index == 0 && all.owed(0, 0) > 0;
       if (closes) pick = find(-1, 0x7fffffff, true);
       if (pick.exists() && pick.index == 0) finish(0, pick.score);

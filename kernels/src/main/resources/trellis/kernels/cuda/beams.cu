@@ -2,6 +2,7 @@
 // the whole device however few the rows, and leaves a summary of each segment. In the second a
 // block owns a slot: its warps list the rows' candidates, one selects, and all keep the books.
 #include "beam_candidates.cuh"
+#include "beam_nucleus.cuh"
 #include "beam_selection.cuh"
 
 // A thread reads 16 logits at once, and SEGMENT / 16 neighbouring lanes share a segment.
@@ -14,6 +15,8 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS)
   auto column = [&](int i) {
     return segment * SEGMENT + 4 * (i / 4 * LANES + threadIdx.x % LANES) + i % 4;
   };
+  int first = blockIdx.x % parts * 16 * SCAN_THREADS;
+  exclude(settings, queue, state, row, logits.row(row), first, first + 16 * SCAN_THREADS);
   float x[16];
 #pragma unroll
   for (int i = 0; i < 16; i += 4) {
@@ -35,11 +38,11 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS)
 #pragma unroll
   for (float logit : x) sum += fast_exp2((logit - maximum) * LOG2_E);
   sum = warp_sum<LANES>(sum);
-  if (NOISY_CHOICES && state.positions[row] >= 0) {
-    Gumbel noise(queue.jobs(state.slots(JOB, row), SEED), state.positions[row]);
+  if (DRAWS && state.positions[row] >= 0) {
+    Draw draw(state, queue.jobs.row(state.slots(JOB, row)), row, state.positions[row]);
     top = -INFINITY;
 #pragma unroll
-    for (int i = 0; i < 16; i++) top = fmaxf(top, noise.rank(x[i], column(i), settings));
+    for (int i = 0; i < 16; i++) top = fmaxf(top, draw.rank(x[i], column(i)));
     top = warp_max<LANES>(top);
   }
   if (threadIdx.x % LANES == 0 && column(0) < settings.classes) {
@@ -47,40 +50,54 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS)
   }
 }
 
-// The whole block gives its slot a job, or makes it idle.
+// Gives a slot a job, or makes it idle if that is -1. The work is shared by `threads` threads.
 __forceinline__ void begin_job(const Settings& settings, const Queue& queue, const State& state,
-                               int job) {
-  int slot = blockIdx.x, first_row = slot * settings.beam;
-  int limit = job < queue.jobs.rows ? queue.jobs(job, MAX_LENGTH) : 0;
-  bool real_job = limit > 0;
-  if (threadIdx.x < JOB) {
-    state.slots(threadIdx.x, slot) = real_job ? queue.jobs(job, threadIdx.x) : 0;
-  }
-  if (threadIdx.x == 0) {
-    state.slots(JOB, slot) = real_job ? job : -1;
+                               const Results& results, int slot, int index, int thread,
+                               int threads) {
+  int first_row = slot * settings.beam;
+  const int* job = queue.jobs.row(max(0, index));
+  ROLLED for (int i = thread; i < JOB; i += threads) state.slots(i, slot) = index < 0 ? 0 : job[i];
+  if (thread == 0) {
+    state.slots(JOB, slot) = index;
     state.slots(STEP, slot) = state.slots(FINISHED, slot) = 0;
-    state.slots(LIMIT, slot) = limit;
+    state.slots(LIMIT, slot) = index < 0 ? 0 : job[MAX_LENGTH];
   }
-  if (real_job && int(threadIdx.x) < queue.jobs(job, CHAINS)) {
-    state.links(first_row, threadIdx.x) = queue.rules[queue.jobs(job, CHAINS_START) + threadIdx.x];
+  ROLLED for (int chain = thread; index >= 0 && chain < job[CHAINS]; chain += threads) {
+    state.links(first_row, chain) = queue.rules[job[RULES] + job[CHAINS_START] + chain];
   }
-  ROLLED for (int k = threadIdx.x; k < settings.beam; k += blockDim.x) {
+  ROLLED for (int k = thread; k < settings.beam; k += threads) {
     int row = first_row + k;
-    bool live = real_job && k == 0;
-    state.tokens[row] = state.history(row, 0) = live ? settings.begin : -1;
+    bool live = index >= 0 && k == 0;
+    state.tokens[row] = state.history(row, 0) = live ? job[BEGIN] : -1;
     state.positions[row] = live ? 0 : -1;
     state.scores[row] = live ? 0.f : -INFINITY;
+    if (index >= 0) results.lengths[index * settings.beam + k] = 0;
   }
 }
 
-extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS)
-    beams_start(Settings settings, Queue queue, State state, Results results) {
+// One block, with a thread for each slot. An idle slot's place in line is the number of idle slots
+// before it, so the same slots get the same jobs on every run.
+extern "C" __global__ void __launch_bounds__(ADMIT_THREADS)
+    beams_admit(Settings settings, Queue queue, State state, Results results) {
+  __shared__ int idle_in_warp[ADMIT_THREADS / 32];
   await_inputs();
-  ROLLED for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < results.lengths.columns;
-       i += gridDim.x * blockDim.x) {
-    results.lengths[i] = 0;
+  int taken = state.slots(TAKEN, 0), warp = threadIdx.x / 32;
+  ROLLED for (int first = 0; first < state.slots.columns; first += ADMIT_THREADS) {
+    int slot = first + threadIdx.x;
+    bool idle = slot < state.slots.columns;
+    if (idle && state.slots(LIMIT, slot) > 0) {
+      idle = queue.jobs(state.slots(JOB, slot), MAX_LENGTH) == 0;
+    }
+    uint32_t lanes = __ballot_sync(ALL_LANES, idle);
+    if (lane() == 0) idle_in_warp[warp] = __popc(lanes);
+    __syncthreads();
+    int place = taken + __popc(lanes & ((1u << lane()) - 1));
+    ROLLED for (int earlier = 0; earlier < warp; earlier++) place += idle_in_warp[earlier];
+    int job = idle && place < queue.jobs.rows ? max(-1, queue.jobs(place, LINE)) : -1;
+    if (idle) begin_job(settings, queue, state, results, slot, job, 0, 1);
+    taken += __syncthreads_count(job >= 0);
   }
-  begin_job(settings, queue, state, blockIdx.x);
+  if (threadIdx.x == 0) state.slots(TAKEN, 0) = taken;
 }
 
 // A job's best finished hypotheses.
@@ -94,7 +111,8 @@ struct Ledger {
 // One warp selects, and enters the finished candidates.
 __forceinline__ void decide(const Settings& settings, const Candidates& candidates,
                             const Results& results, const int* job, int first_result, int step,
-                            int finished, Selection& selection, Ledger& ledger) {
+                            int finished, const Draw& draw, const float* logits,
+                            Selection& selection, Ledger& ledger) {
   int beam = settings.beam, length = step + 1;
   float penalty = powf(length, -settings.length_penalty);
   ROLLED for (int i = lane(); i < beam; i += 32) {
@@ -110,7 +128,7 @@ __forceinline__ void decide(const Settings& settings, const Candidates& candidat
     return found.of_warp();
   };
   Selector selector = {settings, candidates, selection};
-  selector.select(job, step, [&](int row, float score) {
+  selector.select(job, draw, logits, [&](int row, float score) {
     Best worst = extreme(-1);
     finished = min(beam, finished + 1);
     __syncwarp();
@@ -142,7 +160,8 @@ extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS, 1)
   if (threadIdx.x < JOB_COLUMNS) job[threadIdx.x] = queue.jobs(job_index, threadIdx.x);
   __syncthreads();
 
-  int chains = job[CHAINS], width = 1 + settings.choices() + chains;
+  Draw draw(state, job, first_row, step);
+  int chains = job[CHAINS], width = 1 + draw.choices(settings) + chains;
   auto table = [&](auto* near, auto far) {
     bool fits = beam * width <= NEAR;
     return decltype(far){fits ? near : far.row(first_row), beam, width, fits ? width : far.stride};
@@ -155,7 +174,8 @@ extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS, 1)
   }
   __syncthreads();
   if (threadIdx.x < 32) {
-    decide(settings, candidates, results, job, job_index * beam, step, finished, selection, ledger);
+    decide(settings, candidates, results, job, job_index * beam, step, finished, draw,
+           logits.row(first_row), selection, ledger);
   }
   __syncthreads();
 
@@ -174,10 +194,13 @@ extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS, 1)
     state.moved(first_row + k, at) =
         at < length
             ? ancestor(parent, at)
-            : follow(queue.rules, state.links(first_row + parent, at - length), selection.token[k]);
+            : follow(&queue.rules[job[RULES]], state.links(first_row + parent, at - length),
+                     selection.token[k]);
   }
   __syncthreads();
-  if (ledger.over) return begin_job(settings, queue, state, job_index + gridDim.x);
+  if (ledger.over) {
+    return begin_job(settings, queue, state, results, slot, -1, threadIdx.x, blockDim.x);
+  }
 
   ROLLED for (int i = threadIdx.x; i < selection.live * moving; i += blockDim.x) {
     int row = first_row + i / moving, at = i % moving;

@@ -16,20 +16,24 @@ enum {
   UNSCORED,
   UNIQUE_LENGTH,
   MARGIN,
+  BEGIN,
+  RULES,
+  TOP_K,
+  TEMPERATURE,
+  TOP_P,
+  LINE,
   JOB_COLUMNS
 };
 enum { DUE, MATCHED, LEFT, FALLBACK, LINK };
-enum { JOB = 4, STEP, FINISHED, LIMIT };
+enum { JOB = 4, STEP, TAKEN, FINISHED, LIMIT };
 
 struct Settings {
-  int beam, begin, end, classes, first_choice, choice_limit;
+  int beam, classes, choice_limit, ends, excluded;
   float length_penalty;
-  int top_k;
-  float temperature;
-  __forceinline__ int choices() const { return temperature > 0 ? max(1, top_k) : beam; }
+  int draws;  // The kernels read DRAWS instead.
 };
 struct Queue {
-  Matrix<int> jobs, rules, repeatable;
+  Matrix<int> jobs, rules, repeatable, special;
 };
 struct Candidates {
   Matrix<float> scores;
@@ -40,7 +44,7 @@ struct State {
   Matrix<float> scores;
   Matrix<int> ancestors, history, links, moved;
   Candidates candidates;
-  Matrix<float> segments;
+  Matrix<float> segments, floors;
 };
 struct Results {
   Matrix<int> tokens, lengths;
@@ -72,19 +76,51 @@ struct Best {
   }
 };
 
-// The noise of one step of one job. The highest of logit / temperature + noise is a sample.
-struct Gumbel {
-  uint32_t key;
-  __forceinline__ Gumbel(uint32_t seed, int position) : key(dropout_hash(position, seed, ~seed)) {}
-  __forceinline__ float of(int token) const {
+// A job's draw at one step. The highest of logit / temperature + Gumbel noise is a sample.
+struct Draw {
+  int top_k = 0;
+  float temperature = 0, top_p = 1, floor = -INFINITY;
+  uint32_t key = 0;
+
+  __forceinline__ Draw(const State& state, const int* job, int row, int position) {
+    if (!DRAWS) return;
+    top_k = job[TOP_K], temperature = __int_as_float(job[TEMPERATURE]);
+    top_p = __int_as_float(job[TOP_P]), key = dropout_hash(position, job[SEED], ~job[SEED]);
+    floor = state.floors[row];
+  }
+  __forceinline__ bool among_all() const { return DRAWS && temperature > 0 && top_k == 0; }
+  // How many of its best choices a row proposes.
+  __forceinline__ int choices(const Settings& settings) const {
+    return DRAWS && temperature > 0 ? max(1, top_k) : settings.beam;
+  }
+  __forceinline__ float noise(int token) const {
     float uniform = fminf((dropout_hash(token, key, ~key) + 0.5f) * 0x1p-32f, 1 - 0x1p-24f);
     return -logf(-log1pf(-uniform));
   }
-  // What choices are ranked by. Both kernels must compute the very same bits.
-  __forceinline__ float rank(float logit, int token, const Settings& settings) const {
-    return NOISY_CHOICES ? fmaf(logit, 1 / settings.temperature, of(token)) : logit;
+  // What choices are ranked by; all kernels must compute the very same bits. Those below the floor
+  // come after all others.
+  __forceinline__ float rank(float logit, int token) const {
+    if (!among_all()) return logit;
+    return logit < floor ? logit - 0x1p16f : fmaf(logit, 1 / temperature, noise(token));
   }
 };
+
+// The whole block takes the excluded ids between two columns of a row out of the softmax, unless
+// the row's next token is forced.
+__forceinline__ void exclude(const Settings& settings, const Queue& queue, const State& state,
+                             int row, float* logits, int first, int end) {
+  if (settings.excluded == 0) return;
+  int slot = row / settings.beam, position = state.positions[row];
+  if (position < 0 || position + 1 >= state.slots(LIMIT, slot) ||
+      position < queue.jobs(state.slots(JOB, slot), PREFIX_LENGTH)) {
+    return;
+  }
+  ROLLED for (int i = threadIdx.x; i < settings.excluded; i += blockDim.x) {
+    int id = queue.special[settings.ends + i];
+    if (id >= first && id < end) logits[id] = -INFINITY;
+  }
+  __syncthreads();
+}
 
 // Of SEGMENT neighbouring logits: the largest, the sum of exp(logit - largest), and a rank that
 // none of them exceeds.

@@ -86,8 +86,10 @@ class SpillTest {
 
   private static void loadSearch(CudaDevice device) {
     for (int classes : List.of(40_960, 256_000)) {
-      var settings = new Beams.Settings(5, 0, 1, classes, 2, classes, 1, Beams.Draw.NONE);
+      var settings = Beams.Settings.of(5, classes);
       device.kernel(CudaBeams.source(settings), "beams_advance");
     }
+    var sampling = new Beams.Settings(1, 262_144, 262_144, 1, 0, 1, true);
+    device.kernel(CudaBeams.source(sampling), "beams_advance");
   }
 }

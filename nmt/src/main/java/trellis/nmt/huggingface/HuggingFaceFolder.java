@@ -86,7 +86,7 @@ public final class HuggingFaceFolder {
    * Refuses a damaged or unsupported model in one line. The weights are read when they are used.
    */
   public static Checkpoint open(Path folder, LanguageChoice languages) {
-    return new HuggingFaceFolder(folder, /* renumbered= */ true).checkpoint(languages);
+    return new HuggingFaceFolder(folder, /* renumbered= */ false).checkpoint(languages);
   }
 
   /** The same, with the ids that a fine-tuned run of format 1 gave its parent's tokens. */
@@ -274,6 +274,10 @@ public final class HuggingFaceFolder {
         Math.clamp(least, 1, shape.maxPositions()),
         Math.clamp(most, 0, Math.max(positions, 1)),
         barred,
+        // Marian itself has no <pad>: its ports add one, which must take no share of the softmax.
+        family.modelType().equals("marian") && shape.ids().pad() >= 0
+            ? List.of(shape.ids().pad())
+            : List.of(),
         generation.count("no_repeat_ngram_size", 0),
         !family.modelType().equals("bart") || generation.has("forced_bos_token_id"));
   }

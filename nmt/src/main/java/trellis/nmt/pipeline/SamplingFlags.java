@@ -20,13 +20,20 @@ record SamplingFlags(
             min = 0,
             max = Beams.MAX_BEAM)
         int topK,
+    @Flag(
+            name = "--sampling-topp",
+            label = "P",
+            help = "Draw among the fewest likeliest tokens whose probabilities add up to P.",
+            min = 0.001,
+            max = 1)
+        float topP,
     @Flag(name = "--temperature", help = "Divides the logits of --sampling.", min = 0.01, max = 100)
         float temperature,
     @Flag(name = "--seed", help = "Of --sampling.") long seed) {
-  static final SamplingFlags DEFAULT = new SamplingFlags(false, 0, 1, 1);
+  static final SamplingFlags DEFAULT = new SamplingFlags(false, 0, 1, 1, 1);
 
   SamplingFlags {
-    Ranges.check(SamplingFlags.class, sampling, topK, temperature, seed);
+    Ranges.check(SamplingFlags.class, sampling, topK, topP, temperature, seed);
   }
 
   /** The search that some flags ask for. One that would do nothing is refused. */
@@ -35,14 +42,14 @@ record SamplingFlags(
     for (String flag :
         given.sampling
             ? List.of("--beam")
-            : List.of("--sampling-topk", "--temperature", "--seed")) {
+            : List.of("--sampling-topk", "--sampling-topp", "--temperature", "--seed")) {
       if (flags.has(flag)) {
         throw new InputException(
             flag + " does nothing " + (given.sampling ? "with" : "without") + " --sampling");
       }
     }
     return given.sampling
-        ? beam.sampled(new Sampling(given.topK, given.temperature, given.seed))
+        ? beam.sampled(new Sampling(given.topK, given.temperature, given.seed, given.topP))
         : beam;
   }
 }

@@ -9,13 +9,14 @@ import trellis.nmt.checkpoint.CorpusFacts;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
+import trellis.nmt.decoding.EncoderDecoder;
+import trellis.nmt.decoding.PairScorer;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.retrieval.Ranking;
 import trellis.nmt.retrieval.RankingTuner;
 import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Hypothesis;
-import trellis.nmt.search.PairScorer;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
 import trellis.pipeline.settings.Records;
@@ -73,7 +74,8 @@ record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
   }
 
   private List<List<Hypothesis>> search(Transformer model, List<Example> sample) {
-    try (var search = new BeamSearch(List.of(model), codec.vocabulary().firstLabel(), WHOLE_BEAM)) {
+    try (var search =
+        new BeamSearch(EncoderDecoder.of(model, codec.vocabulary().firstLabel()), WHOLE_BEAM)) {
       int[] lead = codec.targetLead();
       List<Request> requests =
           sample.stream()

@@ -1,299 +1,135 @@
 package trellis.nmt.search;
 
-import static trellis.text.subword.Vocabulary.EOS;
-
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Comparator;
-import java.util.LinkedHashMap;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
-import java.util.SequencedMap;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.IntPredicate;
-import java.util.stream.Gatherers;
-import java.util.stream.IntStream;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
-import trellis.engine.Workspace;
 import trellis.kernels.Beams;
-import trellis.kernels.Device;
-import trellis.kernels.JobTable;
-import trellis.nmt.model.Transformer;
-import trellis.nmt.shape.ModelShape;
 import trellis.pipeline.translate.Batch;
+import trellis.pipeline.translate.LinkedFuture;
 
 /**
- * Beam search or sampling with one model or an ensemble, for one thread at a time.
+ * Beam search or sampling with any {@link Decoder}. A request's result is its best hypotheses, or
+ * its samples, best first.
  *
- * <p>Requests are taken longest first, in windows. A window is encoded at once, and then streams
- * through a number of {@link Slots}, where a finished sentence is replaced on the device.
+ * <p>Any thread may {@link #submit} requests to the device's {@link Scheduler}. A thread that has
+ * the search to itself, as training does, may instead run the same queues with {@link #search}.
  */
 public final class BeamSearch implements AutoCloseable {
-  private static final int KEPT_SHAPES = 24;
+  /** So many requests for each slot make a batch whose ragged end costs little. */
+  private static final int REQUESTS_OF_SLOT = 32;
+
+  private final SearchSettings defaults;
+  private final SlotStore store;
+  private final Scheduler scheduler;
 
   /**
-   * How large a search may grow on a device. {@code bytes} bounds the cache, each memory, the
-   * logits and an encoder's activations, so that a search fits beside a model in training. A CPU's
-   * products gain nothing from more rows than these, and their results would leave its cache.
-   */
-  private record Limits(int rows, int slots, int chunkRows, long bytes) {
-    static Limits of(Device device, long activationsOfToken) {
-      long share = device.memory().available() / 6;
-      long tokens = Long.highestOneBit(share / device.precision().bytes() / activationsOfToken);
-      return device.kind() == Device.Kind.GPU
-          ? new Limits(
-              2560,
-              2560,
-              Math.clamp(tokens, ModelShape.OWN_POSITIONS, 16_384),
-              Math.min(share, 4L << 30))
-          : new Limits(160, 48, ModelShape.OWN_POSITIONS, Math.min(share, 192L << 20));
-    }
-  }
-
-  private final Device device;
-  private final List<EnsembleMember> members;
-  private final Beams.Settings settings;
-  private final int nbest;
-  private final @Nullable Sampling sampling;
-  private final RuleMemory rules;
-  private final Limits limits;
-  private final long tokensInBudget;
-  private boolean closed;
-  private final Workspace workspace;
-  private final SentenceEncoder encoder;
-  private final SequencedMap<Slots.Shape, Slots> kept = new LinkedHashMap<>(16, 0.75f, true);
-
-  /** A search in which no token counts as repeatable. */
-  public BeamSearch(List<Transformer> models, int choiceLimit, SearchSettings wanted) {
-    this(models, choiceLimit, wanted, _ -> false);
-  }
-
-  /**
-   * The models must share a device and a vocabulary.
+   * Closing the search closes the decoder.
    *
-   * @param choiceLimit outputs are made of the ids below this one, control ids aside
-   * @param repeatable the ids, such as digits, whose runs {@link Request#withoutLoops} lets be long
+   * @param defaults for the requests that bring no settings
    */
-  public BeamSearch(
-      List<Transformer> models, int choiceLimit, SearchSettings wanted, IntPredicate repeatable) {
-    device = models.getFirst().device();
-    members = models.stream().map(EnsembleMember::of).toList();
-    int classes = models.getFirst().embedding().symbols();
-    nbest = wanted.nbest();
-    sampling = wanted.sampling();
-    settings =
-        new Beams.Settings(
-            sampling == null ? wanted.beam() : 1,
-            models.getFirst().shape().ids().start(),
-            EOS,
-            classes,
-            EOS + 1,
-            choiceLimit,
-            wanted.lengthPenalty(),
-            sampling == null
-                ? Beams.Draw.NONE
-                : new Beams.Draw(sampling.topK(), sampling.temperature()));
-    rules = new RuleMemory(device, classes, repeatable);
-    limits = Limits.of(device, models.stream().mapToLong(EnsembleMember::encoderActivations).sum());
-    tokensInBudget =
-        limits.bytes()
-            / device.precision().bytes()
-            / models.stream().mapToLong(EnsembleMember::keysAndValues).sum();
-    workspace = new Workspace(device);
-    encoder = new SentenceEncoder(workspace, limits.chunkRows());
+  public BeamSearch(Decoder decoder, SearchSettings defaults) {
+    this.defaults = defaults;
+    store = new SlotStore(decoder);
+    scheduler = Scheduler.of(decoder.device());
   }
 
   /** How many requests at a time keep the device busy. */
   public int batchSize() {
-    return mostSlots() * Slots.ROUNDS * 2;
+    return REQUESTS_OF_SLOT * store.mostSlots(defaults.sampling() == null ? defaults.beam() : 1);
   }
 
-  private int mostSlots() {
-    return Math.clamp(limits.rows() / settings.beam(), 1, limits.slots());
+  /** Queues a request, whose result is completed on one of its batch's threads. */
+  public CompletableFuture<List<Hypothesis>> submit(Request request, Batch batch) {
+    return submit(jobs(request, null, batch), batch);
   }
 
   /**
-   * Each request's best hypotheses, or its samples, best first.
+   * The same, and tells a listener the tokens of the best output. A greedy search or a lone sample
+   * gives each as it is chosen, on the device's thread, so the listener must be quick. Other
+   * searches give them all at the end.
+   */
+  public CompletableFuture<List<Hypothesis>> submit(
+      Request request, Batch batch, IntConsumer listener) {
+    SearchSettings settings = settingsOf(request);
+    if ((settings.sampling() == null ? settings.beam() : settings.nbest()) == 1) {
+      return submit(jobs(request, listener, batch), batch);
+    }
+    return submit(request, batch)
+        .thenApply(
+            found -> {
+              found.stream().limit(1).flatMapToInt(h -> Arrays.stream(h.ids())).forEach(listener);
+              return found;
+            });
+  }
+
+  private CompletableFuture<List<Hypothesis>> submit(List<Job> jobs, Batch batch) {
+    CompletableFuture<List<Hypothesis>> result = resultOf(jobs);
+    scheduler.submit(store, jobs, batch);
+    return result;
+  }
+
+  /**
+   * Searches on the calling thread, and returns each request's result.
    *
-   * @throws java.util.concurrent.CancellationException if the thread is interrupted
+   * @throws CancellationException if the thread is interrupted
    */
   public List<List<Hypothesis>> search(List<Request> requests) {
-    if (sampling == null) {
-      return searchEach(requests);
-    }
-    List<Request> draws = new ArrayList<>();
-    for (Request request : requests) {
-      for (int sample = 0; sample < nbest; sample++) {
-        draws.add(request.withSeed(sampling.seedOf(request, sample)));
+    List<List<Job>> jobs = requests.stream().map(request -> jobs(request, null, null)).toList();
+    for (BulkQueue queue : BulkQueue.of(store, jobs.stream().flatMap(List::stream).toList())) {
+      while (!queue.isEmpty()) {
+        if (Thread.currentThread().isInterrupted()) {
+          var interrupted = new CancellationException("the search was interrupted");
+          queue.fail(interrupted);
+          throw interrupted;
+        }
+        queue.turn(Integer.MAX_VALUE);
       }
     }
-    return searchEach(draws).stream()
-        .gather(Gatherers.windowFixed(nbest))
-        .map(
+    return jobs.stream().map(own -> LinkedFuture.await(resultOf(own))).toList();
+  }
+
+  private SearchSettings settingsOf(Request request) {
+    return Objects.requireNonNullElse(request.search(), defaults);
+  }
+
+  private List<Job> jobs(Request request, @Nullable IntConsumer listener, @Nullable Batch batch) {
+    SearchSettings settings = settingsOf(request);
+    Sampling sampling = settings.sampling();
+    var kind =
+        new Job.Kind(
+            sampling == null ? settings.beam() : 1,
+            settings.lengthPenalty(),
+            sampling != null,
+            request.template() != null);
+    Beams.Draw draw = sampling == null ? Beams.Draw.NONE : sampling.draw();
+    List<Job> jobs = new ArrayList<>();
+    while (jobs.size() < (sampling == null ? 1 : settings.nbest())) {
+      int seed = sampling == null ? 0 : Long.hashCode(sampling.seedOf(request, jobs.size()));
+      jobs.add(
+          new Job(
+              request, kind, draw, seed, settings.nbest(), listener, batch, new LinkedFuture<>()));
+    }
+    return jobs;
+  }
+
+  private static CompletableFuture<List<Hypothesis>> resultOf(List<Job> jobs) {
+    if (jobs.size() == 1) {
+      return jobs.getFirst().result();
+    }
+    return LinkedFuture.all(jobs.stream().map(Job::result).toList())
+        .thenApply(
             samples ->
-                samples.stream().flatMap(List::stream).sorted(Hypothesis.BEST_FIRST).toList())
-        .toList();
+                samples.stream().flatMap(List::stream).sorted(Hypothesis.BEST_FIRST).toList());
   }
 
-  /** Searches for one request on the device's own thread, beside others. Any thread may call it. */
-  public CompletableFuture<List<Hypothesis>> submit(Request request, Batch batch) {
-    return Scheduler.of(device).submit(this, request, batch);
-  }
-
-  private List<List<Hypothesis>> searchEach(List<Request> requests) {
-    List<Integer> order =
-        IntStream.range(0, requests.size())
-            .boxed()
-            .sorted(Comparator.comparingInt(i -> rank(requests.get(i))))
-            .toList();
-    List<Request> sorted = order.stream().map(requests::get).toList();
-    List<List<Hypothesis>> results =
-        new ArrayList<>(Collections.nCopies(requests.size(), List.of()));
-    for (int done = 0; done < sorted.size(); ) {
-      for (List<Hypothesis> found : searchWindow(sorted.subList(done, sorted.size()))) {
-        results.set(order.get(done++), found);
-      }
-    }
-    return results;
-  }
-
-  /** A window cannot mix requests with and without a template, so those with one come first. */
-  private static int rank(Request request) {
-    return (request.template() == null ? ModelShape.OWN_POSITIONS : 0) - request.maxLength();
-  }
-
-  /** Searches as many of the first requests as make a window. */
-  private List<List<Hypothesis>> searchWindow(List<Request> remaining) {
-    int maxLength = bucket(remaining.getFirst().maxLength());
-    long logitBytes = (long) Float.BYTES * settings.classes();
-    long mostRows = Math.min(tokensInBudget / maxLength, limits.bytes() / logitBytes);
-    int mostSlots = Math.clamp(mostRows / settings.beam(), 1, mostSlots());
-    List<Request> window = window(remaining, mostSlots);
-    int slotCount = slotsFor(window, mostSlots);
-    window = window.subList(0, Math.min(window.size(), slotCount * Slots.ROUNDS));
-
-    boolean templated = window.getFirst().template() != null;
-    Sentences sources = new Sentences(window.stream().map(Request::source).toList());
-    Sentences templates =
-        new Sentences(
-            templated
-                ? window.stream().map(r -> Objects.requireNonNull(r.template())).toList()
-                : List.of());
-    encode(sources, templates, slotCount * settings.beam() * maxLength);
-
-    JobTable jobs = new JobTable(slotCount * Slots.ROUNDS);
-    for (int i = 0; i < window.size(); i++) {
-      Request request = window.get(i);
-      if (request.rules().mostRepeats() > 0) {
-        rules.markRepeatable();
-      }
-      jobs.set(
-          jobOf(i, slotCount),
-          new JobTable.Job(
-              sources.rowsOf(i),
-              templated ? templates.rowsOf(i) : JobTable.Rows.NONE,
-              request.minLength(),
-              request.maxLength(),
-              Long.hashCode(request.seed()),
-              request.rules()));
-    }
-    if (rules.ensure(jobs.rulesLength())) {
-      forget(0);
-    }
-    Slots slots =
-        slots(
-            new Slots.Shape(
-                slotCount,
-                maxLength,
-                bucket(sources.longest()),
-                templated ? bucket(templates.longest()) : 0));
-    slots.run(jobs);
-    FinishedJobs finished = slots.finished(Math.ceilDiv(window.size(), slotCount) * slotCount);
-    return IntStream.range(0, window.size())
-        .mapToObj(i -> finished.of(jobOf(i, slotCount), nbest))
-        .toList();
-  }
-
-  private List<Request> window(List<Request> remaining, int mostSlots) {
-    int count = 0;
-    for (long rows = 0; count < Math.min(remaining.size(), mostSlots * Slots.ROUNDS); count++) {
-      Request request = remaining.get(count);
-      rows +=
-          1
-              + Math.max(
-                  request.source().length,
-                  request.template() == null ? 0 : request.template().length);
-      if ((rows > tokensInBudget && count > 0)
-          || (request.template() == null) != (remaining.getFirst().template() == null)) {
-        break;
-      }
-    }
-    return remaining.subList(0, count);
-  }
-
-  // An idle slot costs as much as a busy one, and the longest sentence needs its steps anyway. So
-  // there are only as many slots as the others can fill for that long.
-  private int slotsFor(List<Request> window, int mostSlots) {
-    long work = window.stream().mapToLong(Request::maxLength).sum();
-    int wanted = Math.clamp(Math.ceilDiv(work, window.getFirst().maxLength()), 1, mostSlots);
-    // A GPU captures each shape anew, so it is given few.
-    return device.plansEachShape()
-        ? Math.min(Integer.highestOneBit(2 * wanted - 1), Integer.highestOneBit(mostSlots))
-        : wanted;
-  }
-
-  /** Deals requests to the slots back and forth, so that each gets long ones and short ones. */
-  private static int jobOf(int request, int slots) {
-    int round = request / slots;
-    return round * slots + (round % 2 == 0 ? request % slots : slots - 1 - request % slots);
-  }
-
-  /** Rounds a length up to one of a few. */
-  private int bucket(int length) {
-    return device.plansEachShape()
-        ? Math.max(16, Integer.highestOneBit(2 * length - 1))
-        : Math.ceilDiv(length, 8) * 8;
-  }
-
-  private void encode(Sentences sources, Sentences templates, int cacheEntries) {
-    for (EnsembleMember member : members) {
-      if (member.ensure(encoder.room(sources), encoder.room(templates), cacheEntries)) {
-        forget(0);
-        encoder.forget();
-      }
-      encoder.encode(sources, member.model().sourceEncoder(), member.source().all());
-      if (member.model().takesTemplates()) {
-        encoder.encode(templates, member.model().templateEncoder(), member.template().all());
-      }
-    }
-  }
-
-  private Slots slots(Slots.Shape shape) {
-    forget(KEPT_SHAPES);
-    return kept.computeIfAbsent(shape, _ -> new Slots(shape, settings, rules, members, workspace));
-  }
-
-  private void forget(int allBut) {
-    while (kept.size() > allBut) {
-      kept.pollFirstEntry().getValue().close();
-    }
-  }
-
+  /** Cancels what is still being searched. */
   @Override
   public void close() {
-    Scheduler.of(device).close(this);
-  }
-
-  boolean isClosed() {
-    return closed;
-  }
-
-  void free() {
-    closed = true;
-    forget(0);
-    encoder.close();
-    members.forEach(EnsembleMember::close);
-    workspace.close();
-    rules.close();
+    scheduler.close(store);
   }
 }

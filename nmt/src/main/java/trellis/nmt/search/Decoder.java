@@ -4,7 +4,7 @@ import trellis.engine.Workspace;
 import trellis.kernels.Device;
 
 /** A model as a search sees it: something that gives each hypothesis its next logits. */
-public interface Decoder {
+public interface Decoder extends AutoCloseable {
   /**
    * What a {@link DecoderState} must have room for. Every request that it is given fits.
    *
@@ -17,6 +17,10 @@ public interface Decoder {
   record Shape(int slots, int beam, int maxLength, int longestSource, int longestTemplate) {
     public int rows() {
       return slots * beam;
+    }
+
+    Shape withSlots(int count) {
+      return new Shape(count, beam, maxLength, longestSource, longestTemplate);
     }
   }
 
@@ -38,4 +42,8 @@ public interface Decoder {
 
   /** A search may hold several states at a time, which share its workspace and its thread. */
   DecoderState open(Shape shape, Workspace workspace);
+
+  /** Frees what its states shared, but not the model's weights. */
+  @Override
+  default void close() {}
 }

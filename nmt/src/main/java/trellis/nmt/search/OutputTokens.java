@@ -2,6 +2,8 @@ package trellis.nmt.search;
 
 import java.util.List;
 import java.util.function.IntPredicate;
+import java.util.stream.Stream;
+import trellis.text.subword.SpecialIds;
 import trellis.text.subword.Vocabulary;
 
 /**
@@ -10,7 +12,7 @@ import trellis.text.subword.Vocabulary;
  * @param classes the softmax runs over the ids below this one
  * @param choiceLimit outputs are made of the ids below this one
  * @param ends each ends an output; the first is forced at the limit
- * @param excluded left out of the softmax, as Marian's {@code <pad>} is
+ * @param excluded left out of the softmax where a token is chosen, as Marian's {@code <pad>} is
  * @param barred keep their share of the softmax, but are never chosen. A prefix may hold them
  * @param repeatable the ids, such as digits, whose runs {@link Request#withoutLoops} lets be long
  */
@@ -26,9 +28,16 @@ public record OutputTokens(
     return new OutputTokens(classes, classes, ends, List.of(), List.of(), _ -> false);
   }
 
-  /** Of a vocabulary with Trellis's own control ids. */
-  public static OutputTokens own(int classes) {
-    return endingWith(classes, List.of(Vocabulary.EOS)).barring(List.of(0, 1));
+  /** With a model's own ends. Its padding and its decoder's start are barred, unless they end. */
+  public static OutputTokens of(int classes, SpecialIds ids) {
+    // A run that starts from its end token, as BART does, still has Trellis's begin token.
+    boolean own = ids.pad() == Vocabulary.PAD && ids.ends().equals(SpecialIds.OWN.ends());
+    return endingWith(classes, ids.ends())
+        .barring(
+            Stream.of(ids.pad(), ids.start(), own ? Vocabulary.BOS : SpecialIds.NONE)
+                .filter(id -> id >= 0 && id < classes && !ids.ends().contains(id))
+                .distinct()
+                .toList());
   }
 
   public OutputTokens below(int limit) {

@@ -7,16 +7,18 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.TokenRules;
-import trellis.nmt.shape.ModelShape;
 
 /**
- * A sentence to translate, as ids with no end token. Start from {@link #of}, and give each other
- * part by name. Its rules hold in every hypothesis and every sample.
+ * A sentence to translate, as ids with no end token, or a prompt to go on from. Start from {@link
+ * #of} or {@link #ofPrompt}, and give each other part by name. Its rules hold in every hypothesis
+ * and every sample.
  *
  * @param template null to translate from the source alone
  * @param minLength the fewest tokens of the output, counting its end token
- * @param maxLength the most
+ * @param maxLength the most. A search takes memory for this many, and not for the model's context
  * @param seed tells the samples of equal requests apart
+ * @param begin the decoder's first token, or -1 for the model's own
+ * @param search null for the settings that the search was opened with
  */
 @SuppressWarnings("ArrayRecordComponent")
 public record Request(
@@ -25,18 +27,27 @@ public record Request(
     TokenRules rules,
     int minLength,
     int maxLength,
-    long seed) {
+    Room room,
+    long seed,
+    int begin,
+    @Nullable SearchSettings search) {
   /** Further chains of required phrases are joined to the last, and so keep their order. */
   public static final int MAX_CHAINS = TokenRules.MAX_CHAINS;
 
+  /** The positions of a model that names none. */
+  private static final int USUAL_POSITIONS = 1024;
+
+  /** The most ids of a source or a template, and the highest limit, that a model has room for. */
+  public record Room(int source, int output) {}
+
   public Request {
-    int longest =
-        Math.max(Math.max(source.length, template == null ? 0 : template.length) + 1, maxLength);
-    if (longest > ModelShape.OWN_POSITIONS || Math.max(minLength, rules.room()) > maxLength) {
+    if (Math.max(source.length, template == null ? 0 : template.length) > room.source()
+        || maxLength > room.output()
+        || Math.max(minLength, rules.room()) > maxLength) {
       throw new IllegalArgumentException(
-          "lengths must be at most "
-              + ModelShape.OWN_POSITIONS
-              + ", and the limit must leave room for the minimum, the prefix and what is required");
+          "a source must have at most %d ids, and a limit of at most %d must leave room for the"
+                  .formatted(room.source(), room.output())
+              + " minimum, the prefix and what is required");
     }
   }
 
@@ -44,25 +55,59 @@ public record Request(
    * A request whose output is not empty, and at most {@code 2 * ratio} times the source, plus 10.
    */
   public static Request of(int[] source, double ratio) {
-    int limit = capped(Math.round(2 * Math.max(1, ratio) * source.length) + 10);
-    return new Request(source, null, TokenRules.NONE, 2, limit, 0);
+    return of(source, ratio, USUAL_POSITIONS);
   }
 
-  private static int capped(long length) {
-    return (int) Math.min(ModelShape.OWN_POSITIONS, length);
+  /** The same, for an encoder and a decoder that each have so many positions. */
+  public static Request of(int[] source, double ratio, int positions) {
+    long limit = Math.round(2 * Math.max(1, ratio) * source.length) + 10;
+    return new Request(
+        source,
+        null,
+        TokenRules.NONE,
+        2,
+        (int) Math.min(positions, limit),
+        new Room(positions - 1, positions),
+        0,
+        -1,
+        null);
+  }
+
+  /**
+   * A request for up to so many tokens after a prompt, or as many as fit the model's context. The
+   * output may be empty.
+   */
+  public static Request ofPrompt(int[] prompt, int newTokens, int context) {
+    // The prompt's last token is the first step's, and one more step scores the end.
+    var room = new Room(context, context - prompt.length + 1);
+    int limit = (int) Math.min(room.output(), newTokens + 1L);
+    return new Request(prompt, null, TokenRules.NONE, 1, limit, room, 0, -1, null);
   }
 
   public Request withTemplate(int @Nullable [] ids) {
-    return new Request(source, ids, rules, minLength, maxLength, seed);
+    return new Request(source, ids, rules, minLength, maxLength, room, seed, begin, search);
   }
 
   public Request withSeed(long value) {
-    return new Request(source, template, rules, minLength, maxLength, value);
+    return new Request(source, template, rules, minLength, maxLength, room, value, begin, search);
   }
 
   /** Lengths count the end token. */
   public Request withLengths(int min, int max) {
-    return new Request(source, template, rules, min, max, seed);
+    return new Request(source, template, rules, min, max, room, seed, begin, search);
+  }
+
+  public Request withBegin(int token) {
+    return new Request(source, template, rules, minLength, maxLength, room, seed, token, search);
+  }
+
+  public Request withSearch(SearchSettings settings) {
+    return new Request(source, template, rules, minLength, maxLength, room, seed, begin, settings);
+  }
+
+  /** The decoder's first token, given the model's own. */
+  public int beginOr(int usual) {
+    return begin >= 0 ? begin : usual;
   }
 
   /** This request, for outputs of one length. */
@@ -148,7 +193,7 @@ public record Request(
   }
 
   private Request with(TokenRules changed) {
-    int limit = capped(maxLength + Math.max(0, changed.room() - rules.room()));
-    return new Request(source, template, changed, minLength, limit, seed);
+    int limit = Math.min(room.output(), maxLength + Math.max(0, changed.room() - rules.room()));
+    return new Request(source, template, changed, minLength, limit, room, seed, begin, search);
   }
 }

@@ -1,157 +1,284 @@
 package trellis.nmt.search;
 
-import static trellis.kernels.DataType.F32;
-import static trellis.kernels.DataType.I32;
-
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.Deque;
 import java.util.List;
-import java.util.concurrent.CancellationException;
+import java.util.Objects;
+import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
-import trellis.engine.Tape;
-import trellis.engine.Tensor;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import trellis.engine.Workspace;
-import trellis.kernels.Beams;
-import trellis.kernels.DataType;
-import trellis.kernels.Device;
 import trellis.kernels.JobTable;
-import trellis.kernels.Matrix;
-import trellis.kernels.Sequences;
-import trellis.nmt.model.Decoding;
-import trellis.nmt.model.Memory;
-import trellis.nmt.model.Tokens;
+import trellis.nmt.search.DecoderState.Admitted;
 
-/** A fixed number of sentences in flight: their state on the device, and their captured step. */
+/**
+ * A fixed number of jobs in flight, and a line of further ones that have been read ahead. The
+ * device fills its free slots from that line. The host looks every few steps, and hands on the
+ * results of the jobs that are over.
+ */
 final class Slots implements AutoCloseable {
-  /** How many sentences pass through a slot in one go. */
-  static final int ROUNDS = 16;
+  /** Asking a GPU whether it is done idles it for longer than a wasted step takes. */
+  private static final int STEPS_BETWEEN_LOOKS = 3;
+
+  /** With a line, the table has room for so many jobs for each slot. */
+  private static final int JOBS_OF_SLOT = 8;
+
+  /** So many results make one task for another thread, and are worth reading in vain. */
+  private static final int RESULTS_AT_ONCE = 32;
 
   /**
-   * All that a captured step depends on.
+   * All that makes slots differ.
    *
-   * @param longestTemplate 0 to search without templates
+   * @param hasLine whether jobs may be read before a slot is free
    */
-  record Shape(int slots, int maxLength, int longestSource, int longestTemplate) {}
+  record Layout(Job.Kind kind, Decoder.Shape shape, boolean hasLine) {}
 
-  private final Device device;
-  private final Shape shape;
-  private final Beams.Settings settings;
-  private final List<Matrix> allocated = new ArrayList<>();
-  private final Beams.Queue queue;
-  private final Beams.State state;
-  private final Beams.Results results;
-  private final Sequences rowsOfSlots;
-  private final Device.Replay step;
+  /** A job in the device's table. */
+  private static final class Entry {
+    final int index;
+    final Job job;
+    final Admitted admitted;
+    int slot = -1;
+    int steps;
 
-  Slots(
-      Shape shape,
-      Beams.Settings settings,
-      RuleMemory rules,
-      List<EnsembleMember> members,
-      Workspace workspace) {
-    this.device = workspace.device();
-    this.shape = shape;
-    this.settings = settings;
-    int jobs = shape.slots() * ROUNDS;
-    queue = rules.queue(allocate(I32, jobs, JobTable.COLUMNS));
-    state = Beams.State.of(settings, shape.slots(), shape.maxLength(), this::allocate);
-    results = Beams.Results.of(settings, jobs, shape.maxLength(), this::allocate);
-    Matrix offsets = allocate(I32, 1, shape.slots() + 1);
-    device.write(
-        offsets, IntStream.rangeClosed(0, shape.slots()).map(s -> s * settings.beam()).toArray());
-    rowsOfSlots = Sequences.packed(offsets, settings.beam());
-    step =
-        device.captureInference(
-            () -> device.sparingIdleRows(state.tokens(), () -> step(members, workspace)));
-  }
-
-  private Matrix allocate(DataType type, int rows, int columns) {
-    allocated.add(device.allocate(type, rows, columns));
-    return allocated.getLast();
-  }
-
-  // An ensemble's logits are the mean of its members', so its distribution is their geometric mean.
-  private void step(List<EnsembleMember> members, Workspace workspace) {
-    try (Tape tape = Tape.inference(workspace)) {
-      Tokens newest = new Tokens(state.tokens(), state.positions(), rowsOfSlots);
-      Matrix logits =
-          tape.newMatrix(
-              F32,
-              /* rows= */ state.tokens().columns(),
-              /* columns= */ members.getFirst().model().output().columns());
-      for (int i = 0; i < members.size(); i++) {
-        EnsembleMember member = members.get(i);
-        Memory source = memory(tape, member.source(), JobTable.FIRST_START, shape.longestSource());
-        Memory template =
-            shape.longestTemplate() > 0 && member.model().takesTemplates()
-                ? memory(tape, member.template(), JobTable.SECOND_START, shape.longestTemplate())
-                : null;
-        Tensor states =
-            member
-                .model()
-                .decode(tape, new Decoding(newest, source, template, member.caches(state)));
-        member.model().output().score(states, 1f / members.size(), logits, i > 0);
-      }
-      device.section("beams");
-      device.run(new Beams.Advance(settings, queue, state, results, logits));
+    Entry(int index, Job job, Admitted admitted) {
+      this.index = index;
+      this.job = job;
+      this.admitted = admitted;
     }
   }
 
-  private Memory memory(Tape tape, GrowingMatrix rows, int startRow, int longest) {
-    return new Memory(
-        tape.view(rows.all()),
-        new Sequences(
-            state.slots().rows(startRow, 1), state.slots().rows(startRow + 1, 1), longest));
+  private final Layout layout;
+  private final boolean asynchronous;
+  private final boolean readsIntoSlots;
+  private final TokenTables tables;
+  private final DeviceSlots device;
+  private final JobTable table;
+  private final Deque<Integer> freeIndices = new ArrayDeque<>();
+  private final @Nullable Entry[] byIndex;
+  private final Deque<Entry> line = new ArrayDeque<>();
+  private final List<Entry> busy = new ArrayList<>();
+  private final List<Entry> over = new ArrayList<>();
+  private int taken;
+
+  Slots(Layout layout, Decoder decoder, Workspace workspace, TokenTables tables) {
+    this.layout = layout;
+    this.tables = tables;
+    asynchronous = decoder.device().isAsynchronous();
+    readsIntoSlots = decoder.readsIntoSlots();
+    int jobs = layout.shape().slots() * (layout.hasLine() ? JOBS_OF_SLOT : 1);
+    device = new DeviceSlots(decoder, workspace, tables, layout.kind(), layout.shape(), jobs);
+    table = new JobTable(jobs);
+    byIndex = new Entry[jobs];
+    IntStream.range(0, jobs).forEach(freeIndices::add);
   }
 
-  /**
-   * Searches until every job is over.
-   *
-   * @param jobs one for each of the {@link #ROUNDS} of each slot
-   */
-  void run(JobTable jobs) {
-    jobs.writeTo(queue, device);
-    device.run(new Beams.Start(settings, queue, state, results));
-    // Asking a GPU whether it is done idles it for longer than a wasted step takes.
-    int stepsBetweenLooks = device.isAsynchronous() ? 3 : 1;
-    int most = steps(jobs, JobTable.MAX_LENGTH);
-    for (int taken = 0, look = steps(jobs, JobTable.MIN_LENGTH); taken < most; ) {
-      if (Thread.currentThread().isInterrupted()) {
-        throw new CancellationException("the search was interrupted");
+  Layout layout() {
+    return layout;
+  }
+
+  /** The jobs in the slots and in line. */
+  int load() {
+    return busy.size() + line.size();
+  }
+
+  /** The free slots that no job waits for, or minus the jobs that wait in vain. */
+  int vacancies() {
+    return layout.shape().slots() - load();
+  }
+
+  /** The most jobs that it can admit now. */
+  int room() {
+    return freeIndices.size();
+  }
+
+  void admit(List<Job> jobs) {
+    int[] slots = new int[jobs.size()];
+    Arrays.fill(slots, DecoderState.NO_SLOT);
+    List<Admitted> read =
+        device
+            .model()
+            .admit(
+                jobs.stream().map(Job::request).toList(),
+                readsIntoSlots ? Arrays.copyOf(idleSlots(), jobs.size()) : slots);
+    for (int i = 0; i < jobs.size(); i++) {
+      var entry = new Entry(freeIndices.removeFirst(), jobs.get(i), read.get(i));
+      Request request = entry.job.request();
+      byIndex[entry.index] = entry;
+      line.add(entry);
+      table.set(
+          entry.index,
+          new JobTable.Job(
+              entry.admitted.first(),
+              entry.admitted.second(),
+              entry.admitted.begin(),
+              request.minLength(),
+              request.maxLength(),
+              entry.job.draw(),
+              entry.job.seed(),
+              request.rules()));
+      if (request.rules().mostRepeats() > 0) {
+        tables.markRepeatable();
       }
-      step.run();
-      if (++taken >= look && taken < most) {
-        if (IntStream.of(device.readInts(state.slots().rows(Beams.JOB, 1)))
-            .allMatch(job -> job < 0)) {
-          return;
+    }
+    write();
+  }
+
+  private int[] idleSlots() {
+    boolean[] held = new boolean[layout.shape().slots()];
+    busy.forEach(entry -> held[entry.slot] = true);
+    return IntStream.range(0, held.length).filter(slot -> !held[slot]).toArray();
+  }
+
+  /** The host knows which slots the device will fill, and so need not look. */
+  private void write() {
+    device.write(table, line.stream().mapToInt(entry -> entry.index).toArray());
+    int[] idle = idleSlots();
+    for (taken = 0; taken < idle.length && !line.isEmpty(); taken++) {
+      busy.add(line.removeFirst());
+      busy.getLast().slot = idle[taken];
+    }
+  }
+
+  /** Frees the slots and the places in line of the jobs that nobody waits for any more. */
+  void dropCancelled() {
+    List<Entry> cancelled = live().filter(entry -> entry.job.isCancelled()).toList();
+    if (cancelled.isEmpty()) {
+      return;
+    }
+    for (Entry entry : cancelled) {
+      device.model().release(entry.admitted);
+      forget(entry);
+    }
+    busy.removeIf(entry -> byIndex[entry.index] == null);
+    line.removeIf(entry -> byIndex[entry.index] == null);
+    write();
+  }
+
+  private Stream<Entry> live() {
+    return Stream.concat(busy.stream(), line.stream());
+  }
+
+  private void forget(Entry entry) {
+    table.clear(entry.index);
+    byIndex[entry.index] = null;
+    freeIndices.add(entry.index);
+  }
+
+  /** Takes up to so many steps, and hands on what has been found. */
+  void advance(int mostSteps) {
+    if (load() > 0) {
+      boolean streams = live().anyMatch(entry -> entry.job.listener() != null);
+      int steps = asynchronous && !streams ? Math.min(mostSteps, stepsUntilLook()) : 1;
+      if (readsIntoSlots) {
+        for (Entry entry : busy) {
+          int most = entry.job.request().maxLength();
+          device.model().reserve(entry.slot, Math.min(most, entry.steps + steps));
         }
-        look = taken + stepsBetweenLooks;
+      }
+      device.run(steps, !line.isEmpty());
+      look();
+      if (streams) {
+        report();
+      }
+    }
+    // Each read idles a GPU, so a file's results wait until there are many.
+    if (!(asynchronous && layout.hasLine())
+        || over.size() >= layout.shape().slots()
+        || load() == 0) {
+      harvest();
+    }
+  }
+
+  /** There is nothing to see before some job can end, nor anything to do after all must have. */
+  private int stepsUntilLook() {
+    int earliest = Integer.MAX_VALUE;
+    int latest = line.isEmpty() ? 1 : Integer.MAX_VALUE;
+    for (Entry entry : busy) {
+      earliest = Math.min(earliest, entry.job.request().minLength() - entry.steps);
+      latest = Math.max(latest, entry.job.request().maxLength() - entry.steps);
+    }
+    return Math.min(latest, Math.max(earliest, STEPS_BETWEEN_LOOKS));
+  }
+
+  private void look() {
+    DeviceSlots.Progress progress = device.progress();
+    for (; taken < progress.taken(); taken++) {
+      busy.add(line.removeFirst());
+    }
+    busy.forEach(entry -> entry.slot = -1);
+    for (int slot = 0; slot < progress.jobs().length; slot++) {
+      if (progress.jobs()[slot] >= 0) {
+        Entry entry = Objects.requireNonNull(byIndex[progress.jobs()[slot]]);
+        entry.slot = slot;
+        entry.steps = progress.steps()[slot];
+      }
+    }
+    for (Entry entry : busy) {
+      if (entry.slot < 0) {
+        device.model().release(entry.admitted);
+        over.add(entry);
+      }
+    }
+    busy.removeIf(entry -> entry.slot < 0);
+  }
+
+  /** A job with a listener has one row, whose token is final. */
+  private void report() {
+    int[] tokens = device.tokens();
+    for (Entry entry : busy) {
+      IntConsumer listener = entry.job.listener();
+      if (listener != null && entry.steps > 0) {
+        try {
+          listener.accept(tokens[entry.slot]);
+        } catch (RuntimeException e) {
+          entry.job.fail(e);
+        }
       }
     }
   }
 
-  /** The steps that the busiest slot would take, if each job took as many as one of its columns. */
-  private int steps(JobTable jobs, int column) {
-    int[] ofSlot = new int[shape.slots()];
-    for (int job = 0; job < jobs.count(); job++) {
-      ofSlot[job % ofSlot.length] += jobs.get(job, column);
+  private void harvest() {
+    over.sort(Comparator.comparingInt(entry -> entry.index));
+    for (int first = 0, end = 1; first < over.size(); first = end++) {
+      while (end < over.size()
+          && over.get(end).index - over.get(end - 1).index <= RESULTS_AT_ONCE) {
+        end++;
+      }
+      int firstIndex = over.get(first).index;
+      handOn(
+          over.subList(first, end),
+          device.finished(firstIndex, over.get(end - 1).index + 1 - firstIndex));
     }
-    return IntStream.of(ofSlot).max().orElse(0);
+    over.forEach(this::forget);
+    over.clear();
   }
 
-  /** Reads back the results of the first jobs. */
-  FinishedJobs finished(int jobs) {
-    int rows = jobs * settings.beam();
-    return new FinishedJobs(
-        settings,
-        shape.maxLength(),
-        device.readInts(results.tokens().rows(0, rows)),
-        device.readInts(results.lengths().columns(0, rows)),
-        device.readFloats(results.scores().columns(0, rows)));
+  /** Only the jobs of a line are sure to share a batch. */
+  private void handOn(List<Entry> entries, FinishedJobs found) {
+    int size = layout.hasLine() ? RESULTS_AT_ONCE : 1;
+    for (int first = 0; first < entries.size(); first += size) {
+      List<Entry> some =
+          List.copyOf(entries.subList(first, Math.min(entries.size(), first + size)));
+      some.getFirst()
+          .job
+          .complete(
+              () -> some.forEach(e -> e.job.result().complete(found.of(e.index, e.job.nbest()))));
+    }
+  }
+
+  /** Fails all its jobs. It can then only be closed. */
+  void fail(Throwable failure) {
+    Stream.concat(live(), over.stream()).forEach(entry -> entry.job.fail(failure));
+    live().forEach(entry -> device.model().release(entry.admitted));
   }
 
   @Override
   public void close() {
-    step.close();
-    allocated.forEach(matrix -> matrix.buffer().close());
+    device.close();
   }
 }

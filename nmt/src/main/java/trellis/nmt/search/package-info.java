@@ -1,2 +1,2 @@
-/** Beam search, with its cache and its bookkeeping on the device. */
+/** Beam search and sampling with any {@link trellis.nmt.search.Decoder}, and their scheduler. */
 package trellis.nmt.search;

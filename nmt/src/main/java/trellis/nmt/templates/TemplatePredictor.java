@@ -2,6 +2,7 @@ package trellis.nmt.templates;
 
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import trellis.nmt.decoding.EncoderDecoder;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Hypothesis;
@@ -22,8 +23,7 @@ public final class TemplatePredictor implements AutoCloseable {
   public TemplatePredictor(Transformer model, int topK, double lengthRatio, int lengthLimit) {
     this.search =
         new BeamSearch(
-            List.of(model),
-            model.embedding().symbols(),
+            EncoderDecoder.of(model, model.embedding().symbols()),
             new SearchSettings(Math.max(BEAM, topK), topK, 1));
     this.lengthRatio = lengthRatio;
     this.lengthLimit = lengthLimit;

@@ -11,7 +11,6 @@ import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Sentences;
 import trellis.nmt.search.Request;
-import trellis.nmt.shape.ModelShape;
 import trellis.parsing.Template;
 import trellis.pipeline.realtext.ModelText;
 import trellis.pipeline.translate.Guidance;
@@ -99,7 +98,7 @@ record NeuralText(TextCodec codec, int longest, Path origin) implements ModelTex
             .mapToInt(ids -> ids.length)
             .sum();
     Request request = free.withoutLoops();
-    if (free.rules().room() + required > ModelShape.OWN_POSITIONS) {
+    if (free.rules().room() + required > free.room().output()) {
       return request;
     }
     if (!inOrder.isEmpty()) {
@@ -125,7 +124,7 @@ record NeuralText(TextCodec codec, int longest, Path origin) implements ModelTex
             .map(codec::encodeWords)
             .toList();
     int room = free.rules().room() + words.stream().mapToInt(ids -> ids.length).sum();
-    return words.isEmpty() || room > ModelShape.OWN_POSITIONS ? free : free.requiringInOrder(words);
+    return words.isEmpty() || room > free.room().output() ? free : free.requiringInOrder(words);
   }
 
   /** The more frequent a piece, the lower its id. */

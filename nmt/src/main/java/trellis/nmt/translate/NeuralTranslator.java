@@ -14,8 +14,10 @@ import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
+import trellis.nmt.decoding.EncoderDecoder;
 import trellis.nmt.retrieval.Retriever;
 import trellis.nmt.search.BeamSearch;
+import trellis.nmt.search.OutputTokens;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.Scheduler;
 import trellis.nmt.search.SearchSettings;
@@ -94,13 +96,12 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
         new ResultAssembler(codec, retriever != null, attentionMaps ? this::attentionMaps : null);
     models = new LoadedModels(members, device, templates.predicted(), trustCode);
     finder = new TemplateFinder(codec, models.predictor(), retriever, first.predictor() != null);
-    // The rest of the beam costs nothing, and may be asked for as spares.
-    SearchSettings all =
-        settings.sampling() != null
-            ? settings
-            : new SearchSettings(settings.beam(), settings.beam(), settings.lengthPenalty());
-    search =
-        new BeamSearch(models.members(), codec.vocabulary().firstLabel(), all, text::isRepeatable);
+    OutputTokens tokens =
+        OutputTokens.of(models.first().embedding().symbols(), models.first().shape().ids())
+            .excluding(first.spec().outputs().excluded())
+            .below(codec.vocabulary().firstLabel())
+            .repeating(text::isRepeatable);
+    search = new BeamSearch(new EncoderDecoder(models.members(), tokens), settings);
   }
 
   /** The parts that a request may bring to a model with templates, or without. */
@@ -172,7 +173,8 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   private CompletableFuture<List<Outcome>> search(Attempt attempt) {
     EncodedLine line = attempt.sentence();
     Batch batch = line.request().batch();
-    Request request = encoder.request(attempt, nbest(line.request()));
+    int nbest = nbest(line.request());
+    Request request = encoder.request(attempt, nbest).withSearch(settingsFor(nbest));
     return search
         .submit(request, batch)
         .thenCompose(
@@ -182,6 +184,16 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
                     .map(longer -> search.submit(longer, batch))
                     .orElseGet(() -> LinkedFuture.completed(found)))
         .thenApply(attempt::outcomes);
+  }
+
+  private SearchSettings settingsFor(int nbest) {
+    if (settings.sampling() != null) {
+      return new SearchSettings(
+          settings.beam(), nbest, settings.lengthPenalty(), settings.sampling());
+    }
+    // The rest of the beam costs nothing, and may be asked for as spares.
+    int beam = Math.max(settings.beam(), nbest);
+    return new SearchSettings(beam, beam, settings.lengthPenalty());
   }
 
   private List<TranslationResult.Detail> attentionMaps(List<Outcome> parts) {

@@ -7,7 +7,6 @@ import trellis.nmt.checkpoint.ModelSpec;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.search.Hypothesis;
 import trellis.nmt.search.Request;
-import trellis.nmt.shape.ModelShape;
 import trellis.pipeline.translate.Guidance;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.text.InputException;
@@ -21,6 +20,7 @@ final class RequestEncoder {
   private final ModelSpec spec;
   private final NeuralText text;
   private final LineSplitter splitter;
+  private final int positions;
   private final int[] lead;
   private final boolean binding;
   private final boolean approximate;
@@ -37,6 +37,7 @@ final class RequestEncoder {
     this.binding = binding;
     this.approximate = approximate;
     codec = text.codec();
+    positions = spec.shape().maxPositions();
     splitter = new LineSplitter(codec, text.longest());
     lead = spec.outputs().forcesLead() ? codec.targetLead() : new int[0];
   }
@@ -61,11 +62,11 @@ final class RequestEncoder {
           guided ? List.of(whole) : splitter.split(source), null, lead, false, request);
     }
     if (Math.max(whole.length, Math.max(prefix.length, template == null ? 0 : template.length))
-        >= ModelShape.OWN_POSITIONS) {
+        >= positions) {
       throw new InputException(
           "a line with a template, a prefix or a given translation is taken whole, so each must be"
               + " under "
-              + ModelShape.OWN_POSITIONS
+              + positions
               + " pieces");
     }
     return new EncodedLine(
@@ -80,7 +81,8 @@ final class RequestEncoder {
   Request request(Attempt attempt, int nbest) {
     EncodedLine of = attempt.sentence();
     Request free =
-        Request.of(attempt.source(), spec.lengthRatio()).withTemplate(attempt.template());
+        Request.of(attempt.source(), spec.lengthRatio(), positions)
+            .withTemplate(attempt.template());
     if (of.complete()) {
       return free.withPrefix(of.prefix()).withLengths(1, of.prefix().length + 1);
     }

@@ -8,9 +8,9 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
+import trellis.nmt.decoding.CopyShares;
+import trellis.nmt.decoding.PairScorer;
 import trellis.nmt.model.Transformer;
-import trellis.nmt.search.CopyShares;
-import trellis.nmt.search.PairScorer;
 import trellis.nmt.shape.ModelShape;
 import trellis.pipeline.results.RunResults.GatedWord;
 

@@ -26,6 +26,7 @@ import trellis.nmt.data.Batcher;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
+import trellis.nmt.decoding.EncoderDecoder;
 import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
@@ -119,7 +120,7 @@ class PointerTest {
         }
       }
       int copied = 0;
-      try (var search = new BeamSearch(List.of(model), SYMBOLS, SearchSettings.DEFAULT)) {
+      try (var search = new BeamSearch(EncoderDecoder.of(model, SYMBOLS), SearchSettings.DEFAULT)) {
         for (int trial = 0; trial < TRIALS; trial++) {
           int[] template = templates.apply(random);
           Request request = Request.of(source, 3).withTemplate(template);

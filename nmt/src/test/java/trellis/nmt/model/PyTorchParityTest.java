@@ -31,9 +31,10 @@ import trellis.nmt.Toys;
 import trellis.nmt.data.Batch;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
+import trellis.nmt.decoding.EncoderDecoder;
+import trellis.nmt.decoding.PairScorer;
 import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Hypothesis;
-import trellis.nmt.search.PairScorer;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
 
@@ -127,7 +128,8 @@ class PyTorchParityTest {
       model.parameters().loadForInference(SwitchCase.weightsOf(model));
       List<Hypothesis> found;
       try (var search =
-          new BeamSearch(List.of(model), SwitchCase.SYMBOLS, new SearchSettings(2, 2, 1))) {
+          new BeamSearch(
+              EncoderDecoder.of(model, SwitchCase.SYMBOLS), new SearchSettings(2, 2, 1))) {
         Request request =
             Request.of(source, 1).withTemplate(which.templates() ? template : null).exactly(4);
         found = search.search(List.of(request)).getFirst();

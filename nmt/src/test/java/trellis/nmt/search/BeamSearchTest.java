@@ -1,6 +1,5 @@
 package trellis.nmt.search;
 
-
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -31,8 +30,11 @@ import trellis.kernels.testing.FusedProducts;
 import trellis.nmt.Toys;
 import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.data.Example;
+import trellis.nmt.decoding.EncoderDecoder;
+import trellis.nmt.decoding.PairScorer;
 import trellis.nmt.model.AttentionSites;
 import trellis.nmt.model.Transformer;
+import trellis.text.subword.SpecialIds;
 import trellis.text.subword.Vocabulary;
 
 class BeamSearchTest {
@@ -41,7 +43,8 @@ class BeamSearchTest {
   private static List<List<Hypothesis>> search(Transformer model, int beam, Request... requests) {
     try (var search =
         new BeamSearch(
-            List.of(model), model.embedding().symbols(), new SearchSettings(beam, beam, 1))) {
+            EncoderDecoder.of(model, model.embedding().symbols()),
+            new SearchSettings(beam, beam, 1))) {
       return search.search(List.of(requests));
     }
   }
@@ -251,8 +254,14 @@ class BeamSearchTest {
     try (Device device = backend.open();
         Transformer model = Toys.model(device, 20, false, 0, 3);
         Transformer other = Toys.model(device, 20, false, 0, 4);
-        var twice = new BeamSearch(List.of(model, model), 20, new SearchSettings(3, 3, 1));
-        var mixed = new BeamSearch(List.of(model, other), 20, new SearchSettings(3, 3, 1))) {
+        var twice =
+            new BeamSearch(
+                new EncoderDecoder(List.of(model, model), OutputTokens.of(20, SpecialIds.OWN)),
+                new SearchSettings(3, 3, 1));
+        var mixed =
+            new BeamSearch(
+                new EncoderDecoder(List.of(model, other), OutputTokens.of(20, SpecialIds.OWN)),
+                new SearchSettings(3, 3, 1))) {
       List<Hypothesis> alone = search(model, 3, request).getFirst();
       assertSame(alone, twice.search(List.of(request)).getFirst());
       assertTrue(
@@ -271,7 +280,7 @@ class BeamSearchTest {
         var model =
             new Transformer(
                 device, new ModelSettings(6, 32, 64, 2, 0, preNorm).shape(), 64, false);
-        var search = new BeamSearch(List.of(model), 64, SearchSettings.DEFAULT)) {
+        var search = new BeamSearch(EncoderDecoder.of(model, 64), SearchSettings.DEFAULT)) {
       model.parameters().initialize(1);
       // The first search captures the encoder too. The second needs only a step of its own.
       FusedProducts.chooseFor(
@@ -294,7 +303,7 @@ class BeamSearchTest {
     List<Request> request = List.of(request(new int[] {4, 9, 7}, null, NONE, 10, 10));
     try (CudaDevice device = (CudaDevice) Backend.CUDA_BF16.open();
         Transformer model = Toys.model(device, symbols, false, 0, 3);
-        var search = new BeamSearch(List.of(model), symbols, SearchSettings.DEFAULT)) {
+        var search = new BeamSearch(EncoderDecoder.of(model, symbols), SearchSettings.DEFAULT)) {
       search.search(request);
       Activity before = device.activity();
       assertEquals(9, search.search(request).getFirst().getFirst().ids().length);

@@ -17,6 +17,7 @@ import trellis.kernels.Device;
 import trellis.kernels.cpu.CpuDevice;
 import trellis.kernels.testing.Backend;
 import trellis.nmt.Toys;
+import trellis.nmt.decoding.EncoderDecoder;
 import trellis.nmt.model.Transformer;
 
 class RequestTest {
@@ -26,7 +27,7 @@ class RequestTest {
   private static List<List<List<Integer>>> outputs(
       Device device, SearchSettings settings, List<Request> requests) {
     try (Transformer model = Toys.model(device, SYMBOLS, false, 0, 1);
-        var search = new BeamSearch(List.of(model), SYMBOLS - 1, settings)) {
+        var search = new BeamSearch(EncoderDecoder.of(model, SYMBOLS - 1), settings)) {
       return search.search(requests).stream()
           .map(list -> list.stream().map(h -> Arrays.stream(h.ids()).boxed().toList()).toList())
           .toList();
@@ -101,7 +102,7 @@ class RequestTest {
   void anInterruptedSearchStopsAndCanBeUsedAgain() {
     try (Device device = new CpuDevice(1);
         Transformer model = Toys.model(device, SYMBOLS, false, 0, 1);
-        var search = new BeamSearch(List.of(model), SYMBOLS, SearchSettings.DEFAULT)) {
+        var search = new BeamSearch(EncoderDecoder.of(model, SYMBOLS), SearchSettings.DEFAULT)) {
       double score = search.search(List.of(PLAIN)).getFirst().getFirst().score();
       Thread.currentThread().interrupt();
       try {

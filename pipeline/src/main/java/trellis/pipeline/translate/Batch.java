@@ -28,6 +28,11 @@ public final class Batch implements Executor {
     this.urgent = urgent;
   }
 
+  /** An empty batch that urgent requests overtake. */
+  public static Batch bulk() {
+    return new Batch(false);
+  }
+
   static Batch of(List<TranslationRequest> requests) {
     long characters = requests.stream().mapToLong(request -> request.source().length()).sum();
     return new Batch(characters <= URGENT_CHARACTERS);

@@ -10,6 +10,7 @@ import static trellis.kernels.JobTable.MATCHED;
 import static trellis.kernels.JobTable.MOST_REPEATS;
 import static trellis.kernels.JobTable.PREFIX_LENGTH;
 import static trellis.kernels.JobTable.PREFIX_START;
+import static trellis.kernels.JobTable.RULES;
 import static trellis.kernels.JobTable.UNIQUE_LENGTH;
 import static trellis.kernels.TokenRules.LONGEST_UNIT;
 import static trellis.kernels.TokenRules.REPEATABLE_TIMES;
@@ -24,22 +25,27 @@ record BeamRules(Ints jobs, Ints rules, Ints repeatable, Ints links, int job) {
     return jobs.get(job, column);
   }
 
+  /** What lies at a place in the job's own rules. */
+  private int rule(int place) {
+    return rules.get(get(RULES) + place);
+  }
+
   /** The token that must follow a position, or -1. */
   int forced(int position) {
-    return position < get(PREFIX_LENGTH) ? rules.get(get(PREFIX_START) + position) : -1;
+    return position < get(PREFIX_LENGTH) ? rule(get(PREFIX_START) + position) : -1;
   }
 
   int firstLink(int chain) {
-    return rules.get(get(CHAINS_START) + chain);
+    return rule(get(CHAINS_START) + chain);
   }
 
   /** The token that a chain needs next from a row, or -1. */
   int due(int row, int chain) {
-    return rules.get(links.get(row, chain) + DUE);
+    return rule(links.get(row, chain) + DUE);
   }
 
   int linkAfter(int row, int chain, int token) {
-    return JobTable.follow(rules.data(), rules.offset(), links.get(row, chain), token);
+    return JobTable.follow(rules.data(), rules.offset() + get(RULES), links.get(row, chain), token);
   }
 
   /** How many more tokens are sure to complete every chain. Only one half-made phrase counts. */
@@ -48,8 +54,8 @@ record BeamRules(Ints jobs, Ints rules, Ints repeatable, Ints links, int job) {
     int matched = 0;
     for (int chain = 0; chain < get(CHAINS); chain++) {
       int link = linkAfter(row, chain, token);
-      left += rules.get(link + LEFT);
-      matched = Math.max(matched, rules.get(link + MATCHED));
+      left += rule(link + LEFT);
+      matched = Math.max(matched, rule(link + MATCHED));
     }
     return left - matched;
   }
@@ -58,7 +64,7 @@ record BeamRules(Ints jobs, Ints rules, Ints repeatable, Ints links, int job) {
   int owed(int row) {
     int left = 0;
     for (int chain = 0; chain < get(CHAINS); chain++) {
-      left += rules.get(links.get(row, chain) + LEFT);
+      left += rule(links.get(row, chain) + LEFT);
     }
     return left;
   }
@@ -73,8 +79,8 @@ record BeamRules(Ints jobs, Ints rules, Ints repeatable, Ints links, int job) {
   boolean bars(int[] output, int token) {
     int length = output.length;
     for (int i = 0; i < get(BARRED); i++) {
-      int start = rules.at(0) + rules.get(get(BARRED_START) + i);
-      int end = rules.at(0) + rules.get(get(BARRED_START) + i + 1);
+      int start = rules.offset() + get(RULES) + rule(get(BARRED_START) + i);
+      int end = rules.offset() + get(RULES) + rule(get(BARRED_START) + i + 1);
       if (completes(output, token, rules.data(), start, end)) {
         return true;
       }

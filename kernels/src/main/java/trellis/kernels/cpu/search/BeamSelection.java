@@ -4,11 +4,14 @@ import static trellis.kernels.JobTable.CHAINS;
 import static trellis.kernels.cpu.search.BeamCandidates.NONE;
 
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Beams;
+import trellis.kernels.cpu.vector.Floats;
 
 /**
  * Which of a slot's candidates live on and which are finished, as {@link Beams.Advance} defines it.
@@ -29,11 +32,12 @@ record BeamSelection(List<Candidate> live, List<Candidate> finished, boolean clo
           .thenComparingInt(Candidate::row)
           .thenComparingInt(Candidate::place);
 
-  static BeamSelection of(BeamCandidates table, BeamRules rules, int firstRow, int position) {
+  static BeamSelection of(
+      BeamCandidates table, BeamRules rules, BeamDraw draw, int firstRow, Floats logits) {
     int beam = table.settings().beam();
     List<Candidate> all = new ArrayList<>();
     for (int row = firstRow; row < firstRow + beam; row++) {
-      for (int place = 0; place < table.width(rules); place++) {
+      for (int place = 0; place < table.width(rules, draw); place++) {
         float score = table.scores().get(row, place);
         if (score > NONE) {
           int token = table.tokens().get(row, place);
@@ -43,7 +47,7 @@ record BeamSelection(List<Candidate> live, List<Candidate> finished, boolean clo
     }
     all.sort(BEST_FIRST);
     if (beam == 1) {
-      return ofLoneHypothesis(all, table, rules, position);
+      return ofLoneHypothesis(all, pickOne(all, table, draw, logits));
     }
     List<Candidate> growing = all.stream().filter(c -> !c.ends()).toList();
     List<Candidate> live =
@@ -89,18 +93,35 @@ record BeamSelection(List<Candidate> live, List<Candidate> finished, boolean clo
         .orElse(null);
   }
 
-  private static BeamSelection ofLoneHypothesis(
-      List<Candidate> all, BeamCandidates table, BeamRules rules, int position) {
-    Beams.Draw draw = table.settings().draw();
-    Candidate pick =
-        draw.isRandom()
-            ? all.stream()
-                .limit(draw.topK() == 0 ? all.size() : draw.topK())
-                .max(
-                    Comparator.comparingDouble(
-                        c -> table.noisyScore(c.row(), c.place(), rules, position)))
-                .orElse(null)
-            : first(all, _ -> true, false);
+  /** A lone hypothesis's likeliest candidate, or a random one. */
+  private static @Nullable Candidate pickOne(
+      List<Candidate> sorted, BeamCandidates table, BeamDraw draw, Floats logits) {
+    if (sorted.isEmpty()) {
+      return null;
+    }
+    if (draw.isAmongAll()) {
+      return Collections.max(
+          sorted, Comparator.comparingDouble(c -> table.rank(draw, logits, c.row(), c.token())));
+    }
+    if (!draw.isAmongTopK()) {
+      return sorted.getFirst();
+    }
+    List<Candidate> top = sorted.subList(0, Math.min(draw.topK(), sorted.size()));
+    double[] weights =
+        top.stream().mapToDouble(c -> draw.weight(c.score(), top.getFirst().score())).toArray();
+    double wanted =
+        draw.topP() == 1 ? Double.MAX_VALUE : draw.topP() * Arrays.stream(weights).sum();
+    int count = 0;
+    for (double mass = 0; count < top.size() && mass < wanted; ) {
+      mass += weights[count++];
+    }
+    return Collections.max(
+        top.subList(0, count),
+        Comparator.comparingDouble(c -> c.score() / draw.temperature() + draw.noise(c.token())));
+  }
+
+  private static BeamSelection ofLoneHypothesis(List<Candidate> all, @Nullable Candidate wanted) {
+    Candidate pick = wanted;
     boolean closes = pick != null && pick.ends() && pick.owed() > 0;
     if (closes) {
       pick = first(all, c -> !c.ends(), true);

@@ -4,7 +4,10 @@ import static trellis.kernels.Beams.FINISHED;
 import static trellis.kernels.Beams.JOB;
 import static trellis.kernels.Beams.LIMIT;
 import static trellis.kernels.Beams.STEP;
+import static trellis.kernels.Beams.TAKEN;
+import static trellis.kernels.JobTable.BEGIN;
 import static trellis.kernels.JobTable.CHAINS;
+import static trellis.kernels.JobTable.LINE;
 import static trellis.kernels.JobTable.MARGIN;
 import static trellis.kernels.JobTable.MAX_LENGTH;
 import static trellis.kernels.JobTable.SECOND_END;
@@ -63,9 +66,11 @@ final class BeamSlots {
     candidates =
         new BeamCandidates(
             settings,
+            cpu.ints(queue.special()),
             cpu.output(scratch.scores()),
             cpu.ints(scratch.tokens()),
-            cpu.ints(scratch.owed()));
+            cpu.ints(scratch.owed()),
+            cpu.output(scratch.floors()));
     resultTokens = cpu.ints(results.tokens());
     resultLengths = cpu.ints(results.lengths());
     resultScores = cpu.output(results.scores());
@@ -75,9 +80,21 @@ final class BeamSlots {
     return new BeamRules(jobs, rules, repeatable, links, job);
   }
 
-  /** Gives a slot a job, or leaves it idle if there is no such job. */
-  void startJob(int slot, int job) {
-    boolean real = job < jobs.rows() && jobs.get(job, MAX_LENGTH) > 0;
+  void admit() {
+    int taken = slots.get(TAKEN, 0);
+    for (int slot = 0; slot < slots.columns(); slot++) {
+      if (slots.get(LIMIT, slot) == 0 || jobs.get(slots.get(JOB, slot), MAX_LENGTH) == 0) {
+        int next = taken < jobs.rows() ? jobs.get(taken, LINE) : -1;
+        startJob(slot, next);
+        taken += next >= 0 ? 1 : 0;
+      }
+    }
+    slots.set(TAKEN, 0, taken);
+  }
+
+  /** Gives a slot a job, or makes it idle if that is negative. */
+  private void startJob(int slot, int job) {
+    boolean real = job >= 0;
     for (int bound = 0; bound <= SECOND_END; bound++) {
       slots.set(bound, slot, real ? jobs.get(job, bound) : 0);
     }
@@ -87,7 +104,12 @@ final class BeamSlots {
     slots.set(LIMIT, slot, real ? jobs.get(job, MAX_LENGTH) : 0);
     vacate(slot * beam, (slot + 1) * beam);
     if (real) {
-      hold(slot * beam, settings.begin(), 0, 0);
+      hold(slot * beam, jobs.get(job, BEGIN), 0, 0);
+      Arrays.fill(
+          resultLengths.data(),
+          resultLengths.offset() + job * beam,
+          resultLengths.offset() + (job + 1) * beam,
+          0);
       for (int chain = 0; chain < jobs.get(job, CHAINS); chain++) {
         links.set(slot * beam, chain, rulesOf(job).firstLink(chain));
       }
@@ -122,29 +144,32 @@ final class BeamSlots {
     candidates.clear(row);
     if (positions.get(row) >= 0) {
       int slot = row / beam;
+      BeamRules job = rulesOf(slots.get(JOB, slot));
       var hypothesis =
           new BeamCandidates.Hypothesis(
               row,
               output(row),
               scores.get(0, row),
               slots.get(LIMIT, slot),
-              rulesOf(slots.get(JOB, slot)));
+              job,
+              BeamDraw.of(settings, job, positions.get(row)));
       candidates.propose(hypothesis, logits, scratch);
     }
   }
 
   /** Takes a slot's step, once its rows have proposed. */
-  void advance(int slot) {
+  void advance(int slot, Floats logits) {
     int job = slots.get(JOB, slot);
     if (job < 0) {
       return;
     }
     int step = slots.get(STEP, slot);
-    BeamSelection selection = BeamSelection.of(candidates, rulesOf(job), slot * beam, step);
+    BeamDraw draw = BeamDraw.of(settings, rulesOf(job), step);
+    BeamSelection selection = BeamSelection.of(candidates, rulesOf(job), draw, slot * beam, logits);
     selection.finished().forEach(ended -> finish(slot, job, ended));
     List<Candidate> live = hopeful(selection.live(), slot, job);
     if (live.isEmpty() || isSettled(slot, job, merit(live.getFirst().score(), step + 1))) {
-      startJob(slot, job + slots.columns());
+      startJob(slot, -1);
       return;
     }
     grow(slot * beam, live, rulesOf(job), step);

@@ -1,23 +1,18 @@
 package trellis.kernels.cpu.search;
 
 import trellis.kernels.Beams;
-import trellis.kernels.cpu.rowwise.CpuElementwise;
 import trellis.kernels.cpu.runtime.Context;
 import trellis.kernels.cpu.vector.Floats;
 
 /** Starts and advances a search. */
 public record CpuBeams(Context cpu) {
-  public void start(Beams.Start op) {
-    new CpuElementwise(cpu).zero(op.results().lengths());
-    BeamSlots search = new BeamSlots(cpu, op.settings(), op.queue(), op.state(), op.results());
-    for (int slot = 0; slot < op.state().slots().columns(); slot++) {
-      search.startJob(slot, slot);
-    }
+  public void admit(Beams.Admit op) {
+    new BeamSlots(cpu, op.settings(), op.queue(), op.state(), op.results()).admit();
   }
 
   public void advance(Beams.Advance op) {
     BeamSlots search = new BeamSlots(cpu, op.settings(), op.queue(), op.state(), op.results());
-    Floats x = cpu.input(op.logits());
+    Floats x = cpu.output(op.logits());
     cpu.split(
         op.state().tokens().columns(),
         3L * op.settings().classes(),
@@ -31,7 +26,7 @@ public record CpuBeams(Context cpu) {
         64L * op.settings().beam() * op.settings().beam(),
         (first, end, _) -> {
           for (int slot = first; slot < end; slot++) {
-            search.advance(slot);
+            search.advance(slot, x);
           }
         });
   }

@@ -1,4 +1,4 @@
-package trellis.nmt.search;
+package trellis.nmt.decoding;
 
 import java.util.List;
 import java.util.stream.IntStream;

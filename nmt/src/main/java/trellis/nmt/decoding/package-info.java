@@ -1,0 +1,2 @@
+/** Models as a search sees them, and the scoring of given outputs. */
+package trellis.nmt.decoding;
