@@ -5,6 +5,7 @@ import static trellis.report.html.Html.escape;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
@@ -46,6 +47,7 @@ public final class Report {
     }
     return html.append("</ul>\n")
         + scores()
+        + table("Perplexity", Report::perplexities, /* differencesOnly= */ false)
         + new Curves(runs).html()
         + table("Tuned weights", RunRecord::weights, /* differencesOnly= */ false)
         + table("Settings that differ", RunRecord::settings, /* differencesOnly= */ true)
@@ -53,6 +55,15 @@ public final class Report {
         + "<details><summary>Every setting and checksum</summary>\n"
         + table("Settings", RunRecord::settings, /* differencesOnly= */ false)
         + "</details>\n";
+  }
+
+  private static Map<String, String> perplexities(RunRecord run) {
+    Map<String, String> bySet = new LinkedHashMap<>();
+    run.results()
+        .perplexities()
+        .forEach(
+            set -> bySet.put(set.split(), String.format(Locale.ROOT, "%.3f", set.perplexity())));
+    return bySet;
   }
 
   private String scores() {

@@ -145,12 +145,12 @@ public record RunComparison(List<Row> rows, String method) {
     return texts.stream().map(text -> text.stream().map(Lines::words).toList()).toList();
   }
 
-  private static String printable(String text) {
+  static String printable(String text) {
     return text.replaceAll("\\p{Cc}", "?");
   }
 
   /** The two columns of names are set to the left, and the figures to the right. */
-  private static String aligned(List<List<String>> rows) {
+  static String aligned(List<List<String>> rows) {
     var widths = new int[rows.getFirst().size()];
     for (List<String> row : rows) {
       Arrays.setAll(widths, c -> Math.max(widths[c], row.get(c).length()));

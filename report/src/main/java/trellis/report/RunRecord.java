@@ -109,9 +109,11 @@ record RunRecord(
   /** What it is, and how far it has come. */
   String summary() {
     String what =
-        "%s, %s to %s"
-            .formatted(
-                settings.get("system"), settings.get("sourceLang"), settings.get("targetLang"));
+        "lm".equals(settings.get("system"))
+            ? "A language model"
+            : "%s, %s to %s"
+                .formatted(
+                    settings.get("system"), settings.get("sourceLang"), settings.get("targetLang"));
     if (metrics.isEmpty()) {
       return what + ". Unfinished, with no figures yet.";
     }

@@ -14,12 +14,12 @@ import trellis.cli.terminal.Terminal;
 import trellis.kernels.Device;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageChoice;
+import trellis.nmt.checkpoint.PromptTokens;
 import trellis.nmt.generation.Perplexity;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.pipeline.ModelFolder;
 import trellis.pipeline.translate.TranslationPrinter;
 import trellis.text.LineReader;
-import trellis.text.pretrained.PretrainedTokenizer;
 
 /** {@code trellis perplexity}. */
 @Command(
@@ -54,6 +54,11 @@ public final class PerplexityCommand implements Runnable {
           "With jsonl, one object that also has the loss at each position. Default: text.")
   TranslationPrinter.Format format = TranslationPrinter.Format.TEXT;
 
+  @Option(
+      names = "--trust-code",
+      description = "Run the attention code of its own that a run was trained with.")
+  boolean trustCode;
+
   @Mixin DeviceOptions devices;
 
   private final Terminal terminal;
@@ -65,7 +70,7 @@ public final class PerplexityCommand implements Runnable {
   @Override
   public void run() {
     Checkpoint checkpoint = new ModelFolder(folder).open(LanguageChoice.NONE);
-    PretrainedTokenizer tokenizer = checkpoint.languageModelTokenizer();
+    PromptTokens tokenizer = checkpoint.promptTokens();
     int[] text = tokenizer.encode(readText());
     int window =
         context != null
@@ -74,7 +79,7 @@ public final class PerplexityCommand implements Runnable {
     try (Device device = devices.open(terminal);
         Transformer model =
             checkpoint
-                .modelsOn(device, /* trustCode= */ false)
+                .modelsOn(device, trustCode)
                 .load(checkpoint.weights(), /* templates= */ false)) {
       print(Perplexity.of(model, tokenizer.before(), text, window), window);
     }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import trellis.nmt.pipeline.LanguageModelSystem;
 import trellis.nmt.pipeline.ModelFolder;
 import trellis.nmt.pipeline.NeuralSystem;
 import trellis.pipeline.TranslationSystem;
@@ -20,6 +21,7 @@ public final class Systems {
       List.of(
           NeuralSystem.TRANSFORMER,
           NeuralSystem.ST_NMT,
+          new LanguageModelSystem(),
           StatisticalSystem.TAT,
           StatisticalSystem.PHRASE);
 

@@ -10,6 +10,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import trellis.cli.options.BootstrapOptions;
 import trellis.cli.terminal.Terminal;
+import trellis.report.PerplexityComparison;
 import trellis.report.RunComparison;
 
 /** The {@code compare} command. */
@@ -57,7 +58,10 @@ public final class CompareCommand implements Runnable {
     terminal
         .out()
         .print(
-            RunComparison.of(runs, split, true, false, new BootstrapOptions().bootstrap()).table());
+            PerplexityComparison.suits(runs.getFirst())
+                ? PerplexityComparison.table(runs, split)
+                : RunComparison.of(runs, split, true, false, new BootstrapOptions().bootstrap())
+                    .table());
   }
 
   @Override
@@ -66,6 +70,9 @@ public final class CompareCommand implements Runnable {
     terminal
         .out()
         .print(
-            RunComparison.of(folders, name, variants, lowercase, resampling.bootstrap()).table());
+            PerplexityComparison.suits(folders.getFirst())
+                ? PerplexityComparison.table(folders, name)
+                : RunComparison.of(folders, name, variants, lowercase, resampling.bootstrap())
+                    .table());
   }
 }

@@ -12,6 +12,7 @@ import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
+import trellis.nmt.checkpoint.LanguageTags;
 import trellis.pipeline.corpus.CorpusPart;
 import trellis.pipeline.corpus.CorpusSplit;
 import trellis.pipeline.corpus.InputFile;
@@ -34,7 +35,8 @@ final class CorpusOptions {
       paramLabel = "SOURCE TARGET|PAIRS",
       parameterConsumer = OnePart.class,
       description =
-          "The training set: two files with a sentence a line, or one TSV or TMX file. Repeatable.")
+          "The training set: two files with a sentence a line, or one TSV or TMX file; for lm, one"
+              + " file of text. Repeatable.")
   List<List<Path>> train = new ArrayList<>();
 
   @Option(
@@ -83,6 +85,21 @@ final class CorpusOptions {
             InputFile.ofNullable(treesOf(0))),
         split("valid", valid, 1, languages),
         test.isEmpty() ? null : split("test", test, 2, languages));
+  }
+
+  /** The plain text of a language model. */
+  TrainingCorpus texts() {
+    return new TrainingCorpus(
+        new Languages(LanguageTags.UNKNOWN, LanguageTags.UNKNOWN, /* tokenized= */ false),
+        texts("train", train.stream().flatMap(List::stream).toList()),
+        texts("valid", valid),
+        test.isEmpty() ? null : texts("test", test));
+  }
+
+  private static CorpusSplit texts(String name, List<Path> files) {
+    List<CorpusPart> parts =
+        files.stream().map(InputFile::new).<CorpusPart>map(CorpusPart.Text::new).toList();
+    return new CorpusSplit(name, parts, List.of(), null);
   }
 
   private CorpusSplit split(String name, List<Path> files, int index, Languages languages) {

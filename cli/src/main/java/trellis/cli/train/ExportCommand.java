@@ -13,7 +13,6 @@ import trellis.cli.options.Systems;
 import trellis.cli.terminal.Terminal;
 import trellis.nmt.huggingface.HuggingFaceExport;
 import trellis.nmt.huggingface.PeftExport;
-import trellis.nmt.pipeline.NeuralSystem;
 import trellis.nmt.pipeline.RunSettings;
 import trellis.pipeline.TranslationSystem;
 import trellis.pipeline.export.ExportedModel;
@@ -78,7 +77,7 @@ public final class ExportCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     RunFolder run = RunFolder.openReadOnly(folder);
     TranslationSystem system = Systems.of(run);
-    if (format == Format.HF && !(system instanceof NeuralSystem)) {
+    if (format == Format.HF && !system.usesDevice()) {
       throw new InputException(
           "--format hf takes a Transformer, and not a '" + system.name() + "' run");
     }

@@ -27,6 +27,7 @@ import trellis.cli.options.Workbench;
 import trellis.cli.terminal.Terminal;
 import trellis.engine.ranks.MpiJob;
 import trellis.nmt.Monitor;
+import trellis.nmt.pipeline.LanguageModelSystem;
 import trellis.nmt.pipeline.NeuralSystem;
 import trellis.nmt.pipeline.Recipe;
 import trellis.nmt.training.UpdateProfile;
@@ -42,7 +43,7 @@ import trellis.text.InputException;
     sortOptions = false,
     abbreviateSynopsis = true,
     description = {
-      "Go from raw text to a scored translation model.",
+      "Go from raw text to a scored translation model, or language model.",
       "Every stage is kept in the run's folder, and the same command again resumes."
     },
     footer = {
@@ -57,11 +58,14 @@ public final class TrainCommand implements Callable<Integer> {
   static final SystemFlags FLAGS =
       new SystemFlags(/* training= */ true)
           .restrict("--trees", TranslationSystem::learnsFromTrees)
+          .restrict("--source-lang", TrainCommand::translates)
+          .restrict("--target-lang", TrainCommand::translates)
+          .restrict("--tokenized", TrainCommand::translates)
           .restrict("--profile", TranslationSystem::usesDevice);
 
   @Option(
       names = "--system",
-      paramLabel = "transformer|st-nmt|tat|phrase",
+      paramLabel = "transformer|st-nmt|lm|tat|phrase",
       description = "Default: transformer.")
   String system = Systems.ALL.getFirst().name();
 
@@ -211,8 +215,17 @@ public final class TrainCommand implements Callable<Integer> {
     return culprit == null ? new InputException(problem) : culprit.error(problem);
   }
 
+  static boolean translates(TranslationSystem system) {
+    return !(system instanceof LanguageModelSystem);
+  }
+
   TranslationSystem.Plan plan() {
-    return Systems.named(system).plan(corpus.corpus(out), out, stopAfter, FLAGS.given(spec));
+    return Systems.named(system)
+        .plan(
+            system.equals(LanguageModelSystem.NAME) ? corpus.texts() : corpus.corpus(out),
+            out,
+            stopAfter,
+            FLAGS.given(spec));
   }
 
   /** Whether the run goes as far as its scores. */

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -71,7 +72,10 @@ final class TrainPlan {
     layers.forEach(this::requireEffect);
     requireGpu(layers);
     for (String flag : REQUIRED) {
-      if (!axes.containsKey(flag)) {
+      boolean needed =
+          Objects.requireNonNull(axes.get(SYSTEM)).values().stream()
+              .anyMatch(system -> TrainCommand.FLAGS.objection(flag, systemIn(system)).isEmpty());
+      if (needed && !axes.containsKey(flag)) {
         throw new InputException("train needs " + flag + "; see 'trellis train --help'");
       }
     }

@@ -7,7 +7,6 @@ import trellis.nmt.search.SearchSettings;
 import trellis.runs.Checksums;
 import trellis.runs.RunException;
 import trellis.text.InputException;
-import trellis.text.pretrained.PretrainedTokenizer;
 
 /**
  * A trained model, wherever it came from. Translating and fine-tuning take only this.
@@ -30,16 +29,16 @@ public record Checkpoint(
   }
 
   /** The tokeniser of a language model. Any other model is refused. */
-  public PretrainedTokenizer languageModelTokenizer() {
+  public PromptTokens promptTokens() {
     return codec
         .vocabulary()
         .imported()
         .filter(_ -> spec.shape().isLanguageModel())
+        .map(pieces -> new PromptTokens(pieces, spec.settings()))
         .orElseThrow(
             () ->
                 new InputException(
-                    origin + " has an encoder, so it is no language model: use translate"))
-        .tokenizer();
+                    origin + " has an encoder, so it is no language model: use translate"));
   }
 
   /** Equal for models whose ids mean the same. */

@@ -29,6 +29,7 @@ import trellis.text.subword.Vocabulary;
  * @param preNorm whether each sublayer's input is normalised, rather than its sum with the residual
  * @param published the config.json of the published model that this is, or that it was fine-tuned
  *     from, which then decides all but the dropout; empty for a model of Trellis's own
+ * @param decoderOnly whether it is a language model of Trellis's own
  */
 public record ModelSettings(
     @Flag(
@@ -46,7 +47,11 @@ public record ModelSettings(
         boolean preNorm,
     @Added(before = "{}") Switches switches,
     @Added(before = "{}") Conventions conventions,
-    @Added(before = "{}") JsonNode published) {
+    @Added(before = "{}") JsonNode published,
+    @Added(before = "false") boolean decoderOnly) {
+  /** The context of a language model that keeps no table of positions. */
+  public static final int LONGEST_CONTEXT = 1 << 17;
+
   private static final int MAX_WIDTH = 4096;
 
   /**
@@ -143,7 +148,8 @@ public record ModelSettings(
   public enum Positions {
     SINUSOIDAL,
     LEARNED,
-    ROPE
+    ROPE,
+    NONE
   }
 
   /** What a fine-tuned run of format 1 stores of its published parent, in place of its config. */
@@ -167,7 +173,8 @@ public record ModelSettings(
         preNorm,
         switches,
         conventions,
-        published);
+        published,
+        decoderOnly);
     if (published.isEmpty()) {
       requireSizes(width, feedForward, heads, switches.kvHeads());
     }
@@ -191,7 +198,8 @@ public record ModelSettings(
         preNorm,
         switches,
         Conventions.OWN,
-        JsonNodeFactory.instance.objectNode());
+        JsonNodeFactory.instance.objectNode(),
+        false);
   }
 
   /** The original Transformer. */
@@ -213,7 +221,8 @@ public record ModelSettings(
         decoder.norm().isPre(),
         Switches.DEFAULT,
         Conventions.OWN,
-        config.fields());
+        config.fields(),
+        false);
   }
 
   private static void requireSizes(int width, int feedForward, int heads, int kvHeads) {
@@ -236,12 +245,44 @@ public record ModelSettings(
 
   public ModelSettings withDropout(float other) {
     return new ModelSettings(
-        layers, width, feedForward, heads, other, preNorm, switches, conventions, published);
+        layers,
+        width,
+        feedForward,
+        heads,
+        other,
+        preNorm,
+        switches,
+        conventions,
+        published,
+        decoderOnly);
   }
 
   public ModelSettings with(Switches other) {
     return new ModelSettings(
-        layers, width, feedForward, heads, dropout, preNorm, other, conventions, published);
+        layers,
+        width,
+        feedForward,
+        heads,
+        dropout,
+        preNorm,
+        other,
+        conventions,
+        published,
+        decoderOnly);
+  }
+
+  public ModelSettings withoutEncoder() {
+    return new ModelSettings(
+        layers,
+        width,
+        feedForward,
+        heads,
+        dropout,
+        preNorm,
+        switches,
+        conventions,
+        published,
+        true);
   }
 
   /** The config of the published model that it comes from, if it does. */
@@ -258,10 +299,12 @@ public record ModelSettings(
   }
 
   private ModelShape ownShape() {
+    boolean hasTable =
+        switches.positions() == Positions.SINUSOIDAL || switches.positions() == Positions.LEARNED;
     return new ModelShape(
         width,
-        ModelShape.OWN_POSITIONS,
-        stack(switches.encoderLayers()),
+        decoderOnly && !hasTable ? LONGEST_CONTEXT : ModelShape.OWN_POSITIONS,
+        decoderOnly ? null : stack(switches.encoderLayers()),
         stack(switches.decoderLayers()),
         new EmbeddingShape(
             conventions.scaledEmbedding(),
@@ -290,6 +333,7 @@ public record ModelSettings(
         new NormSpec(switches.norm(), preNorm),
         switch (switches.positions()) {
           case SINUSOIDAL -> new PositionSpec.Sinusoids(conventions.fairseqSinusoids());
+          case NONE -> new PositionSpec.None();
           case LEARNED -> new PositionSpec.Learned();
           case ROPE -> new PositionSpec.Rope(Rotary.frequencies(width / heads, 10_000));
         });

@@ -12,7 +12,7 @@ import trellis.engine.ranks.Ranks;
  * each batch is a random sample, and is filled until the next example would not fit.
  */
 public final class Batcher {
-  private static final int LENGTHS_BYTES = 3 * Short.BYTES;
+  private static final int LENGTHS_BYTES = 3 * Integer.BYTES;
 
   private final Examples examples;
   private final Capacity capacity;
@@ -72,9 +72,9 @@ public final class Batcher {
     ByteBuffer measured = ByteBuffer.allocate(most * LENGTHS_BYTES);
     for (int i = 0; i < most; i++) {
       Example example = at(position + (long) ranks.index() * most + i);
-      measured.putShort((short) example.source().length);
-      measured.putShort((short) example.template().length);
-      measured.putShort((short) example.target().length);
+      measured.putInt(example.source().length);
+      measured.putInt(example.template().length);
+      measured.putInt(example.target().length);
     }
     ByteBuffer lengths = ByteBuffer.allocate(ranks.count() * measured.capacity());
     ranks.exchange(measured.array()).forEach(lengths::put);
@@ -89,7 +89,7 @@ public final class Batcher {
     for (int i = 0; i < batches; i++) {
       Room room = new Room();
       lengths.position((int) (position - start) * LENGTHS_BYTES);
-      while (room.takes(lengths.getShort(), lengths.getShort(), lengths.getShort())) {
+      while (room.takes(lengths.getInt(), lengths.getInt(), lengths.getInt())) {
         position++;
       }
     }

@@ -1,5 +1,6 @@
 package trellis.nmt.generation;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -9,6 +10,7 @@ import trellis.engine.Workspace;
 import trellis.kernels.Matrix;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.PackedSide;
+import trellis.nmt.data.Sentences;
 import trellis.nmt.data.Staging;
 import trellis.nmt.model.Decoding;
 import trellis.nmt.model.Transformer;
@@ -39,18 +41,26 @@ public record Perplexity(double[] losses, int[] counts) {
     if (text.length + Math.min(1, lead.length) < 2) {
       throw new InputException("the text is too short: there is no token to predict");
     }
-    int longest = Math.min(context, lead.length + text.length);
+    int length = context - lead.length;
+    List<int[]> windows = new ArrayList<>();
+    for (int first = 0; first < text.length; first += length) {
+      IntStream part = Arrays.stream(text, first, Math.min(text.length, first + length));
+      windows.add(IntStream.concat(IntStream.of(lead), part).toArray());
+    }
+    return of(model, Sentences.of(windows), lead.length);
+  }
+
+  /** The same for windows that are cut already, each with a lead of so many tokens. */
+  public static Perplexity of(Transformer model, Sentences windows, int lead) {
+    int longest =
+        IntStream.range(0, windows.size()).map(i -> windows.get(i).length).max().orElse(0);
     var sums = new Perplexity(new double[longest], new int[longest]);
     model.reserve(longest);
-    try (var windows = new Windows(model, longest)) {
-      for (int first = 0, length = longest - lead.length; first < text.length; first += length) {
-        int[] window =
-            IntStream.concat(
-                    IntStream.of(lead),
-                    Arrays.stream(text, first, Math.min(text.length, first + length)))
-                .toArray();
-        float[] each = window.length < 2 ? new float[0] : windows.losses(window);
-        for (int position = Math.max(1, lead.length); position < window.length; position++) {
+    try (var memory = new Windows(model, longest)) {
+      for (int i = 0; i < windows.size(); i++) {
+        int[] window = windows.get(i);
+        float[] each = window.length < 2 ? new float[0] : memory.losses(window);
+        for (int position = Math.max(1, lead); position < window.length; position++) {
           sums.losses[position] += each[2 * (position - 1) + 1];
           sums.counts[position]++;
         }

@@ -48,6 +48,7 @@ public final class HuggingFaceExport {
     family = published == null ? Families.expressing(shape) : Families.of(published);
     ModelSettings.Switches switches = model.spec().settings().switches();
     refuse(model.takesTemplates(), "--system st-nmt");
+    refuse(model.spec().settings().decoderOnly(), "--system lm from nothing");
     refuse(
         model.spec().attention() != null && model.spec().attention().hasOwnDefinition(),
         "an --attention that has its own definition");
@@ -56,6 +57,7 @@ public final class HuggingFaceExport {
         "--activation " + switches.activation().name().toLowerCase(Locale.ROOT));
     refuse(switches.norm() == NormSpec.Kind.RMS, "--norm rms");
     refuse(switches.positions() == ModelSettings.Positions.ROPE, "--positions rope");
+    refuse(switches.positions() == ModelSettings.Positions.NONE, "--positions none");
     refuse(switches.copy(), "--copy");
     refuse(switches.qkNorm(), "--qk-norm");
     refuse(

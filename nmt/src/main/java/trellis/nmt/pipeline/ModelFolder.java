@@ -3,6 +3,7 @@ package trellis.nmt.pipeline;
 import java.nio.file.Path;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageChoice;
+import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.huggingface.HuggingFaceFolder;
 import trellis.pipeline.corpus.Languages;
@@ -28,7 +29,8 @@ public record ModelFolder(Path path) {
 
   /** Its model, to be fine-tuned on a corpus, whatever that model translated before. */
   Checkpoint openFor(Languages corpus) {
-    return read(new LanguageChoice(corpus.source(), corpus.target()));
+    boolean named = !corpus.source().equals(LanguageTags.UNKNOWN);
+    return read(named ? new LanguageChoice(corpus.source(), corpus.target()) : LanguageChoice.NONE);
   }
 
   private Checkpoint read(LanguageChoice asked) {

@@ -27,6 +27,7 @@ import trellis.nmt.data.Examples;
 import trellis.nmt.data.Sentences;
 import trellis.nmt.encoding.EncodeStage;
 import trellis.nmt.encoding.SentenceWriters;
+import trellis.nmt.encoding.TextStage;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.retrieval.Ranking;
 import trellis.nmt.retrieval.RetrievalStages;
@@ -189,6 +190,15 @@ final class ModelStages {
 
   void trainTranslator() {
     TemplateSettings settings = recipe.templates();
+    if (recipe.plainText()) {
+      Consumer<Transformer> inherited = parent == null ? null : start();
+      train(
+          "model",
+          false,
+          List.of(recipe.schedule()),
+          () -> plainJob("model", pairs(TRAIN), pairs(VALID), schedule(), start(), inherited));
+      return;
+    }
     if (settings == null) {
       train(
           "model",
@@ -332,7 +342,7 @@ final class ModelStages {
   /** A language model reads each source as its prompt. */
   private Examples framed(Examples pairs) {
     int end = models.shape().ids().end();
-    return models.shape().isLanguageModel()
+    return models.shape().isLanguageModel() && !recipe.plainText()
         ? Examples.of(pairs.size(), (i, epoch) -> pairs.get(i, epoch).continued(end), 0)
         : pairs;
   }
@@ -357,8 +367,7 @@ final class ModelStages {
     List<String> data = new ArrayList<>(List.of(Stored.VOCABULARY));
     List.of(TRAIN, VALID)
         .forEach(
-            split ->
-                data.addAll(List.of(Stored.ids(split, "source"), Stored.ids(split, "target"))));
+            split -> data.addAll(sides().stream().map(side -> Stored.ids(split, side)).toList()));
     if (recipe.bidirectionalUpdates() > 0 && !phase.equals(PRETRAINED)) {
       data.add(Stored.weights(PRETRAINED));
     }
@@ -440,7 +449,16 @@ final class ModelStages {
         : model -> Models.inherit(model, weights, recipe.seed());
   }
 
+  private List<String> sides() {
+    return recipe.plainText() ? List.of(TextStage.SIDE) : List.of("source", "target");
+  }
+
+  /** A set's pairs, or its windows of plain text. */
   private Examples pairs(String split) {
+    if (recipe.plainText()) {
+      Sentences windows = sentences(split, TextStage.SIDE);
+      return Examples.of(windows.size(), (i, _) -> Example.ofText(windows.get(i), 1), 0);
+    }
     return Examples.of(sentences(split, "source"), sentences(split, "target"));
   }
 

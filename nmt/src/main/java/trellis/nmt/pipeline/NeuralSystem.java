@@ -32,7 +32,6 @@ import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.settings.Flags;
 import trellis.pipeline.settings.Records;
-import trellis.pipeline.stages.SharedRun;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunFolder;
 
@@ -107,11 +106,7 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
   @Override
   public NeuralPlan plan(TrainingCorpus corpus, Path folder, String lastStage, Flags flags) {
     RecipeChoice choice = flags.applyTo(RecipeChoice.NONE);
-    Recipe resumed =
-        SharedRun.existing(folder)
-            .filter(run -> run.settings().path("system").asText().equals(name()))
-            .map(run -> RunSettings.of(run).recipe())
-            .orElse(null);
+    Recipe resumed = RunSettings.recipeIn(folder, name());
     return new NeuralPlan(
         corpus,
         folder,

@@ -18,6 +18,7 @@ import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.encoding.EncodeStage;
 import trellis.nmt.encoding.TargetTrees;
+import trellis.nmt.encoding.TextStage;
 import trellis.nmt.retrieval.RetrievalStages;
 import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.training.UpdateProfile;
@@ -104,7 +105,9 @@ public record NmtTraining(
     Checkpoint start = start();
     try (SharedRun run = open(folder, start)) {
       run.folder().shareStagesOf(siblings, monitor::log);
-      run.takeCensus(corpus, monitor);
+      if (!recipe.plainText()) {
+        run.takeCensus(corpus, monitor);
+      }
       TemplateSettings templates = recipe.predictedTemplates();
       parse(run);
       if (last == Stage.PARSE) {
@@ -131,7 +134,7 @@ public record NmtTraining(
         models.trainTranslator();
       }
       return last == Stage.SCORE && ranks.isWriter()
-          ? Optional.of(new NeuralScoring(run.folder(), corpus, recipe, resources()).score())
+          ? Optional.of(score(run.folder()))
           : Optional.empty();
     }
   }
@@ -143,6 +146,13 @@ public record NmtTraining(
       parse(run);
       return encode(run, start).profile();
     }
+  }
+
+  private RunResults score(RunFolder run) {
+    return recipe.plainText()
+        ? LanguageModelSystem.score(
+            run, corpus.heldOut().stream().map(CorpusSplit::name).toList(), device)
+        : new NeuralScoring(run, corpus, recipe, resources()).score();
   }
 
   private static boolean reaches(Stage last, Stage stage) {
@@ -161,17 +171,27 @@ public record NmtTraining(
     List<TemplateSource> sources =
         recipe.templates() == null ? List.of() : recipe.templates().sources();
     TextCodec codec =
-        new EncodeStage(
-                run,
-                corpus,
-                recipe.vocabulary(),
-                recipe.merges(),
-                recipe.lengthLimit(),
-                depth,
-                TemplateWriter.labels(sources),
-                start,
-                monitor)
-            .encodeAll();
+        recipe.plainText()
+            ? new TextStage(
+                    run,
+                    corpus,
+                    recipe.model(),
+                    recipe.merges(),
+                    recipe.maxLength(),
+                    start,
+                    monitor)
+                .encodeAll()
+            : new EncodeStage(
+                    run,
+                    corpus,
+                    recipe.vocabulary(),
+                    recipe.merges(),
+                    recipe.lengthLimit(),
+                    depth,
+                    TemplateWriter.labels(sources),
+                    start,
+                    monitor)
+                .encodeAll();
     return new ModelStages(
         run,
         recipe,
@@ -216,7 +236,9 @@ public record NmtTraining(
     Languages languages = corpus.languages();
     var settings =
         new RunSettings(
-            recipe.templates() == null ? RunSettings.TRANSFORMER : RunSettings.ST_NMT,
+            recipe.plainText()
+                ? RunSettings.LM
+                : recipe.templates() == null ? RunSettings.TRANSFORMER : RunSettings.ST_NMT,
             languages.source(),
             languages.target(),
             languages.tokenized(),
@@ -273,6 +295,14 @@ public record NmtTraining(
       throw new RunException(
           parent
               + " has no finished model yet; to fine-tune its best checkpoint, export that first");
+    }
+    boolean translates = !start.spec().settings().decoderOnly();
+    if (recipe.plainText() ? !start.spec().shape().isLanguageModel() : !translates) {
+      throw new InputException(
+          parent
+              + (translates
+                  ? " has an encoder, so --system lm cannot train it"
+                  : " has learnt plain text, so only --system lm can train it"));
     }
     ModelSettings kept = start.spec().settings().withDropout(recipe.model().dropout());
     // A run of format 1 stores no config of its published parent, but has the same stacks.

@@ -7,6 +7,7 @@ import trellis.nmt.encoding.VocabularyKind;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.training.Schedule;
 import trellis.runs.Added;
+import trellis.text.InputException;
 import trellis.text.settings.Flag;
 import trellis.text.settings.Ranges;
 
@@ -18,14 +19,15 @@ import trellis.text.settings.Ranges;
  * @param templates null for the plain Transformer
  * @param bidirectionalUpdates how long to train in both directions first
  * @param attention null for standard attention
+ * @param plainText whether it trains a language model on text, and not a translator on pairs
  */
 public record Recipe(
     @Flag(name = "--merges", help = "Joint BPE merges.", min = 0, max = 250_000) int merges,
     @Flag(
             name = "--max-length",
-            help = "Leave out pairs with more pieces on a side.",
+            help = "Leave out pairs with more pieces on a side. For lm, the tokens of a window.",
             min = 1,
-            max = 1000)
+            max = ModelSettings.LONGEST_CONTEXT)
         int maxLength,
     ModelSettings model,
     Schedule schedule,
@@ -40,7 +42,10 @@ public record Recipe(
     @Nullable AttentionChoice attention,
     @Flag(name = "--vocabulary", help = "With sentencepiece, 'export --format hf' is exact.")
         @Added(before = "BPE")
-        VocabularyKind vocabulary) {
+        VocabularyKind vocabulary,
+    @Added(before = "false") boolean plainText) {
+  private static final int LONGEST_SENTENCE = 1000;
+
   public Recipe {
     Ranges.check(
         Recipe.class,
@@ -53,7 +58,11 @@ public record Recipe(
         search,
         seed,
         attention,
-        vocabulary);
+        vocabulary,
+        plainText);
+    if (!plainText && maxLength > LONGEST_SENTENCE) {
+      throw new InputException("--max-length must be from 1 to " + LONGEST_SENTENCE);
+    }
   }
 
   /** A recipe with standard attention and Trellis's own BPE. */
@@ -76,7 +85,15 @@ public record Recipe(
         search,
         seed,
         null,
-        VocabularyKind.BPE);
+        VocabularyKind.BPE,
+        false);
+  }
+
+  /** The same for a language model that learns plain text. */
+  Recipe forText() {
+    ModelSettings decoder = model.config().isPresent() ? model : model.withoutEncoder();
+    return new Recipe(
+        merges, maxLength, decoder, schedule, null, 0, search, seed, attention, vocabulary, true);
   }
 
   /** The settings of its templates, if they are predicted, in whole or in part. */

@@ -6,12 +6,17 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.nmt.checkpoint.AttentionChoice;
+import trellis.nmt.checkpoint.LanguageTags;
+import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.checkpoint.ModelSettings.Switches;
 import trellis.nmt.checkpoint.TemplateSource;
+import trellis.nmt.shape.Activation;
+import trellis.nmt.shape.NormSpec;
 import trellis.nmt.training.Schedule;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.DeclaredFlag;
@@ -55,11 +60,59 @@ record RecipeChoice(
   /** A trained model needs far smaller steps than a random one, and no long warm-up. */
   private static final float FINE_TUNING_RATE = 0.1f;
 
+  private static final int TEXT_WINDOW = 512;
   private static final int FINE_TUNING_WARMUP = 100;
   private static final int FINE_TUNING_PATIENCE = 10;
 
   /** The flags, over the recipe of the run that resumes, or the preset's, or the parent's. */
   Recipe recipe(boolean templates, @Nullable Recipe resumed, Languages languages, Flags flags) {
+    return recipe(templates, resumed, languages, flags, UnaryOperator.identity());
+  }
+
+  /** The same for a language model, which by default is built as today's published ones are. */
+  Recipe textRecipe(@Nullable Recipe resumed, Flags flags) {
+    Map<String, Object> defaults = new HashMap<>();
+    if (resumed == null || preset != null) {
+      defaults.putAll(Map.of("--label-smoothing", 0f, "--clip-norm", 1f));
+      defaults.putAll(parent == null ? Map.of("--pre-norm", true, "--dropout", 0.1f) : Map.of());
+    }
+    if (resumed == null) {
+      defaults.put("--max-length", TEXT_WINDOW);
+      defaults.putAll(
+          parent == null
+              ? Map.of(
+                  "--norm",
+                  NormSpec.Kind.RMS,
+                  "--positions",
+                  ModelSettings.Positions.ROPE,
+                  "--activation",
+                  Activation.SWIGLU)
+              : Map.of());
+    }
+    RecipeChoice inDecoder =
+        new RecipeChoice(
+            preset,
+            parent,
+            attention,
+            attention == null ? List.of() : List.of(AttentionChoice.Site.DECODER));
+    var none = new Languages(LanguageTags.UNKNOWN, LanguageTags.UNKNOWN, /* tokenized= */ false);
+    Recipe recipe =
+        inDecoder.recipe(false, resumed, none, flags.over(new Flags(defaults)), Recipe::forText);
+    int most = Math.min(recipe.model().shape().maxPositions(), recipe.schedule().maxTokens());
+    if (recipe.maxLength() > most) {
+      throw new InputException(
+          "--max-length %d is more than --max-tokens or the model's positions allow, which is %d"
+              .formatted(recipe.maxLength(), most));
+    }
+    return recipe;
+  }
+
+  private Recipe recipe(
+      boolean templates,
+      @Nullable Recipe resumed,
+      Languages languages,
+      Flags flags,
+      UnaryOperator<Recipe> ofSystem) {
     Recipe earlier = parent == null ? null : new ModelFolder(parent).recipe(languages);
     Recipe base =
         resumed != null
@@ -73,7 +126,7 @@ record RecipeChoice(
             "templates",
             templates ? requireNonNullElse(base.templates(), TemplateSettings.DEFAULT) : null);
     base = Records.with(base, "attention", attention(resumed, earlier));
-    Recipe chosen = flags.over(presetFlags()).applyTo(base);
+    Recipe chosen = flags.over(presetFlags()).applyTo(ofSystem.apply(base));
     return withTrails(
         chosen.templates() == null ? chosen : suited(chosen, chosen.templates(), base, flags),
         base);

@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.CorpusFacts;
 import trellis.nmt.checkpoint.LanguageChoice;
@@ -18,6 +19,7 @@ import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.training.Checkpoints;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.Records;
+import trellis.pipeline.stages.SharedRun;
 import trellis.runs.Added;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
@@ -27,7 +29,7 @@ import trellis.text.subword.Vocabulary;
 /**
  * What a neural run's folder records of it.
  *
- * @param system {@code transformer} or {@code st-nmt}
+ * @param system {@code transformer}, {@code st-nmt} or {@code lm}
  * @param checksums of its data, and of the model that it started from
  * @param precision that it trains in; empty if that was not recorded
  * @param ranks how many processes add their batches to an update
@@ -45,6 +47,7 @@ public record RunSettings(
     @Added(before = "[]") List<Stint> earlier) {
   static final String TRANSFORMER = "transformer";
   static final String ST_NMT = "st-nmt";
+  static final String LM = "lm";
   static final String PARENT = "parent";
 
   /**
@@ -57,10 +60,18 @@ public record RunSettings(
 
   /** The settings of a neural run or exported model. */
   static RunSettings of(RunFolder run) {
-    if (!Set.of(TRANSFORMER, ST_NMT).contains(run.settings().path("system").asText())) {
+    if (!Set.of(TRANSFORMER, ST_NMT, LM).contains(run.settings().path("system").asText())) {
       throw new RunException(run.path() + " is not a neural run");
     }
     return run.settings(RunSettings.class);
+  }
+
+  /** The recipe of the run of this system that a folder holds, if it holds one. */
+  static @Nullable Recipe recipeIn(Path folder, String system) {
+    return SharedRun.existing(folder)
+        .filter(run -> run.settings().path("system").asText().equals(system))
+        .map(run -> of(run).recipe())
+        .orElse(null);
   }
 
   /** Whether a run of any system started from another model. */

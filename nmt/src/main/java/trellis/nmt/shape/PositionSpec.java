@@ -28,6 +28,9 @@ public sealed interface PositionSpec {
     }
   }
 
+  /** Nothing, for an attention that brings its own, such as ALiBi. */
+  record None() implements PositionSpec {}
+
   /** A learned table that is added to the embeddings. */
   record Learned() implements PositionSpec {}
 

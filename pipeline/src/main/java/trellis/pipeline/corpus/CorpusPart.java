@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.function.BiConsumer;
 import trellis.runs.Checksums;
+import trellis.text.LineReader;
 import trellis.text.PairFile;
 import trellis.text.ParallelCorpus;
 
@@ -64,6 +65,37 @@ public sealed interface CorpusPart {
     @Override
     public String toString() {
       return "the two sides of " + file;
+    }
+  }
+
+  /** A language model's text. Each line stands for both sides. */
+  record Text(InputFile source) implements CorpusPart {
+    @Override
+    public InputFile target() {
+      return source;
+    }
+
+    @Override
+    public String sourceChecksum() {
+      return source.checksum();
+    }
+
+    @Override
+    public String targetChecksum() {
+      return source.checksum();
+    }
+
+    @Override
+    public long forEach(BiConsumer<String, String> pair) {
+      try (LineReader lines = LineReader.open(source.path())) {
+        lines.lines().forEach(line -> pair.accept(line, line));
+        return lines.lineNumber();
+      }
+    }
+
+    @Override
+    public String toString() {
+      return "the lines of " + source;
     }
   }
 

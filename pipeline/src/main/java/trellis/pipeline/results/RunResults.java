@@ -11,9 +11,21 @@ import trellis.runs.RunFolder;
  * How a finished run scored, and a few of its translations in detail.
  *
  * @param notes what a reader of the scores should know of the data, in sentences
+ * @param perplexities those of a language model, which has no other scores
  */
 public record RunResults(
-    List<Scores> scores, List<Sample> samples, @Added(before = "[]") List<String> notes) {
+    List<Scores> scores,
+    List<Sample> samples,
+    @Added(before = "[]") List<String> notes,
+    @Added(before = "[]") List<TextScore> perplexities) {
+  /** Those of a system that translates. */
+  public RunResults(List<Scores> scores, List<Sample> samples, List<String> notes) {
+    this(scores, samples, notes, List.of());
+  }
+
+  /** A language model's perplexity on so many tokens of one set. */
+  public record TextScore(String split, double perplexity, long tokens) {}
+
   /** The stage that makes them, and the phase of their metrics. */
   public static final String STAGE = "score";
 
@@ -81,6 +93,15 @@ public record RunResults(
   /** A line for each score, and the signature. */
   public String table() {
     var text = new StringBuilder();
+    for (TextScore set : perplexities) {
+      text.append(
+          String.format(
+              Locale.ROOT,
+              "%-5s  perplexity %.3f on %,d tokens\n",
+              set.split(),
+              set.perplexity(),
+              set.tokens()));
+    }
     for (Scores set : scores) {
       String overlap =
           set.overlap() > 0
@@ -96,7 +117,9 @@ public record RunResults(
               overlap,
               set.condition()));
     }
-    return text + "BLEU signature: " + scores.getLast().signature() + "\n";
+    return scores.isEmpty()
+        ? text.toString()
+        : text + "BLEU signature: " + scores.getLast().signature() + "\n";
   }
 
   /**

@@ -1,0 +1,142 @@
+package trellis.nmt.pipeline;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import trellis.kernels.Device;
+import trellis.nmt.checkpoint.Checkpoint;
+import trellis.nmt.checkpoint.Stored;
+import trellis.nmt.encoding.TextStage;
+import trellis.nmt.generation.Perplexity;
+import trellis.nmt.model.Transformer;
+import trellis.pipeline.Resources;
+import trellis.pipeline.TranslationSystem;
+import trellis.pipeline.corpus.TrainingCorpus;
+import trellis.pipeline.export.ExportedModel;
+import trellis.pipeline.realtext.GuidedTranslator;
+import trellis.pipeline.results.RunResults;
+import trellis.pipeline.settings.Flags;
+import trellis.pipeline.translate.TranslationRequest;
+import trellis.runs.RunFolder;
+import trellis.text.InputException;
+
+/** A decoder that learns plain text, and is scored by its perplexity. */
+public record LanguageModelSystem() implements TranslationSystem {
+  public static final String NAME = RunSettings.LM;
+
+  /** What only translation needs. */
+  private static final List<String> IDLE_FLAGS =
+      List.of(
+          "--beam",
+          "--lenpen",
+          "--bidirectional-updates",
+          "--copy",
+          "--encoder-layers",
+          "--decoder-layers",
+          "--vocabulary",
+          "--attention-in");
+
+  @Override
+  public String name() {
+    return NAME;
+  }
+
+  @Override
+  public boolean usesDevice() {
+    return true;
+  }
+
+  @Override
+  public Set<TranslationRequest.Part> parts() {
+    return NeuralSystem.TRANSFORMER.parts();
+  }
+
+  @Override
+  public boolean learnsFromTrees() {
+    return false;
+  }
+
+  @Override
+  public List<Record> trainDefaults() {
+    return List.of(RecipeChoice.NONE, RecipeChoice.NONE.textRecipe(null, Flags.NONE));
+  }
+
+  @Override
+  public List<Record> translateDefaults() {
+    return NeuralSystem.TRANSFORMER.translateDefaults();
+  }
+
+  @Override
+  public Plan plan(TrainingCorpus corpus, Path folder, String lastStage, Flags flags) {
+    for (String flag : IDLE_FLAGS) {
+      if (flags.has(flag)) {
+        throw new InputException(flag + " does nothing for --system lm");
+      }
+    }
+    RecipeChoice choice = flags.applyTo(RecipeChoice.NONE);
+    return new NeuralSystem.NeuralPlan(
+        corpus,
+        folder,
+        TranslationSystem.stage(NmtTraining.Stage.class, lastStage),
+        choice.textRecipe(RunSettings.recipeIn(folder, NAME), flags),
+        choice.parent());
+  }
+
+  /** Only a published model has a prompt to translate under. */
+  @Override
+  public GuidedTranslator open(List<Path> models, int nbest, Flags flags, Resources resources) {
+    if (RunSettings.of(RunFolder.openReadOnly(models.getFirst())).recipe().model().decoderOnly()) {
+      throw new InputException(
+          models.getFirst()
+              + " has learnt plain text, and does not translate: use generate or perplexity");
+    }
+    return NeuralSystem.TRANSFORMER.open(models, nbest, flags, resources);
+  }
+
+  @Override
+  public ExportedModel export(RunFolder run) {
+    return NeuralSystem.TRANSFORMER.export(run);
+  }
+
+  /** The perplexity of the held-out sets, unless it is known. */
+  static RunResults score(RunFolder run, List<String> splits, Device device) {
+    List<String> files =
+        Stream.concat(
+                Stream.of(Stored.MODEL),
+                splits.stream().map(split -> Stored.ids(split, TextStage.SIDE)))
+            .toList();
+    List<?> key = Stored.checksums(run, files);
+    if (!run.isDone(RunResults.STAGE, key)) {
+      RunResults.discard(run);
+      run.stage(
+          RunResults.STAGE,
+          key,
+          outputs -> outputs.json(RunResults.NAME, measure(run, splits, device)));
+    }
+    RunResults results = run.readJson(RunResults.NAME, RunResults.class);
+    run.truncateMetrics(RunResults.STAGE, -1);
+    results.perplexities().forEach(set -> run.appendMetric(RunResults.STAGE, 0, set));
+    return results;
+  }
+
+  private static RunResults measure(RunFolder run, List<String> splits, Device device) {
+    Checkpoint stored = RunSettings.checkpointOf(run);
+    List<RunResults.TextScore> scores = new ArrayList<>();
+    try (Transformer model =
+        stored
+            .modelsOn(device, /* trustCode= */ true)
+            .load(stored.weights(), /* templates= */ false)) {
+      for (String split : splits) {
+        Perplexity found =
+            Perplexity.of(
+                model,
+                Stored.sentences(run, Stored.ids(split, TextStage.SIDE)),
+                stored.promptTokens().before().length);
+        scores.add(new RunResults.TextScore(split, found.value(), found.tokens()));
+      }
+    }
+    return new RunResults(List.of(), List.of(), List.of(), scores);
+  }
+}
