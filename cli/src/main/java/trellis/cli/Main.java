@@ -9,6 +9,7 @@ import picocli.CommandLine.IFactory;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
 import trellis.cli.bench.BenchCommand;
+import trellis.cli.generate.GenerateCommand;
 import trellis.cli.generate.PerplexityCommand;
 import trellis.cli.options.CommandLines;
 import trellis.cli.results.CompareCommand;
@@ -46,6 +47,7 @@ public final class Main {
           FetchCommand.class,
           TrainCommand.class,
           TranslateCommand.class,
+          GenerateCommand.class,
           PerplexityCommand.class,
           ServeCommand.class,
           ExportCommand.class,

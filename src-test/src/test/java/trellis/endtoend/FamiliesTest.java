@@ -5,6 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -31,12 +33,20 @@ import trellis.nmt.checkpoint.LanguageChoice;
 import trellis.nmt.data.Batch;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
+import trellis.nmt.decoding.DecoderOnly;
+import trellis.nmt.decoding.EncoderDecoder;
 import trellis.nmt.families.Families;
 import trellis.nmt.families.TensorNames;
 import trellis.nmt.generation.PromptCache;
-import trellis.nmt.model.Decoding;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.pipeline.ModelFolder;
+import trellis.nmt.search.BeamSearch;
+import trellis.nmt.search.Hypothesis;
+import trellis.nmt.search.OutputTokens;
+import trellis.nmt.search.Request;
+import trellis.nmt.search.SearchSettings;
+import trellis.nmt.training.Objective;
+import trellis.text.subword.SpecialIds;
 
 /** T5 and the language models, against Transformers, on 90 tokens: well past every window. */
 @ParameterizedClass(name = "{0}")
@@ -143,7 +153,6 @@ class FamiliesTest {
 
   /** The target's log-probabilities, and in training the gradients of their negated sum. */
   private double[] losses(Transformer model, JsonNode expected, boolean training) {
-    boolean alone = model.shape().isLanguageModel();
     List<Example> examples =
         List.of(
             new Example(RandomModel.ids(expected, "source"), RandomModel.ids(expected, "target")));
@@ -152,15 +161,58 @@ class FamiliesTest {
       int rows = batch.load(examples, 0);
       try (Tape tape =
           training ? Tape.training(workspace, null, false) : Tape.inference(workspace)) {
-        Tensor states =
-            alone
-                ? model.decode(tape, Decoding.of(batch.target()))
-                : model.forward(tape, batch.source(), null, batch.target(), _ -> {});
+        Tensor states = Objective.fullest(model).states(model, tape, batch);
         float[] losses = device.readFloats(model.loss(0).apply(states, batch.expected(), null));
         if (training) {
           tape.backward();
         }
         return IntStream.range(0, rows).mapToDouble(row -> -losses[2 * row + 1]).toArray();
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(RandomModel.class)
+  void aSearchGivesItsGreedyOutputAndScoresAsAWholePassDoes(RandomModel family) {
+    JsonNode expected = family.expected(scratch);
+    try (Transformer model = load(open(family))) {
+      SpecialIds ids = model.shape().ids();
+      OutputTokens any = OutputTokens.endingWith(model.embedding().symbols(), ids.ends());
+      boolean alone = model.shape().isLanguageModel();
+      int[] target = RandomModel.ids(expected, "target");
+      int given = alone ? PROMPT - 1 : 0;
+      Request request =
+          alone
+              ? Request.ofPrompt(
+                  IntStream.concat(IntStream.of(ids.start()), Arrays.stream(target, 0, given))
+                      .toArray(),
+                  20,
+                  2048)
+              : Request.of(RandomModel.ids(expected, "source"), 1).withLengths(1, 21);
+      int[] rest = Arrays.copyOfRange(target, given, given + 20);
+      try (var search =
+          new BeamSearch(
+              alone
+                  ? new DecoderOnly(List.of(model), any)
+                  : new EncoderDecoder(List.of(model), any),
+              new SearchSettings(1, 1, 1))) {
+        Request forced =
+            request.withPrefix(rest).exactly(21).withSearch(new SearchSettings(2, 1, 1));
+        List<List<Hypothesis>> found = search.search(List.of(request, forced));
+        if (isExact()) {
+          int[] greedy =
+              IntStream.of(RandomModel.ids(expected, "greedy"))
+                  .filter(id -> !ids.ends().contains(id))
+                  .toArray();
+          assertArrayEquals(greedy, found.getFirst().getFirst().ids());
+        }
+        assumeTrue(ids.ends().size() == 1, "a whole pass scores only the first of several ends");
+        var shorter = expected.<ObjectNode>deepCopy();
+        shorter.set("target", new JsonMapper().valueToTree(Arrays.copyOf(target, given + 20)));
+        assertEquals(
+            Arrays.stream(losses(model, shorter, false)).skip(given).sum(),
+            found.getLast().getFirst().logProbability(),
+            isExact() ? 1e-3 : 1);
       }
     }
   }

@@ -15,7 +15,7 @@ import trellis.kernels.Device;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageChoice;
 import trellis.nmt.checkpoint.PromptTokens;
-import trellis.nmt.generation.Perplexity;
+import trellis.nmt.decoding.Perplexity;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.pipeline.ModelFolder;
 import trellis.pipeline.translate.TranslationPrinter;

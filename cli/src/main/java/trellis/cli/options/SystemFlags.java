@@ -57,6 +57,18 @@ public final class SystemFlags {
     }
   }
 
+  /** Only the flags that some records declare. */
+  public SystemFlags only(List<Record> records) {
+    declarations
+        .keySet()
+        .retainAll(
+            records.stream()
+                .flatMap(each -> DeclaredFlag.in(each).stream())
+                .map(d -> d.flag().name())
+                .toList());
+    return this;
+  }
+
   /** Says which systems take a flag that the command declares itself. */
   public SystemFlags restrict(String flag, Predicate<TranslationSystem> takes) {
     takers.put(flag, takes);

@@ -1,2 +1,2 @@
-/** Language models: continuing a prompt, reading one in parts, and perplexity. */
+/** Language models: continuing a prompt, and reading one in parts. */
 package trellis.nmt.generation;

@@ -5,6 +5,8 @@ import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageChoice;
 import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.ModelSettings;
+import trellis.nmt.families.Config;
+import trellis.nmt.families.Families;
 import trellis.nmt.huggingface.HuggingFaceFolder;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.Records;
@@ -15,6 +17,16 @@ public record ModelFolder(Path path) {
   /** Whether it is in Hugging Face's format, and so has no run's settings. */
   public boolean isHuggingFace() {
     return HuggingFaceFolder.holdsModel(path);
+  }
+
+  /** Whether its model is a decoder with no encoder. */
+  public boolean isLanguageModel() {
+    if (isHuggingFace()) {
+      return Families.shape(Config.read(path.resolve(Config.MODEL))).isLanguageModel();
+    }
+    RunFolder run = RunFolder.openReadOnly(path);
+    return RunSettings.isNeural(run)
+        && RunSettings.of(run).recipe().model().shape().isLanguageModel();
   }
 
   /** Its model, to translate with. A model of other languages than those asked for is refused. */

@@ -11,7 +11,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
-import trellis.kernels.Beams;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageChoice;
@@ -120,16 +119,9 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
     LanguageChoice languages = flags.applyTo(LanguageChoice.NONE);
     List<Checkpoint> members =
         models.stream().map(path -> new ModelFolder(path).open(languages)).toList();
-    SearchSettings stored = members.getFirst().search();
-    SearchSettings wide =
-        Records.with(stored, "beam", Math.clamp(nbest, stored.beam(), Beams.MAX_BEAM));
+    SearchSettings search = SamplingFlags.search(members.getFirst().search(), nbest, flags);
     TranslateSettings settings =
-        flags.applyTo(Records.with(TranslateSettings.DEFAULT, "search", wide));
-    settings =
-        Records.with(
-            settings,
-            "search",
-            Records.with(SamplingFlags.over(settings.search(), flags), "nbest", nbest));
+        Records.with(flags.applyTo(TranslateSettings.DEFAULT), "search", search);
     for (Checkpoint member : members) {
       if (!member.weights().areFinished()) {
         resources.progress().log("Training is unfinished; using " + member.weights());

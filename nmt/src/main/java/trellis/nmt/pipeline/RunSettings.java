@@ -60,10 +60,14 @@ public record RunSettings(
 
   /** The settings of a neural run or exported model. */
   static RunSettings of(RunFolder run) {
-    if (!Set.of(TRANSFORMER, ST_NMT, LM).contains(run.settings().path("system").asText())) {
+    if (!isNeural(run)) {
       throw new RunException(run.path() + " is not a neural run");
     }
     return run.settings(RunSettings.class);
+  }
+
+  static boolean isNeural(RunFolder run) {
+    return Set.of(TRANSFORMER, ST_NMT, LM).contains(run.settings().path("system").asText());
   }
 
   /** The recipe of the run of this system that a folder holds, if it holds one. */

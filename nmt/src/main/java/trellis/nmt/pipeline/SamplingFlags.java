@@ -9,8 +9,8 @@ import trellis.text.InputException;
 import trellis.text.settings.Flag;
 import trellis.text.settings.Ranges;
 
-/** The flags of {@code translate} that put sampling in the place of beam search. */
-record SamplingFlags(
+/** The flags that put sampling in the place of beam search. */
+public record SamplingFlags(
     @Flag(name = "--sampling", help = "Draw each token at random; --nbest N gives N samples.")
         boolean sampling,
     @Flag(
@@ -30,14 +30,21 @@ record SamplingFlags(
     @Flag(name = "--temperature", help = "Divides the logits of --sampling.", min = 0.01, max = 100)
         float temperature,
     @Flag(name = "--seed", help = "Of --sampling.") long seed) {
-  static final SamplingFlags DEFAULT = new SamplingFlags(false, 0, 1, 1, 1);
+  public static final SamplingFlags DEFAULT = new SamplingFlags(false, 0, 1, 1, 1);
 
-  SamplingFlags {
+  public SamplingFlags {
     Ranges.check(SamplingFlags.class, sampling, topK, topP, temperature, seed);
   }
 
-  /** The search that some flags ask for. One that would do nothing is refused. */
-  static SearchSettings over(SearchSettings beam, Flags flags) {
+  /**
+   * The search that some flags ask for, over a model's own, for so many outputs. A flag that would
+   * do nothing is refused.
+   */
+  public static SearchSettings search(SearchSettings own, int nbest, Flags flags) {
+    SearchSettings wide =
+        flags.applyTo(
+            new SearchSettings(
+                Math.clamp(nbest, own.beam(), Beams.MAX_BEAM), 1, own.lengthPenalty()));
     SamplingFlags given = flags.applyTo(DEFAULT);
     for (String flag :
         given.sampling
@@ -48,8 +55,8 @@ record SamplingFlags(
             flag + " does nothing " + (given.sampling ? "with" : "without") + " --sampling");
       }
     }
-    return given.sampling
-        ? beam.sampled(new Sampling(given.topK, given.temperature, given.seed, given.topP))
-        : beam;
+    Sampling sampling =
+        given.sampling ? new Sampling(given.topK, given.temperature, given.seed, given.topP) : null;
+    return new SearchSettings(wide.beam(), nbest, wide.lengthPenalty(), sampling);
   }
 }

@@ -9,6 +9,7 @@ import trellis.nmt.checkpoint.CorpusFacts;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
+import trellis.nmt.decoding.DecoderOnly;
 import trellis.nmt.decoding.EncoderDecoder;
 import trellis.nmt.decoding.PairScorer;
 import trellis.nmt.model.Transformer;
@@ -17,8 +18,10 @@ import trellis.nmt.retrieval.RankingTuner;
 import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Hypothesis;
+import trellis.nmt.search.OutputTokens;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
+import trellis.nmt.shape.ModelShape;
 import trellis.pipeline.settings.Records;
 import trellis.text.scoring.Bleu;
 
@@ -28,16 +31,19 @@ import trellis.text.scoring.Bleu;
  */
 record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
   private static final int BLEU_SENTENCES = 2000;
+  private static final int PROMPTED_SENTENCES = 200;
   private static final int BETA_SENTENCES = 64;
   private static final SearchSettings WHOLE_BEAM =
       Records.with(SearchSettings.DEFAULT, "nbest", SearchSettings.DEFAULT.beam());
 
   Map<String, Double> of(Transformer model) {
-    List<Example> sample = sample(BLEU_SENTENCES);
+    boolean prompted = model.shape().isLanguageModel();
+    List<Example> sample = sample(prompted ? PROMPTED_SENTENCES : BLEU_SENTENCES);
     List<String> outputs =
-        search(model, sample).stream()
-            .map(found -> found.isEmpty() ? "" : codec.decode(found.getFirst().ids()))
-            .toList();
+        (prompted ? continuations(model, sample) : search(model, sample))
+            .stream()
+                .map(found -> found.isEmpty() ? "" : codec.decode(found.getFirst().ids()))
+                .toList();
     List<String> references = references(sample);
     Map<String, Double> figures = new LinkedHashMap<>();
     figures.put(
@@ -86,6 +92,25 @@ record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
                           .withTemplate(model.takesTemplates() ? e.template() : null))
               .toList();
       return search.search(requests);
+    }
+  }
+
+  /**
+   * A language model is large, so it is searched greedily, and for no more than twice the
+   * reference.
+   */
+  private List<List<Hypothesis>> continuations(Transformer model, List<Example> sample) {
+    ModelShape shape = model.shape();
+    var decoder =
+        new DecoderOnly(List.of(model), OutputTokens.of(model.embedding().symbols(), shape.ids()));
+    try (var search = new BeamSearch(decoder, new SearchSettings(1, 1, 1))) {
+      return search.search(
+          sample.stream()
+              .map(
+                  e ->
+                      Request.ofPrompt(
+                          e.source(), 2 * e.target().length + 10, shape.maxPositions()))
+              .toList());
     }
   }
 

@@ -29,7 +29,7 @@ public enum Objective {
   }
 
   /** The decoder's last states for a batch. */
-  Tensor states(Transformer model, Tape tape, Batch batch) {
+  public Tensor states(Transformer model, Tape tape, Batch batch) {
     if (this == CONTINUATION) {
       return model.decode(tape, Decoding.of(batch.target()));
     }

@@ -1,4 +1,4 @@
-package trellis.nmt.generation;
+package trellis.nmt.decoding;
 
 import java.util.ArrayList;
 import java.util.Arrays;
