@@ -7,7 +7,6 @@ import static trellis.kernels.formula.Functions.rsqrt;
 import static trellis.kernels.formula.Functions.square;
 
 import java.util.List;
-import trellis.bench.attention.Result;
 import trellis.engine.Argument;
 import trellis.engine.Formula;
 import trellis.engine.Initializer;
