@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Stack;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.IParameterConsumer;
 import picocli.CommandLine.Model.ArgSpec;
@@ -32,6 +33,12 @@ public final class TextOptions {
       paramLabel = "FILE",
       description = "Terms and the translations that they must get, as TSV or TMX.")
   @Nullable Path glossary;
+
+  @Option(
+      names = "--protect",
+      paramLabel = "REGEX",
+      description = "Keep what this Java regular expression matches unchanged. Repeat it for several.")
+  List<Pattern> protect = new ArrayList<>();
 
   @Option(
       names = "--memory",
@@ -86,7 +93,7 @@ public final class TextOptions {
             : Glossary.read(glossary, languages.source(), languages.target(), notes);
     List<TranslationMemory> files =
         memories.stream().map(one -> TranslationMemory.read(one.files(), languages)).toList();
-    return new RealTextSettings(plain, terms)
+    return new RealTextSettings(plain, terms).protecting(protect)
         .withMemories(
             new Memories(
                 null, files, null, minSimilarity, locale == null ? languages.target() : locale));

@@ -35,8 +35,10 @@ final class Capitals {
   /** Whether a text has two or more words, mostly of cased letters, and all capitals. */
   static boolean fill(String text) {
     // ß has no capital in common use.
-    if (text.codePoints().anyMatch(c -> Character.isLowerCase(c) && c != 'ß')) {
-      return false;
+    for (int at = 0; at < text.length(); at++) {
+      if (Character.isLowerCase(text.codePointAt(at)) && text.charAt(at) != 'ß') {
+        return false;
+      }
     }
     long capitals = text.codePoints().filter(Character::isUpperCase).count();
     return 2 * capitals > text.codePoints().filter(Character::isLetter).count()

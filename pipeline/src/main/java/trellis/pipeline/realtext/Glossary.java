@@ -159,7 +159,7 @@ public final class Glossary {
     BitSet taken = new BitSet();
     for (Stretch stretch : found) {
       edges.clear(stretch.start() + 1, stretch.end());
-      if (stretch.kind() != Stretch.Kind.NUMBER && stretch.kind() != Stretch.Kind.CODE) {
+      if (!stretch.isNumeric() && stretch.kind() != Stretch.Kind.CODE) {
         edges.set(stretch.end());
         taken.set(stretch.start(), stretch.end(), !overAny);
       }

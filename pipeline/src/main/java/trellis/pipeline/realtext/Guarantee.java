@@ -1,78 +1,97 @@
 package trellis.pipeline.realtext;
 
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
+import trellis.pipeline.stretches.Stretch.Kind;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.function.Predicate;
-import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import trellis.pipeline.stretches.Numbers;
-import trellis.pipeline.stretches.Stretch;
-import trellis.pipeline.stretches.Stretch.Kind;
-import trellis.pipeline.stretches.Tags;
+import java.util.function.Predicate;
 import trellis.text.Scripts;
+import java.util.Set;
+import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Tags;
 
-/** What any translation of a sentence must hold, with the check of it and the last repair. */
+/** What any translation of a sentence must hold, and the check of it. */
 final class Guarantee {
-  /**
-   * What the rest of a line means for one of its sentences.
-   *
-   * @param tags the names of its paired tags
-   * @param formatted whether it has placeholders, so that a stray % would be read as one
-   */
-  record Context(Set<String> tags, boolean formatted) {
-    static Context of(String line, List<Stretch> stretches) {
-      return new Context(
-          Tags.closedIn(line), stretches.stream().anyMatch(s -> s.kind() == Kind.PLACEHOLDER));
-    }
-  }
-
   /** A shorter code, such as -n, may be a part of any word. */
   private static final int MIN_HIDDEN = 4;
 
-  private final Treatment treatment;
-  private final Context context;
-  private final Marked source;
-  private final List<Stretch> expected;
-  private final Glossary terms;
+  /** What a formatter would read as the start or the end of a field. */
+  static final String SYNTAX = "%{}";
 
-  Guarantee(Treatment treatment, Context context, Marked source, List<Stretch> expected) {
+  final Marked source;
+  final List<Stretch> expected;
+  final NumberCheck numbers;
+  private final Treatment treatment;
+  private final LineContext context;
+  private final Glossary terms;
+  private final List<Stretch> literals = new ArrayList<>();
+
+  Guarantee(Treatment treatment, LineContext context, Marked source, List<Stretch> expected) {
     this.treatment = treatment;
     this.context = context;
     this.source = source;
     this.expected = expected;
+    numbers = new NumberCheck(treatment, source, context.formatted());
     Map<String, String> translations = new HashMap<>();
-    expected.stream()
-        .filter(stretch -> stretch.kind() == Kind.TERM)
-        .forEach(term -> translations.put(term.output(), term.output()));
+    for (Stretch stretch : expected) {
+      switch (stretch.kind()) {
+        case TERM -> translations.put(stretch.output(), stretch.output());
+        case LITERAL, TAG, MARKUP, BREAK -> literals.add(stretch);
+        default -> {}
+      }
+    }
     terms = translations.isEmpty() ? Glossary.NONE : new Glossary(translations);
   }
 
   /**
    * An output with each expected stretch that it has marked as the source's own, and so spelled as
-   * it must be. Any other marked stretch is one that it must not have.
+   * it must be. Any other marked stretch {@linkplain #isGained is one that it must not have}.
    */
   Marked read(String output) {
-    List<Stretch> found =
-        terms.addTerms(output, treatment.scanOutput(output, context.tags()), /* overAny= */ true);
-    Map<String, Deque<Stretch>> wanted = new HashMap<>();
-    expected.forEach(s -> wanted.computeIfAbsent(key(s), _ -> new ArrayDeque<>()).add(s));
+    List<Stretch> scanned = treatment.scanOutput(output, Literals.find(output, literals, this::mayTouch), context.tags());
+    List<Stretch> found = terms.addTerms(output, scanned, /* overAny= */ true);
+    if (found.isEmpty()) {
+      return between(output);
+    }
+    Map<String, List<Stretch>> wanted = new HashMap<>();
+    expected.forEach(s -> wanted.computeIfAbsent(key(s), _ -> new ArrayList<>()).add(s));
     List<Marked> parts = new ArrayList<>();
     int at = 0;
     for (Stretch stretch : found) {
-      Deque<Stretch> equal = wanted.get(key(stretch));
-      Stretch own = equal == null ? null : equal.poll();
+      List<Stretch> equal = wanted.get(key(stretch));
+      Stretch own = equal == null ? null : take(equal, stretch, output);
       if (own != null || isGain(stretch, equal != null, output)) {
         parts.add(between(output.substring(at, stretch.start())));
-        parts.add(Marked.of(own == null ? gained(stretch) : spelled(own, stretch)));
+        parts.add(Marked.of(own == null ? gained(stretch) : own));
         at = stretch.end();
       }
     }
     parts.add(between(output.substring(at)));
     return Marked.join(parts);
+  }
+
+  private boolean mayTouch(Stretch literal) {
+    int at = source.placeOf(literal);
+    return literal.kind() != Kind.LITERAL
+        || Scripts.isSpacedWordPart(source.charAt(at - 1))
+        || Scripts.isSpacedWordPart(source.charAt(at + 1));
+  }
+
+  private @Nullable Stretch take(List<Stretch> equal, Stretch found, String output) {
+    for (int i = 0; i < equal.size(); i++) {
+      Stretch own = equal.get(i);
+      Stretch spelled =
+          found.isNumeric() ? numbers.match(own, found, output) : own.hasBranches() ? own.becoming(found.text()) : own;
+      if (spelled != null) {
+        equal.remove(i);
+        return spelled;
+      }
+    }
+    return null;
   }
 
   /** Text between stretches. A copy of one that has run into a word there is gained too. */
@@ -91,161 +110,101 @@ final class Guarantee {
     return Marked.plain(text);
   }
 
+  /** Equal for stretches that may be each other's translation. A stored message has its own branches. */
   private static String key(Stretch stretch) {
-    return stretch.kind() == Kind.NUMBER ? Numbers.digits(stretch.output()) : stretch.output();
+    String text = stretch.output();
+    return stretch.isNumeric()
+        ? "\0" + Numbers.digits(text)
+        : stretch.hasBranches() ? text.substring(0, text.indexOf(',') + 1) : text;
   }
 
-  private static Stretch gained(Stretch stretch) {
+  static Stretch gained(Stretch stretch) {
     return new Stretch(stretch.kind(), -1, stretch.text());
   }
 
-  private Stretch spelled(Stretch own, Stretch found) {
-    return own.kind() == Kind.NUMBER && treatment.targetNumbers.isSame(found.text(), own.output())
-        ? own.becoming(found.text())
-        : own;
+  static boolean isGained(@Nullable Stretch stretch) {
+    return stretch != null && stretch.start() < 0;
   }
 
   private boolean isGain(Stretch stretch, boolean repeated, String output) {
     String text = stretch.text();
+    if (!stretch.isNumeric() && source.text().contains(text)) {
+      return false;
+    }
     return switch (stretch.kind()) {
-      case TERM, UNSEEN -> false;
-      case CODE -> repeated;
-      // Other numbers may come from words, dates or scales.
-      case NUMBER ->
-          repeated
-              || (expected.stream().anyMatch(s -> s.kind() == Kind.NUMBER)
-                  && source.text().chars().noneMatch(Character::isDigit)
-                  && expected.containsAll(source.stretches())
-                  && treatment.targetNumbers.scaleAt(output, stretch.end()) == null);
+      case TERM, UNSEEN, CHARACTER -> false;
+      case CODE, LITERAL -> repeated;
+      case NUMBER, LABEL, TIME -> numbers.isGain(stretch, repeated, output);
       // $5 is also a price, and %20 a Turkish percentage.
       case PLACEHOLDER ->
           context.formatted()
               || !text.matches("[$%]\\d+")
-              || (text.startsWith("%") && !treatment.targetNumbers.putsPercentFirst());
-      case TAG, ADDRESS, EMOJI -> true;
+              || (text.startsWith("%") && !treatment.target.numbers().putsPercentFirst());
+      case TAG, MARKUP, BREAK, ADDRESS, SYMBOL -> true;
     };
   }
 
   /** Whether an output that has been {@link #read} is right. */
   boolean holds(Marked output) {
+    return SYNTAX.chars().noneMatch(c -> hasStray(output, (char) c)) && keeps(output);
+  }
+
+  /** Whether it has a character of {@link #SYNTAX} more often than the source's words have. */
+  boolean hasStray(Marked output, char syntax) {
+    return context.formatted() && count(output, syntax) > count(source, syntax);
+  }
+
+  private static long count(Marked text, char wanted) {
+    return text.text().indexOf(wanted) < 0 ? 0 : text.text().chars().filter(c -> c == wanted).count();
+  }
+
+  /** Whether it has the expected stretches, in an order that they may have, and no others. */
+  boolean keeps(Marked output) {
     List<Stretch> found = output.stretches();
-    if (found.stream().anyMatch(stretch -> stretch.start() < 0)
-        || (context.formatted() && percents(output) > percents(source))) {
-      return false;
+    if (found.isEmpty() && expected.isEmpty()) {
+      return true;
     }
-    return missing(output).isEmpty()
-        && texts(found, Stretch::isOrdered).equals(texts(expected, Stretch::isOrdered))
-        && texts(found, Stretch::isQuote).equals(texts(expected, Stretch::isQuote))
+    return found.stream().noneMatch(Guarantee::isGained)
+        && missing(output).isEmpty()
+        && keepsOrder(found, Stretch::isOrdered)
+        && keepsOrder(found, Stretch::isQuote)
+        && keepsOrder(found, stretch -> stretch.kind() == Kind.MARKUP)
         && Tags.nesting(found).equals(Tags.nesting(expected));
   }
 
+  private boolean keepsOrder(List<Stretch> found, Predicate<Stretch> which) {
+    return texts(found, which).equals(texts(expected, which));
+  }
+
   private static List<String> texts(List<Stretch> stretches, Predicate<Stretch> which) {
-    return stretches.stream().filter(which).map(Stretch::text).toList();
-  }
-
-  private static long percents(Marked text) {
-    return text.text().chars().filter(c -> c == '%').count()
-        + text.stretches().stream().filter(s -> s.text().equals("%")).count();
-  }
-
-  private List<Stretch> missing(Marked output) {
-    Set<Integer> present =
-        output.stretches().stream().map(Guarantee::id).collect(Collectors.toSet());
-    return expected.stream()
-        .filter(stretch -> !present.contains(id(stretch)))
-        .filter(
-            stretch ->
-                stretch.kind() != Kind.NUMBER
-                    || !treatment.targetNumbers.hasScaled(output.output(), stretch.output()))
-        .toList();
-  }
-
-  private static int id(Stretch stretch) {
-    return stretch.start();
-  }
-
-  /**
-   * Takes out what is gained or out of order, and puts what is then missing where it stood in the
-   * source. Tags and unnumbered fields all get the source's order.
-   */
-  Marked repair(Marked output) {
-    Marked text = inOrder(output);
-    for (int at = 0; at < text.length(); at++) {
-      Stretch stretch = text.stretchAt(at);
-      boolean stray =
-          text.charAt(at) == '%' && context.formatted() && percents(text) > percents(source);
-      if (stretch != null
-          && id(stretch) < 0
-          && stretch.text().matches("%[A-Za-z]")
-          && Character.isLetter(text.charAt(at + 1))) {
-        // The sign has only run into a word.
-        text = text.replace(at, at + 1, Marked.plain(stretch.text().substring(1)));
-      } else if (stray || (stretch != null && id(stretch) < 0)) {
-        boolean spaceGoesToo = at > 0 && text.isSpace(at - 1) && text.isSpace(at + 1);
-        int from = spaceGoesToo ? at - 1 : at;
-        boolean partsWords =
-            Scripts.isSpacedWordPart(text.charAt(at - 1))
-                && Scripts.isSpacedWordPart(text.charAt(at + 1));
-        text = text.replace(from, at + 1, Marked.plain(partsWords ? " " : ""));
-        at = from - 1;
+    List<String> texts = new ArrayList<>();
+    for (Stretch stretch : stretches) {
+      if (which.test(stretch)) {
+        texts.add(stretch.text());
       }
     }
-    for (Stretch stretch : missing(text)) {
-      text = insert(text, stretch);
-    }
-    return text;
+    return texts;
   }
 
-  /** Keeps as many tags and fields as have the source's order, and marks the others as gained. */
-  private Marked inOrder(Marked output) {
-    List<Stretch> want = expected.stream().filter(Guarantee::isChained).toList();
-    List<Stretch> have = output.stretches().stream().filter(Guarantee::isChained).toList();
-    int[][] common = new int[have.size() + 1][want.size() + 1];
-    for (int h = have.size() - 1; h >= 0; h--) {
-      for (int w = want.size() - 1; w >= 0; w--) {
-        common[h][w] =
-            have.get(h).text().equals(want.get(w).text())
-                ? common[h + 1][w + 1] + 1
-                : Math.max(common[h + 1][w], common[h][w + 1]);
+  /** The expected stretches that an output lacks. */
+  List<Stretch> missing(Marked output) {
+    Set<Integer> present = new HashSet<>();
+    output.stretches().forEach(stretch -> present.add(stretch.start()));
+    Map<String, Integer> sought = new HashMap<>();
+    List<Stretch> missing = new ArrayList<>();
+    for (Stretch stretch : expected) {
+      if (!present.contains(stretch.start())
+          && !(stretch.isNumeric()
+              && (numbers.needsOtherFigures(stretch)
+                  || numbers.isSaid(stretch, output.text(), sought.merge(key(stretch), 1, Integer::sum) - 1)))) {
+        missing.add(stretch);
       }
     }
-    List<Marked> parts = new ArrayList<>();
-    for (int at = 0, h = 0, w = 0; at < output.length(); at++) {
-      Stretch stretch = output.stretchAt(at);
-      if (stretch == null || !isChained(stretch)) {
-        parts.add(output.slice(at, at + 1));
-        continue;
-      }
-      while (w < want.size()
-          && !stretch.text().equals(want.get(w).text())
-          && common[h][w + 1] > common[h + 1][w]) {
-        w++;
-      }
-      boolean kept = w < want.size() && stretch.text().equals(want.get(w).text());
-      parts.add(Marked.of(kept ? want.get(w++) : gained(stretch)));
-      h++;
-    }
-    return Marked.join(parts);
+    return missing;
   }
 
+  /** Whether it must keep its place among the others that must. */
   static boolean isChained(Stretch stretch) {
-    return stretch.kind() == Kind.TAG || stretch.isOrdered() || stretch.isQuote();
-  }
-
-  private Marked insert(Marked text, Stretch stretch) {
-    int least = 0;
-    int most = text.length();
-    for (int at = 0; isChained(stretch) && at < most; at++) {
-      Stretch other = text.stretchAt(at);
-      if (other != null && isChained(other)) {
-        least = id(other) < id(stretch) ? at + 1 : least;
-        most = id(other) > id(stretch) ? at : most;
-      }
-    }
-    int place = 0;
-    while (!stretch.equals(source.stretchAt(place))) {
-      place++;
-    }
-    return new Insertion(source, place, place + 1).into(text, least, most, /* apart= */ true);
+    return stretch.isMarkup() || stretch.isOrdered() || stretch.isQuote();
   }
 }

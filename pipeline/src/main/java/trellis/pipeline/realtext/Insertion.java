@@ -1,5 +1,6 @@
 package trellis.pipeline.realtext;
 
+import trellis.pipeline.stretches.Stretch.Kind;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import trellis.pipeline.stretches.Stretch;
@@ -18,10 +19,11 @@ record Insertion(Marked source, int start, int end) {
   Marked into(Marked text, int least, int most, boolean apart) {
     int at = place(text, least, most);
     Marked part = source.slice(start, end);
-    if (part.output().isBlank()) {
-      // A line break takes the place of a space.
+    if (part.stretches().stream().allMatch(stretch -> stretch.kind() == Kind.BREAK)) {
+      // A line break takes the place of a space. One that only wrapped the text may be needless.
       int next = text.skipSpaces(at, 1);
-      return at == 0 || next == text.length() ? text : text.replace(at, next, part);
+      boolean needless = (at == 0 || next == text.length()) && part.stretches().isEmpty();
+      return needless ? text : text.replace(at, next, part);
     }
     if (at > least
         && ",;:".indexOf(source.charAt(end)) >= 0
@@ -96,13 +98,7 @@ record Insertion(Marked source, int start, int end) {
     int from = -1;
     int length = 1;
     if (neighbour != null) {
-      for (int at = 0; at < text.length(); at++) {
-        Stretch other = text.stretchAt(at);
-        from =
-            other != null && other.start() == neighbour.start() && other.kind() == neighbour.kind()
-                ? at
-                : from;
-      }
+      from = text.placeOf(neighbour);
     } else {
       int far = near;
       while (Scripts.isSpacedWordPart(source.charAt(far))) {

@@ -1,5 +1,7 @@
 package trellis.pipeline.realtext;
 
+import trellis.text.Segment;
+import trellis.text.Span;
 import java.util.regex.Pattern;
 
 /** Characters that only guide layout, and that make a known word an unknown one. */
@@ -16,6 +18,23 @@ final class Invisible {
       Pattern.compile(LAYOUT + "|(?<!" + JOINING + ")[\\u200C\\u200D]");
 
   private Invisible() {}
+
+  /** What a span holds stays. */
+  static Segment strip(Segment segment) {
+    String text = segment.text();
+    if (strip(text).length() == text.length()) {
+      return segment;
+    }
+    var stripped = new SegmentBuilder(segment);
+    int at = 0;
+    for (Span span : segment.protectedSpans()) {
+      stripped.append(strip(text.substring(at, span.start())));
+      stripped.copy(span.start(), span.end());
+      at = span.end();
+    }
+    stripped.append(strip(text.substring(at)));
+    return stripped.build();
+  }
 
   static String strip(String text) {
     for (int at = 0; at < text.length(); at++) {

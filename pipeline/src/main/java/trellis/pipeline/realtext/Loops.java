@@ -1,5 +1,11 @@
 package trellis.pipeline.realtext;
 
+import java.util.ArrayList;
+import java.util.stream.Collectors;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.MatchResult;
 import java.util.HashSet;
 import java.util.Locale;
 import java.util.Set;
@@ -7,23 +13,18 @@ import java.util.regex.Matcher;
 import trellis.text.Scripts;
 
 /**
- * Finds and cuts what a model repeats when it has lost its way. Saying a thing twice is no loop.
+ * Finds and cuts what a model repeats when it has lost its way. A phrase may repeat once; a third
+ * time in a row counts as a loop, unless the source repeats as often.
  */
-final class Loops {
+record Loops(String source) {
   private static final int LONGEST_UNIT = 120;
 
   /** A unit of text that stands several times in a row. */
   private record Run(int start, int unit, int times) {}
 
-  private final String source;
-
-  Loops(String source) {
-    this.source = source;
-  }
-
   /** Whether the source is one word, of which no word of a translation is needed twice. */
   boolean isOneWord() {
-    return source.codePoints().allMatch(c -> Scripts.isSpacedWordPart(c) || ".!?:".indexOf(c) >= 0);
+    return source.indexOf(' ') < 0 && source.codePoints().allMatch(c -> Scripts.isSpacedWordPart(c) || ".!?:".indexOf(c) >= 0);
   }
 
   /** The output without its loops. What the source repeats, the output may. */
@@ -37,7 +38,27 @@ final class Loops {
       int from = run.start() + run.unit() - 1;
       text = text.substring(0, from) + text.substring(from + run.unit() * (run.times() - 1));
     }
-    return isOneWord() ? untilRepeat(text) : text;
+    return isOneWord() ? untilRepeat(text) : untilWandering(text);
+  }
+
+  /** A model may also wander among a few words, in no fixed order: A/B/B/A/B/A/A/B. */
+  private String untilWandering(String text) {
+    if (text.length() < 1.5 * source.length() + 20) {
+      return text;
+    }
+    Map<String, Long> inSource =
+        Capitals.WORD.matcher(source).results().collect(Collectors.groupingBy(MatchResult::group, Collectors.counting()));
+    long allowed = Math.max(3, 2 * inSource.values().stream().max(Long::compare).orElse(0L));
+    Map<String, List<Integer>> pairs = new HashMap<>();
+    String last = "";
+    for (Matcher word = Capitals.WORD.matcher(text); word.find(); last = word.group()) {
+      List<Integer> ends = pairs.computeIfAbsent(last + " " + word.group(), _ -> new ArrayList<>());
+      ends.add(word.end());
+      if (ends.size() > allowed) {
+        return text.substring(0, ends.get(1));
+      }
+    }
+    return text;
   }
 
   private static String untilRepeat(String text) {

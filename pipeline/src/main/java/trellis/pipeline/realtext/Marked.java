@@ -1,5 +1,6 @@
 package trellis.pipeline.realtext;
 
+import java.util.function.Predicate;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -31,25 +32,16 @@ final class Marked {
     return new Marked(String.valueOf(MARK), new Stretch[] {stretch});
   }
 
-  /** Marks a text's stretches, which are in order, and puts the rest in NFC. */
-  static Marked of(String text, List<Stretch> found) {
-    List<Marked> parts = new ArrayList<>();
-    int at = 0;
-    for (Stretch stretch : found) {
-      parts.add(plain(Lines.normalize(text.substring(at, stretch.start()))));
-      parts.add(of(stretch));
-      at = stretch.end();
-    }
-    parts.add(plain(Lines.normalize(text.substring(at))));
-    return join(parts);
-  }
-
   static Marked join(List<Marked> parts) {
     if (parts.size() == 1) {
       return parts.getFirst();
     }
-    var text = new StringBuilder();
-    @Nullable Stretch[] all = new Stretch[parts.stream().mapToInt(Marked::length).sum()];
+    int length = 0;
+    for (Marked part : parts) {
+      length += part.length();
+    }
+    var text = new StringBuilder(length);
+    @Nullable Stretch[] all = new Stretch[length];
     for (Marked part : parts) {
       System.arraycopy(part.stretches, 0, all, text.length(), part.length());
       text.append(part.text);
@@ -96,6 +88,33 @@ final class Marked {
       }
     }
     return found;
+  }
+
+  /** Where one of the source's stretches stands; -1 if nowhere. */
+  int placeOf(Stretch stretch) {
+    int at = text.indexOf(MARK);
+    while (at >= 0 && !stretch.isSame(stretches[at])) {
+      at = text.indexOf(MARK, at + 1);
+    }
+    return at;
+  }
+
+  /** The same text with only some of its stretches marked. */
+  Marked only(Predicate<Stretch> kept) {
+    return mapStretches(s -> kept.test(s) ? of(s) : plain(s.output()));
+  }
+
+  Marked without(Predicate<Stretch> dropped) {
+    return mapStretches(s -> dropped.test(s) ? plain("") : of(s));
+  }
+
+  Marked mapStretches(Function<Stretch, Marked> rewrite) {
+    List<Marked> parts = new ArrayList<>();
+    for (int at = 0; at < length(); at++) {
+      Stretch stretch = stretches[at];
+      parts.add(stretch == null ? slice(at, at + 1) : rewrite.apply(stretch));
+    }
+    return join(parts);
   }
 
   Marked slice(int start, int end) {
@@ -145,7 +164,12 @@ final class Marked {
 
   /** Whether there is anything to translate. */
   boolean hasLetters() {
-    return text.codePoints().anyMatch(Character::isLetter);
+    for (int at = 0; at < length(); at++) {
+      if (Character.isLetter(text.codePointAt(at))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** The place between words that is nearest to a share of the length, within some bounds. */

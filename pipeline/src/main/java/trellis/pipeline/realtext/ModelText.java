@@ -22,6 +22,11 @@ public interface ModelText {
   /** The greatest {@link #length} that the system translates well in one go. */
   int longest();
 
+  /** Whether a text is no longer than {@link #longest}. */
+  default boolean fits(String text) {
+    return length(text) <= longest();
+  }
+
   /** Whether a word that it never saw comes through unchanged. */
   default boolean copiesUnknownWords() {
     return false;

@@ -1,5 +1,8 @@
 package trellis.pipeline.realtext;
 
+import java.util.function.Function;
+import trellis.text.Segment;
+import trellis.pipeline.stretches.Spans;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,16 +23,12 @@ import trellis.text.InputException;
 import trellis.text.Lines;
 
 /**
- * Makes any system safe for real text. Each sentence is first searched as freely as can be, and its
- * outputs are checked. One with too few good outputs is searched again, with stand-ins and under
- * rules, and what is still wrong then is repaired.
+ * Makes any system safe for real text. A line is cut into sentences, each of which gets a {@link
+ * SentenceSearch}, and their outputs are joined.
  */
 public final class RealText implements LineTranslator {
   /** Checking a sentence takes time in the square of its length, and these lines are not cut. */
   private static final int LONGEST_WHOLE_LINE = 100_000;
-
-  /** A request, cut up. */
-  private record Line(TranslationRequest request, LineLayout layout) {}
 
   private final GuidedTranslator model;
   private final Treatment treatment;
@@ -41,22 +40,16 @@ public final class RealText implements LineTranslator {
 
   /** A translator that treats text as the settings say. Closing it closes the model. */
   public static LineTranslator around(GuidedTranslator model, RealTextSettings settings) {
-    Languages languages = model.languages();
-    boolean plain = Objects.requireNonNullElse(settings.plain(), languages.tokenized());
-    boolean untreated = plain && settings.glossary().isEmpty();
     Memories memories = settings.memories();
     if (memories.files().isEmpty()) {
       memories = model.corpus().map(memories::withCorpus).orElse(memories);
     }
-    var treatment =
-        new Treatment(
-            model.modelText(), languages.source(), languages.target(), plain, settings.glossary());
+    var treatment = new Treatment(model.modelText(), model.languages(), settings);
     if (memories.isEmpty()) {
-      return untreated ? model : new RealText(model, treatment);
+      return new RealText(model, treatment);
     }
     var stored = new StoredTranslations(memories, treatment, settings.glossary());
-    var matched = new NearMatches(model, stored);
-    return new ExactMatches(untreated ? matched : new RealText(matched, treatment), model, stored);
+    return new ExactMatches(new RealText(new NearMatches(model, stored), treatment), model, stored);
   }
 
   @Override
@@ -75,87 +68,96 @@ public final class RealText implements LineTranslator {
     if (request.translation() != null) {
       return model.submit(request);
     }
-    var line = new Line(request, cut(request));
-    List<SourceSentence> sentences = line.layout().sentences();
+    Segment segment = request.segment();
+    if (treatment.leavesAlone(segment) && (!request.parts().isEmpty() || treatment.model.fits(segment.text()))) {
+      return untreated(request);
+    }
+    String tag = treatment.model.tagOf(segment.text());
+    if (!tag.isEmpty()) {
+      segment = SegmentBuilder.without(segment, 0, segment.text().length() - segment.text().substring(tag.length()).stripLeading().length());
+    }
+    PluralMessage message = treatment.plain || !request.parts().isEmpty() ? null : PluralMessage.of(segment, treatment);
+    return message == null
+        ? translate(segment, request)
+        : joined(message.texts().stream().map(text -> translate(text, request)).toList(), message::join, request);
+  }
+
+  /** With the user's patterns marked, and without invisible characters. */
+  private TranslationRequest cleaned(TranslationRequest given) {
+    Segment segment = given.segment();
+    if (!treatment.patterns.isEmpty()) {
+      segment = new Segment(segment.text(), Spans.withMatches(segment, treatment.patterns), segment.context(), segment.terms());
+    }
+    return treatment.plain || given.tree() != null
+        ? given.withSegment(segment)
+        : given.withSegment(Invisible.strip(segment)).withPrefix(Invisible.strip(given.prefix()));
+  }
+
+  private CompletableFuture<List<TranslationResult>> untreated(TranslationRequest request) {
+    return model.submit(request);
+  }
+
+  /** Translates one text of a request, which gives all but the text. */
+  private CompletableFuture<List<TranslationResult>> translate(Segment text, TranslationRequest request) {
+    boolean asItIs = treatment.plain || request.tree() != null || !request.prefix().isBlank();
+    Accelerator accelerator = asItIs ? null : Accelerator.of(text, treatment);
+    LineLayout layout = cut(accelerator == null ? text : accelerator.label(), request);
+    Function<List<String>, String> join =
+        accelerator == null ? layout::join : parts -> accelerator.into(layout.join(parts), treatment);
+    List<SourceSentence> sentences = layout.sentences();
     if (sentences.isEmpty()) {
       // It still asks for a blank, which checks its parts and shapes a result.
       return model
           .submit(request.withSource(""))
-          .thenApply(blank -> List.of(blank.getFirst().withText(line.layout().join(List.of()))));
+          .thenApply(blank -> List.of(blank.getFirst().withText(join.apply(List.of()))));
     }
-    return LinkedFuture.all(
-            sentences.stream().map(sentence -> translate(sentence, request)).toList())
-        .thenApply(found -> assemble(line, found));
+    List<CompletableFuture<List<TranslationResult>>> searches = new ArrayList<>();
+    for (SourceSentence sentence : sentences) {
+      searches.add(
+          treatment.leavesAlone(text)
+              ? untreated(request.withSource(treatment.model.tagOf(request.source()) + sentence.text().text()))
+              : new SentenceSearch(model, sentence, request).run());
+    }
+    return joined(searches, join, request);
   }
 
-  private TranslationRequest cleaned(TranslationRequest given) {
-    return treatment.plain || given.tree() != null
-        ? given
-        : given
-            .withSource(Invisible.strip(given.source()))
-            .withPrefix(Invisible.strip(given.prefix()));
-  }
-
-  private LineLayout cut(TranslationRequest request) {
+  private LineLayout cut(Segment text, TranslationRequest request) {
     boolean whole = !request.parts().isEmpty();
-    if (whole && request.source().length() > LONGEST_WHOLE_LINE) {
+    if (whole && text.text().length() > LONGEST_WHOLE_LINE) {
       throw new InputException(
           "a line with a template, a prefix or a tree is taken whole, so it must be under "
               + LONGEST_WHOLE_LINE
               + " characters");
     }
     String prefix = String.join(" ", Lines.words(request.prefix()));
-    String tag = treatment.model.tagOf(request.source());
-    String text =
-        tag.isEmpty() ? request.source() : request.source().substring(tag.length()).stripLeading();
     return new LineLayout(treatment, text, prefix, whole, request.tree() != null);
   }
 
-  /** A sentence's outputs, from a free search and then, if too few were good, from retries. */
-  private CompletableFuture<List<TranslationResult>> translate(
-      SourceSentence sentence, TranslationRequest line) {
-    var results = new SentenceResults(sentence, line, model.nbest(line), model.samples());
-    Attempt first = sentence.first();
-    TranslationRequest free = first.asRequest(line, treatment.model);
-    return model
-        .submit(free)
-        .thenCompose(
-            found -> {
-              results.add(List.of(first), List.of(found));
-              return retry(results);
-            });
-  }
-
-  private CompletableFuture<List<TranslationResult>> retry(SentenceResults results) {
-    List<Attempt> attempts = results.retries();
-    if (attempts.isEmpty()) {
-      return LinkedFuture.completed(results.finish());
-    }
-    return LinkedFuture.all(
-            attempts.stream()
-                .map(attempt -> model.submit(attempt.asRequest(results.request(), treatment.model)))
-                .toList())
+  /** The best outputs for a whole, from those for each of its parts. */
+  private CompletableFuture<List<TranslationResult>> joined(
+      List<CompletableFuture<List<TranslationResult>>> parts, Function<List<String>, String> join, TranslationRequest request) {
+    return LinkedFuture.all(parts)
         .thenApply(
             found -> {
-              results.add(attempts, found);
-              return results.finish();
+              List<TranslationResult> wholes = new ArrayList<>();
+              for (List<TranslationResult> pick : picks(found, model.nbest(request))) {
+                wholes.add(combined(join.apply(pick.stream().map(TranslationResult::text).toList()), pick));
+              }
+              return wholes;
             });
   }
 
-  private List<TranslationResult> assemble(Line line, List<List<TranslationResult>> sentences) {
-    int nbest = model.nbest(line.request());
-    List<List<TranslationResult>> picks =
-        model.samples()
-            ? IntStream.range(0, nbest)
-                .mapToObj(k -> sentences.stream().map(list -> list.get(k % list.size())).toList())
-                .toList()
-            : Combinations.best(sentences, TranslationResult::score, nbest);
-    return picks.stream().map(pick -> join(line.layout(), pick)).toList();
+  private List<List<TranslationResult>> picks(List<List<TranslationResult>> parts, int nbest) {
+    if (parts.size() == 1 && nbest == 1) {
+      return parts;
+    }
+    return model.samples()
+        ? IntStream.range(0, nbest).mapToObj(k -> parts.stream().map(list -> list.get(k % list.size())).toList()).toList()
+        : Combinations.best(parts, TranslationResult::score, nbest);
   }
 
   /** Scores that are per token are averaged, and others added. */
-  private static TranslationResult join(LineLayout layout, List<TranslationResult> parts) {
-    String text = layout.join(parts.stream().map(TranslationResult::text).toList());
+  private static TranslationResult combined(String text, List<TranslationResult> parts) {
     TranslationResult first = parts.getFirst();
     if (parts.size() == 1) {
       return first.withText(text);
@@ -181,7 +183,7 @@ public final class RealText implements LineTranslator {
         perToken ? logProbability : null,
         first.template() == null && template.isEmpty() ? null : new Template(template),
         details,
-        parts.stream().map(TranslationResult::review).reduce(Review.NONE, Review::and));
+        Review.ofAll(parts.stream().map(TranslationResult::review).toList()));
   }
 
   @Override

@@ -26,6 +26,17 @@ final class SentenceBreaks {
     rules = new Lazy<>(() -> new SrxRules(language.getLanguage()));
   }
 
+  /** A quick look, which spares most lines the rules. */
+  static boolean mayHaveSeveral(String text) {
+    for (int at = 0; at < text.length() - 1; at++) {
+      char c = text.charAt(at);
+      if (c == '.' || c == '!' || c == '?' || c >= FIRST_OTHER_STOP) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /** The places where a sentence other than the first starts. */
   BitSet starts(String text) {
     BitSet starts = new BitSet();

@@ -60,7 +60,7 @@ record Spacing(Marked source, Marked output) {
     if (step > 0 && stretch.isOpenEnded() && "-/_.".indexOf(is) >= 0) {
       return Scripts.isWordPart(output.charAt(near + 1));
     }
-    boolean takesEndings = stretch.kind() == Kind.NUMBER || stretch.kind() == Kind.TERM;
+    boolean takesEndings = stretch.isNumeric() || stretch.kind() == Kind.TERM;
     return source.isSpace(origin + step)
         && !takesEndings
         && Scripts.isSpacedWordPart(is)
@@ -81,7 +81,7 @@ record Spacing(Marked source, Marked output) {
         && Tags.closes(stretch.text()) == (step < 0)) {
       return true;
     }
-    if (stretch.kind() == Kind.TERM || stretch.kind() == Kind.NUMBER || was != is) {
+    if (stretch.kind() == Kind.TERM || stretch.isNumeric() || was != is) {
       return false;
     }
     Stretch neighbour = source.stretchAt(origin + step);

@@ -89,9 +89,7 @@ record StoredTranslations(Memories memories, Treatment treatment, Glossary gloss
   private boolean isFit(Candidate candidate, Segment segment) {
     String source = candidate.pair().source();
     String target = candidate.pair().target();
-    Marked read = treatment.readSource(source);
-    List<Stretch> stretches = read.stretches();
-    List<Stretch> others = stretches.stream().filter(s -> s.kind() != Kind.TERM).toList();
+    List<Stretch> others = treatment.scan(Segment.of(source));
     boolean hasTerms =
         glossary.with(segment.terms()).addTerms(source, others, /* overAny= */ false).stream()
             .filter(stretch -> stretch.kind() == Kind.TERM)
@@ -102,12 +100,7 @@ record StoredTranslations(Memories memories, Treatment treatment, Glossary gloss
     if (!hasTerms || !hasSpans) {
       return false;
     }
-    if (candidate.trusted()) {
-      return treatment.keepsFields(source, target);
-    }
-    var guarantee =
-        new Guarantee(treatment, Guarantee.Context.of(source, stretches), read, stretches);
-    return guarantee.holds(guarantee.read(target));
+    return candidate.trusted() ? treatment.keepsFields(source, target) : treatment.keepsAll(source, target);
   }
 
   private TranslationResult result(String line, List<Candidate> usable) {

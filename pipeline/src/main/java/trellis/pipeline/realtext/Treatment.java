@@ -1,106 +1,109 @@
 package trellis.pipeline.realtext;
 
-import java.util.HashSet;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.pipeline.corpus.Languages;
+import trellis.text.Lazy;
 import java.util.List;
 import java.util.Locale;
-import java.util.Set;
-import java.util.regex.Pattern;
+import trellis.pipeline.stretches.NumberWords;
 import trellis.pipeline.stretches.Numbers;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import java.util.function.Predicate;
+import trellis.pipeline.stretches.Respelling;
+import trellis.text.Segment;
+import java.util.Set;
+import trellis.pipeline.stretches.Spans;
 import trellis.pipeline.stretches.Stretch;
-import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.pipeline.stretches.StretchScanner;
-import trellis.pipeline.stretches.Tags;
-import trellis.text.Lazy;
+import trellis.pipeline.stretches.Units;
 
 /** All that the treatment of a line depends on: the model, its languages and the user's choices. */
 final class Treatment {
-  /** What stands before a number that is a name, as in "Python 3.12" and "version 2.95". */
-  private static final Pattern NAMING =
-      Pattern.compile("(?:\\p{Lu}\\p{L}*+|version|release) $|\\p{L}-$");
-
-  private static final Pattern LIKE_A_VERSION = Pattern.compile("\\d+\\.\\d\\d?");
+  /** What is known of one language. Each part loads its data when it is first needed. */
+  record Language(Locale locale, Numbers numbers, NumberWords numberWords, StretchScanner scanner) {
+    static Language of(String code) {
+      Locale locale = Locale.forLanguageTag(code.replace('_', '-'));
+      var numbers = new Numbers(locale);
+      return new Language(locale, numbers, new NumberWords(locale), new StretchScanner(numbers));
+    }
+  }
 
   final ModelText model;
-  final Locale targetLanguage;
-  final Numbers sourceNumbers;
-  final Numbers targetNumbers;
+  final Language source;
+  final Language target;
+  final Respelling respelling;
+  final Units targetUnits;
   final SentenceBreaks breaks;
   final Capitals capitals;
   final StandIns standIns;
+  final Glossary glossary;
 
-  /** Whether to do nothing but what the glossary needs. */
+  /** Whether to protect nothing but the glossary's terms and what the user or a filter marked. */
   final boolean plain;
 
-  private final Glossary glossary;
+  final List<Pattern> patterns;
   private final Lazy<Unseen> unseen;
 
-  Treatment(ModelText model, String source, String target, boolean plain, Glossary glossary) {
-    Locale sourceLanguage = locale(source);
+  Treatment(ModelText model, Languages languages, RealTextSettings settings) {
     this.model = model;
-    this.plain = plain;
-    this.glossary = glossary;
-    targetLanguage = locale(target);
-    sourceNumbers = new Numbers(sourceLanguage);
-    targetNumbers = new Numbers(targetLanguage);
-    breaks = new SentenceBreaks(sourceLanguage);
-    capitals = new Capitals(model, sourceLanguage);
-    standIns = new StandIns(model, sourceLanguage, targetLanguage);
-    unseen = new Lazy<>(() -> new Unseen(model.alphabet(), sourceLanguage, targetLanguage));
-  }
-
-  private static Locale locale(String language) {
-    return Locale.forLanguageTag(language.replace('_', '-'));
+    plain = Objects.requireNonNullElse(settings.plain(), languages.tokenized());
+    glossary = settings.glossary();
+    patterns = settings.protectedPatterns();
+    source = Language.of(languages.source());
+    target = Language.of(languages.target());
+    respelling = new Respelling(source.numbers(), target.numbers());
+    targetUnits = new Units(target.locale());
+    breaks = new SentenceBreaks(source.locale());
+    capitals = new Capitals(model, source.locale());
+    standIns = new StandIns(model, source.locale(), target.locale());
+    unseen = new Lazy<>(() -> new Unseen(model.alphabet(), source.locale(), target.locale()));
   }
 
   Unseen unseen() {
     return unseen.get();
   }
 
-  /** A source line with its protected stretches and terms marked. */
-  Marked readSource(String line) {
-    List<Stretch> found =
-        plain
-            ? List.of()
-            : StretchScanner.scan(line, Tags.closedIn(line), sourceNumbers).stream()
-                .map(stretch -> stretch.kind() == Kind.NUMBER ? respelled(stretch, line) : stretch)
-                .toList();
-    List<Stretch> all = glossary.addTerms(line, found, /* overAny= */ false);
-    return Marked.of(line, all);
+  /** Whether the model is to get a segment as it is, and its output needs no check. */
+  boolean leavesAlone(Segment segment) {
+    return plain && glossary.isEmpty() && segment.terms().isEmpty() && segment.protectedSpans().isEmpty();
+  }
+
+  /** The stretches of a source, without its terms. */
+  List<Stretch> scan(Segment segment) {
+    return plain
+        ? Spans.stretches(segment.text(), segment.protectedSpans())
+        : source.scanner().ofSource(segment.text(), segment.protectedSpans());
+  }
+
+  /** The stretches of an output, given those that were found by their spelling. */
+  List<Stretch> scanOutput(String output, List<Stretch> known, Set<String> sourceTags) {
+    return plain ? known : target.scanner().ofOutput(output, known, sourceTags);
+  }
+
+  /** The stretches of a segment's finished translation. */
+  List<Stretch> scanTranslation(String translation, Segment of) {
+    List<Stretch> marked = Spans.stretches(of.text(), of.protectedSpans());
+    return scanOutput(translation, Literals.find(translation, marked, _ -> true), Set.of());
   }
 
   /**
-   * Whether a stored translation has its source's placeholders and numbers, and no other
-   * placeholder. A number may have become its word.
+   * Whether a stored translation has its source's placeholders and numbers, and no others. A number
+   * may have become its word.
    */
-  boolean keepsFields(String source, String target) {
-    Marked read = readSource(source);
-    List<Stretch> fields =
-        read.stretches().stream()
-            .filter(s -> s.kind() == Kind.PLACEHOLDER || s.kind() == Kind.NUMBER)
-            .toList();
-    var guarantee = new Guarantee(this, Guarantee.Context.of(source, fields), read, fields);
-    return guarantee.holds(
-        Marked.join(
-            guarantee.read(target).stretches().stream()
-                .filter(s -> s.kind() == Kind.PLACEHOLDER || s.kind() == Kind.NUMBER)
-                .map(Marked::of)
-                .toList()));
+  boolean keepsFields(String source, String translation) {
+    return keeps(source, translation, s -> s.kind() == Kind.PLACEHOLDER || s.isNumeric());
   }
 
-  private Stretch respelled(Stretch number, String line) {
-    String before = line.substring(Math.max(0, number.start() - 30), number.start());
-    return LIKE_A_VERSION.matcher(number.text()).matches() && NAMING.matcher(before).find()
-        ? number
-        : number.becoming(sourceNumbers.respell(number.text(), targetNumbers));
+  /** Whether it also has its source's tags, addresses and codes. */
+  boolean keepsAll(String source, String translation) {
+    return keeps(source, translation, s -> s.kind() != Kind.BREAK && s.kind() != Kind.MARKUP && s.kind() != Kind.TERM);
   }
 
-  /** The stretches of an output, where the source's tags count as tags whatever their partners. */
-  List<Stretch> scanOutput(String output, Set<String> sourceTags) {
-    if (plain) {
-      return List.of();
-    }
-    Set<String> paired = new HashSet<>(sourceTags);
-    paired.addAll(Tags.closedIn(output));
-    return StretchScanner.scan(output, paired, targetNumbers);
+  private boolean keeps(String source, String translation, Predicate<Stretch> which) {
+    SourceLine line = SourceLine.read(this, Segment.of(source), /* decodes= */ false);
+    List<Stretch> expected = line.text().stretches().stream().filter(which).toList();
+    var guarantee = new Guarantee(this, line.context(), line.text(), expected);
+    return guarantee.keeps(guarantee.read(translation).only(which));
   }
 }

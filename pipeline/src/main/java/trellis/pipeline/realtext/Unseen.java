@@ -15,10 +15,20 @@ import trellis.text.Scripts;
 
 /** Finds the symbols that a model never saw, and the words in scripts that it cannot read. */
 final class Unseen {
-  private static final String TYPOGRAPHIC = "’‘ʼ´`‐‑";
-  private static final String TYPED = "'''''--";
+  /** A model that lacks one of these gets the typewriter's mark, as OPUS-MT's training text did. */
+  private static final String QUOTES = "“”„‟«»‘’‚‛";
+
+  private static final String TYPED_QUOTES = "\"\"\"\"\"\"''''";
+
+  /** The same, but only inside a word. */
+  private static final String JOINERS = "’‘ʼ´`‐‑";
+
+  private static final String TYPED_JOINERS = "'''''--";
+
+  private static final int FIRST_OTHER_SCRIPT = 0x250;
 
   private final BitSet alphabet;
+  private final boolean readsLatin;
   private final Set<UnicodeScript> seen = EnumSet.noneOf(UnicodeScript.class);
   private final Lazy<BitSet> sourceScripts;
   private final Lazy<BitSet> targetScripts;
@@ -26,12 +36,23 @@ final class Unseen {
   Unseen(BitSet alphabet, Locale source, Locale target) {
     this.alphabet = alphabet;
     alphabet.stream().filter(Character::isLetter).forEach(c -> seen.add(UnicodeScript.of(c)));
+    readsLatin = seen.contains(UnicodeScript.LATIN);
     sourceScripts = new Lazy<>(() -> Scripts.of(source));
     targetScripts = new Lazy<>(() -> Scripts.of(target));
   }
 
   boolean knowsAll(String text) {
-    return text.codePoints().allMatch(this::knows);
+    for (int at = 0; at < text.length(); at = text.offsetByCodePoints(at, 1)) {
+      if (!knows(text.codePointAt(at))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Whether training's text had Moses's escapes, {@code &quot;} and {@code &apos;}, for its quotes. */
+  boolean readsEscapes() {
+    return knowsAll("&;") && !knows('"') && !knows('\'');
   }
 
   private boolean knows(int c) {
@@ -47,15 +68,15 @@ final class Unseen {
       int c = text.codePointAt(at);
       int end = at + Character.charCount(c);
       Marked replacement = null;
+      if (c < FIRST_OTHER_SCRIPT && readsLatin && Character.isLetter(c) && c != 'µ') {
+        at = end;
+        continue;
+      }
       if (Character.isLetter(c)) {
         end = wordEnd(text, at);
         replacement = isForeign(text.substring(at, end)) ? carried(text, at, end) : null;
       } else if (line.stretchAt(at) == null && !knows(c) && !isInWord(line, at)) {
-        int typed = TYPOGRAPHIC.indexOf(c);
-        replacement =
-            typed >= 0 && isBetweenLetters(line, at)
-                ? Marked.plain(TYPED.substring(typed, typed + 1))
-                : carried(text, at, end);
+        replacement = unknownSymbol(line, at, end);
       }
       if (replacement != null) {
         parts.add(line.slice(copied, at));
@@ -66,6 +87,17 @@ final class Unseen {
     }
     parts.add(line.slice(copied, text.length()));
     return Marked.join(parts);
+  }
+
+  private Marked unknownSymbol(Marked line, int at, int end) {
+    int joiner = JOINERS.indexOf(line.charAt(at));
+    int quote = QUOTES.indexOf(line.charAt(at));
+    if (joiner >= 0 && isBetweenLetters(line, at)) {
+      return Marked.plain(TYPED_JOINERS.substring(joiner, joiner + 1));
+    }
+    return quote >= 0 && knows(TYPED_QUOTES.charAt(quote))
+        ? Marked.plain(TYPED_QUOTES.substring(quote, quote + 1))
+        : carried(line.text(), at, end);
   }
 
   private static Marked carried(String text, int start, int end) {

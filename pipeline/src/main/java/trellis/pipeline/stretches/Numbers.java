@@ -1,5 +1,6 @@
 package trellis.pipeline.stretches;
 
+import java.util.Objects;
 import java.math.BigDecimal;
 import java.text.DecimalFormatSymbols;
 import java.text.NumberFormat;
@@ -14,14 +15,12 @@ import trellis.text.Scripts;
 
 /** How one language writes numbers, by the JDK's CLDR data, which is loaded when first needed. */
 public final class Numbers {
-  private static final int MIN_DIGITS = 3;
-
   /** A numeral whose digits are ASCII, with g for a group separator and d for the decimal one. */
   private static final Pattern WELL_FORMED =
       Pattern.compile("(?:\\d+|[1-9]\\d{0,2}(?:g\\d{3})+|[1-9]\\d?(?:g\\d\\d)+g\\d{3})(?:d\\d+)?");
 
   private static final Pattern NUMERAL = Pattern.compile("\\p{Nd}++(?:[.,]\\p{Nd}++){0,5}");
-  private static final String SPACES = " \u00A0\u202F\u2009";
+  private static final String SPACES = NumberFields.SPACES;
 
   private final Locale locale;
   private final Lazy<DecimalFormatSymbols> symbols;
@@ -32,15 +31,14 @@ public final class Numbers {
     symbols = new Lazy<>(() -> DecimalFormatSymbols.getInstance(locale));
   }
 
-  /** Whether a numeral has enough digits to be protected. Smaller ones are often spelled out. */
-  public static boolean isLong(String numeral) {
-    return digits(numeral).length() >= MIN_DIGITS;
-  }
-
   /** Its digits alone, in ASCII. */
   public static String digits(String numeral) {
     var digits = new StringBuilder();
-    numeral.codePoints().filter(Character::isDigit).forEach(c -> digits.append(digit(c)));
+    for (int at = 0; at < numeral.length(); at++) {
+      if (Character.isDigit(numeral.charAt(at))) {
+        digits.append(digit(numeral.charAt(at)));
+      }
+    }
     return digits.toString();
   }
 
@@ -49,13 +47,10 @@ public final class Numbers {
   }
 
   /** {@code 1 250} is one number in French, and two in English; {@code 10 000} is one anywhere. */
-  public String firstNumeral(String numerals) {
-    int space = numerals.indexOf(' ');
-    return space < 0
-            || numerals.contains(" 000")
-            || SPACES.indexOf(symbols.get().getGroupingSeparator()) >= 0
-        ? numerals
-        : numerals.substring(0, space);
+  boolean groupsBySpaces(String numerals) {
+    return numerals.indexOf(' ') < 0
+        || numerals.contains(" 000")
+        || SPACES.indexOf(symbols.get().getGroupingSeparator()) >= 0;
   }
 
   /** Null if this language does not write numbers so. */
@@ -100,19 +95,6 @@ public final class Numbers {
     return spelled.toString();
   }
 
-  /** Whether a model's numeral is as good as the expected one: ASCII digits are read everywhere. */
-  public boolean isSame(String numeral, String expected) {
-    if (numeral.equals(expected)) {
-      return true;
-    }
-    BigDecimal value = value(numeral);
-    BigDecimal wanted = value(expected);
-    return value != null
-        && wanted != null
-        && numeral.charAt(0) < 0x80
-        && value.compareTo(wanted) == 0;
-  }
-
   public boolean putsPercentFirst() {
     return NumberFormat.getPercentInstance(locale).format(1).startsWith("%");
   }
@@ -132,13 +114,17 @@ public final class Numbers {
     return scale;
   }
 
-  /** Whether a text gives a numeral's value with a scale word, as 820万 does for 8,200,000. */
-  public boolean hasScaled(String text, String numeral) {
-    BigDecimal wanted = value(numeral);
-    for (Matcher match = NUMERAL.matcher(text); wanted != null && match.find(); ) {
+  /** Whether the language has a word for a scale. English has none for 万, ten thousand. */
+  public boolean hasScale(BigDecimal scale) {
+    return scales.get().containsValue(scale);
+  }
+
+  /** Whether a text gives a value, maybe with a scale word, as 820万 does 8,200,000. */
+  public boolean hasValue(String text, BigDecimal wanted) {
+    for (Matcher match = NUMERAL.matcher(text); match.find(); ) {
       BigDecimal value = value(match.group());
-      BigDecimal scale = scaleAt(text, match.end());
-      if (value != null && scale != null && value.multiply(scale).compareTo(wanted) == 0) {
+      BigDecimal scale = Objects.requireNonNullElse(scaleAt(text, match.end()), BigDecimal.ONE);
+      if (value != null && value.multiply(scale).compareTo(wanted) == 0) {
         return true;
       }
     }

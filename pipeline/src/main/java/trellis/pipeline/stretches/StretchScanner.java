@@ -1,203 +1,241 @@
 package trellis.pipeline.stretches;
 
 import java.util.ArrayList;
-import java.util.List;
-import java.util.Locale;
-import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
+import java.util.BitSet;
+import java.util.HashSet;
 import trellis.pipeline.stretches.Stretch.Kind;
-import trellis.text.Scripts;
+import java.util.List;
+import java.util.regex.Matcher;
+import org.jspecify.annotations.Nullable;
+import java.util.regex.Pattern;
+import java.util.function.Predicate;
+import java.util.Set;
+import trellis.text.Span;
 
 /**
- * Finds placeholders, tags, addresses, codes, numbers and emoji. Sources and outputs are read by
- * the same rules. Every repetition is bounded or starts at a word's start, so time is linear.
+ * Finds what a text's translation must not change. Each family of field has a small grammar. At
+ * each place, those that can start there are tried, and the longest reading wins. Sources and
+ * outputs are read by the same grammars. Any thread may call it.
  */
 public final class StretchScanner {
-  private static final String CONVERSION =
-      "[-+#0']{0,5}(?:\\d{1,4}|\\*(?:\\d+\\$)?)?(?:\\.(?:\\d{1,4}|\\*(?:\\d+\\$)?))?"
-          + "(?:hh|ll|[hlLjzt](?=[diouxXnfeEgGcs])|q[+#]{0,2}(?:ll?|w)?|w(?=[dux]))?[a-zA-Z@]";
-  private static final String VARIABLE = "%[A-Z][A-Z_0-9]{2,60}+";
-  private static final String BETWEEN_PERCENTS = "%[A-Za-z_]\\w{2,60}+%(?![\\w<>%(])";
-
-  private static final String PLACEHOLDER =
-      String.join(
-          "|",
-          "%%",
-          BETWEEN_PERCENTS,
-          VARIABLE,
-          "%(?:\\d{1,3}\\$|\\([\\w.]{1,60}\\))?" + CONVERSION,
-          "%\\d{1,2}(?!\\d)",
-          // GCC's quotation marks, but not the start of a tag after a percentage.
-          "%<(?!/\\w|\\w{1,20}\\s?/?>)|%>",
-          "<%[^<>]{1,200}%>|\\{%[^{}]{1,200}%\\}",
-          "\\{\\{\\{[^{}]{1,200}\\}\\}\\}|\\$?\\{\\{[^{}]{1,200}\\}\\}",
-          "[$%#]\\{[^{}]{1,200}\\}",
-          "\\{[\\p{L}\\w.$\\[\\]]{0,60}(?:[:!,][^{}]{1,40})?\\}",
-          "\\$\\(\\w{1,60}\\)|\\$[A-Za-z_]\\w{0,60}+\\$?|\\$\\d(?![.,]?\\d)",
-          "&(?:[A-Za-z][A-Za-z0-9]{1,30}|#\\d{1,7}|#[xX]\\p{XDigit}{1,6});");
-
-  private static final String TAG =
-      "<!--.{0,2000}?-->|<[?!][A-Za-z][^<>]{0,500}>"
-          + "|</?(?<name>[A-Za-z0-9][\\w:.-]{0,60}+)"
-          + "(?:\\s++[\\w:.@-]++(?:\\s*+=\\s*+(?:\"[^\"]{0,4000}+\"|'[^']{0,4000}+'|[^\\s<>]++))?)"
-          + "{0,50}\\s*+/?>";
-
-  /** A letter or digit of a script with spaces. The others may touch an address from outside. */
-  private static final String SPACED = "[\\p{L}\\p{M}\\p{N}&&[^" + Scripts.UNSPACED + "]]";
-
-  private static final String ADDRESS =
-      "(?<![A-Za-z0-9])(?:[A-Za-z][A-Za-z0-9+]{1,15}://|www\\.|mailto:)"
-          + "(?:[!#-&(-;=?-_a-~]|'(?=\\w)|"
-          + SPACED
-          + "|(?<=/)\\p{L}++)++(?<!%(?=[<>]))"
-          + "|(?<![\\w.+-])[\\w.+-]{1,64}+@[\\w-]{1,63}+(?:\\.[\\w-]{1,63}+){1,8}";
-
-  private static final String PATH_PART = "(?:[\\w.+~*-]|%\\w|" + SPACED + ")";
-  private static final String WORD_START = "(?<![\\w.%/\\\\-])(?<!" + SPACED + ")";
-
-  private static final String CODE =
-      WORD_START
-          + "(?:"
-          + String.join(
-              "|",
-              "(?<![<)\\]}*])(?:~|\\.\\.?)?/(?=[\\w.])(?:" + PATH_PART + "|/)++",
-              "(?:[A-Za-z]:|\\\\)\\\\(?:" + PATH_PART + "|\\\\)++",
-              // A file or a host, and any folders before it: columns/rows has no such ending.
-              "(?:[\\w-]{1,60}+[/\\\\.]){0,20}(?!\\d++\\.)[\\w-]{1,60}+\\.(?:[a-z][a-z0-9]{1,3}+|(?<=\\w{3}\\.)[cho])(?!"
-                  + SPACED
-                  + ")(?:/[\\w./~-]*+)?",
-              "--[A-Za-z][\\w-]*+",
-              "(?<![^\\s\\[(|,'\"„“‚‘»«])-[A-Za-z](?![\\w-]|" + SPACED + ")",
-              "`[^`'\\n]{1,100}`|[@#][A-Za-z_]\\w++(?!" + SPACED + ")",
-              "0[xX]\\p{XDigit}++",
-              "#(?=\\d*+[a-fA-F])\\p{XDigit}{6,8}+(?!\\w)",
-              "\\p{XDigit}{8}(?:-\\p{XDigit}{4}){3}-\\p{XDigit}{12}",
-              "(?=\\w{0,60}?\\d{3})(?:[A-Za-z_]|\\d++[A-Za-z]++\\d)\\w*+")
-          + ")";
-
-  private static final String TIME_OR_DATE =
-      "\\d\\d?:\\d\\d(?::\\d\\d)?(?!\\d)|\\d{4}(?<iso>[-/.])[01]?\\d\\k<iso>[0-3]?\\d(?![.,]?\\d)"
-          + "|[0-3]?\\d(?<day>[-/.])[0-3]?\\d\\k<day>(?:\\d{4}|(?<!\\.)\\d\\d)(?![.,]?\\d)";
-
-  private static final String NUMERAL =
-      "\\p{Nd}{1,3}(?:[ \\u00A0\\u202F\\u2009]\\p{Nd}{3}(?!\\p{Nd})){1,8}(?:[.,]\\p{Nd}++)?"
-          + "|\\p{Nd}++(?:[.,'’٫٬]\\p{Nd}++){0,20}";
-
-  private static final String EMOJI =
-      "(?=[\\p{IsExtended_Pictographic}&&[^\\x00-\\u22FF]]|\\p{IsEmoji_Presentation}"
-          + "|\\p{IsEmoji}[\\uFE0F\\u20E3])\\X";
-
-  private static final Pattern ANY =
-      Pattern.compile(
-          "(?:%s)|(?<emoji>%s)|(?<tag>%s)|(?<address>%s)|(?<field>%s)|(?<code>%s)|(?<number>%s)"
-              .formatted(TIME_OR_DATE, EMOJI, TAG, ADDRESS, PLACEHOLDER, CODE, NUMERAL),
-          Pattern.DOTALL);
-
-  private static final Pattern FIELD =
-      Pattern.compile("%%|" + BETWEEN_PERCENTS + "|" + VARIABLE + "|(%" + CONVERSION + ")");
-  private static final Pattern OPEN_ENDED = Pattern.compile(VARIABLE + "|\\$\\w+|%\\d+");
-
-  private StretchScanner() {}
-
-  /**
-   * The stretches of a text, in order.
-   *
-   * @param paired the names that have a closing tag in the line that the text belongs to
-   */
-  public static List<Stretch> scan(String text, Set<String> paired, Numbers numbers) {
-    List<Stretch> found = new ArrayList<>();
-    Matcher match = ANY.matcher(text).useTransparentBounds(true).useAnchoringBounds(false);
-    for (int at = 0; find(match, text, at); ) {
-      Kind kind = kindOf(match);
-      String stretch = match.group();
-      if (kind == Kind.TAG && !Tags.isTag(stretch, match.group("name"), paired)) {
-        at = match.start() + 1;
-        continue;
-      }
-      if (kind == Kind.ADDRESS || kind == Kind.CODE) {
-        stretch = withoutPunctuation(stretch);
-      } else if (kind == Kind.NUMBER) {
-        stretch = numbers.firstNumeral(stretch);
-      }
-      if (kind != null && (kind != Kind.NUMBER || Numbers.isLong(stretch))) {
-        found.add(new Stretch(kind, match.start(), stretch));
-      }
-      at = match.start() + stretch.length();
+  /** A grammar, and the characters that it can start with. Of equal readings, the earlier wins. */
+  private record Grammar(Kind kind, CharSet starts, Predicate<Cursor> reader) {
+    Grammar(Kind kind, String starts, Predicate<Cursor> reader) {
+      this(kind, CharSet.of(starts), reader);
     }
-    return found;
   }
 
-  /** Finds the next match. Only a word with more in it than letters can hold the start of one. */
-  private static boolean find(Matcher match, String text, int from) {
-    int word = from;
-    for (int at = from; at < text.length(); at++) {
-      if (text.charAt(at) == ' ') {
-        word = at + 1;
-      } else if (!isProse(text, at)) {
-        for (; word <= at; word++) {
-          boolean midWord =
-              word > 0 && isAsciiLetter(text.charAt(word - 1)) && isAsciiLetter(text.charAt(word));
-          if (!midWord && match.region(word, text.length()).lookingAt()) {
-            return true;
-          }
+  private static final Grammar DELIMITER = new Grammar(Kind.MARKUP, "*_~![", Markdown::delimiter);
+  private static final Grammar LINK_END = new Grammar(Kind.MARKUP, "]", Markdown::linkEnd);
+
+  private static final List<Grammar> COMMON =
+      List.of(
+          new Grammar(Kind.PLACEHOLDER, "%", PrintfFields::conversion),
+          new Grammar(Kind.PLACEHOLDER, "%", PrintfFields::numbered),
+          new Grammar(Kind.PLACEHOLDER, "%", PrintfFields::variable),
+          new Grammar(Kind.PLACEHOLDER, "%", PrintfFields::sign),
+          new Grammar(Kind.PLACEHOLDER, "{", BraceFields::field),
+          new Grammar(Kind.PLACEHOLDER, "{", BraceFields::choice),
+          new Grammar(Kind.PLACEHOLDER, "{<$%#", BraceFields::expression),
+          new Grammar(Kind.BREAK, "{", BraceFields::selector),
+          new Grammar(Kind.MARKUP, "{", BraceFields::override),
+          new Grammar(Kind.PLACEHOLDER, "$", Names::dollarVariable),
+          new Grammar(Kind.PLACEHOLDER, ":", Names::colonName),
+          new Grammar(Kind.CHARACTER, "&\\", Escapes::character),
+          new Grammar(Kind.PLACEHOLDER, "&", Escapes::entity),
+          new Grammar(Kind.BREAK, "\\", Escapes::lineBreak),
+          new Grammar(Kind.SYMBOL, "\\", Escapes::symbol),
+          new Grammar(Kind.CODE, "\\", Escapes::command),
+          new Grammar(Kind.MARKUP, "\\\033", Escapes::colour),
+          new Grammar(Kind.TAG, "<", Tags::tag),
+          new Grammar(Kind.CODE, "<", Tags::untranslatedElement),
+          new Grammar(Kind.MARKUP, CharSet.SMALL.plus("<"), Tags::fragment),
+          new Grammar(Kind.ADDRESS, CharSet.WORD.plus("<"), Addresses::address),
+          new Grammar(Kind.CODE, CharSet.DIGITS, Addresses::ipv4),
+          new Grammar(Kind.CODE, CharSet.HEX, Addresses::colonGroups),
+          new Grammar(Kind.CODE, "/~.$%", Addresses::path),
+          new Grammar(Kind.CODE, CharSet.LETTERS.plus("\\"), Addresses::windowsPath),
+          new Grammar(Kind.CODE, CharSet.WORD.plus("*."), Addresses::file),
+          new Grammar(Kind.CODE, "-", Names::option),
+          new Grammar(Kind.CODE, "@#", Names::handle),
+          new Grammar(Kind.CODE, "`", Names::backticks),
+          new Grammar(Kind.CODE, CharSet.WORD, Names::identifier),
+          new Grammar(Kind.CODE, CharSet.NAME_START, Names::call),
+          new Grammar(Kind.CODE, CharSet.SMALL, Names::attribute),
+          new Grammar(Kind.CODE, CharSet.HEX, Names::uuid),
+          new Grammar(Kind.TIME, CharSet.DIGITS, NumberFields::date),
+          new Grammar(Kind.TIME, CharSet.DIGITS, NumberFields::time),
+          new Grammar(Kind.BREAK, "-=_*#~", Markdown::rule),
+          DELIMITER,
+          LINK_END);
+
+  private static final Grammar LINE_MARK = new Grammar(Kind.BREAK, "", Markdown::lineMark);
+  private static final Grammar CELL_BORDER = new Grammar(Kind.BREAK, "", c -> c.eat('|'));
+  private static final Grammar EMOJI = new Grammar(Kind.SYMBOL, "", StretchScanner::emoji);
+
+  /** A word is more than a word only if one of these follows its letters. */
+  private static final CharSet AFTER_LETTERS = CharSet.DIGITS.plus("_.@:/\\-+='(");
+
+  /** The grammars for each ASCII character, and last for any other letter. */
+  private static final List<List<Grammar>> BY_START = new ArrayList<>();
+
+  static {
+    for (char c = 0; c <= 0x80; c++) {
+      List<Grammar> starting = new ArrayList<>();
+      for (Grammar grammar : COMMON) {
+        if (c < 0x80 ? grammar.starts().has(c) : grammar.starts().anyLetter()) {
+          starting.add(grammar);
+        }
+      }
+      BY_START.add(starting);
+    }
+  }
+
+  private final Grammar quantity;
+
+  /** For text whose numbers are written as in some language. */
+  public StretchScanner(Numbers language) {
+    quantity = new Grammar(Kind.NUMBER, "", new NumberFields(language)::quantity);
+  }
+
+  /**
+   * The stretches of a source, in order.
+   *
+   * @param spans what is known to be protected. No grammar reads into one
+   */
+  public List<Stretch> ofSource(String text, List<Span> spans) {
+    return new Scan(text, Tags.closedIn(text), /* lineMarks= */ true).all(Spans.stretches(text, spans));
+  }
+
+  /**
+   * The stretches of a sentence's translation, in order.
+   *
+   * @param known those that were found by their spelling
+   * @param sourceTags the names of the source's paired tags, which count as tags here too
+   */
+  public List<Stretch> ofOutput(String text, List<Stretch> known, Set<String> sourceTags) {
+    Set<String> closed = Tags.closedIn(text);
+    if (!sourceTags.isEmpty()) {
+      closed = new HashSet<>(closed);
+      closed.addAll(sourceTags);
+    }
+    return new Scan(text, closed, /* lineMarks= */ false).all(known);
+  }
+
+  /** One emoji, with all that joins or modifies it. */
+  private static boolean emoji(Cursor c) {
+    int first = c.text.codePointAt(c.at);
+    char next = c.peek(Character.charCount(first));
+    if (!(first > 0x22FF && Character.isExtendedPictographic(first))
+        && !Character.isEmojiPresentation(first)
+        && !(Character.isEmoji(first) && (next == 0xFE0F || next == 0x20E3))) {
+      return false;
+    }
+    Matcher cluster = Clusters.NEXT.matcher(c.text).region(c.at, c.limit);
+    c.at = cluster.lookingAt() ? cluster.end() : c.at;
+    return true;
+  }
+
+  private static final class Clusters {
+    static final Pattern NEXT = Pattern.compile("\\X");
+  }
+
+  /** One pass over one text. */
+  private final class Scan {
+    private final Cursor c;
+    private final Set<String> pairedTags;
+    private final boolean lineMarks;
+    private final List<Stretch> found = new ArrayList<>();
+    private final BitSet delimiters = new BitSet();
+    private boolean atLineStart = true;
+    private boolean inTable;
+
+    /** The longest reading at the present place. */
+    private @Nullable Grammar best;
+
+    private int bestEnd;
+
+    Scan(String text, Set<String> pairedTags, boolean lineMarks) {
+      c = new Cursor(text);
+      this.pairedTags = pairedTags;
+      this.lineMarks = lineMarks;
+    }
+
+    List<Stretch> all(List<Stretch> known) {
+      for (Stretch stretch : known) {
+        readUpTo(stretch.start());
+        found.add(stretch);
+        c.at = c.floor = stretch.end();
+        atLineStart = false;
+      }
+      readUpTo(c.text.length());
+      Tags.pair(found);
+      return delimiters.isEmpty() ? found : Markdown.paired(c.text, found, delimiters);
+    }
+
+    private void readUpTo(int limit) {
+      c.limit = limit;
+      while (c.at < limit) {
+        char first = c.peek();
+        if (CharSet.SPACES.has(first)) {
+          atLineStart |= first == '\n';
+          c.at++;
+        } else {
+          readOne(first);
         }
       }
     }
-    return false;
-  }
 
-  private static boolean isAsciiLetter(char c) {
-    return c < 0x80 && Character.isLetter(c);
-  }
-
-  private static boolean isProse(String text, int at) {
-    char c = text.charAt(at);
-    return switch (c) {
-      case ',', '!', '?', '"', '\'', '(', ')', ';', ':' -> true;
-      case '.' -> at + 1 == text.length() || text.charAt(at + 1) == ' ';
-      case '-' -> at > 0 && Character.isLetter(text.charAt(at - 1));
-      default -> Character.isLetter(c) && c != 'ℹ';
-    };
-  }
-
-  /** Null for a time or a date. */
-  private static @Nullable Kind kindOf(Matcher match) {
-    if (match.start("field") >= 0) {
-      return Kind.PLACEHOLDER;
-    }
-    for (Kind kind : List.of(Kind.NUMBER, Kind.TAG, Kind.CODE, Kind.ADDRESS, Kind.EMOJI)) {
-      if (match.start(kind.name().toLowerCase(Locale.ROOT)) >= 0) {
-        return kind;
+    private void readOne(char first) {
+      int start = c.at;
+      int wordEnd = start;
+      while (Character.isLetter(c.charAt(wordEnd)) && CharSet.WORD.has(c.charAt(wordEnd))) {
+        wordEnd++;
       }
-    }
-    return null;
-  }
-
-  /** Gives the sentence back its punctuation, and the brackets that the stretch did not open. */
-  private static String withoutPunctuation(String stretch) {
-    long unopened = stretch.chars().map(c -> bracket(")]}", c) - bracket("([{", c)).sum();
-    int end = stretch.length();
-    for (; end > 2; end--) {
-      char last = stretch.charAt(end - 1);
-      if (bracket(")]}", last) > 0 ? unopened-- <= 0 : ".,;:!?-*".indexOf(last) < 0) {
-        break;
+      best = null;
+      bestEnd = start;
+      if (lineMarks && wordEnd == start) {
+        inTable = atLineStart ? first == '|' : inTable;
+        tryIf(atLineStart, LINE_MARK);
+        tryIf(inTable, CELL_BORDER);
       }
+      atLineStart = best == LINE_MARK;
+      // Most words are only words, and no grammar need see them.
+      if (wordEnd == start || (AFTER_LETTERS.has(c.charAt(wordEnd)) && mayGoOn(wordEnd))) {
+        if (first < 0x80 || CharSet.WORD.has(first)) {
+          BY_START.get(Math.min(first, 0x80)).forEach(grammar -> tryIf(true, grammar));
+        }
+        tryIf(wordEnd == start && first != '.' && first != ',', quantity);
+      }
+      tryIf(first >= 0x80 || c.peek(1) >= 0x20E3, EMOJI);
+      if (best == null) {
+        c.at = Math.max(wordEnd, start + 1);
+        return;
+      }
+      String text = c.text.substring(start, bestEnd);
+      boolean delimits = best == DELIMITER || best == LINK_END;
+      delimiters.set(found.size(), delimits);
+      found.add(new Stretch(best.kind(), start, text));
+      atLineStart |= text.equals("\\n");
+      c.at = bestEnd;
+      // What follows an escaped letter is more of its word.
+      c.floor = best.kind() == Kind.CHARACTER ? c.floor : bestEnd;
     }
-    return stretch.substring(0, end);
-  }
 
-  private static int bracket(String brackets, int c) {
-    return brackets.indexOf(c) >= 0 ? 1 : 0;
-  }
+    private boolean mayGoOn(int wordEnd) {
+      return CharSet.DIGITS.has(c.charAt(wordEnd)) || c.charAt(wordEnd + 1) > ' ';
+    }
 
-  public static boolean hasUnnumberedField(String stretch) {
-    return stretch.indexOf('%') >= 0
-        && FIELD.matcher(stretch).results().anyMatch(field -> field.start(1) >= 0);
-  }
-
-  public static boolean isOpenEnded(String placeholder) {
-    return OPEN_ENDED.matcher(placeholder).matches();
+    private void tryIf(boolean possible, Grammar grammar) {
+      int start = c.at;
+      if (possible
+          && grammar.reader().test(c)
+          && c.at > bestEnd
+          && (grammar.kind() != Kind.TAG || Tags.isTag(c.text.substring(start, c.at), pairedTags))) {
+        best = grammar;
+        bestEnd = c.at;
+      }
+      c.at = start;
+    }
   }
 }

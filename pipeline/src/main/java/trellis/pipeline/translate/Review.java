@@ -1,7 +1,8 @@
 package trellis.pipeline.translate;
 
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.LinkedHashSet;
+import java.util.Set;
 
 /**
  * Why, and how urgently, a person should check a translation.
@@ -69,9 +70,18 @@ public record Review(List<Reason> reasons, double doubt) {
 
   /** The review of a text that has both parts: all their reasons, and the greater doubt. */
   public Review and(Review other) {
-    return new Review(
-        Stream.concat(reasons.stream(), other.reasons.stream()).distinct().toList(),
-        Math.max(doubt, other.doubt));
+    return ofAll(List.of(this, other));
+  }
+
+  /** The same, for any number of parts. */
+  public static Review ofAll(List<Review> parts) {
+    Set<Reason> reasons = new LinkedHashSet<>();
+    double doubt = 0;
+    for (Review part : parts) {
+      reasons.addAll(part.reasons);
+      doubt = Math.max(doubt, part.doubt);
+    }
+    return new Review(List.copyOf(reasons), doubt);
   }
 
   /** From 0 to 1. Review the outputs with the highest first. */

@@ -83,8 +83,8 @@ class RealTextTest {
   @Test
   void aLongSentenceIsCutAtItsCommas() {
     String clause = "mit Dr. Weber am 3. Oktober und ca. 20 Kindern im Park";
-    var model = ScriptedModel.of("de", "en", _ -> "with him.");
-    assertEquals("with him, with him.", model.output(clause + ", " + clause + "."));
+    var model = ScriptedModel.of("de", "en", _ -> "with 3 or 20.");
+    assertEquals("with 3 or 20, with 3 or 20.", model.output(clause + ", " + clause + "."));
     assertEquals(List.of(clause + ",", clause + "."), model.seen);
   }
 
@@ -137,12 +137,12 @@ class RealTextTest {
 
   @Test
   void aModelThatNeverCopiedGetsNounsAndNoTags() {
-    var model = ScriptedModel.of("de", "en", _ -> "A small dog reads the Taxi.");
+    var model = ScriptedModel.of("de", "en", text -> text.endsWith("Hund") ? "Small dog" : "A small dog reads the Taxi.");
     model.captions = true;
     assertEquals(
         "A <b>small dog</b> reads the https://example.org.",
         model.output("Ein <b>kleiner Hund</b> liest dort https://example.org."));
-    assertEquals(List.of("Ein kleiner Hund liest dort Taxi."), model.seen);
+    assertEquals(List.of("Ein kleiner Hund liest dort Taxi.", "kleiner Hund"), model.seen);
   }
 
   @Test
@@ -163,10 +163,10 @@ class RealTextTest {
           got %s on line %d; Zeile %d %s; Zeile %s %d
           open {{fileName}} now; öffne {{fileName}} {0} {{fileName}} jetzt; öffne {{fileName}} jetzt
           read %s; lies %s zu 5 %; lies %s zu 5
-          up 1% now; um %1 mehr; um mehr
+          up 1% now; um %1 mehr; um 1% mehr
           the memory; der %Speicher; der Speicher
           no field; kein %s Feld; kein Feld
-          a <b>bold</b> word; ein </b>fettes<b> Wort; ein fettes <b></b> Wort
+          a <b>bold</b> word; ein </b>fettes<b> Wort; ein <b>fettes</b> Wort
           see https://example.org; siehe https://beispiel.org; siehe https://example.org
           harbour; Hahahahahafen; Hafen
           dog; Dog running dog.; Dog running

@@ -26,6 +26,9 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
   /** Whether it is a neural model that never saw markup. */
   boolean captions;
 
+  /** Characters that it never saw. */
+  String unknown = "";
+
   private final Languages languages;
   private final int nbest;
   private final Function<TranslationRequest, List<String>> script;
@@ -77,6 +80,7 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
       alphabet.clear(0x80, Character.MAX_CODE_POINT);
     }
     alphabet.set('<', !captions);
+    unknown.chars().forEach(alphabet::clear);
     return alphabet;
   }
 
