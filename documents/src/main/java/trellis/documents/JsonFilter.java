@@ -5,6 +5,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonStreamContext;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import java.io.IOException;
@@ -19,6 +20,7 @@ import java.util.Set;
 final class JsonFilter {
   private static final JsonFactory FACTORY =
       JsonFactory.builder()
+          .streamReadConstraints(StreamReadConstraints.builder().maxNestingDepth(100).build())
           .enable(JsonReadFeature.ALLOW_JAVA_COMMENTS, JsonReadFeature.ALLOW_TRAILING_COMMA)
           .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
           .build();
@@ -27,14 +29,12 @@ final class JsonFilter {
   private static final Set<String> MESSAGES = Set.of("message", "defaultMessage");
 
   private static final Set<String> NOTES = Set.of("description", "placeholders", "id");
+  private static final int MAX_PATH_CHARACTERS = 2000;
   private static final String OTHER = "_other";
 
   /** A string, and where its key starts. */
-  private record Value(List<String> path, String text, int keyStart, int start, int end) {
-    String name() {
-      return String.join(".", path);
-    }
-  }
+  private record Value(
+      List<String> path, String name, String text, int keyStart, int start, int end) {}
 
   private JsonFilter() {}
 
@@ -95,7 +95,12 @@ final class JsonFilter {
         } else if (token == JsonToken.VALUE_STRING) {
           String text = json.getText();
           int end = (int) json.currentLocation().getCharOffset();
-          values.add(new Value(path(json.getParsingContext()), text, keyStart, start, end));
+          List<String> path = path(json.getParsingContext());
+          String name = String.join(".", path);
+          if (name.length() > MAX_PATH_CHARACTERS) {
+            throw file.fault(start, "the keys that lead here pass the limit of 2,000 characters");
+          }
+          values.add(new Value(path, name, text, keyStart, start, end));
         }
       }
     } catch (JsonProcessingException e) {

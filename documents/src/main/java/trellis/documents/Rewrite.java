@@ -140,7 +140,9 @@ final class Rewrite {
     while (at > 0 && (text.charAt(at - 1) == ' ' || text.charAt(at - 1) == '\t')) {
       at--;
     }
-    return at > 0 && lineEnd(at - 1) == at - 1 ? newline + text.substring(at, place) : "";
+    return at > 0 && "\r\n".indexOf(text.charAt(at - 1)) >= 0
+        ? newline + text.substring(at, place)
+        : "";
   }
 
   InputException fault(int place, String problem) {

@@ -32,6 +32,9 @@ final class SubtitleFilter {
   private final boolean vtt;
   private final List<SubtitleLine> lines = new ArrayList<>();
 
+  /** Of the line that is being read. */
+  private boolean hasWords;
+
   private SubtitleFilter(Rewrite file, boolean vtt) {
     this.file = file;
     this.vtt = vtt;
@@ -99,6 +102,7 @@ final class SubtitleFilter {
   private void add(SubtitleLine.Cue cue, int start, String line) {
     List<Piece> pieces = new ArrayList<>();
     boolean turn = false;
+    hasWords = false;
     int done = 0;
     for (Matcher markup = MARKUP.matcher(line); markup.find(); done = markup.end()) {
       turn |= addText(line.substring(done, markup.start()), pieces);
@@ -116,7 +120,8 @@ final class SubtitleFilter {
 
   /** Returns whether it starts another speaker's turn, whose dash stays where it is. */
   private boolean addText(String raw, List<Piece> pieces) {
-    boolean first = pieces.stream().allMatch(piece -> Passage.words(piece).isBlank());
+    boolean first = !hasWords;
+    hasWords |= !raw.isBlank();
     Matcher dash = TURN.matcher(raw);
     String mark = first && dash.lookingAt() && !raw.matches("-\\d.*") ? dash.group() : "";
     String words = raw.substring(mark.length());

@@ -36,6 +36,8 @@ final class WordParagraph {
           "<\\w+:(lang|noProof)\\b[^<>]*+>|<\\w+:rFonts \\w+:hint=\"\\w+\"/>|"
               + " (lang|dirty|err)=\"[^\"]*+\"|</?\\w+:rPr ?/?>|\\s");
 
+  private static final int MAX_FIELD_DEPTH = 50;
+
   /** A child of a run, or a child of the paragraph that is no run. */
   private record Item(Element element, @Nullable Element run) {
     boolean isField(String part) {
@@ -165,6 +167,9 @@ final class WordParagraph {
     int depth = 0;
     for (int i = 0; i < items.size(); i++) {
       depth += items.get(i).isField("begin") ? 1 : items.get(i).isField("end") ? -1 : 0;
+      if (depth > MAX_FIELD_DEPTH) {
+        throw file.fault(items.get(i).element().start, "fields nest deeper than the limit of 50");
+      }
       result = depth == 1 && items.get(i).isField("separate") ? i + 1 : result;
       if (depth == 0
           && result > 0
@@ -224,8 +229,18 @@ final class WordParagraph {
     return commonest;
   }
 
+  /** They come first, so a run of many lines is not searched for them again and again. */
+  private static @Nullable Element properties(Element run) {
+    for (Xml.Node child : run.children) {
+      if (child instanceof Element first) {
+        return first.name.equals("rPr") ? first : null;
+      }
+    }
+    return null;
+  }
+
   private String style(Element run) {
-    Element properties = run.child("rPr");
+    Element properties = properties(run);
     return properties == null
         ? ""
         : UNSEEN.matcher(file.text.substring(properties.start, properties.end)).replaceAll("");
@@ -251,7 +266,7 @@ final class WordParagraph {
   }
 
   private String inRun(Element like, String content) {
-    Element properties = like.child("rPr");
+    Element properties = properties(like);
     String style = properties == null ? "" : file.copy(properties.start, properties.end);
     String start =
         like.name.equals("r")
