@@ -1,5 +1,7 @@
 package trellis.smt;
 
+import trellis.pipeline.translate.TranslationResult;
+import java.util.Map;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -69,7 +71,7 @@ final class LineDecoder {
   }
 
   /** Edits a hypothesis for fluency, if that is on, and detokenises it. */
-  SmtTranslator.Output finish(List<Translation> parts, boolean explain) {
+  TranslationResult finish(List<Translation> parts, boolean explain) {
     var words = new ArrayList<String>();
     var steps = new ArrayList<Step>();
     var edits = new ArrayList<Step>();
@@ -86,7 +88,7 @@ final class LineDecoder {
       }
       offset += part.source().size();
     }
-    return new SmtTranslator.Output(tokenizer.detokenize(words), score, steps, edits);
+    return new TranslationResult(tokenizer.detokenize(words), score, null, null, explain ? RuleUse.details(steps, edits) : Map.of());
   }
 
   private static void shift(List<Step> steps, int offset, List<Step> into) {

@@ -12,31 +12,16 @@ import trellis.smt.search.Step;
  * @param edit whether the fluency pass put it in afterwards
  */
 record RuleUse(Step step, boolean edit) implements TranslationResult.Detail {
-  private static final String DERIVATION = "derivation";
-  private static final String EDITS = "edits";
-
-  static TranslationResult resultOf(SmtTranslator.Output output, boolean explain) {
+  /** A derivation and its edits, as the details of a result. */
+  static Map<String, List<TranslationResult.Detail>> details(List<Step> steps, List<Step> edits) {
     Map<String, List<TranslationResult.Detail>> details = new LinkedHashMap<>();
-    if (explain) {
-      details.put(DERIVATION, details(output.steps(), false));
-      details.put(EDITS, details(output.edits(), true));
-    }
-    return new TranslationResult(output.text(), output.score(), null, null, details);
+    details.put("derivation", uses(steps, false));
+    details.put("edits", uses(edits, true));
+    return details;
   }
 
-  static SmtTranslator.Output outputOf(TranslationResult result) {
-    return new SmtTranslator.Output(
-        result.text(), result.score(), steps(result, DERIVATION), steps(result, EDITS));
-  }
-
-  private static List<TranslationResult.Detail> details(List<Step> steps, boolean edit) {
+  private static List<TranslationResult.Detail> uses(List<Step> steps, boolean edit) {
     return steps.stream().<TranslationResult.Detail>map(step -> new RuleUse(step, edit)).toList();
-  }
-
-  private static List<Step> steps(TranslationResult result, String list) {
-    return result.details().getOrDefault(list, List.of()).stream()
-        .map(detail -> ((RuleUse) detail).step)
-        .toList();
   }
 
   @Override

@@ -49,12 +49,10 @@ public record SmtData(
     this(train, valid, test, null, List.of(), List.of());
   }
 
-  TrainingCorpus corpus(Languages languages) {
-    return new TrainingCorpus(
-        languages,
-        named("train", train),
-        named("valid", valid),
-        test == null ? null : named("test", test));
+  /** The files as they are now. A later call sees one that has been mended since. */
+  Inputs inputs(Languages languages) {
+    var corpus = new TrainingCorpus(languages, named("train", train), named("valid", valid), test == null ? null : named("test", test));
+    return Inputs.of(corpus, links, lmTexts, arpaModels, Parses.NONE);
   }
 
   private static CorpusSplit named(String name, Split split) {

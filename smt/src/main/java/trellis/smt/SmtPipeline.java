@@ -60,9 +60,6 @@ public final class SmtPipeline {
     }
   }
 
-  /** The scores of {@code valid} or {@code test}. */
-  public record Result(String split, Score bleu, Score chrf) {}
-
   /** A language model that lacks more of the validation set's words is likely of other text. */
   private static final double FEW_WORDS_KNOWN = 0.8;
 
@@ -94,28 +91,9 @@ public final class SmtPipeline {
   }
 
   /** Trains into a folder, or resumes there. Returns no scores if it is stopped before them. */
-  public static List<Result> train(
+  public static Optional<RunResults> train(
       SmtSettings settings, SmtData data, Path folder, Options options) {
-    var inputs =
-        Inputs.of(
-            data.corpus(settings.languages()),
-            data.links(),
-            data.lmTexts(),
-            data.arpaModels(),
-            Parses.NONE);
-    if (train(settings, inputs, folder, options, Ranks.ALONE).isEmpty()) {
-      return List.of();
-    }
-    RunFolder run = RunFolder.openReadOnly(folder);
-    return inputs.corpus().heldOut().stream().map(split -> resultOf(split, run, settings)).toList();
-  }
-
-  private static Result resultOf(CorpusSplit split, RunFolder run, SmtSettings settings) {
-    List<String> output = run.read(split.name() + ".hyp", Lines::read);
-    List<List<String>> references = split.references();
-    Bleu bleu = Bleu.suitedTo(references.getFirst(), settings.tokenized(), /* lowercase= */ false);
-    return new Result(
-        split.name(), bleu.score(output, references), new Chrf().score(output, references));
+    return train(settings, data.inputs(settings.languages()), folder, options, Ranks.ALONE);
   }
 
   static Optional<RunResults> train(

@@ -1,5 +1,6 @@
 package trellis.smt;
 
+import trellis.pipeline.translate.TranslationResult;
 import java.nio.file.Path;
 import java.util.List;
 import trellis.parsing.TreeReader;
@@ -38,16 +39,7 @@ public final class SmtTranslator {
     }
   }
 
-  /**
-   * One translation of a line.
-   *
-   * @param score the model's, before any fluency edit
-   * @param steps its derivation, if that was asked for
-   * @param edits the phrases that the fluency pass then put in, likewise
-   */
-  public record Output(String text, double score, List<Step> steps, List<Step> edits) {}
-
-  private final LineTranslator batches;
+  private final LineTranslator treated;
 
   /** Verifies a run's tables and maps them. The parser is loaded when a line first needs it. */
   public SmtTranslator(RunFolder run, Options options, Workspace workspace) {
@@ -56,28 +48,25 @@ public final class SmtTranslator {
 
   /** The same, with a glossary or with text left plain. */
   public SmtTranslator(RunFolder run, Options options, Workspace workspace, RealTextSettings text) {
-    batches =
+    treated =
         RealText.around(new StatisticalTranslator(run, options, workspace, Parses.NONE), text);
   }
 
   /** For each line, one or more translations, the best first. A blank line gives a blank one. */
-  public List<List<Output>> translate(List<String> lines) {
-    return outputs(lines.stream().map(TranslationRequest::of).toList());
+  public List<List<TranslationResult>> translate(List<String> lines) {
+    return treated.translate(lines.stream().map(TranslationRequest::of).toList());
   }
 
   /** The same, with a file of the lines' trees in place of the parser. */
-  public List<List<Output>> translate(List<String> lines, Path trees) {
+  public List<List<TranslationResult>> translate(List<String> lines, Path trees) {
     try (TreeReader reader = TreeReader.open(trees)) {
       List<TranslationRequest> requests =
           lines.stream().map(line -> TranslationRequest.of(line).withTree(reader.next())).toList();
       reader.requireCount("the input", lines.size());
-      return outputs(requests);
+      return treated.translate(requests);
     }
   }
 
-  private List<List<Output>> outputs(List<TranslationRequest> requests) {
-    return batches.translate(requests).stream()
-        .map(results -> results.stream().map(RuleUse::outputOf).toList())
-        .toList();
-  }
+  /** The same model behind the interface of all systems, as documents and servers take it. */
+  public LineTranslator lines() { return treated; }
 }

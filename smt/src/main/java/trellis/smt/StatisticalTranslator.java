@@ -110,9 +110,9 @@ final class StatisticalTranslator implements GuidedTranslator {
     var results = new ArrayList<TranslationResult>();
     var seen = new HashSet<String>();
     for (List<Translation> hypothesis : decoder.search(pieces, count, inOrder)) {
-      SmtTranslator.Output output = decoder.finish(hypothesis, options.explain());
+      TranslationResult output = decoder.finish(hypothesis, options.explain());
       if (seen.add(output.text())) {
-        results.add(RuleUse.resultOf(output, options.explain()));
+        results.add(output);
       }
     }
     return results;

@@ -6,6 +6,9 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static trellis.smt.Samples.QUIET;
 
+import java.util.Optional;
+import trellis.pipeline.results.RunResults;
+import trellis.pipeline.translate.TranslationResult;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +37,7 @@ class SmtPipelineTest {
   private static SmtData data;
   private static Path trained;
   private static final List<String> firstLog = Collections.synchronizedList(new ArrayList<>());
-  private static List<SmtPipeline.Result> results;
+  private static Optional<RunResults> results;
 
   @BeforeAll
   static void train() throws IOException {
@@ -103,7 +106,7 @@ class SmtPipelineTest {
 
   @Test
   void learnsTheLanguageOddWordsIncludedAndRecordsItsScores() {
-    assertEquals(100, results.getLast().bleu().value(), 1e-9);
+    assertEquals(100, results.orElseThrow().scores().getLast().bleu(), 1e-9);
     assertTrue(
         firstLog.contains(
             "400 training pairs; 2 left out for an empty side, or one of over 100 words"));
@@ -118,7 +121,7 @@ class SmtPipelineTest {
   void stoppingResumingMovingAndMoreThreadsChangeNoFile() throws IOException {
     var log = new ArrayList<String>();
     Path stopped = folder.resolve("stopped");
-    assertEquals(List.of(), SmtPipeline.train(TAT, data, stopped, options(Stage.ALIGN, null, log)));
+    assertEquals(Optional.empty(), SmtPipeline.train(TAT, data, stopped, options(Stage.ALIGN, null, log)));
     assertThrows(RunException.class, () -> translator(stopped, 1));
     Path moved = Files.move(stopped, folder.resolve("déplacé"));
     assertEquals(results, SmtPipeline.train(TAT, data, moved, options(Stage.SCORE, null, log)));
@@ -155,12 +158,12 @@ class SmtPipelineTest {
     List<Tree> trees =
         List.of(Tree.EMPTY, Tree.parse("(NP (A a1) (N 🚲))"), Tree.EMPTY, Tree.flat(many));
     List<String> lines = List.of("", "a1 🚲", " ", String.join(" ", many));
-    List<List<SmtTranslator.Output>> outputs =
+    List<List<TranslationResult>> outputs =
         translator(trained, 3).translate(lines, write("lines.trees", trees));
     assertEquals(
         List.of("", "🚲 a1é", "", lines.getLast()),
         outputs.stream().map(o -> o.getFirst().text()).toList());
-    assertEquals(3000, outputs.getLast().getFirst().steps().getLast().end());
+    assertEquals(3000, outputs.getLast().getFirst().details().get("derivation").getLast().fields().get("end"));
   }
 
   @Test
@@ -189,10 +192,10 @@ class SmtPipelineTest {
     RunFolder stored = RunFolder.openReadOnly(run);
     assertTrue(stored.has("valid.ref2"));
     assertTrue(stored.readJson(Weights.FILE, Weights.class).weights().containsKey("h6.3"));
-    List<List<SmtTranslator.Output>> outputs =
+    List<List<TranslationResult>> outputs =
         translator(run, 4).translate(List.of("a4, b0 (c3)?", "b2 ".repeat(3000)));
     assertEquals("A4, B0 (C3)!", outputs.getFirst().getFirst().text());
-    assertEquals(4, outputs.getFirst().stream().map(SmtTranslator.Output::text).distinct().count());
+    assertEquals(4, outputs.getFirst().stream().map(TranslationResult::text).distinct().count());
     assertEquals(3000, outputs.getLast().getFirst().text().chars().filter(c -> c == 'B').count());
   }
 
@@ -216,9 +219,7 @@ class SmtPipelineTest {
     assertEquals(
         100,
         SmtPipeline.train(TAT, own, run, options(Stage.SCORE, trained, log))
-            .getFirst()
-            .bleu()
-            .value(),
+            .orElseThrow().scores().getFirst().bleu(),
         1e-9);
     assertEquals(
         List.of(links.getFirst(), "", ""), Lines.read(run.resolve("train.links")).subList(0, 3));
