@@ -21,12 +21,20 @@ record Evaluation(
     StoredRun stored, Inputs inputs, SharedRun shared, Workspace workspace, ProgressLog progress) {
   /** All that decoding depends on, but for the weights and the sentences. */
   private List<Object> modelKey() {
-    var stages = new Stages(shared, workspace.log());
-    var key = new ArrayList<Object>(List.of(stored.smt(), stages.checksums("rules")));
+
+    var key = new ArrayList<Object>(List.of(stored.smt(), checksums("rules")));
     for (int m = 1; m <= stored.languageModels(); m++) {
-      key.add(stages.checksums("lm" + m));
+      key.add(checksums("lm" + m));
     }
     return key;
+  }
+
+  private List<String> checksums(String folder) {
+    RunFolder run = shared.folder();
+    return run.names().stream()
+        .filter(name -> name.startsWith(folder + "/"))
+        .map(run::checksum)
+        .toList();
   }
 
   void tune() {

@@ -1,10 +1,10 @@
 package trellis.smt;
 
-import trellis.pipeline.translate.TranslationResult;
-import java.util.Map;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import trellis.pipeline.translate.TranslationResult;
 import trellis.smt.search.Beam;
 import trellis.smt.search.Decoder;
 import trellis.smt.search.Fluency;
@@ -88,7 +88,12 @@ final class LineDecoder {
       }
       offset += part.source().size();
     }
-    return new TranslationResult(tokenizer.detokenize(words), score, null, null, explain ? RuleUse.details(steps, edits) : Map.of());
+    return new TranslationResult(
+        tokenizer.detokenize(words),
+        score,
+        null,
+        null,
+        explain ? RuleUse.details(steps, edits) : Map.of());
   }
 
   private static void shift(List<Step> steps, int offset, List<Step> into) {

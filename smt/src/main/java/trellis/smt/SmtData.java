@@ -51,7 +51,12 @@ public record SmtData(
 
   /** The files as they are now. A later call sees one that has been mended since. */
   Inputs inputs(Languages languages) {
-    var corpus = new TrainingCorpus(languages, named("train", train), named("valid", valid), test == null ? null : named("test", test));
+    var corpus =
+        new TrainingCorpus(
+            languages,
+            named("train", train),
+            named("valid", valid),
+            test == null ? null : named("test", test));
     return Inputs.of(corpus, links, lmTexts, arpaModels, Parses.NONE);
   }
 

@@ -32,9 +32,6 @@ import trellis.smt.storage.Workspace;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 import trellis.text.Lines;
-import trellis.text.scoring.Bleu;
-import trellis.text.scoring.Chrf;
-import trellis.text.scoring.Score;
 
 /** Goes from raw text to a tuned, scored run, in stages that a second call does not repeat. */
 public final class SmtPipeline {

@@ -177,6 +177,20 @@ public record SmtSettings(
     return List.copyOf(features);
   }
 
+  SmtSettings with(Search other) {
+    return new SmtSettings(
+        system,
+        sourceLang,
+        targetLang,
+        tokenized,
+        maxLength,
+        seed,
+        training,
+        other,
+        tuning,
+        segments);
+  }
+
   boolean parses() {
     return system.equals(TAT);
   }

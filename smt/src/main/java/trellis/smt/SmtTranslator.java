@@ -1,6 +1,5 @@
 package trellis.smt;
 
-import trellis.pipeline.translate.TranslationResult;
 import java.nio.file.Path;
 import java.util.List;
 import trellis.parsing.TreeReader;
@@ -8,9 +7,9 @@ import trellis.pipeline.realtext.RealText;
 import trellis.pipeline.realtext.RealTextSettings;
 import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.TranslationResult;
 import trellis.runs.RunFolder;
 import trellis.smt.search.Beam;
-import trellis.smt.search.Step;
 import trellis.smt.storage.Workspace;
 import trellis.text.InputException;
 import trellis.text.settings.Flag;
@@ -68,5 +67,7 @@ public final class SmtTranslator {
   }
 
   /** The same model behind the interface of all systems, as documents and servers take it. */
-  public LineTranslator lines() { return treated; }
+  public LineTranslator lines() {
+    return treated;
+  }
 }

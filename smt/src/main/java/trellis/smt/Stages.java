@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
-import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -23,9 +22,6 @@ final class Stages {
     void make(Function<String, Path> files) throws IOException;
   }
 
-  /** What a stage was made from, and what it made. */
-  record Receipt(String key, List<String> files) {}
-
   private final SharedRun run;
   private final Consumer<String> log;
 
@@ -34,7 +30,9 @@ final class Stages {
     this.log = log;
   }
 
-  /** A key as these stages have always spelt it, so that a stored run finds them done. */
+  /**
+   * A key as text. It holds the names of records, so renaming one makes stored runs repeat a stage.
+   */
   static String text(@Nullable Object key) {
     return switch (key) {
       case List<?> parts -> parts.stream().map(Stages::text).toList().toString();
@@ -60,32 +58,12 @@ final class Stages {
   /** For a stage in which the other ranks {@code help}. */
   void run(String name, List<?> inputs, List<InputFile> read, Work work, Runnable help) {
     String key = StoredRun.VERSION + " " + text(inputs);
-    String receipt = "stages/" + name + ".json";
+
     long started = System.nanoTime();
     boolean ran =
         run.stage(
-            name,
-            List.of(key),
-            InputFile.reading(
-                read,
-                outputs -> {
-                  var made = new TreeSet<String>();
-                  Function<String, Path> files =
-                      file -> {
-                        made.add(file);
-                        return outputs.file(file);
-                      };
-                  work.make(files);
-                  outputs.json(receipt, new Receipt(key, List.copyOf(made)));
-                }),
-            help);
+            name, List.of(key), InputFile.reading(read, outputs -> work.make(outputs::file)), help);
     double seconds = (System.nanoTime() - started) / 1e9;
     log.accept(name + (ran ? String.format(Locale.ROOT, ": %.1f s", seconds) : ": done already"));
-  }
-
-  /** The checksums of the files that a finished stage made, for a later one's inputs. */
-  List<String> checksums(String name) {
-    Receipt receipt = run.folder().readJson("stages/" + name + ".json", Receipt.class);
-    return receipt.files().stream().map(run.folder()::checksum).toList();
   }
 }

@@ -3,7 +3,6 @@ package trellis.smt;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -14,7 +13,6 @@ import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.export.ExportedModel;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.settings.Flags;
-import trellis.pipeline.settings.Records;
 import trellis.pipeline.stages.SharedRun;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.runs.RunException;
@@ -124,20 +122,18 @@ public final class StatisticalSystem implements TranslationSystem {
                 SmtSettings.of(
                     name, languages.source(), languages.target(), languages.tokenized()));
     boolean phrases = flags.applyTo(base.training().limits()).phraseLength() > 0;
-    SmtSettings.Search search = base.search();
+    SmtSettings.Search old = base.search();
+    List<Feature> features = old.features();
     if (!choices.features().isEmpty()) {
-      search =
-          Records.with(
-              search, "features", choices.features().stream().map(Feature::named).toList());
+      features = choices.features().stream().map(Feature::named).toList();
     } else if (resumed.isEmpty()) {
-      search =
-          Records.with(
-              search,
-              "features",
-              SmtSettings.defaultFeatures(name, phrases, flags.applyTo(search).forest() > 0));
+      features = SmtSettings.defaultFeatures(name, phrases, flags.applyTo(old).forest() > 0);
     }
-    search = Records.with(search, "fluency", search.fluency() && phrases && !choices.noFluency());
-    return flags.applyTo(Records.with(base, "search", search));
+    boolean fluency = old.fluency() && phrases && !choices.noFluency();
+    return flags.applyTo(
+        base.with(
+            new SmtSettings.Search(
+                features, old.beam(), old.forest(), old.forestWords(), fluency)));
   }
 
   @Override
@@ -160,7 +156,7 @@ public final class StatisticalSystem implements TranslationSystem {
     StoredRun stored = StoredRun.readTuned(run);
     SmtSettings.Training training = stored.smt().training();
     return new ExportedModel(
-        Records.with(Records.with(stored, "texts", Map.of()), "extras", Map.of()),
+        stored.withoutChecksums(),
         outputs -> {
           for (String file : run.names()) {
             if (file.equals(Weights.FILE) || file.matches("(rules|lm\\d+)/.*")) {

@@ -42,6 +42,19 @@ record StoredRun(
     return run.settings(StoredRun.class);
   }
 
+  StoredRun withoutChecksums() {
+    return new StoredRun(
+        system,
+        sourceLang,
+        targetLang,
+        tokenized,
+        version,
+        smt,
+        languageModels,
+        Map.of(),
+        Map.of());
+  }
+
   static String ruleFile(String part) {
     return "rules/" + part;
   }

@@ -6,21 +6,21 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static trellis.smt.Samples.QUIET;
 
-import java.util.Optional;
-import trellis.pipeline.results.RunResults;
-import trellis.pipeline.translate.TranslationResult;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import trellis.parsing.Tree;
+import trellis.pipeline.results.RunResults;
+import trellis.pipeline.translate.TranslationResult;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 import trellis.smt.SmtPipeline.Stage;
@@ -121,7 +121,8 @@ class SmtPipelineTest {
   void stoppingResumingMovingAndMoreThreadsChangeNoFile() throws IOException {
     var log = new ArrayList<String>();
     Path stopped = folder.resolve("stopped");
-    assertEquals(Optional.empty(), SmtPipeline.train(TAT, data, stopped, options(Stage.ALIGN, null, log)));
+    assertEquals(
+        Optional.empty(), SmtPipeline.train(TAT, data, stopped, options(Stage.ALIGN, null, log)));
     assertThrows(RunException.class, () -> translator(stopped, 1));
     Path moved = Files.move(stopped, folder.resolve("déplacé"));
     assertEquals(results, SmtPipeline.train(TAT, data, moved, options(Stage.SCORE, null, log)));
@@ -163,7 +164,9 @@ class SmtPipelineTest {
     assertEquals(
         List.of("", "🚲 a1é", "", lines.getLast()),
         outputs.stream().map(o -> o.getFirst().text()).toList());
-    assertEquals(3000, outputs.getLast().getFirst().details().get("derivation").getLast().fields().get("end"));
+    assertEquals(
+        3000,
+        outputs.getLast().getFirst().details().get("derivation").getLast().fields().get("end"));
   }
 
   @Test
@@ -219,7 +222,10 @@ class SmtPipelineTest {
     assertEquals(
         100,
         SmtPipeline.train(TAT, own, run, options(Stage.SCORE, trained, log))
-            .orElseThrow().scores().getFirst().bleu(),
+            .orElseThrow()
+            .scores()
+            .getFirst()
+            .bleu(),
         1e-9);
     assertEquals(
         List.of(links.getFirst(), "", ""), Lines.read(run.resolve("train.links")).subList(0, 3));
