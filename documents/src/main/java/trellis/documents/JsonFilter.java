@@ -108,7 +108,7 @@ final class JsonFilter {
           e.getLocation() == null ? 1 : e.getLocation().getLineNr(),
           "not valid JSON: "
               + e.getOriginalMessage()
-                  .replaceFirst("(?s)(, from `| \\((for|start marker)).*|\\n.*", ""));
+                  .replaceFirst("(?s), from `[^`]*`| \\((for|start marker).*|\\n.*", ""));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
