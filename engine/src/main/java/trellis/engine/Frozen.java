@@ -1,5 +1,6 @@
 package trellis.engine;
 
+import trellis.kernels.WeightType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -32,7 +33,8 @@ final class Frozen {
     } else if (inF32 || use == Parameter.Use.ANY) {
       weights = load(device.precision(), from);
     } else {
-      weights = device.pack(from, device.weightType());
+      WeightType type = device.weightType();
+      weights = device.pack(from, use == Parameter.Use.TABLE ? type.ofTables() : type);
       if (weights instanceof Matrix plain) {
         buffers.add(plain.buffer());
       }

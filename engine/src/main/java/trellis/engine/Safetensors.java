@@ -1,5 +1,8 @@
 package trellis.engine;
 
+import java.util.function.Supplier;
+import trellis.kernels.packing.FileContents;
+import java.util.Optional;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.file.StandardOpenOption.CREATE;
@@ -202,17 +205,18 @@ public final class Safetensors {
   /** Maps a file, and reads nothing but its header. */
   @SuppressWarnings("MustBeClosedChecker") // The result closes the arena.
   public static Mapped open(Path file) throws IOException {
+    var contents = new FileContents(file);
     Arena arena = Arena.ofShared();
     try (FileChannel in = FileChannel.open(file)) {
       return index(
-          file, in.map(FileChannel.MapMode.READ_ONLY, 0, in.size(), arena), new Mapped(arena));
+          file, in.map(FileChannel.MapMode.READ_ONLY, 0, in.size(), arena), contents, new Mapped(arena));
     } catch (IOException | RuntimeException e) {
       arena.close();
       throw e;
     }
   }
 
-  private static Mapped index(Path file, MemorySegment bytes, Mapped found) throws IOException {
+  private static Mapped index(Path file, MemorySegment bytes, FileContents contents, Mapped found) throws IOException {
     long length = bytes.byteSize() < 8 ? -1 : bytes.get(LONG, 0);
     if (length < 2 || length > Math.min(MAX_HEADER_BYTES, bytes.byteSize() - 8)) {
       throw new Damaged(file, "the length of its header is wrong");
@@ -223,7 +227,8 @@ public final class Safetensors {
       if (!entry.getKey().equals(METADATA)) {
         MemorySegment own = bytesOf(file, entry.getValue(), data, unclaimed);
         unclaimed -= own.byteSize();
-        StoredTensor tensor = matrix(file, entry.getValue(), own);
+        long offset = own.address() - bytes.address();
+        StoredTensor tensor = matrix(file, entry.getValue(), own, () -> contents.id(bytes).map(id -> id + "+" + offset));
         if (tensor == null) {
           found.others.add(entry.getKey());
         } else {
@@ -260,7 +265,7 @@ public final class Safetensors {
   }
 
   /** Null for a tensor of another type, or of more than two dimensions. */
-  private static @Nullable StoredTensor matrix(Path file, JsonNode described, MemorySegment bytes)
+  private static @Nullable StoredTensor matrix(Path file, JsonNode described, MemorySegment bytes, Supplier<Optional<String>> id)
       throws Damaged {
     JsonNode shape = described.path("shape");
     if (!shape.isArray() || !described.path("dtype").isTextual()) {
@@ -279,7 +284,7 @@ public final class Safetensors {
         || bytes.byteSize() != count * type.bytes()) {
       throw new Damaged(file, "a tensor's shape does not fit its offsets");
     }
-    return new StoredTensor(type, rows, columns, bytes);
+    return new StoredTensor(type, rows, columns, bytes, id);
   }
 
   private static int dimension(JsonNode size) {

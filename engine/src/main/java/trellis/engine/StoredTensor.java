@@ -1,5 +1,7 @@
 package trellis.engine;
 
+import java.util.Optional;
+import java.util.function.Supplier;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import java.lang.foreign.MemorySegment;
@@ -35,9 +37,16 @@ public final class StoredTensor implements TensorSource {
   private final int rows;
   private final int columns;
   private final MemorySegment data;
+  private final Supplier<Optional<String>> id;
 
   /** A view of little-endian values, row after row. */
   public StoredTensor(Type type, int rows, int columns, MemorySegment data) {
+    this(type, rows, columns, data, Optional::empty);
+  }
+
+  /** The same, with what gives the {@link #contentId} of those bytes. */
+  public StoredTensor(Type type, int rows, int columns, MemorySegment data, Supplier<Optional<String>> id) {
+    this.id = id;
     this.type = type;
     this.rows = rows;
     this.columns = columns;
@@ -61,6 +70,11 @@ public final class StoredTensor implements TensorSource {
   @Override
   public int columns() {
     return columns;
+  }
+
+  @Override
+  public Optional<String> contentId() {
+    return id.get().map(bytes -> type + " " + rows + "x" + columns + " " + bytes);
   }
 
   @Override

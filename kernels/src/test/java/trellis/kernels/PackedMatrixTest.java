@@ -25,6 +25,7 @@ class PackedMatrixTest {
       case F32 -> device.precision() == DataType.F32 ? 1e-6 : 0.005;
       case BF16, FP8 -> 0.005;
       case INT8 -> 0.018;
+      case INT4 -> 0.1;
     };
   }
 

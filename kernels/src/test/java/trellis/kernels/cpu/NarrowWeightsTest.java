@@ -33,6 +33,9 @@ import trellis.kernels.testing.ArraySource;
 class NarrowWeightsTest {
   /** Where oneDNN does not suit the host, both kinds are Java's. */
   enum Kind {
+    INT4_IN_JAVA(WeightType.INT4, false, 0.1),
+ INT4_FASTEST(WeightType.INT4, true, 0.1),
+    INT8_IN_JAVA(WeightType.INT8, false, 0.024),
     INT8_FASTEST(WeightType.INT8, true, 0.024),
     BF16_IN_JAVA(WeightType.BF16, false, 0.003),
     BF16_FASTEST(WeightType.BF16, true, 0.003);
@@ -54,20 +57,26 @@ class NarrowWeightsTest {
 
   private final SplittableRandom random = new SplittableRandom(1);
 
-  /** Without VNNI, the processor adds pairs of products in 16 bits, which these would overflow. */
+  /**
+   * Without VNNI, the processor adds pairs of products in 16 bits. Rows that the conditioner turns
+   * into all the largest values would overflow those: a single value is spread so.
+   */
   @ParameterizedTest
   @EnumSource
   void theLargestSumsDoNotSaturate(Kind kind) {
-    int side = 256;
-    float[] signs = new float[side * side];
-    for (int i = 0; i < signs.length; i++) {
-      signs[i] = i < side ? 1 : i < 2 * side ? -1 : random.nextBoolean() ? 1 : -1;
+    int side = 64;
+    float[] weights = new float[side * side];
+    float[] x = new float[2 * side * side];
+    for (int i = 0; i < side; i++) {
+      weights[i * side + i] = 1;
+      x[i * side + i] = 1;
+      x[(side + i) * side + i] = -1;
     }
     try (Device device = kind.open(1)) {
-      float[] y = multiply(device, signs, load(device, signs, side));
-      double[] exact = exact(signs, signs, side);
+      float[] y = multiply(device, x, load(device, weights, side));
+      double[] exact = exact(x, weights, side);
       for (int i = 0; i < y.length; i++) {
-        assertEquals(exact[i], y[i], 0.03 * Math.abs(exact[i]) + 0.01);
+        assertEquals(exact[i], y[i], kind.type == WeightType.INT4 ? 0.12 : 0.03 * Math.abs(exact[i]) + 0.01);
       }
     }
   }
@@ -194,7 +203,7 @@ class NarrowWeightsTest {
     try (Device device = kind.open(1)) {
       float[] weights = normal(128 * 256);
       PackedMatrix held = load(device, weights, 128);
-      assertTrue(device.memory().peak() < 1.1 * weights.length * (kind.type.isInteger() ? 1 : 2));
+      assertTrue(device.memory().peak() < weights.length * (kind.type.bits() + 1.3) / Byte.SIZE);
       held.storage().close();
       assertEquals(0, device.memory().used());
     }

@@ -53,7 +53,7 @@ public record Arithmetic(
   }
 
   public boolean usesOneDnn(WeightType type) {
-    return encodings.apply(type).isPresent();
+    return encodings.apply(type.ofTables()).isPresent();
   }
 
   /** See {@link Device#pack}. */
@@ -68,7 +68,8 @@ public record Arithmetic(
       case F32 ->
           Bf16Weights.ifExact(from, cpu)
               .orElseGet(() -> new FloatWeights(from, cpu).load(from, cpu));
-      case BF16, FP8, INT8 -> new Bf16Weights(from, cpu).load(from, cpu);
+      case BF16, FP8 -> new Bf16Weights(from, cpu).load(from, cpu);
+      case INT8, INT4 -> new GroupedWeights(from, type, encodings.apply(WeightType.INT8).orElse(null), cpu).load(from, cpu);
     };
   }
 }

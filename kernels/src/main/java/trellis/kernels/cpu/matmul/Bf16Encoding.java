@@ -43,7 +43,7 @@ record Bf16Encoding() implements DnnlEncoding {
       LiveRows product,
       int live,
       float step,
-      DnnlWeights.Block block,
+      BlockedWeights.Block block,
       MemorySegment sums,
       long offset,
       Scratch scratch) {

@@ -17,6 +17,9 @@ public abstract class CpuWeights implements PackedMatrix.Storage, Heap.Holding {
    */
   static final MemorySegment MEMORY = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
+  /** Masking an address with this shows the JIT that it lies within {@link #MEMORY}. */
+  static final long ADDRESS_BITS = (1L << 62) - 1;
+
   /** Values are read this many at a time, which the second-level cache holds. */
   private static final int CHUNK = 1 << 16;
 

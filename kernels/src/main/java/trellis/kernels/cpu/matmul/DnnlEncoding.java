@@ -33,7 +33,7 @@ public interface DnnlEncoding {
       LiveRows product,
       int live,
       float step,
-      DnnlWeights.Block block,
+      BlockedWeights.Block block,
       MemorySegment sums,
       long offset,
       Scratch scratch);

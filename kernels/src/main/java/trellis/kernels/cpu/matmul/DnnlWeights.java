@@ -1,86 +1,26 @@
 package trellis.kernels.cpu.matmul;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static trellis.kernels.cpu.onednn.Problem.Order.BY_ROWS;
-import static trellis.kernels.cpu.onednn.Problem.Order.PACKED;
-
-import java.lang.foreign.MemorySegment;
-import trellis.kernels.TensorSource;
 import trellis.kernels.WeightType;
-import trellis.kernels.cpu.onednn.Method;
-import trellis.kernels.cpu.onednn.OneDnn;
-import trellis.kernels.cpu.onednn.Packing;
-import trellis.kernels.cpu.onednn.Problem;
-import trellis.kernels.cpu.runtime.Context;
-import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Scratch;
+import trellis.kernels.cpu.vector.Simd;
+import java.lang.foreign.MemorySegment;
+import trellis.kernels.packing.WeightCache;
+import trellis.kernels.TensorSource;
+import trellis.kernels.cpu.onednn.Packing;
+import trellis.kernels.cpu.onednn.Method;
+import trellis.kernels.cpu.runtime.Context;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 
-/**
- * Weights that are packed once for oneDNN, in blocks of outputs. A thread multiplies one block by
- * one band of rows at a time, and finishes those sums while they are in its cache. Neither size
- * depends on the threads.
- */
-final class DnnlWeights extends CpuWeights {
-  /** Rows are padded to a multiple of this, and so are blocks. */
-  private static final int UNIT = 64;
-
-  private static final int BLOCK_WEIGHTS = 128 << 10;
-  private static final int NARROWEST_BLOCK = 128;
-  private static final int BAND_ROWS = 64;
-
-  /** Each number of rows needs a kernel of its own, so larger ones are rounded up to fours. */
-  private static final int EXACT_ROWS = 8;
-
+/** BF16 or int8 weights that are packed once for oneDNN. Int8 has a step for each output. */
+final class DnnlWeights extends BlockedWeights {
   private static final int PANEL_ROWS = 16;
 
-  /**
-   * Some outputs, from the first on.
-   *
-   * @param steps what 1 stands for in each
-   * @param sumsOfZeros what each gives for an input of zeros
-   */
-  @SuppressWarnings("ArrayRecordComponent")
-  record Block(int first, Packing packing, MemorySegment data, float[] steps, int[] sumsOfZeros) {
-    int width() {
-      return steps.length;
-    }
-
-    int columnsIn(LiveRows product) {
-      return Math.min(width(), product.y().columns() - first);
-    }
-  }
-
-  private final DnnlEncoding encoding;
-  private final int depth;
-  private final int rowBytes;
-  private final int width;
-  private final Block[] blocks;
-  private final long bytes;
+  /** Inputs lose as much to rounding as weights do, so the two share the columns' unevenness. */
+  private static final double COLUMN_POWER = 0.5;
 
   DnnlWeights(TensorSource from, DnnlEncoding encoding, Context cpu) {
-    super(from, cpu);
-    this.encoding = encoding;
-    depth = padded(columns);
-    rowBytes = depth * encoding.method().bytes();
-    width = Math.clamp(padded(BLOCK_WEIGHTS / depth), NARROWEST_BLOCK, LiveRows.WIDEST);
-    blocks = new Block[Math.ceilDiv(rows, width)];
-    long total = 0;
-    for (int i = 0; i < blocks.length; i++) {
-      total += padded(packingOf(i).bytes()) + (long) widthOf(i) * Float.BYTES;
-    }
-    bytes = total;
-  }
-
-  private static int padded(int length) {
-    return Math.ceilDiv(length, UNIT) * UNIT;
-  }
-
-  private int widthOf(int block) {
-    return Math.min(width, padded(rows - block * width));
-  }
-
-  private Packing packingOf(int block) {
-    return OneDnn.get().orElseThrow().packing(encoding.method(), widthOf(block), depth);
+    super(from, encoding, cpu);
   }
 
   @Override
@@ -89,45 +29,55 @@ final class DnnlWeights extends CpuWeights {
   }
 
   @Override
-  public long bytes() {
-    return bytes;
+  long dataBytes(int block) {
+    return padded(packingOf(block).bytes());
   }
 
   @Override
   void fill(TensorSource from, Context cpu) {
-    MemorySegment all = arena.allocate(bytes, UNIT);
-    long at = 0;
-    for (int i = 0; i < blocks.length; i++) {
-      Packing packing = packingOf(i);
-      blocks[i] =
-          new Block(
-              i * width,
-              packing,
-              all.asSlice(at, packing.bytes()),
-              new float[widthOf(i)],
-              new int[widthOf(i)]);
-      at += padded(packing.bytes());
+    MemorySegment all;
+    if (type().isInteger()) {
+      String layout = encoding + " " + Simd.LANES + " " + packingOf(0) + " " + packingOf(blocks.length - 1);
+      all = WeightCache.USERS.obtain(from, layout, bytes(), arena, to -> round(from, to, cpu));
+      conditioner = new Conditioner(all, columns);
+    } else {
+      all = arena.allocate(bytes(), UNIT);
+      round(from, all, cpu);
     }
-    eachPanel(from, PANEL_ROWS, cpu, this::store);
+    for (int i = 0; i < blocks.length; i++) {
+      blocks[i] = new Block(i * width, dataOf(i, all), stepsOf(i, all).toArray(JAVA_FLOAT), new int[widthOf(i)]);
+    }
     cpu.split(1, 0, (_, _, scratch) -> multiplyZeros(scratch));
   }
 
-  private void store(int firstRow, Floats values, Scratch scratch) {
-    Block block = blocks[firstRow / width];
-    MemorySegment encoded = scratch.segment(0, rowBytes);
-    for (int i = 0; i < values.rows(); i++) {
-      int output = firstRow + i - block.first();
-      block.steps()[output] =
-          encoding.encode(values.data(), values.at(i), columns, depth, true, encoded, 0, scratch);
-      block.packing().put(output, encoded, block.data());
-    }
+  private void round(TensorSource from, MemorySegment to, Context cpu) {
+    Conditioner chosen = type().isInteger() ? Conditioner.store(from, COLUMN_POWER, to) : null;
+    eachPanel(
+        from,
+        PANEL_ROWS,
+        cpu,
+        (firstRow, values, scratch) -> {
+          int block = firstRow / width;
+          Packing packing = packingOf(block);
+          MemorySegment data = dataOf(block, to);
+          MemorySegment steps = stepsOf(block, to);
+          MemorySegment encoded = scratch.segment(0, rowBytes);
+          for (int i = 0, output = firstRow % width; i < values.rows(); i++, output++) {
+            float step =
+                chosen == null
+                    ? encoding.encode(values.data(), values.at(i), columns, depth, true, encoded, 0, scratch)
+                    : encoding.encode(chosen.weights(values.data(), values.at(i), scratch), 0, depth, depth, true, encoded, 0, scratch);
+            steps.setAtIndex(JAVA_FLOAT, output, step);
+            packing.put(output, encoded, data);
+          }
+        });
   }
 
   private void multiplyZeros(Scratch scratch) {
     MemorySegment zeros = scratch.segment(0, rowBytes);
     var _ = encoding.encode(new float[depth], 0, depth, depth, false, zeros, 0, scratch);
     for (Block block : blocks) {
-      MemorySegment sums = sums(block, zeros, 1, scratch);
+      MemorySegment sums = sums(zeros, 1, block, block.data(), scratch);
       MemorySegment.copy(sums, JAVA_INT, 0, block.sumsOfZeros(), 0, block.width());
     }
   }
@@ -135,58 +85,32 @@ final class DnnlWeights extends CpuWeights {
   @Override
   public void copyRow(int row, float[] to, int at, Scratch scratch) {
     Block block = blocks[row / width];
+    Packing packing = packingOf(row / width);
     int output = row - block.first();
-    for (int column = 0; column < columns; column++) {
-      int offset = block.packing().offset(output, encoding.placeOf(column, depth));
-      to[at + column] = encoding.decodeWeight(block.data(), offset) * block.steps()[output];
+    float[] values = scratch.floats(3, depth);
+    for (int column = 0; column < depth; column++) {
+      int offset = packing.offset(output, encoding.placeOf(column, depth));
+      values[column] = encoding.decodeWeight(block.data(), offset) * block.steps()[output];
+    }
+    if (conditioner == null) {
+      System.arraycopy(values, 0, to, at, columns);
+    } else {
+      conditioner.restore(values, to, at);
     }
   }
 
   @Override
   void multiply(LiveRows product, Context cpu) {
-    int rows = product.count();
-    MemorySegment x = cpu.shared().segment(0, (long) kernelRows(rows) * rowBytes);
-    float[] steps = cpu.shared().floats(0, rows);
-    cpu.split(
-        rows,
-        columns,
-        (first, end, scratch) -> {
-          for (int row = first; row < end; row++) {
-            long to = (long) row * rowBytes;
-            steps[row] =
-                encoding.encode(
-                    product.x().data(), product.xAt(row), columns, depth, false, x, to, scratch);
-          }
-        });
-    int bands = Math.ceilDiv(rows, BAND_ROWS);
+    Inputs x = encode(product, cpu);
+    int bands = Math.ceilDiv(product.count(), BAND_ROWS);
     cpu.split(
         bands * Math.ceilDiv(product.y().columns(), width),
-        (Math.min(rows, BAND_ROWS) + 4L) * width * depth / 32,
+        (Math.min(product.count(), BAND_ROWS) + 4L) * width * depth / 32,
         (first, end, scratch) -> {
           for (int item = first; item < end; item++) {
-            band(product, item % bands * BAND_ROWS, blocks[item / bands], x, steps, scratch);
+            Block block = blocks[item / bands];
+            band(product, x, item % bands * BAND_ROWS, block, block.data(), scratch);
           }
         });
-  }
-
-  private static int kernelRows(int rows) {
-    return rows <= EXACT_ROWS ? rows : Math.ceilDiv(rows, 4) * 4;
-  }
-
-  private void band(
-      LiveRows product, int first, Block block, MemorySegment x, float[] steps, Scratch scratch) {
-    int rows = Math.min(BAND_ROWS, product.count() - first);
-    MemorySegment sums = sums(block, x.asSlice((long) first * rowBytes), kernelRows(rows), scratch);
-    for (int i = 0; i < rows; i++) {
-      long from = (long) i * block.width() * Integer.BYTES;
-      encoding.finish(product, first + i, steps[first + i], block, sums, from, scratch);
-    }
-  }
-
-  private MemorySegment sums(Block block, MemorySegment x, int rows, Scratch scratch) {
-    MemorySegment sums = scratch.segment(1, (long) BAND_ROWS * width * Integer.BYTES);
-    var problem = new Problem(encoding.method(), rows, depth, block.width(), BY_ROWS, PACKED);
-    scratch.multiplier().multiply(problem, x, block.data(), sums);
-    return sums;
   }
 }

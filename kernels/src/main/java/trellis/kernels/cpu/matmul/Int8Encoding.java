@@ -27,7 +27,7 @@ import trellis.kernels.cpu.vector.Simd;
 /**
  * Bytes with a step for each row. Inputs are unsigned, so 128 is added to each, and its share is
  * taken out of the sums. A dot product does not mind the order of its terms, so an int holds one
- * value from each quarter of a row, which needs no shuffle.
+ * value from each quarter of a row, which needs no shuffle. Rows come padded, from a {@link Conditioner}.
  *
  * @param saturates whether the processor adds each pair of products in 16 bits, as those without
  *     VNNI do. Two neighbouring weights then add up to 128 at most, so that any inputs fit
@@ -66,15 +66,18 @@ record Int8Encoding(Method method, boolean saturates) implements DnnlEncoding {
       MemorySegment to,
       long offset,
       Scratch scratch) {
-    float[] row = n == depth ? x : Arrays.copyOf(Arrays.copyOfRange(x, at, at + n), depth);
-    int from = n == depth ? at : 0;
     int quarter = depth / 4;
-    float largest = largest(row, from, quarter, weights && saturates ? 1 : 0);
+    float largest = largest(x, at, quarter, weights && saturates ? 1 : 0);
     float step = Math.max(largest / Byte.MAX_VALUE, SMALLEST_STEP);
     int[] words = scratch.ints(0, quarter);
-    round(row, from, quarter, 1 / step, weights ? SIGNS : 0, words);
+    round(x, at, quarter, 1 / step, weights ? SIGNS : 0, words);
     MemorySegment.copy(words, 0, to, JAVA_INT, offset, quarter);
     return step;
+  }
+
+  /** The step with which a padded row's largest value is so many steps. */
+  static float stepOf(float[] row, int depth, int reach) {
+    return Math.max(largest(row, 0, depth / 4, 0) / reach, SMALLEST_STEP);
   }
 
   /** The greatest magnitude of a value, or of one plus {@code paired} times its neighbour. */
@@ -123,18 +126,24 @@ record Int8Encoding(Method method, boolean saturates) implements DnnlEncoding {
       LiveRows product,
       int live,
       float step,
-      DnnlWeights.Block block,
+      BlockedWeights.Block block,
       MemorySegment sums,
       long offset,
       Scratch scratch) {
     int n = block.columnsIn(product);
     int[] row = scratch.ints(0, n);
     MemorySegment.copy(sums, JAVA_INT, offset, row, 0, n);
+    finish(product, live, step, block, row, block.sumsOfZeros());
+  }
+
+  /** The same for sums in an array, and what they would be for an input of zeros. */
+  static void finish(LiveRows product, int live, float step, BlockedWeights.Block block, int[] sums, int[] ofZeros) {
+    int n = block.columnsIn(product);
     int column = block.first();
     float[] y = product.y().data();
     int startAt = product.startAt(live, column);
     int at = product.yAt(live, column);
-    scale(row, block.sumsOfZeros(), block.steps(), step, product.startData(), startAt, y, at, n);
+    scale(sums, ofZeros, block.steps(), step, product.startData(), startAt, y, at, n);
     product.rectify(live, column, n);
   }
 

@@ -88,6 +88,22 @@ public final class Packing {
     }
   }
 
+  /** Where each four bytes of an output's weights lie, from its first. Do not change it. */
+  public int[] wordOffsets() {
+    return wordOffsets;
+  }
+
+  /** Whether the words of each so many outputs lie side by side, as a vector's lanes do. */
+  public boolean keepsOutputsTogether(int lanes) {
+    return IntStream.range(0, outputOffsets.length).allMatch(i -> outputOffsets[i] == outputOffsets[i - i % lanes] + i % lanes * Integer.BYTES);
+  }
+
+  /** Differs between layouts. */
+  @Override
+  public String toString() {
+    return bytes + ":" + Arrays.hashCode(outputOffsets) + ":" + Arrays.hashCode(inputOffsets);
+  }
+
   /** Whether the inputs that fill an int stay together, which {@link #put} counts on. */
   boolean keepsWords() {
     int together = inputOffsets.length / wordOffsets.length;

@@ -35,10 +35,11 @@ public final class Simd {
    */
   private static final float ROUNDER = 0x1.8p23f + 127;
 
-  private static final VectorShuffle<Float> SWAP_8 = swap(8);
-  private static final VectorShuffle<Float> SWAP_4 = swap(4);
-  private static final VectorShuffle<Float> SWAP_2 = swap(2);
-  private static final VectorShuffle<Float> SWAP_1 = swap(1);
+  // Each exchanges lanes that lie so far apart.
+  public static final VectorShuffle<Float> SWAP_8 = swap(8);
+  public static final VectorShuffle<Float> SWAP_4 = swap(4);
+  public static final VectorShuffle<Float> SWAP_2 = swap(2);
+  public static final VectorShuffle<Float> SWAP_1 = swap(1);
 
   private Simd() {}
 
