@@ -40,8 +40,12 @@ def convert(model: Path, to: Path) -> None:
     out.add_tokenizer_model("gpt2")
     out.add_tokenizer_pre("smollm")
     out.add_token_list(tokens)
-    out.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
-    out.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in tokeniser["model"]["merges"]])
+    out.add_token_types(
+        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
+    )
+    out.add_token_merges(
+        [pair if isinstance(pair, str) else " ".join(pair) for pair in tokeniser["model"]["merges"]]
+    )
     out.add_bos_token_id(config["bos_token_id"])
     out.add_eos_token_id(config["eos_token_id"])
     out.add_add_bos_token(False)
@@ -60,7 +64,9 @@ def convert(model: Path, to: Path) -> None:
 
 
 def run(*command: object) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True, errors="replace")
+    return subprocess.run(
+        [str(word) for word in command], check=True, capture_output=True, text=True, errors="replace"
+    )
 
 
 def gguf_of(model: Path, work: Path, kind: str) -> Path:

@@ -1,6 +1,5 @@
 package trellis.engine;
 
-import trellis.kernels.WeightType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -13,6 +12,7 @@ import trellis.kernels.Matrix;
 import trellis.kernels.PackedMatrix;
 import trellis.kernels.TensorSource;
 import trellis.kernels.WeightMatrix;
+import trellis.kernels.WeightType;
 
 /** The values of a parameter that never changes. They are held once, in memory of their own. */
 final class Frozen {

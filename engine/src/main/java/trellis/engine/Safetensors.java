@@ -1,8 +1,5 @@
 package trellis.engine;
 
-import java.util.function.Supplier;
-import trellis.kernels.packing.FileContents;
-import java.util.Optional;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.file.StandardOpenOption.CREATE;
@@ -27,10 +24,13 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.TensorSource;
+import trellis.kernels.packing.FileContents;
 
 /** Vectors and matrices in the safetensors format: it reads F32, F16 and BF16. */
 public final class Safetensors {
@@ -209,14 +209,18 @@ public final class Safetensors {
     Arena arena = Arena.ofShared();
     try (FileChannel in = FileChannel.open(file)) {
       return index(
-          file, in.map(FileChannel.MapMode.READ_ONLY, 0, in.size(), arena), contents, new Mapped(arena));
+          file,
+          in.map(FileChannel.MapMode.READ_ONLY, 0, in.size(), arena),
+          contents,
+          new Mapped(arena));
     } catch (IOException | RuntimeException e) {
       arena.close();
       throw e;
     }
   }
 
-  private static Mapped index(Path file, MemorySegment bytes, FileContents contents, Mapped found) throws IOException {
+  private static Mapped index(Path file, MemorySegment bytes, FileContents contents, Mapped found)
+      throws IOException {
     long length = bytes.byteSize() < 8 ? -1 : bytes.get(LONG, 0);
     if (length < 2 || length > Math.min(MAX_HEADER_BYTES, bytes.byteSize() - 8)) {
       throw new Damaged(file, "the length of its header is wrong");
@@ -228,7 +232,9 @@ public final class Safetensors {
         MemorySegment own = bytesOf(file, entry.getValue(), data, unclaimed);
         unclaimed -= own.byteSize();
         long offset = own.address() - bytes.address();
-        StoredTensor tensor = matrix(file, entry.getValue(), own, () -> contents.id(bytes).map(id -> id + "+" + offset));
+        StoredTensor tensor =
+            matrix(
+                file, entry.getValue(), own, () -> contents.id(bytes).map(id -> id + "+" + offset));
         if (tensor == null) {
           found.others.add(entry.getKey());
         } else {
@@ -265,7 +271,8 @@ public final class Safetensors {
   }
 
   /** Null for a tensor of another type, or of more than two dimensions. */
-  private static @Nullable StoredTensor matrix(Path file, JsonNode described, MemorySegment bytes, Supplier<Optional<String>> id)
+  private static @Nullable StoredTensor matrix(
+      Path file, JsonNode described, MemorySegment bytes, Supplier<Optional<String>> id)
       throws Damaged {
     JsonNode shape = described.path("shape");
     if (!shape.isArray() || !described.path("dtype").isTextual()) {

@@ -1,11 +1,11 @@
 package trellis.engine;
 
-import java.util.Optional;
-import java.util.function.Supplier;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.Optional;
+import java.util.function.Supplier;
 import trellis.kernels.TensorSource;
 
 /** A matrix in a mapped file. Only the values that are asked for are read. */
@@ -45,7 +45,8 @@ public final class StoredTensor implements TensorSource {
   }
 
   /** The same, with what gives the {@link #contentId} of those bytes. */
-  public StoredTensor(Type type, int rows, int columns, MemorySegment data, Supplier<Optional<String>> id) {
+  public StoredTensor(
+      Type type, int rows, int columns, MemorySegment data, Supplier<Optional<String>> id) {
     this.id = id;
     this.type = type;
     this.rows = rows;

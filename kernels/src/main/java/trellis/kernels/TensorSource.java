@@ -1,6 +1,7 @@
 package trellis.kernels;
 
 import java.util.Optional;
+
 /**
  * A matrix on the host that yields its values as F32 when asked, whatever it stores. Several
  * threads may read it at once.

@@ -37,7 +37,8 @@ public final class TextOptions {
   @Option(
       names = "--protect",
       paramLabel = "REGEX",
-      description = "Keep what this Java regular expression matches unchanged. Repeat it for several.")
+      description =
+          "Keep what this Java regular expression matches unchanged. Repeat it for several.")
   List<Pattern> protect = new ArrayList<>();
 
   @Option(
@@ -93,7 +94,8 @@ public final class TextOptions {
             : Glossary.read(glossary, languages.source(), languages.target(), notes);
     List<TranslationMemory> files =
         memories.stream().map(one -> TranslationMemory.read(one.files(), languages)).toList();
-    return new RealTextSettings(plain, terms).protecting(protect)
+    return new RealTextSettings(plain, terms)
+        .protecting(protect)
         .withMemories(
             new Memories(
                 null, files, null, minSimilarity, locale == null ? languages.target() : locale));

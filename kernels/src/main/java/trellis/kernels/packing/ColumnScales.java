@@ -1,6 +1,7 @@
 package trellis.kernels.packing;
 
 import trellis.kernels.TensorSource;
+
 /**
  * Evens out the columns of a matrix before it is rounded. A column is divided by its scale, and the
  * input that meets it is multiplied by the same, so the product stays. Otherwise one large column

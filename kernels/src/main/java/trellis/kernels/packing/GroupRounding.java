@@ -1,13 +1,14 @@
 package trellis.kernels.packing;
 
 import java.util.Arrays;
+
 /**
- * Rounds values to codes of 4 or 8 bits, with a scale for each group of 32. A value is {@code (code -
- * zero) * scale}, where the zero is 8 in each half of a byte: 8 or 136.
+ * Rounds values to codes of 4 or 8 bits, with a scale for each group of 32. A value is {@code (code
+ * - zero) * scale}, where the zero is 8 in each half of a byte: 8 or 136.
  *
- * <p>There are more codes below the zero than above, so a scale's sign usually puts a group's largest
- * value below. A few scales are tried, and the one with the least squared error wins. An instance
- * serves one thread.
+ * <p>There are more codes below the zero than above, so a scale's sign usually puts a group's
+ * largest value below. A few scales are tried, and the one with the least squared error wins. An
+ * instance serves one thread.
  */
 public final class GroupRounding {
   public static final int GROUP = 32;
@@ -24,7 +25,8 @@ public final class GroupRounding {
   private static final float ROUNDER = 0x1.8p23f;
 
   /** How many steps from the zero a group's largest value may lie. */
-  private static final float[] REACHES_OF_4 = {-7, -7.6f, -8.2f, -8.8f, 7.4f}, REACHES_OF_8 = {-119, -135};
+  private static final float[] REACHES_OF_4 = {-7, -7.6f, -8.2f, -8.8f, 7.4f},
+      REACHES_OF_8 = {-119, -135};
 
   private final Scales storable;
   private final float[] reaches;
@@ -102,7 +104,8 @@ public final class GroupRounding {
     }
   }
 
-  private static void addErrors(float[] values, float[] inverses, float lowest, float highest, float[] errors, int n) {
+  private static void addErrors(
+      float[] values, float[] inverses, float lowest, float highest, float[] errors, int n) {
     for (int i = 0; i < n; i++) {
       float steps = values[i] * inverses[i];
       float error = steps - Math.min(highest, Math.max(lowest, steps + ROUNDER - ROUNDER));

@@ -1,46 +1,47 @@
 package trellis.kernels.packing;
 
-import java.time.Duration;
-import java.time.Instant;
-import java.util.HexFormat;
-import java.nio.file.Files;
-import java.nio.ByteOrder;
-import org.jspecify.annotations.Nullable;
-import trellis.kernels.foreign.CacheFolder;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.Arena;
-import java.util.function.Supplier;
-import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
-import java.util.ArrayList;
-import java.util.function.Consumer;
-import java.nio.file.Path;
-import java.util.stream.Stream;
-import java.io.IOException;
-import java.util.Optional;
-import java.util.List;
-import trellis.kernels.TensorSource;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
 import java.nio.file.FileStore;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.TensorSource;
+import trellis.kernels.foreign.CacheFolder;
 
 /**
- * Keeps rounded weights on disk, so that a later run maps them and rounds nothing. An entry is named
- * by the SHA-256 of what it was made from, appears whole or not at all, and ends in a checksum. A
- * lost or damaged one only costs time.
+ * Keeps rounded weights on disk, so that a later run maps them and rounds nothing. An entry is
+ * named by the SHA-256 of what it was made from, appears whole or not at all, and ends in a
+ * checksum. A lost or damaged one only costs time.
  */
 public final class WeightCache {
   /** The user's cache. It keeps nothing if {@code TRELLIS_WEIGHT_CACHE} is "off". */
   public static final WeightCache USERS =
-      new WeightCache("off".equals(System.getenv("TRELLIS_WEIGHT_CACHE")) ? null : CacheFolder.of("weights"));
+      new WeightCache(
+          "off".equals(System.getenv("TRELLIS_WEIGHT_CACHE")) ? null : CacheFolder.of("weights"));
 
   /** Raise it with any change to how weights are rounded or laid out. */
   private static final int VERSION = 1;
@@ -65,9 +66,14 @@ public final class WeightCache {
    * @param layout names all that the bytes depend on, but for the matrix
    * @param fill writes the bytes, which are zeros at first, if they are not cached
    */
-  public MemorySegment obtain(TensorSource from, String layout, long bytes, Arena arena, Consumer<MemorySegment> fill) {
+  public MemorySegment obtain(
+      TensorSource from, String layout, long bytes, Arena arena, Consumer<MemorySegment> fill) {
     String kind = VERSION + " " + layout + " " + from.rows() + "x" + from.columns() + " ";
-    return obtain(() -> bytes < FEWEST_BYTES ? Optional.empty() : from.contentId().map(kind::concat), bytes, arena, fill);
+    return obtain(
+        () -> bytes < FEWEST_BYTES ? Optional.empty() : from.contentId().map(kind::concat),
+        bytes,
+        arena,
+        fill);
   }
 
   /**
@@ -78,12 +84,17 @@ public final class WeightCache {
   public String digest(String stamp, MemorySegment contents) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment digest =
-          obtain(() -> Optional.of(stamp), DIGEST_BYTES, arena, to -> to.copyFrom(MemorySegment.ofArray(sha256(contents))));
+          obtain(
+              () -> Optional.of(stamp),
+              DIGEST_BYTES,
+              arena,
+              to -> to.copyFrom(MemorySegment.ofArray(sha256(contents))));
       return HexFormat.of().formatHex(digest.toArray(JAVA_BYTE));
     }
   }
 
-  private MemorySegment obtain(Supplier<Optional<String>> key, long bytes, Arena arena, Consumer<MemorySegment> fill) {
+  private MemorySegment obtain(
+      Supplier<Optional<String>> key, long bytes, Arena arena, Consumer<MemorySegment> fill) {
     Optional<Path> file = fileOf(key);
     Optional<MemorySegment> cached = file.flatMap(path -> read(path, bytes, arena));
     if (cached.isPresent()) {
@@ -101,7 +112,12 @@ public final class WeightCache {
     Path place = folder;
     return place == null
         ? Optional.empty()
-        : key.get().map(text -> place.resolve(HexFormat.of().formatHex(sha256(MemorySegment.ofArray(text.getBytes(UTF_8))))));
+        : key.get()
+            .map(
+                text ->
+                    place.resolve(
+                        HexFormat.of()
+                            .formatHex(sha256(MemorySegment.ofArray(text.getBytes(UTF_8))))));
   }
 
   private static Optional<MemorySegment> read(Path file, long bytes, Arena arena) {
@@ -134,7 +150,10 @@ public final class WeightCache {
       try {
         try (FileChannel out = FileChannel.open(partial, WRITE)) {
           List<ByteBuffer> all = pieces(value);
-          all.add(ByteBuffer.allocate(Integer.BYTES).order(ByteOrder.nativeOrder()).putInt(0, checksum(value)));
+          all.add(
+              ByteBuffer.allocate(Integer.BYTES)
+                  .order(ByteOrder.nativeOrder())
+                  .putInt(0, checksum(value)));
           for (ByteBuffer piece : all) {
             while (piece.hasRemaining()) {
               out.write(piece);

@@ -34,7 +34,7 @@ class NarrowWeightsTest {
   /** Where oneDNN does not suit the host, both kinds are Java's. */
   enum Kind {
     INT4_IN_JAVA(WeightType.INT4, false, 0.1),
- INT4_FASTEST(WeightType.INT4, true, 0.1),
+    INT4_FASTEST(WeightType.INT4, true, 0.1),
     INT8_IN_JAVA(WeightType.INT8, false, 0.024),
     INT8_FASTEST(WeightType.INT8, true, 0.024),
     BF16_IN_JAVA(WeightType.BF16, false, 0.003),
@@ -76,7 +76,8 @@ class NarrowWeightsTest {
       float[] y = multiply(device, x, load(device, weights, side));
       double[] exact = exact(x, weights, side);
       for (int i = 0; i < y.length; i++) {
-        assertEquals(exact[i], y[i], kind.type == WeightType.INT4 ? 0.12 : 0.03 * Math.abs(exact[i]) + 0.01);
+        assertEquals(
+            exact[i], y[i], kind.type == WeightType.INT4 ? 0.12 : 0.03 * Math.abs(exact[i]) + 0.01);
       }
     }
   }

@@ -1,13 +1,13 @@
 package trellis.pipeline.realtext;
 
-import trellis.pipeline.stretches.Stretch.Kind;
 import java.util.List;
 import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.text.Scripts;
 import trellis.text.Segment;
-import trellis.pipeline.stretches.Stretch;
 
 /**
  * The mark of a label's keyboard shortcut, as in {@code &File}, {@code Fr_au} or {@code ~Close}.
@@ -40,7 +40,9 @@ record Accelerator(Segment label, char mark, int place, char key) {
         }
         Matcher atEnd = KEY_AT_END.matcher(text);
         boolean appended = atEnd.find() && atEnd.end() == at + 3;
-        Segment label = SegmentBuilder.without(segment, appended ? atEnd.start() : at, appended ? atEnd.end() : at + 1);
+        Segment label =
+            SegmentBuilder.without(
+                segment, appended ? atEnd.start() : at, appended ? atEnd.end() : at + 1);
         found = new Accelerator(label, text.charAt(at), appended ? 0 : at, text.charAt(at + 1));
       }
     }
@@ -71,7 +73,9 @@ record Accelerator(Segment label, char mark, int place, char key) {
     }
     String left = text.substring(around.start(), at);
     String right = text.substring(at + 1, around.end());
-    if (around.kind() != Kind.CODE || text.charAt(at) != '_' || !(left + right).matches("\\p{L}\\p{Ll}+")) {
+    if (around.kind() != Kind.CODE
+        || text.charAt(at) != '_'
+        || !(left + right).matches("\\p{L}\\p{Ll}+")) {
       return false;
     }
     // "fre_quency" is a commoner word than its halves, and "birth_place" is not.
@@ -106,27 +110,42 @@ record Accelerator(Segment label, char mark, int place, char key) {
    * else before the word that is as far along as the marked one.
    */
   String into(String translation, Treatment treatment) {
-    int at = translation.equals(label.text()) && key == translation.charAt(place) ? place : placeIn(translation, treatment);
+    int at =
+        translation.equals(label.text()) && key == translation.charAt(place)
+            ? place
+            : placeIn(translation, treatment);
     if (at >= 0) {
       return translation.substring(0, at) + mark + translation.substring(at);
     }
     int end = Marked.plain(translation).bodyEnd();
-    return translation.substring(0, end) + "(" + mark + Character.toUpperCase(key) + ")" + translation.substring(end);
+    return translation.substring(0, end)
+        + "("
+        + mark
+        + Character.toUpperCase(key)
+        + ")"
+        + translation.substring(end);
   }
 
   /** -1 if it has no letter that a key can type. */
   private int placeIn(String translation, Treatment treatment) {
     List<Stretch> stretches = treatment.scanTranslation(translation, label);
-    double share = (double) wordsBefore(label.text(), place) / (wordsBefore(label.text(), label.text().length()) + 1);
+    double share =
+        (double) wordsBefore(label.text(), place)
+            / (wordsBefore(label.text(), label.text().length()) + 1);
     int words = wordsBefore(translation, translation.length()) + 1;
     int best = -1;
     double least = Double.MAX_VALUE;
     for (int at = 0; at < translation.length(); at++) {
       char c = translation.charAt(at);
       boolean startsWord = at == 0 || " ([\"„“«»>".indexOf(translation.charAt(at - 1)) >= 0;
-      if (startsWord && Character.isLetter(c) && !Scripts.isUnspaced(c) && isOutside(stretches, at) && !formsEntity(translation, at)) {
+      if (startsWord
+          && Character.isLetter(c)
+          && !Scripts.isUnspaced(c)
+          && isOutside(stretches, at)
+          && !formsEntity(translation, at)) {
         boolean sameKey = Character.toLowerCase(c) == Character.toLowerCase(key);
-        double cost = Math.abs((double) wordsBefore(translation, at) / words - share) + (sameKey ? 0 : 1);
+        double cost =
+            Math.abs((double) wordsBefore(translation, at) / words - share) + (sameKey ? 0 : 1);
         best = cost < least ? at : best;
         least = Math.min(least, cost);
       }

@@ -1,21 +1,21 @@
 package trellis.pipeline.realtext;
 
 import java.util.ArrayList;
-import java.util.function.Function;
-import trellis.pipeline.translate.Guidance;
 import java.util.HashMap;
-import trellis.pipeline.stretches.Stretch.Kind;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.pipeline.translate.Guidance;
+import trellis.pipeline.translate.TranslationRequest;
 import trellis.text.Scripts;
 import trellis.text.Segment;
-import trellis.pipeline.stretches.Stretch;
-import java.util.function.Supplier;
-import trellis.pipeline.translate.TranslationRequest;
 
 /** One way of showing a sentence to the model, with stand-ins for some of its stretches. */
 final class Attempt {
@@ -35,7 +35,11 @@ final class Attempt {
   private final String text;
   private final Guidance guidance;
 
-  Attempt(ShownSentence sentence, Supplier<StandIns.Word> standIns, Function<Stretch, Form> forms, boolean retry) {
+  Attempt(
+      ShownSentence sentence,
+      Supplier<StandIns.Word> standIns,
+      Function<Stretch, Form> forms,
+      boolean retry) {
     this.sentence = sentence;
     Marked source = sentence.shown;
     List<String> chain = new ArrayList<>();
@@ -64,7 +68,9 @@ final class Attempt {
                     yield sentence.spelled(stretch, stretch.text());
                   }
                 });
-    guidance = new Guidance(chain, copies, phrases, /* spares= */ true, retry, /* keepsWhole= */ true, null, terms);
+    guidance =
+        new Guidance(
+            chain, copies, phrases, /* spares= */ true, retry, /* keepsWhole= */ true, null, terms);
   }
 
   /** A space, if a stand-in would run into what is at a place. */
@@ -87,7 +93,13 @@ final class Attempt {
 
   /** The request of its line, with this in place of the source. */
   TranslationRequest asRequest(TranslationRequest line, ModelText model) {
-    return line.withSegment(new Segment(model.tagOf(line.source()) + text, List.of(), line.segment().context(), line.segment().terms())).withGuidance(guidance);
+    return line.withSegment(
+            new Segment(
+                model.tagOf(line.source()) + text,
+                List.of(),
+                line.segment().context(),
+                line.segment().terms()))
+        .withGuidance(guidance);
   }
 
   /** An output with the stretches in place of their stand-ins. */

@@ -4,15 +4,15 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import trellis.pipeline.stretches.Stretch;
 import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.text.Lines;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.function.Predicate;
 import trellis.text.Scripts;
-import java.util.Set;
-import trellis.pipeline.stretches.Stretch;
 
 /**
  * A sentence's tags and other markup, taken out so that the model sees only words, and put back
@@ -30,7 +30,8 @@ final class CarriedMarkup {
   private static final double LENGTH_SLACK = 0.2;
 
   /** A pair with all that it holds, or a lone mark. Places are in the sentence without markup. */
-  private record Node(Stretch open, @Nullable Stretch close, int start, int end, List<Node> inner) {}
+  private record Node(
+      Stretch open, @Nullable Stretch close, int start, int end, List<Node> inner) {}
 
   /** A word of the output, or a stretch, or one character of a script without spaces. */
   private record Word(int start, int end) {}
@@ -52,7 +53,8 @@ final class CarriedMarkup {
         length += at - copied;
         last = at > copied ? sentence.charAt(at - 1) : last;
         marks.add(new Node(stretch, null, length, length, List.of()));
-        boolean doubled = last == ' ' && at + 1 < sentence.length() && sentence.charAt(at + 1) == ' ';
+        boolean doubled =
+            last == ' ' && at + 1 < sentence.length() && sentence.charAt(at + 1) == ' ';
         copied = at + (doubled ? 2 : 1);
         Stretch next = sentence.stretchAt(at + 1);
         if ((next == null || !carried.test(next)) && wouldMerge(last, sentence.charAt(at + 1))) {
@@ -94,7 +96,13 @@ final class CarriedMarkup {
         }
       }
       List<Node> held = stack.subList(opener, stack.size());
-      var pair = new Node(held.getFirst().open(), close, held.getFirst().start(), mark.start(), List.copyOf(held.subList(1, held.size())));
+      var pair =
+          new Node(
+              held.getFirst().open(),
+              close,
+              held.getFirst().start(),
+              mark.start(),
+              List.copyOf(held.subList(1, held.size())));
       held.clear();
       stack.add(pair);
     }
@@ -110,7 +118,8 @@ final class CarriedMarkup {
 
   /** Whether a pair holds every word between two places. */
   private boolean isAll(Node pair, int start, int end) {
-    return words(bare.slice(start, pair.start())).isEmpty() && words(bare.slice(pair.end(), end)).isEmpty();
+    return words(bare.slice(start, pair.start())).isEmpty()
+        && words(bare.slice(pair.end(), end)).isEmpty();
   }
 
   /** The sentence without its markup. */
@@ -120,7 +129,13 @@ final class CarriedMarkup {
 
   /** The phrases whose translations {@link #into} needs. */
   List<String> phrases() {
-    return askedFor.stream().map(pair -> bare.slice(pair.start(), pair.end()).render(s -> s.kind() == Kind.TERM ? s.text() : " ").strip()).toList();
+    return askedFor.stream()
+        .map(
+            pair ->
+                bare.slice(pair.start(), pair.end())
+                    .render(s -> s.kind() == Kind.TERM ? s.text() : " ")
+                    .strip())
+        .toList();
   }
 
   /** An output with the markup in it, given a translation of each of the {@link #phrases}. */
@@ -138,8 +153,10 @@ final class CarriedMarkup {
     for (int at = 0; at < text.length(); at++) {
       int start = at;
       char c = text.charAt(at);
-      while (Scripts.isSpacedWordPart(c) && (Scripts.isSpacedWordPart(text.charAt(at + 1))
-              || ("'’".indexOf(text.charAt(at + 1)) >= 0 && Character.isLetter(text.charAt(at + 2))))) {
+      while (Scripts.isSpacedWordPart(c)
+          && (Scripts.isSpacedWordPart(text.charAt(at + 1))
+              || ("'’".indexOf(text.charAt(at + 1)) >= 0
+                  && Character.isLetter(text.charAt(at + 2))))) {
         at++;
       }
       while (Scripts.isMark(text.charAt(at + 1))) {
@@ -189,7 +206,10 @@ final class CarriedMarkup {
     /** The word of the output that is as far along, in words, as a place of the source. */
     private int wordAt(int place, int start, int end, int first, int last) {
       double before = words(bare.slice(start, place)).size();
-      return first + (int) Math.round(before * (last - first) / Math.max(1, words(bare.slice(start, end)).size()));
+      return first
+          + (int)
+              Math.round(
+                  before * (last - first) / Math.max(1, words(bare.slice(start, end)).size()));
     }
 
     /** How far along some words one of them starts. */
@@ -202,8 +222,13 @@ final class CarriedMarkup {
     }
 
     private void placeLone(Node mark, int gap) {
-      boolean leansLeft = !bare.isSpace(mark.start() - 1) && !Scripts.isWordPart(bare.charAt(mark.start()));
-      put(mark.open(), gap > 0 && (leansLeft || gap == words.size()) ? endOf(gap - 1, mark.start()) : startOf(gap, mark.start()));
+      boolean leansLeft =
+          !bare.isSpace(mark.start() - 1) && !Scripts.isWordPart(bare.charAt(mark.start()));
+      put(
+          mark.open(),
+          gap > 0 && (leansLeft || gap == words.size())
+              ? endOf(gap - 1, mark.start())
+              : startOf(gap, mark.start()));
     }
 
     /** Each pair takes the best run of words that no other has taken. Pairs may change places. */
@@ -221,14 +246,21 @@ final class CarriedMarkup {
       for (Taken one : taken) {
         Node pair = one.pair();
         boolean empty = one.first() == one.last();
-        put(pair.open(), empty && one.first() == words.size() && one.first() > 0 ? words.getLast().end() : startOf(one.first(), pair.start()));
+        put(
+            pair.open(),
+            empty && one.first() == words.size() && one.first() > 0
+                ? words.getLast().end()
+                : startOf(one.first(), pair.start()));
         place(pair.inner(), pair.start(), pair.end(), one.first(), one.last());
-        put(Objects.requireNonNull(pair.close()), empty ? copied : endOf(one.last() - 1, pair.end()));
+        put(
+            Objects.requireNonNull(pair.close()),
+            empty ? copied : endOf(one.last() - 1, pair.end()));
       }
     }
 
     /** The first word of a pair's translation and the one after its last; equal if it has none. */
-    private int[] bestRun(Node pair, int start, int end, int first, int last, BitSet used, int room) {
+    private int[] bestRun(
+        Node pair, int start, int end, int first, int last, BitSet used, int room) {
       double from = (double) (pair.start() - start) / Math.max(1, end - start);
       double to = (double) (pair.end() - start) / Math.max(1, end - start);
       int gap = wordAt(pair.start(), start, end, first, last);
@@ -241,18 +273,23 @@ final class CarriedMarkup {
         return new int[] {first, last};
       }
       int asked = askedFor.indexOf(pair);
-      var likeness = new Likeness(inside, asked < 0 || asked >= translations.size() ? "" : translations.get(asked));
+      var likeness =
+          new Likeness(
+              inside, asked < 0 || asked >= translations.size() ? "" : translations.get(asked));
       double[] worth = new double[last];
       for (int word = first; word < last; word++) {
         worth[word] = likeness.worth(output.slice(words.get(word).start(), words.get(word).end()));
       }
-      double expected = first == last ? 1 : (to - from) * (words.get(last - 1).end() - words.get(first).start());
+      double expected =
+          first == last ? 1 : (to - from) * (words.get(last - 1).end() - words.get(first).start());
       double most = Double.NEGATIVE_INFINITY;
       for (int left = first; left < last; left++) {
         double sum = 0;
         for (int right = left; right < last && right - left < room && !used.get(right); right++) {
           sum += worth[right];
-          double moved = Math.abs(share(left, first, last) - from) + Math.abs(share(right + 1, first, last) - to);
+          double moved =
+              Math.abs(share(left, first, last) - from)
+                  + Math.abs(share(right + 1, first, last) - to);
           double length = words.get(right).end() - words.get(left).start();
           double excess = Math.abs(length - expected) - LENGTH_SLACK * expected - 2;
           double score = sum - MOVE_COST * moved - Math.max(0, excess) / expected;
@@ -268,7 +305,9 @@ final class CarriedMarkup {
     /** Where a word starts, or its opening punctuation if the source's mark stood before some. */
     private int startOf(int word, int sourcePlace) {
       int at = word < words.size() ? words.get(word).start() : output.length();
-      while (isPunctuation(bare.charAt(sourcePlace)) && at > 0 && isPunctuation(output.charAt(at - 1))) {
+      while (isPunctuation(bare.charAt(sourcePlace))
+          && at > 0
+          && isPunctuation(output.charAt(at - 1))) {
         at--;
       }
       return at;
@@ -277,7 +316,9 @@ final class CarriedMarkup {
     /** Where a word ends, or its closing punctuation if the source's mark stood after some. */
     private int endOf(int word, int sourcePlace) {
       int at = words.get(word).end();
-      for (int back = 1; isPunctuation(bare.charAt(sourcePlace - back)) && isPunctuation(output.charAt(at)); back++) {
+      for (int back = 1;
+          isPunctuation(bare.charAt(sourcePlace - back)) && isPunctuation(output.charAt(at));
+          back++) {
         at++;
       }
       return at;

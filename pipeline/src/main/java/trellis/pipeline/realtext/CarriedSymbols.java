@@ -1,12 +1,12 @@
 package trellis.pipeline.realtext;
 
 import java.util.ArrayList;
-import trellis.pipeline.stretches.Stretch.Kind;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.function.Predicate;
-import trellis.text.Scripts;
+import org.jspecify.annotations.Nullable;
 import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.text.Scripts;
 
 /** A sentence's emoji, unreadable words and line breaks, which go round the model. */
 final class CarriedSymbols {
@@ -34,7 +34,9 @@ final class CarriedSymbols {
       if (end > at) {
         insertions.add(new Insertion(sentence, at, end));
         boolean endsClause = ".,;:!?".indexOf(sentence.charAt(end)) >= 0;
-        kept.add(sentence.slice(copied, Math.max(copied, endsClause ? sentence.skipSpaces(at - 1, -1) + 1 : at)));
+        kept.add(
+            sentence.slice(
+                copied, Math.max(copied, endsClause ? sentence.skipSpaces(at - 1, -1) + 1 : at)));
         kept.add(Marked.plain(endsClause || Scripts.isUnspaced(sentence.charAt(end)) ? "" : " "));
         copied = end;
         at = end - 1;
@@ -46,7 +48,9 @@ final class CarriedSymbols {
 
   private static boolean isBreak(Marked text, int at) {
     Stretch stretch = text.stretchAt(at);
-    return stretch == null ? text.charAt(at) == '\n' || text.charAt(at) == '\t' : stretch.kind() == Kind.BREAK;
+    return stretch == null
+        ? text.charAt(at) == '\n' || text.charAt(at) == '\t'
+        : stretch.kind() == Kind.BREAK;
   }
 
   /** The sentence without them. */

@@ -3,16 +3,16 @@ package trellis.pipeline.realtext;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import trellis.pipeline.stretches.Stretch.Kind;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import trellis.pipeline.stretches.Numbers;
-import java.util.function.Predicate;
-import trellis.text.Scripts;
-import java.util.Set;
 import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.pipeline.stretches.Tags;
+import trellis.text.Scripts;
 
 /** What any translation of a sentence must hold, and the check of it. */
 final class Guarantee {
@@ -52,7 +52,9 @@ final class Guarantee {
    * it must be. Any other marked stretch {@linkplain #isGained is one that it must not have}.
    */
   Marked read(String output) {
-    List<Stretch> scanned = treatment.scanOutput(output, Literals.find(output, literals, this::mayTouch), context.tags());
+    List<Stretch> scanned =
+        treatment.scanOutput(
+            output, Literals.find(output, literals, this::mayTouch), context.tags());
     List<Stretch> found = terms.addTerms(output, scanned, /* overAny= */ true);
     if (found.isEmpty()) {
       return between(output);
@@ -85,7 +87,9 @@ final class Guarantee {
     for (int i = 0; i < equal.size(); i++) {
       Stretch own = equal.get(i);
       Stretch spelled =
-          found.isNumeric() ? numbers.match(own, found, output) : own.hasBranches() ? own.becoming(found.text()) : own;
+          found.isNumeric()
+              ? numbers.match(own, found, output)
+              : own.hasBranches() ? own.becoming(found.text()) : own;
       if (spelled != null) {
         equal.remove(i);
         return spelled;
@@ -110,7 +114,10 @@ final class Guarantee {
     return Marked.plain(text);
   }
 
-  /** Equal for stretches that may be each other's translation. A stored message has its own branches. */
+  /**
+   * Equal for stretches that may be each other's translation. A stored message has its own
+   * branches.
+   */
   private static String key(Stretch stretch) {
     String text = stretch.output();
     return stretch.isNumeric()
@@ -155,7 +162,9 @@ final class Guarantee {
   }
 
   private static long count(Marked text, char wanted) {
-    return text.text().indexOf(wanted) < 0 ? 0 : text.text().chars().filter(c -> c == wanted).count();
+    return text.text().indexOf(wanted) < 0
+        ? 0
+        : text.text().chars().filter(c -> c == wanted).count();
   }
 
   /** Whether it has the expected stretches, in an order that they may have, and no others. */
@@ -196,7 +205,8 @@ final class Guarantee {
       if (!present.contains(stretch.start())
           && !(stretch.isNumeric()
               && (numbers.needsOtherFigures(stretch)
-                  || numbers.isSaid(stretch, output.text(), sought.merge(key(stretch), 1, Integer::sum) - 1)))) {
+                  || numbers.isSaid(
+                      stretch, output.text(), sought.merge(key(stretch), 1, Integer::sum) - 1)))) {
         missing.add(stretch);
       }
     }

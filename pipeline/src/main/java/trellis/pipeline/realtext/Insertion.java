@@ -1,9 +1,9 @@
 package trellis.pipeline.realtext;
 
-import trellis.pipeline.stretches.Stretch.Kind;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.text.Scripts;
 
 /**

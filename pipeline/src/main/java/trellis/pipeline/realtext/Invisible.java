@@ -1,8 +1,8 @@
 package trellis.pipeline.realtext;
 
+import java.util.regex.Pattern;
 import trellis.text.Segment;
 import trellis.text.Span;
-import java.util.regex.Pattern;
 
 /** Characters that only guide layout, and that make a known word an unknown one. */
 final class Invisible {

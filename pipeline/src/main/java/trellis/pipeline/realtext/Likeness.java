@@ -1,13 +1,13 @@
 package trellis.pipeline.realtext;
 
 import java.util.HashSet;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.Locale;
-import java.util.regex.Matcher;
-import trellis.text.Scripts;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.stream.IntStream;
 import trellis.pipeline.stretches.Stretch;
+import trellis.text.Scripts;
 
 /** Tells which words of a sentence's translation come from one phrase of it. */
 final class Likeness {
@@ -44,6 +44,8 @@ final class Likeness {
       return word.chars().mapToObj(Character::toString).toList();
     }
     String padded = " " + word.toLowerCase(Locale.ROOT) + " ";
-    return IntStream.range(2, padded.length()).mapToObj(at -> padded.substring(at - 2, at + 1)).toList();
+    return IntStream.range(2, padded.length())
+        .mapToObj(at -> padded.substring(at - 2, at + 1))
+        .toList();
   }
 }

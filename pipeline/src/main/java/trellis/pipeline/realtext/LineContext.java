@@ -1,8 +1,8 @@
 package trellis.pipeline.realtext;
 
-import trellis.pipeline.stretches.Stretch.Kind;
 import java.util.Map;
 import java.util.Set;
+import trellis.pipeline.stretches.Stretch.Kind;
 
 /**
  * What the rest of a line means for one of its sentences.
@@ -16,12 +16,15 @@ record LineContext(Set<String> tags, boolean formatted, Map<String, String> esca
   String write(Marked text) {
     return escapes.isEmpty()
         ? text.output()
-        : text.mapText(this::escaped).render(s -> s.kind() == Kind.UNSEEN ? escaped(s.text()) : s.output());
+        : text.mapText(this::escaped)
+            .render(s -> s.kind() == Kind.UNSEEN ? escaped(s.text()) : s.output());
   }
 
   private String escaped(String text) {
     var written = new StringBuilder();
-    text.codePoints().mapToObj(Character::toString).forEach(c -> written.append(escapes.getOrDefault(c, c)));
+    text.codePoints()
+        .mapToObj(Character::toString)
+        .forEach(c -> written.append(escapes.getOrDefault(c, c)));
     return written.toString();
   }
 }

@@ -1,20 +1,19 @@
 package trellis.pipeline.realtext;
 
-import java.util.regex.Pattern;
-import trellis.pipeline.stretches.Quantity;
-import trellis.text.Segment;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import trellis.pipeline.stretches.Numbers;
+import trellis.pipeline.stretches.Quantity;
 import trellis.pipeline.stretches.Stretch;
 import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.pipeline.stretches.Tags;
 import trellis.text.Scripts;
+import trellis.text.Segment;
 
 /** A line, cut into sentences for the model and the spaces, tags and symbols around them. */
 final class LineLayout {
@@ -124,7 +123,8 @@ final class LineLayout {
       Stretch stretch = line.stretchAt(at);
       if (stretch == null) {
         masked.append(line.isSpace(at) ? ' ' : line.charAt(at));
-      } else if (stretch.text().length() <= (stretch.kind() == Kind.UNSEEN ? 1 : stretch.isNumeric() ? 4 : 0)) {
+      } else if (stretch.text().length()
+          <= (stretch.kind() == Kind.UNSEEN ? 1 : stretch.isNumeric() ? 4 : 0)) {
         masked.append(stretch.text());
       } else {
         boolean closes =
@@ -149,14 +149,18 @@ final class LineLayout {
     }
     String space = line.text().substring(last + 1, at);
     boolean wrapped = space.indexOf('\n') == space.lastIndexOf('\n') && goesOn(last, at);
-    return space.chars().anyMatch(c -> c == '\n' ? !wrapped : c == '\t' || c == 0x2028 || c == 0x2029);
+    return space
+        .chars()
+        .anyMatch(c -> c == '\n' ? !wrapped : c == '\t' || c == 0x2028 || c == 0x2029);
   }
 
   /** A sentence that goes on in small letters was only wrapped. */
   private boolean goesOn(int last, int next) {
     Stretch before = line.stretchAt(last);
     return Character.isLowerCase(line.charAt(next))
-        && (Character.isLetterOrDigit(line.charAt(last)) || line.charAt(last) == ',' || (before != null && before.isNumeric()));
+        && (Character.isLetterOrDigit(line.charAt(last))
+            || line.charAt(last) == ','
+            || (before != null && before.isNumeric()));
   }
 
   private boolean isBreak(int at) {
@@ -164,7 +168,8 @@ final class LineLayout {
     if (stretch == null || stretch.kind() != Kind.BREAK) {
       return stretch != null && stretch.kind() == Kind.TAG && Tags.isBlock(stretch.text());
     }
-    return !stretch.text().equals("\\n") || !goesOn(line.skipSpaces(at - 1, -1), line.skipSpaces(at + 1, 1));
+    return !stretch.text().equals("\\n")
+        || !goesOn(line.skipSpaces(at - 1, -1), line.skipSpaces(at + 1, 1));
   }
 
   /** Cuts a sentence that is too long for the model after a comma, or else after a word. */
@@ -182,7 +187,10 @@ final class LineLayout {
         int added = length(line.slice(word, next), capitals);
         while (length > 0 && length + added > limit) {
           boolean pauses = pause > start && length - sincePause > limit / 4;
-          add(start, pauses ? pause : word, pauses ? Cut.PAUSE : isInWord(word) ? Cut.LETTER : Cut.WORD);
+          add(
+              start,
+              pauses ? pause : word,
+              pauses ? Cut.PAUSE : isInWord(word) ? Cut.LETTER : Cut.WORD);
           start = pauses ? pause : word;
           length = pauses ? sincePause : 0;
         }
@@ -216,7 +224,11 @@ final class LineLayout {
   /** As the model will see it: in ordinary case, and with a word for a strange stretch. */
   private String asShown(Marked words, boolean capitals) {
     return (capitals ? treatment.capitals.ordinaryWords(words) : words)
-        .render(s -> s.isCarried() || (s.isMarkup() && !s.isOrdered()) ? " " : SourceSentence.isStrange(s, treatment) ? " Xo1 " : " " + s.text() + " ");
+        .render(
+            s ->
+                s.isCarried() || (s.isMarkup() && !s.isOrdered())
+                    ? " "
+                    : SourceSentence.isStrange(s, treatment) ? " Xo1 " : " " + s.text() + " ");
   }
 
   private int nextWord(int start, int end) {
@@ -240,7 +252,9 @@ final class LineLayout {
     String space = line.text().substring(end, next);
     Marked all = line.slice(start, end);
     if (!all.hasLetters() && !(treatment.plain && all.stretches().isEmpty())) {
-      parts.add(new Part(context.write(all.mapStretches(s -> Marked.of(copied(s)))), null, "", space, cut));
+      parts.add(
+          new Part(
+              context.write(all.mapStretches(s -> Marked.of(copied(s)))), null, "", space, cut));
       return;
     }
     Set<Integer> inside = new HashSet<>();
@@ -250,7 +264,11 @@ final class LineLayout {
     while (first < last) {
       Stretch opening = line.stretchAt(first);
       Stretch closing = line.stretchAt(last);
-      boolean wrapped = opening != null && closing != null && closing.isMarkup() && opening.partner() == closing.start();
+      boolean wrapped =
+          opening != null
+              && closing != null
+              && closing.isMarkup()
+              && opening.partner() == closing.start();
       if (opening != null && (wrapped || standsOutside(opening, inside))) {
         inside.remove(opening.start());
         first = line.skipSpaces(first + 1, 1);
@@ -263,13 +281,28 @@ final class LineLayout {
     }
     Marked words = line.slice(first, last + 1);
     boolean capitals = isInCapitals(words);
-    var sentence = new SourceSentence(treatment, context, capitals ? treatment.capitals.ordinary(words) : words, "", capitals, false);
-    parts.add(new Part(context.write(line.slice(start, first)), sentence, context.write(line.slice(last + 1, end)), space, cut));
+    var sentence =
+        new SourceSentence(
+            treatment,
+            context,
+            capitals ? treatment.capitals.ordinary(words) : words,
+            "",
+            capitals,
+            false);
+    parts.add(
+        new Part(
+            context.write(line.slice(start, first)),
+            sentence,
+            context.write(line.slice(last + 1, end)),
+            space,
+            cut));
   }
 
   /** A number alone changes only if its separators would be misread. */
   private static Stretch copied(Stretch stretch) {
-    boolean bare = stretch.isNumeric() && Quantity.of(stretch.text()).numeral().equals(Numbers.digits(stretch.text()));
+    boolean bare =
+        stretch.isNumeric()
+            && Quantity.of(stretch.text()).numeral().equals(Numbers.digits(stretch.text()));
     return bare ? stretch.becoming(stretch.text()) : stretch;
   }
 
@@ -293,7 +326,9 @@ final class LineLayout {
             !treatment.plain
                 && (before == Cut.PAUSE || before == Cut.WORD || afterTab)
                 && part.sentence().startsSmall();
-        last = ending(continues ? treatment.capitals.continuing(translation) : translation, part, isLast);
+        last =
+            ending(
+                continues ? treatment.capitals.continuing(translation) : translation, part, isLast);
         text.append(last);
       }
       text.append(part.trail()).append(space(part, last));
@@ -310,8 +345,15 @@ final class LineLayout {
       return translation;
     }
     String body = translation.substring(0, translation.length() - 1);
-    boolean isCell = part.cut() == Cut.FIXED && !isLast && part.sentence() != null && part.sentence().isUnfinished();
-    if (isCell || part.cut() == Cut.WORD || part.cut() == Cut.LETTER || part.trail().startsWith("\\u2026")
+    boolean isCell =
+        part.cut() == Cut.FIXED
+            && !isLast
+            && part.sentence() != null
+            && part.sentence().isUnfinished();
+    if (isCell
+        || part.cut() == Cut.WORD
+        || part.cut() == Cut.LETTER
+        || part.trail().startsWith("\\u2026")
         || (!part.trail().isEmpty() && ".!?…:;,".indexOf(part.trail().charAt(0)) >= 0)) {
       return body;
     }
@@ -320,7 +362,9 @@ final class LineLayout {
 
   /** The source's spaces, but one space or none is up to the target's script. */
   private static String space(Part part, String translation) {
-    if (part.cut() == Cut.FIXED || part.cut() == Cut.LETTER || !(part.space().isEmpty() || part.space().equals(" "))) {
+    if (part.cut() == Cut.FIXED
+        || part.cut() == Cut.LETTER
+        || !(part.space().isEmpty() || part.space().equals(" "))) {
       return part.space();
     }
     int last = translation.length() - (translation.endsWith("”") ? 2 : 1);

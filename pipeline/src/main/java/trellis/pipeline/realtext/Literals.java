@@ -5,10 +5,10 @@ import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
-import java.util.function.Predicate;
-import trellis.text.Scripts;
 import java.util.Set;
+import java.util.function.Predicate;
 import trellis.pipeline.stretches.Stretch;
+import trellis.text.Scripts;
 
 /** Finds stretches in an output by their spelling, where no grammar would know them. */
 final class Literals {
@@ -30,9 +30,12 @@ final class Literals {
     List<Stretch> found = new ArrayList<>();
     for (Stretch stretch : longestFirst) {
       String literal = stretch.text();
-      for (int at = sought.add(literal) ? text.indexOf(literal) : -1; at >= 0; at = text.indexOf(literal, at + 1)) {
+      for (int at = sought.add(literal) ? text.indexOf(literal) : -1;
+          at >= 0;
+          at = text.indexOf(literal, at + 1)) {
         int end = at + literal.length();
-        if (taken.get(at, end).isEmpty() && (mayTouch.test(stretch) || !(joins(text, at) || joins(text, end)))) {
+        if (taken.get(at, end).isEmpty()
+            && (mayTouch.test(stretch) || !(joins(text, at) || joins(text, end)))) {
           taken.set(at, end);
           found.add(new Stretch(stretch.kind(), at, literal));
         }

@@ -1,15 +1,15 @@
 package trellis.pipeline.realtext;
 
 import java.util.ArrayList;
-import java.util.stream.Collectors;
 import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.regex.MatchResult;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
+import java.util.stream.Collectors;
 import trellis.text.Scripts;
 
 /**
@@ -24,7 +24,8 @@ record Loops(String source) {
 
   /** Whether the source is one word, of which no word of a translation is needed twice. */
   boolean isOneWord() {
-    return source.indexOf(' ') < 0 && source.codePoints().allMatch(c -> Scripts.isSpacedWordPart(c) || ".!?:".indexOf(c) >= 0);
+    return source.indexOf(' ') < 0
+        && source.codePoints().allMatch(c -> Scripts.isSpacedWordPart(c) || ".!?:".indexOf(c) >= 0);
   }
 
   /** The output without its loops. What the source repeats, the output may. */
@@ -47,7 +48,10 @@ record Loops(String source) {
       return text;
     }
     Map<String, Long> inSource =
-        Capitals.WORD.matcher(source).results().collect(Collectors.groupingBy(MatchResult::group, Collectors.counting()));
+        Capitals.WORD
+            .matcher(source)
+            .results()
+            .collect(Collectors.groupingBy(MatchResult::group, Collectors.counting()));
     long allowed = Math.max(3, 2 * inSource.values().stream().max(Long::compare).orElse(0L));
     Map<String, List<Integer>> pairs = new HashMap<>();
     String last = "";

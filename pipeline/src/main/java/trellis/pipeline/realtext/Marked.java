@@ -1,10 +1,10 @@
 package trellis.pipeline.realtext;
 
-import java.util.function.Predicate;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import trellis.pipeline.stretches.Stretch;

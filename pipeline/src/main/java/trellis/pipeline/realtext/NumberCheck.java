@@ -1,20 +1,20 @@
 package trellis.pipeline.realtext;
 
-import java.util.ArrayList;
 import java.math.BigDecimal;
-import java.util.stream.IntStream;
-import trellis.pipeline.stretches.Stretch.Kind;
-import java.util.List;
-import java.util.Locale;
 import java.text.Normalizer;
-import org.jspecify.annotations.Nullable;
-import trellis.pipeline.stretches.Numbers;
-import java.util.regex.Pattern;
-import trellis.pipeline.stretches.Quantity;
-import trellis.pipeline.stretches.Stretch;
-import trellis.pipeline.stretches.Units;
 import java.time.Month;
 import java.time.format.TextStyle;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import trellis.pipeline.stretches.Numbers;
+import trellis.pipeline.stretches.Quantity;
+import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.pipeline.stretches.Units;
 
 /**
  * Judges what an output makes of a sentence's numbers. Each must keep its value, its sign and its
@@ -61,15 +61,22 @@ record NumberCheck(Treatment treatment, Marked source, boolean formatted) {
         given.sign().isEmpty()
             ? hasSign(wanted, output, found.start())
             : given.sign().equals(wanted.sign())
-                || (wanted.sign().isEmpty() && treatment.source.numberWords().saysMinus(source.text()));
+                || (wanted.sign().isEmpty()
+                    && treatment.source.numberWords().saysMinus(source.text()));
     return unitFits && signFits ? own.becoming(given.with(numeral)) : null;
   }
 
-  /** The model's own separators stay if they give the same value. ASCII digits are read anywhere. */
+  /**
+   * The model's own separators stay if they give the same value. ASCII digits are read anywhere.
+   */
   private boolean isAsGood(String numeral, Stretch own) {
     BigDecimal value = treatment.target.numbers().value(numeral);
     BigDecimal wanted = value(own);
-    return own.kind() == Kind.NUMBER && value != null && wanted != null && numeral.charAt(0) < 0x80 && value.compareTo(wanted) == 0;
+    return own.kind() == Kind.NUMBER
+        && value != null
+        && wanted != null
+        && numeral.charAt(0) < 0x80
+        && value.compareTo(wanted) == 0;
   }
 
   private @Nullable BigDecimal value(Stretch own) {
@@ -79,13 +86,17 @@ record NumberCheck(Treatment treatment, Marked source, boolean formatted) {
   private boolean hasUnit(Quantity wanted, String text, int start, int end) {
     return wanted.unit().isEmpty()
         || treatment.targetUnits.isNamedIn(
-            text.substring(Math.max(0, start - REACH / 2), Math.min(text.length(), end + REACH)), wanted.unit());
+            text.substring(Math.max(0, start - REACH / 2), Math.min(text.length(), end + REACH)),
+            wanted.unit());
   }
 
   private boolean hasSign(Quantity wanted, String text, int start) {
     return wanted.sign().isEmpty()
         || (wanted.sign().equals("-")
-            && treatment.target.numberWords().saysMinus(text.substring(Math.max(0, start - REACH), start)));
+            && treatment
+                .target
+                .numberWords()
+                .saysMinus(text.substring(Math.max(0, start - REACH), start)));
   }
 
   /** Whether a number of the output that matches none of the source's has no business there. */
@@ -99,8 +110,13 @@ record NumberCheck(Treatment treatment, Marked source, boolean formatted) {
     }
     String digits = Numbers.digits(found.text());
     boolean inAnother =
-        source.stretches().stream().anyMatch(s -> !(s.isNumeric() && Numbers.digits(s.text()).equals(digits)) && runs(s.text()).contains(digits))
-            || Normalizer.normalize(source.output(), Normalizer.Form.NFKC).length() != source.output().length();
+        source.stretches().stream()
+                .anyMatch(
+                    s ->
+                        !(s.isNumeric() && Numbers.digits(s.text()).equals(digits))
+                            && runs(s.text()).contains(digits))
+            || Normalizer.normalize(source.output(), Normalizer.Form.NFKC).length()
+                != source.output().length();
     return !inAnother
         && (repeated || treatment.target.numbers().scaleAt(output, found.end()) == null)
         && inWords(treatment.source, source.text(), digits).isEmpty();
@@ -124,11 +140,17 @@ record NumberCheck(Treatment treatment, Marked source, boolean formatted) {
     Quantity wanted = Quantity.of(own.output());
     List<int[]> places = new ArrayList<>(inFigures(rest, wanted.numeral()));
     BigDecimal value = value(own);
-    if (places.size() <= earlier && own.kind() == Kind.NUMBER && value != null && value.scale() == 0) {
+    if (places.size() <= earlier
+        && own.kind() == Kind.NUMBER
+        && value != null
+        && value.scale() == 0) {
       places.addAll(inWords(treatment.target, rest, value.toPlainString()));
     }
     places.removeIf(at -> !hasSign(wanted, rest, at[0]) || !hasUnit(wanted, rest, at[0], at[1]));
-    return places.size() > earlier || saysValue(own, rest) || saysMonth(own, rest) || saysFraction(wanted, rest);
+    return places.size() > earlier
+        || saysValue(own, rest)
+        || saysMonth(own, rest)
+        || saysFraction(wanted, rest);
   }
 
   private static List<int[]> inFigures(String text, String numeral) {
@@ -156,7 +178,10 @@ record NumberCheck(Treatment treatment, Marked source, boolean formatted) {
 
   private boolean saysMonth(Stretch own, String text) {
     String digits = Numbers.digits(own.text());
-    int month = digits.length() <= 2 && isMonth(source.text(), source.placeOf(own) + 1) ? Integer.parseInt(digits) : 0;
+    int month =
+        digits.length() <= 2 && isMonth(source.text(), source.placeOf(own) + 1)
+            ? Integer.parseInt(digits)
+            : 0;
     if (month < 1 || month > 12) {
       return false;
     }
@@ -168,15 +193,23 @@ record NumberCheck(Treatment treatment, Marked source, boolean formatted) {
   /** As 1 1/2 says 1½. */
   private static boolean saysFraction(Quantity wanted, String text) {
     String slashed = Normalizer.normalize(wanted.numeral(), Normalizer.Form.NFKC).replace('⁄', '/');
-    return slashed.contains("/") && text.contains(slashed.substring(0, slashed.length() - 3) + " " + slashed.substring(slashed.length() - 3));
+    return slashed.contains("/")
+        && text.contains(
+            slashed.substring(0, slashed.length() - 3)
+                + " "
+                + slashed.substring(slashed.length() - 3));
   }
 
   /** A date's month may become its name, and an hour may change clocks. */
   private boolean saysTime(List<String> parts, String time, String text) {
-    List<Integer> given = runs(text).stream().filter(run -> run.length() < 9).map(Integer::valueOf).toList();
+    List<Integer> given =
+        runs(text).stream().filter(run -> run.length() < 9).map(Integer::valueOf).toList();
     List<Integer> wanted = parts.stream().map(Integer::valueOf).toList();
     if (wanted.size() == 3 && !time.contains(":")) {
-      List<Integer> absent = wanted.stream().filter(part -> !given.contains(part) && !given.contains(2000 + part)).toList();
+      List<Integer> absent =
+          wanted.stream()
+              .filter(part -> !given.contains(part) && !given.contains(2000 + part))
+              .toList();
       return absent.size() <= 1 && absent.stream().allMatch(part -> part <= 12);
     }
     int hour = wanted.getFirst();
@@ -195,7 +228,9 @@ record NumberCheck(Treatment treatment, Marked source, boolean formatted) {
 
   /** What the word after a number multiplies it by; null if it is no word like "million". */
   private @Nullable BigDecimal scale(Stretch own) {
-    return own.kind() == Kind.NUMBER ? treatment.source.numbers().scaleAt(source.text(), source.placeOf(own) + 1) : null;
+    return own.kind() == Kind.NUMBER
+        ? treatment.source.numbers().scaleAt(source.text(), source.placeOf(own) + 1)
+        : null;
   }
 
   /** Whether its figures would be wrong in the target, which has no word for its scale. */
@@ -208,8 +243,13 @@ record NumberCheck(Treatment treatment, Marked source, boolean formatted) {
   boolean isInDoubt(Stretch own, Marked output) {
     boolean kept = output.placeOf(own) >= 0;
     if (own.kind() == Kind.TIME) {
-      return !kept && own.text().contains(":") && !own.text().endsWith(":00") && runs(output.text()).isEmpty();
+      return !kept
+          && own.text().contains(":")
+          && !own.text().endsWith(":00")
+          && runs(output.text()).isEmpty();
     }
-    return scale(own) != null && (kept || needsOtherFigures(own)) && !saysValue(own, output.output());
+    return scale(own) != null
+        && (kept || needsOtherFigures(own))
+        && !saysValue(own, output.output());
   }
 }

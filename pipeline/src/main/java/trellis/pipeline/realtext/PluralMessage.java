@@ -1,21 +1,21 @@
 package trellis.pipeline.realtext;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import trellis.pipeline.stretches.Stretch.Kind;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import trellis.text.Scripts;
-import trellis.text.Segment;
-import trellis.pipeline.stretches.Stretch;
 import com.ibm.icu.text.MessagePattern;
 import com.ibm.icu.text.MessagePattern.ArgType;
 import com.ibm.icu.text.MessagePattern.Part;
 import com.ibm.icu.text.PluralRules;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.text.Scripts;
+import trellis.text.Segment;
 
 /**
  * A text with ICU's {@code plural} or {@code select} arguments, taken apart. The text around them
@@ -57,11 +57,15 @@ final class PluralMessage {
     if (segment.text().indexOf('{') < 0) {
       return null;
     }
-    // A filter's spans may lie inside an argument, but one that covers its start is all there is to it.
+    // A filter's spans may lie inside an argument, but one that covers its start is all there is to
+    // it.
     List<Stretch> arguments =
         treatment.scan(Segment.of(segment.text())).stream()
             .filter(Stretch::hasBranches)
-            .filter(s -> segment.protectedSpans().stream().noneMatch(span -> span.start() <= s.start() && s.start() < span.end()))
+            .filter(
+                s ->
+                    segment.protectedSpans().stream()
+                        .noneMatch(span -> span.start() <= s.start() && s.start() < span.end()))
             .toList();
     try {
       return arguments.isEmpty() ? null : new PluralMessage(segment, arguments, treatment);
@@ -113,7 +117,8 @@ final class PluralMessage {
     }
 
     private String restored(String translation, List<String> translations) {
-      List<Stretch> words = hidden.keySet().stream().map(word -> new Stretch(Kind.LITERAL, 0, word)).toList();
+      List<Stretch> words =
+          hidden.keySet().stream().map(word -> new Stretch(Kind.LITERAL, 0, word)).toList();
       var text = new StringBuilder();
       int at = 0;
       for (Stretch word : Literals.find(translation, words, _ -> false)) {
@@ -124,7 +129,9 @@ final class PluralMessage {
         at = word.end();
       }
       String last = quoted(translation.substring(at));
-      return text.append(last).append(inBranch && last.endsWith("'") && !last.endsWith("''") ? "'" : "").toString();
+      return text.append(last)
+          .append(inBranch && last.endsWith("'") && !last.endsWith("''") ? "'" : "")
+          .toString();
     }
 
     /** In a branch, the model's own braces would be syntax. */
@@ -176,16 +183,22 @@ final class PluralMessage {
       // The last branch shows how the author spaces them.
       String raw = pattern.getPatternString();
       int lastStart = start(selectors.getLast());
-      String between = selectors.size() == 1 ? " " : raw.substring(raw.substring(0, lastStart).stripTrailing().length(), lastStart);
+      String between =
+          selectors.size() == 1
+              ? " "
+              : raw.substring(raw.substring(0, lastStart).stripTrailing().length(), lastStart);
       String gap = raw.charAt(end(selectors.getLast())) == '{' ? "" : " ";
-      List<Piece> pieces = new ArrayList<>(List.of(verbatim(start(first), start(selectors.getFirst()))));
+      List<Piece> pieces =
+          new ArrayList<>(List.of(verbatim(start(first), start(selectors.getFirst()))));
       (type == ArgType.SELECT ? cases(branches) : forms(branches, type))
-          .forEach((selector, branch) -> {
-            String before = (pieces.size() == 1 ? "" : between) + selector + gap;
-            pieces.add(translations -> before + "{" + branch.of(translations) + "}");
-          });
+          .forEach(
+              (selector, branch) -> {
+                String before = (pieces.size() == 1 ? "" : between) + selector + gap;
+                pieces.add(translations -> before + "{" + branch.of(translations) + "}");
+              });
       pieces.add(verbatim(end(last - 1), end(last)));
-      return translations -> pieces.stream().map(piece -> piece.of(translations)).collect(Collectors.joining());
+      return translations ->
+          pieces.stream().map(piece -> piece.of(translations)).collect(Collectors.joining());
     }
 
     private Map<String, Piece> cases(Map<String, Integer> branches) {
@@ -196,27 +209,41 @@ final class PluralMessage {
 
     /** Each of the target's forms comes from the source's branch for a number of that form. */
     private Map<String, Piece> forms(Map<String, Integer> branches, ArgType type) {
-      var kind = type == ArgType.PLURAL ? PluralRules.PluralType.CARDINAL : PluralRules.PluralType.ORDINAL;
+      var kind =
+          type == ArgType.PLURAL ? PluralRules.PluralType.CARDINAL : PluralRules.PluralType.ORDINAL;
       PluralRules from = PluralRules.forLocale(treatment.source.locale(), kind);
       PluralRules to = PluralRules.forLocale(treatment.target.locale(), kind);
       Map<String, Piece> forms = new LinkedHashMap<>();
-      branches.forEach((selector, part) -> {
-        if (selector.startsWith("=")) {
-          forms.put(selector, branch(part, List.of(selector.substring(1))));
-        }
-      });
+      branches.forEach(
+          (selector, part) -> {
+            if (selector.startsWith("=")) {
+              forms.put(selector, branch(part, List.of(selector.substring(1))));
+            }
+          });
       int other = Objects.requireNonNull(branches.get("other"));
       for (String form : FORMS) {
         if (to.getKeywords().contains(form)) {
-          List<Integer> samples = IntStream.range(0, 200).map(n -> (n + 1) % 200).filter(n -> to.select(n).equals(form)).boxed().toList();
+          List<Integer> samples =
+              IntStream.range(0, 200)
+                  .map(n -> (n + 1) % 200)
+                  .filter(n -> to.select(n).equals(form))
+                  .boxed()
+                  .toList();
           // Russian's "one" is also that of 21, so a branch without # would not do for it.
           List<String> sourceForms = samples.stream().map(from::select).distinct().toList();
           String sourceForm = sourceForms.size() == 1 ? sourceForms.getFirst() : "other";
           int own = branches.getOrDefault(form, other);
           boolean counts = form.equals("one") && hasNumber(own);
           String taken = counts ? "one" : sourceForm;
-          forms.put(form, branch(branches.getOrDefault(taken, other),
-              samples.stream().filter(n -> from.select(n).equals(taken)).limit(10).map(String::valueOf).toList()));
+          forms.put(
+              form,
+              branch(
+                  branches.getOrDefault(taken, other),
+                  samples.stream()
+                      .filter(n -> from.select(n).equals(taken))
+                      .limit(10)
+                      .map(String::valueOf)
+                      .toList()));
         }
       }
       return forms;
@@ -253,7 +280,9 @@ final class PluralMessage {
           } else {
             text.hide(_ -> "#");
           }
-        } else if ("{}#|".indexOf(raw.charAt(at)) >= 0 && raw.charAt(at - 2) != '\'' && raw.indexOf('\'', at) > 0) {
+        } else if ("{}#|".indexOf(raw.charAt(at)) >= 0
+            && raw.charAt(at - 2) != '\''
+            && raw.indexOf('\'', at) > 0) {
           // Quoted syntax stays as it is. Any other skipped apostrophe is half of a doubled one.
           at = raw.indexOf('\'', at) + 1;
           text.hide(verbatim(start(part), at));
@@ -264,7 +293,8 @@ final class PluralMessage {
     }
 
     private static boolean touchesWord(String text, int at) {
-      return Scripts.isSpacedWordPart(text.charAt(at - 1)) || Scripts.isSpacedWordPart(text.charAt(at + 1));
+      return Scripts.isSpacedWordPart(text.charAt(at - 1))
+          || Scripts.isSpacedWordPart(text.charAt(at + 1));
     }
   }
 }

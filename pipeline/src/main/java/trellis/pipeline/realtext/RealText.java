@@ -1,19 +1,18 @@
 package trellis.pipeline.realtext;
 
-import java.util.function.Function;
-import trellis.text.Segment;
-import trellis.pipeline.stretches.Spans;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import trellis.parsing.Symbol;
 import trellis.parsing.Template;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.memory.Memories;
+import trellis.pipeline.stretches.Spans;
 import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Review;
@@ -21,6 +20,7 @@ import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
 import trellis.text.InputException;
 import trellis.text.Lines;
+import trellis.text.Segment;
 
 /**
  * Makes any system safe for real text. A line is cut into sentences, each of which gets a {@link
@@ -69,24 +69,39 @@ public final class RealText implements LineTranslator {
       return model.submit(request);
     }
     Segment segment = request.segment();
-    if (treatment.leavesAlone(segment) && (!request.parts().isEmpty() || treatment.model.fits(segment.text()))) {
+    if (treatment.leavesAlone(segment)
+        && (!request.parts().isEmpty() || treatment.model.fits(segment.text()))) {
       return untreated(request);
     }
     String tag = treatment.model.tagOf(segment.text());
     if (!tag.isEmpty()) {
-      segment = SegmentBuilder.without(segment, 0, segment.text().length() - segment.text().substring(tag.length()).stripLeading().length());
+      segment =
+          SegmentBuilder.without(
+              segment,
+              0,
+              segment.text().length()
+                  - segment.text().substring(tag.length()).stripLeading().length());
     }
-    PluralMessage message = treatment.plain || !request.parts().isEmpty() ? null : PluralMessage.of(segment, treatment);
+    PluralMessage message =
+        treatment.plain || !request.parts().isEmpty() ? null : PluralMessage.of(segment, treatment);
     return message == null
         ? translate(segment, request)
-        : joined(message.texts().stream().map(text -> translate(text, request)).toList(), message::join, request);
+        : joined(
+            message.texts().stream().map(text -> translate(text, request)).toList(),
+            message::join,
+            request);
   }
 
   /** With the user's patterns marked, and without invisible characters. */
   private TranslationRequest cleaned(TranslationRequest given) {
     Segment segment = given.segment();
     if (!treatment.patterns.isEmpty()) {
-      segment = new Segment(segment.text(), Spans.withMatches(segment, treatment.patterns), segment.context(), segment.terms());
+      segment =
+          new Segment(
+              segment.text(),
+              Spans.withMatches(segment, treatment.patterns),
+              segment.context(),
+              segment.terms());
     }
     return treatment.plain || given.tree() != null
         ? given.withSegment(segment)
@@ -98,12 +113,15 @@ public final class RealText implements LineTranslator {
   }
 
   /** Translates one text of a request, which gives all but the text. */
-  private CompletableFuture<List<TranslationResult>> translate(Segment text, TranslationRequest request) {
+  private CompletableFuture<List<TranslationResult>> translate(
+      Segment text, TranslationRequest request) {
     boolean asItIs = treatment.plain || request.tree() != null || !request.prefix().isBlank();
     Accelerator accelerator = asItIs ? null : Accelerator.of(text, treatment);
     LineLayout layout = cut(accelerator == null ? text : accelerator.label(), request);
     Function<List<String>, String> join =
-        accelerator == null ? layout::join : parts -> accelerator.into(layout.join(parts), treatment);
+        accelerator == null
+            ? layout::join
+            : parts -> accelerator.into(layout.join(parts), treatment);
     List<SourceSentence> sentences = layout.sentences();
     if (sentences.isEmpty()) {
       // It still asks for a blank, which checks its parts and shapes a result.
@@ -115,7 +133,9 @@ public final class RealText implements LineTranslator {
     for (SourceSentence sentence : sentences) {
       searches.add(
           treatment.leavesAlone(text)
-              ? untreated(request.withSource(treatment.model.tagOf(request.source()) + sentence.text().text()))
+              ? untreated(
+                  request.withSource(
+                      treatment.model.tagOf(request.source()) + sentence.text().text()))
               : new SentenceSearch(model, sentence, request).run());
     }
     return joined(searches, join, request);
@@ -135,13 +155,17 @@ public final class RealText implements LineTranslator {
 
   /** The best outputs for a whole, from those for each of its parts. */
   private CompletableFuture<List<TranslationResult>> joined(
-      List<CompletableFuture<List<TranslationResult>>> parts, Function<List<String>, String> join, TranslationRequest request) {
+      List<CompletableFuture<List<TranslationResult>>> parts,
+      Function<List<String>, String> join,
+      TranslationRequest request) {
     return LinkedFuture.all(parts)
         .thenApply(
             found -> {
               List<TranslationResult> wholes = new ArrayList<>();
               for (List<TranslationResult> pick : picks(found, model.nbest(request))) {
-                wholes.add(combined(join.apply(pick.stream().map(TranslationResult::text).toList()), pick));
+                wholes.add(
+                    combined(
+                        join.apply(pick.stream().map(TranslationResult::text).toList()), pick));
               }
               return wholes;
             });
@@ -152,7 +176,9 @@ public final class RealText implements LineTranslator {
       return parts;
     }
     return model.samples()
-        ? IntStream.range(0, nbest).mapToObj(k -> parts.stream().map(list -> list.get(k % list.size())).toList()).toList()
+        ? IntStream.range(0, nbest)
+            .mapToObj(k -> parts.stream().map(list -> list.get(k % list.size())).toList())
+            .toList()
         : Combinations.best(parts, TranslationResult::score, nbest);
   }
 

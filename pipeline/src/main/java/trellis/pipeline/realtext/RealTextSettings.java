@@ -14,7 +14,11 @@ import trellis.pipeline.memory.Memories;
  * @param memories their files take the place of a run's own corpus
  * @param protectedPatterns what they match comes through unchanged, in plain text too
  */
-public record RealTextSettings(@Nullable Boolean plain, Glossary glossary, Memories memories, List<Pattern> protectedPatterns) {
+public record RealTextSettings(
+    @Nullable Boolean plain,
+    Glossary glossary,
+    Memories memories,
+    List<Pattern> protectedPatterns) {
   public static final RealTextSettings DEFAULT = new RealTextSettings(null, Glossary.NONE);
   public static final RealTextSettings PLAIN = new RealTextSettings(true, Glossary.NONE);
 

@@ -3,8 +3,8 @@ package trellis.pipeline.realtext;
 import java.util.ArrayList;
 import java.util.List;
 import trellis.pipeline.stretches.Numbers;
-import trellis.text.Scripts;
 import trellis.pipeline.stretches.Stretch;
+import trellis.text.Scripts;
 
 /** The last resort for an output that breaks a guarantee: editing it, without the model's help. */
 record Repair(Guarantee guarantee) {
@@ -27,7 +27,9 @@ record Repair(Guarantee guarantee) {
       int place = -1;
       for (int at = 0; own.isNumeric() && at < text.length(); at++) {
         Stretch wrong = text.stretchAt(at);
-        if (wrong != null && Guarantee.isGained(wrong) && wrong.isNumeric()
+        if (wrong != null
+            && Guarantee.isGained(wrong)
+            && wrong.isNumeric()
             && (place < 0 || Numbers.digits(wrong.text()).equals(Numbers.digits(own.text())))) {
           place = at;
         }
@@ -43,7 +45,10 @@ record Repair(Guarantee guarantee) {
       Stretch stretch = text.stretchAt(at);
       char c = text.charAt(at);
       boolean gained = Guarantee.isGained(stretch);
-      if (stretch != null && gained && stretch.text().matches("%[A-Za-z]") && Character.isLetter(text.charAt(at + 1))) {
+      if (stretch != null
+          && gained
+          && stretch.text().matches("%[A-Za-z]")
+          && Character.isLetter(text.charAt(at + 1))) {
         // The sign has only run into a word.
         text = text.replace(at, at + 1, Marked.plain(stretch.text().substring(1)));
       } else if (gained || (Guarantee.SYNTAX.indexOf(c) >= 0 && guarantee.hasStray(text, c))) {
@@ -102,6 +107,7 @@ record Repair(Guarantee guarantee) {
       }
     }
     int place = guarantee.source.placeOf(stretch);
-    return new Insertion(guarantee.source, place, place + 1).into(text, least, most, /* apart= */ true);
+    return new Insertion(guarantee.source, place, place + 1)
+        .into(text, least, most, /* apart= */ true);
   }
 }

@@ -1,7 +1,7 @@
 package trellis.pipeline.realtext;
 
-import trellis.pipeline.translate.Review;
 import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.translate.Review;
 import trellis.pipeline.translate.TranslationResult;
 
 /** Finds the reasons to review an output that keeps its guarantees. */

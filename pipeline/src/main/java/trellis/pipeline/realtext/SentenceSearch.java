@@ -2,13 +2,13 @@ package trellis.pipeline.realtext;
 
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.concurrent.CompletableFuture;
-import trellis.text.InputException;
 import java.util.Iterator;
-import trellis.pipeline.translate.LinkedFuture;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.TranslationRequest;
 import trellis.pipeline.translate.TranslationResult;
+import trellis.text.InputException;
 
 /**
  * Gathers one sentence's outputs. It is first searched as freely as can be. While too few outputs
@@ -40,7 +40,9 @@ final class SentenceSearch {
   /** At least one output, the best first. */
   CompletableFuture<List<TranslationResult>> run() {
     Attempt first = sentence.first();
-    return search(first).thenCompose(found -> add(first, found) ? finished() : retry(sentence.retries(first).iterator()));
+    return search(first)
+        .thenCompose(
+            found -> add(first, found) ? finished() : retry(sentence.retries(first).iterator()));
   }
 
   private CompletableFuture<List<TranslationResult>> retry(Iterator<Attempt> attempts) {
@@ -64,7 +66,9 @@ final class SentenceSearch {
     List<CompletableFuture<List<TranslationResult>>> all = new ArrayList<>();
     all.add(model.submit(request));
     String tag = model.modelText().tagOf(line.source());
-    alone.forEach(phrase -> all.add(model.submit(TranslationRequest.of(tag + phrase).withBatch(line.batch()))));
+    alone.forEach(
+        phrase ->
+            all.add(model.submit(TranslationRequest.of(tag + phrase).withBatch(line.batch()))));
     return LinkedFuture.all(all)
         .thenApply(
             found -> {
@@ -85,7 +89,8 @@ final class SentenceSearch {
       }
     }
     // What the first search under rules gets wrong is the least to repair.
-    flawed.addAll(flawed.isEmpty() || flawed.getFirst().attempt().isRetry() ? flawed.size() : 0, refused);
+    flawed.addAll(
+        flawed.isEmpty() || flawed.getFirst().attempt().isRetry() ? flawed.size() : 0, refused);
     return good.size() == wanted || flawed.isEmpty();
   }
 

@@ -1,14 +1,14 @@
 package trellis.pipeline.realtext;
 
-import java.util.stream.Collectors;
-import trellis.pipeline.stretches.Stretch.Kind;
-import trellis.text.Lines;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
-import trellis.pipeline.translate.Review;
 import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.pipeline.translate.Review;
 import trellis.pipeline.translate.TranslationResult;
+import trellis.text.Lines;
 
 /** A sentence without what goes round the model. It checks outputs, and finishes them. */
 final class ShownSentence {
@@ -32,7 +32,11 @@ final class ShownSentence {
     treatment = source.treatment();
     inPrefix = source.prefix().isEmpty() ? Set.of() : findInPrefix();
     markup = new CarriedMarkup(source.text(), s -> carriesMarkup && s.isMarkup());
-    symbols = new CarriedSymbols(markup.bare(), s -> !source.fixed() && s.isCarried() && !inPrefix.contains(s), !source.fixed() && !treatment.plain);
+    symbols =
+        new CarriedSymbols(
+            markup.bare(),
+            s -> !source.fixed() && s.isCarried() && !inPrefix.contains(s),
+            !source.fixed() && !treatment.plain);
     shown = symbols.bare();
     List<Stretch> placed = shown.stretches();
     placed.removeAll(inPrefix);
@@ -42,9 +46,14 @@ final class ShownSentence {
 
   private Set<Stretch> findInPrefix() {
     Marked whole = source.text();
-    Marked prefix = new Guarantee(treatment, source.context(), whole, whole.stretches()).read(source.prefix());
+    Marked prefix =
+        new Guarantee(treatment, source.context(), whole, whole.stretches()).read(source.prefix());
     return whole.stretches().stream()
-        .filter(s -> s.kind() == Kind.UNSEEN ? source.prefix().contains(s.text()) : prefix.placeOf(s) >= 0)
+        .filter(
+            s ->
+                s.kind() == Kind.UNSEEN
+                    ? source.prefix().contains(s.text())
+                    : prefix.placeOf(s) >= 0)
         .collect(Collectors.toSet());
   }
 
@@ -55,7 +64,9 @@ final class ShownSentence {
 
   /** One spelling of a stretch, as the model can read it. */
   String spelled(Stretch stretch, String spelling) {
-    return stretch.isNumeric() && !source.fixed() ? NumberCheck.shown(spelling, treatment.unseen()) : spelling;
+    return stretch.isNumeric() && !source.fixed()
+        ? NumberCheck.shown(spelling, treatment.unseen())
+        : spelling;
   }
 
   /** What must be translated alone, to put the markup back. */
@@ -68,7 +79,8 @@ final class ShownSentence {
    *
    * @param phrases a translation of each of the {@link #phrases}
    */
-  @Nullable TranslationResult accept(Attempt attempt, TranslationResult result, List<String> phrases) {
+  @Nullable TranslationResult accept(
+      Attempt attempt, TranslationResult result, List<String> phrases) {
     String head = result.text().substring(0, prefixEnd(result.text()));
     String text = restored(attempt, result.text().substring(head.length()));
     if (!treatment.plain && !loops.cut(text).equals(text)) {
@@ -87,7 +99,10 @@ final class ShownSentence {
     TranslationResult flagged = result.flagged(Review.Kind.REPAIRED, "");
     for (Stretch lost : guarantee.missing(read)) {
       if (lost.isNumeric() || lost.kind() == Kind.TERM) {
-        flagged = flagged.flagged(lost.isNumeric() ? Review.Kind.NUMBER_MISSING : Review.Kind.TERM_MISSING, lost.output());
+        flagged =
+            flagged.flagged(
+                lost.isNumeric() ? Review.Kind.NUMBER_MISSING : Review.Kind.TERM_MISSING,
+                lost.output());
       }
     }
     // What is taken out or put in can join with its neighbours into a new stretch.
@@ -105,19 +120,28 @@ final class ShownSentence {
   }
 
   private TranslationResult reviewed(TranslationResult result, Marked output) {
-    return result.withReview(result.review().and(new Reviewer(source, guarantee).of(result, output)));
+    return result.withReview(
+        result.review().and(new Reviewer(source, guarantee).of(result, output)));
   }
 
   private String restored(Attempt attempt, String output) {
-    return attempt.restore(treatment.plain ? output : Accelerator.withoutGained(withoutControls(output), loops.source()));
+    return attempt.restore(
+        treatment.plain
+            ? output
+            : Accelerator.withoutGained(withoutControls(output), loops.source()));
   }
 
-  /** A model that falls back on bytes can spell a control character, which a terminal would obey. */
+  /**
+   * A model that falls back on bytes can spell a control character, which a terminal would obey.
+   */
   private String withoutControls(String output) {
     for (int at = 0; at < output.length(); at++) {
       if (Character.isISOControl(output.charAt(at))) {
         var kept = new StringBuilder();
-        output.codePoints().filter(c -> !Character.isISOControl(c) || loops.source().indexOf(c) >= 0).forEach(kept::appendCodePoint);
+        output
+            .codePoints()
+            .filter(c -> !Character.isISOControl(c) || loops.source().indexOf(c) >= 0)
+            .forEach(kept::appendCodePoint);
         return kept.toString();
       }
     }
@@ -127,7 +151,9 @@ final class ShownSentence {
   /** Where the user's prefix ends in an output, which may space it otherwise. */
   private int prefixEnd(String output) {
     int end = 0;
-    for (int left = source.prefix().replace(" ", "").length(); left > 0 && end < output.length(); end++) {
+    for (int left = source.prefix().replace(" ", "").length();
+        left > 0 && end < output.length();
+        end++) {
       left -= Lines.isWhitespace(output.charAt(end)) ? 0 : 1;
     }
     return end;
@@ -135,13 +161,21 @@ final class ShownSentence {
 
   /** Null if what is carried over would join with the output into a new stretch. */
   private @Nullable String finish(String head, Marked output, List<String> phrases) {
-    if (head.isEmpty() && !shown.text().equals(source.text().text()) && Lines.split(output.output()).equals(Lines.split(shown.output()))) {
+    if (head.isEmpty()
+        && !shown.text().equals(source.text().text())
+        && Lines.split(output.output()).equals(Lines.split(shown.output()))) {
       // No word has changed, so all else can stay exactly where it was.
       return source.context().write(inItsCase(source.text()));
     }
     Marked text = inItsCase(symbols.into(treatment.plain ? output : Spacing.asIn(shown, output)));
     if (!text.text().equals(output.text())
-        && !guarantee.keeps(guarantee.read(text.render(s -> !source.fixed() && s.isCarried() && s.kind() != Kind.UNSEEN ? " " : s.output())))) {
+        && !guarantee.keeps(
+            guarantee.read(
+                text.render(
+                    s ->
+                        !source.fixed() && s.isCarried() && s.kind() != Kind.UNSEEN
+                            ? " "
+                            : s.output())))) {
       return null;
     }
     String tail = source.context().write(carriesMarkup ? markup.into(text, phrases) : text);
@@ -150,6 +184,8 @@ final class ShownSentence {
   }
 
   private Marked inItsCase(Marked text) {
-    return source.capitals() ? text.mapText(words -> words.toUpperCase(treatment.target.locale())) : text;
+    return source.capitals()
+        ? text.mapText(words -> words.toUpperCase(treatment.target.locale()))
+        : text;
   }
 }

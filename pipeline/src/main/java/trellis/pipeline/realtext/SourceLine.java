@@ -1,16 +1,16 @@
 package trellis.pipeline.realtext;
 
 import java.util.ArrayList;
-import trellis.pipeline.stretches.Escapes;
 import java.util.HashMap;
-import trellis.pipeline.stretches.Stretch.Kind;
-import trellis.text.Lines;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import trellis.text.Segment;
+import trellis.pipeline.stretches.Escapes;
 import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.pipeline.stretches.Tags;
+import trellis.text.Lines;
+import trellis.text.Segment;
 
 /** A line with its stretches and terms marked, and its escaped letters decoded. */
 record SourceLine(Marked text, LineContext context) {
@@ -28,7 +28,8 @@ record SourceLine(Marked text, LineContext context) {
         found.add(stretch.becoming(Objects.requireNonNull(Escapes.decode(stretch.text()))));
       }
     }
-    List<Stretch> all = treatment.glossary.with(segment.terms()).addTerms(line, found, /* overAny= */ false);
+    List<Stretch> all =
+        treatment.glossary.with(segment.terms()).addTerms(line, found, /* overAny= */ false);
     Map<String, String> escapes = new HashMap<>();
     List<Marked> parts = new ArrayList<>();
     int at = 0;
@@ -43,6 +44,7 @@ record SourceLine(Marked text, LineContext context) {
       at = stretch.end();
     }
     parts.add(Marked.plain(Lines.normalize(line.substring(at))));
-    return new SourceLine(Marked.join(parts), new LineContext(Tags.closedIn(line), formatted, escapes));
+    return new SourceLine(
+        Marked.join(parts), new LineContext(Tags.closedIn(line), formatted, escapes));
   }
 }

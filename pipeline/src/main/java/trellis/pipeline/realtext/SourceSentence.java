@@ -1,13 +1,13 @@
 package trellis.pipeline.realtext;
 
 import java.util.ArrayList;
-import java.util.function.Function;
-import trellis.pipeline.stretches.Stretch.Kind;
-import trellis.text.Lazy;
 import java.util.List;
-import trellis.pipeline.stretches.Stretch;
-import trellis.pipeline.stretches.Tags;
+import java.util.function.Function;
 import trellis.pipeline.realtext.Attempt.Form;
+import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.pipeline.stretches.Tags;
+import trellis.text.Lazy;
 
 /**
  * What the model translates in one go, and the ways to show it.
@@ -17,7 +17,13 @@ import trellis.pipeline.realtext.Attempt.Form;
  * @param capitals whether it was in capitals
  * @param fixed whether the model must get the text as it is, since a tree has its words
  */
-record SourceSentence(Treatment treatment, LineContext context, Marked text, String prefix, boolean capitals, boolean fixed) {
+record SourceSentence(
+    Treatment treatment,
+    LineContext context,
+    Marked text,
+    String prefix,
+    boolean capitals,
+    boolean fixed) {
   /** A stretch that is longer than this, as the model counts, is seldom copied whole. */
   private static final int LONGEST_SHOWN = 12;
 
@@ -25,7 +31,9 @@ record SourceSentence(Treatment treatment, LineContext context, Marked text, Str
 
   /** Whether it starts with a small letter, and has no stretch whose case a change could touch. */
   boolean startsSmall() {
-    return Character.isLowerCase(text.charAt(0)) && !capitals && text.stretches().stream().allMatch(s -> s.isCarried() || s.isNumeric());
+    return Character.isLowerCase(text.charAt(0))
+        && !capitals
+        && text.stretches().stream().allMatch(s -> s.isCarried() || s.isNumeric());
   }
 
   /** Whether it has no final mark, as a label or a table's cell has none. */
@@ -35,7 +43,11 @@ record SourceSentence(Treatment treatment, LineContext context, Marked text, Str
 
   /** Shows the model every stretch that it may have learnt to copy. */
   Attempt first() {
-    return attempt(new ShownSentence(this, canCarryMarkup() && !mayLearnMarkup()), s -> isStrange(s, treatment) ? Form.STAND_IN : Form.SHOWN, true, false);
+    return attempt(
+        new ShownSentence(this, canCarryMarkup() && !mayLearnMarkup()),
+        s -> isStrange(s, treatment) ? Form.STAND_IN : Form.SHOWN,
+        true,
+        false);
   }
 
   /** What to try in turn while there are too few good outputs, the gentlest first. */
@@ -44,13 +56,21 @@ record SourceSentence(Treatment treatment, LineContext context, Marked text, Str
     ShownSentence shown = carriesMore ? new ShownSentence(this, true) : first.sentence();
     List<Attempt> all = new ArrayList<>();
     if (carriesMore) {
-      all.add(attempt(shown, s -> isStrange(s, treatment) ? Form.STAND_IN : Form.SHOWN, true, true));
+      all.add(
+          attempt(shown, s -> isStrange(s, treatment) ? Form.STAND_IN : Form.SHOWN, true, true));
     }
-    all.add(attempt(shown, s -> readsAsWord(s) && !isStrange(s, treatment) ? Form.REQUIRED : Form.STAND_IN, true, true));
+    all.add(
+        attempt(
+            shown,
+            s -> readsAsWord(s) && !isStrange(s, treatment) ? Form.REQUIRED : Form.STAND_IN,
+            true,
+            true));
     all.add(attempt(shown, _ -> Form.STAND_IN, true, true));
     all.add(attempt(shown, _ -> Form.STAND_IN, false, true));
     List<Attempt> distinct = new ArrayList<>();
-    all.stream().filter(next -> distinct.stream().noneMatch(next::isLike)).forEachOrdered(distinct::add);
+    all.stream()
+        .filter(next -> distinct.stream().noneMatch(next::isLike))
+        .forEachOrdered(distinct::add);
     return distinct;
   }
 
@@ -76,12 +96,17 @@ record SourceSentence(Treatment treatment, LineContext context, Marked text, Str
   private boolean mayLearnMarkup() {
     List<Stretch> markup = text.stretches().stream().filter(Stretch::isMarkup).toList();
     return markup.size() <= MOST_TAGS_SHOWN
-        && markup.stream().allMatch(s -> s.kind() == Kind.TAG && Tags.isHtml(s.text()) && !isStrange(s, treatment));
+        && markup.stream()
+            .allMatch(
+                s -> s.kind() == Kind.TAG && Tags.isHtml(s.text()) && !isStrange(s, treatment));
   }
 
   /** Whether a model has no chance of copying a stretch. */
   static boolean isStrange(Stretch stretch, Treatment treatment) {
-    String text = stretch.isNumeric() ? NumberCheck.shown(stretch.text(), treatment.unseen()) : stretch.text();
+    String text =
+        stretch.isNumeric()
+            ? NumberCheck.shown(stretch.text(), treatment.unseen())
+            : stretch.text();
     return switch (stretch.kind()) {
       case TERM -> false;
       case ADDRESS, MARKUP -> true;
@@ -92,8 +117,17 @@ record SourceSentence(Treatment treatment, LineContext context, Marked text, Str
     };
   }
 
-  private Attempt attempt(ShownSentence shown, Function<Stretch, Form> forms, boolean nouns, boolean retry) {
-    var standIns = new Lazy<>(() -> treatment.standIns.notIn(shown.shown.render(s -> s.text() + " " + s.output()) + " " + prefix, nouns));
-    return new Attempt(shown, () -> standIns.get().next(), s -> !fixed && shown.isPlaced(s, retry) ? forms.apply(s) : Form.SHOWN, retry);
+  private Attempt attempt(
+      ShownSentence shown, Function<Stretch, Form> forms, boolean nouns, boolean retry) {
+    var standIns =
+        new Lazy<>(
+            () ->
+                treatment.standIns.notIn(
+                    shown.shown.render(s -> s.text() + " " + s.output()) + " " + prefix, nouns));
+    return new Attempt(
+        shown,
+        () -> standIns.get().next(),
+        s -> !fixed && shown.isPlaced(s, retry) ? forms.apply(s) : Form.SHOWN,
+        retry);
   }
 }

@@ -100,7 +100,9 @@ record StoredTranslations(Memories memories, Treatment treatment, Glossary gloss
     if (!hasTerms || !hasSpans) {
       return false;
     }
-    return candidate.trusted() ? treatment.keepsFields(source, target) : treatment.keepsAll(source, target);
+    return candidate.trusted()
+        ? treatment.keepsFields(source, target)
+        : treatment.keepsAll(source, target);
   }
 
   private TranslationResult result(String line, List<Candidate> usable) {

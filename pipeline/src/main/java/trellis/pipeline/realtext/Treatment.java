@@ -1,22 +1,22 @@
 package trellis.pipeline.realtext;
 
-import trellis.pipeline.stretches.Stretch.Kind;
-import trellis.pipeline.corpus.Languages;
-import trellis.text.Lazy;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.stretches.NumberWords;
 import trellis.pipeline.stretches.Numbers;
-import java.util.Objects;
-import java.util.regex.Pattern;
-import java.util.function.Predicate;
 import trellis.pipeline.stretches.Respelling;
-import trellis.text.Segment;
-import java.util.Set;
 import trellis.pipeline.stretches.Spans;
 import trellis.pipeline.stretches.Stretch;
+import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.pipeline.stretches.StretchScanner;
 import trellis.pipeline.stretches.Units;
+import trellis.text.Lazy;
+import trellis.text.Segment;
 
 /** All that the treatment of a line depends on: the model, its languages and the user's choices. */
 final class Treatment {
@@ -66,7 +66,10 @@ final class Treatment {
 
   /** Whether the model is to get a segment as it is, and its output needs no check. */
   boolean leavesAlone(Segment segment) {
-    return plain && glossary.isEmpty() && segment.terms().isEmpty() && segment.protectedSpans().isEmpty();
+    return plain
+        && glossary.isEmpty()
+        && segment.terms().isEmpty()
+        && segment.protectedSpans().isEmpty();
   }
 
   /** The stretches of a source, without its terms. */
@@ -97,7 +100,10 @@ final class Treatment {
 
   /** Whether it also has its source's tags, addresses and codes. */
   boolean keepsAll(String source, String translation) {
-    return keeps(source, translation, s -> s.kind() != Kind.BREAK && s.kind() != Kind.MARKUP && s.kind() != Kind.TERM);
+    return keeps(
+        source,
+        translation,
+        s -> s.kind() != Kind.BREAK && s.kind() != Kind.MARKUP && s.kind() != Kind.TERM);
   }
 
   private boolean keeps(String source, String translation, Predicate<Stretch> which) {

@@ -50,7 +50,9 @@ final class Unseen {
     return true;
   }
 
-  /** Whether training's text had Moses's escapes, {@code &quot;} and {@code &apos;}, for its quotes. */
+  /**
+   * Whether training's text had Moses's escapes, {@code &quot;} and {@code &apos;}, for its quotes.
+   */
   boolean readsEscapes() {
     return knowsAll("&;") && !knows('"') && !knows('\'');
   }

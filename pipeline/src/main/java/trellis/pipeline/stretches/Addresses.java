@@ -1,13 +1,14 @@
 package trellis.pipeline.stretches;
 
-import trellis.text.Lines;
-import java.util.List;
-import trellis.text.Scripts;
 import static trellis.pipeline.stretches.CharSet.DIGITS;
 import static trellis.pipeline.stretches.CharSet.HEX;
 import static trellis.pipeline.stretches.CharSet.LETTERS;
 import static trellis.pipeline.stretches.CharSet.SMALL;
 import static trellis.pipeline.stretches.CharSet.WORD;
+
+import java.util.List;
+import trellis.text.Lines;
+import trellis.text.Scripts;
 
 /** URLs, email and network addresses, paths and the names of files. */
 final class Addresses {
@@ -38,7 +39,9 @@ final class Addresses {
     int body = c.at;
     // After a slash, letters of any script go on with the address.
     boolean anyLetter = false;
-    while (c.isAt(URL) || (anyLetter && Character.isLetter(c.peek())) || (c.peek() == '\'' && WORD.has(c.peek(1)))) {
+    while (c.isAt(URL)
+        || (anyLetter && Character.isLetter(c.peek()))
+        || (c.peek() == '\'' && WORD.has(c.peek(1)))) {
       int end = c.at;
       if (c.isAtOneOf("%&") && c.eatAny(AFTER_URL)) {
         c.at = end;
@@ -56,7 +59,10 @@ final class Addresses {
   }
 
   private static boolean email(Cursor c) {
-    if (WORD.has(c.previous()) || !c.eatRun(MAILBOX, 1, 64) || !c.eat('@') || !c.eatRun(LABEL, 1, 63)) {
+    if (WORD.has(c.previous())
+        || !c.eatRun(MAILBOX, 1, 64)
+        || !c.eat('@')
+        || !c.eatRun(LABEL, 1, 63)) {
       return false;
     }
     int labels = 1;
@@ -108,7 +114,8 @@ final class Addresses {
       }
     } else {
       // "and/or", "%s/%s" and "Ein-/Ausgabe" are no paths.
-      boolean afterEscape = c.at == c.floor && "\\%".indexOf(c.peek(-2)) >= 0 && "nt<".indexOf(before) >= 0;
+      boolean afterEscape =
+          c.at == c.floor && "\\%".indexOf(c.peek(-2)) >= 0 && "nt<".indexOf(before) >= 0;
       if (!afterEscape && (WORD.has(before) || ".%/\\-<)]}*".indexOf(before) >= 0)) {
         return false;
       }
@@ -140,7 +147,9 @@ final class Addresses {
       return false;
     }
     boolean server = c.eat("\\\\");
-    if (server ? !c.isAt(WORD) || isEscapeBefore(c) : !(c.eat(LETTERS) && c.eat(':') && c.peek() == '\\' && !isEscape(c))) {
+    if (server
+        ? !c.isAt(WORD) || isEscapeBefore(c)
+        : !(c.eat(LETTERS) && c.eat(':') && c.peek() == '\\' && !isEscape(c))) {
       return false;
     }
     steps(c, /* backslashes= */ true);
@@ -178,7 +187,8 @@ final class Addresses {
       return false;
     }
     if (c.isAtOneOf("*.")) {
-      boolean apart = start == 0 || Lines.isWhitespace(c.peek(-1)) || "(\"'„“»«".indexOf(c.peek(-1)) >= 0;
+      boolean apart =
+          start == 0 || Lines.isWhitespace(c.peek(-1)) || "(\"'„“»«".indexOf(c.peek(-1)) >= 0;
       if (!(c.eat("*.") ? c.isAt(LETTERS) : apart && c.eat('.') && c.isAt(SMALL))) {
         return false;
       }
@@ -187,7 +197,9 @@ final class Addresses {
       return true;
     }
     int end = start;
-    for (int name = c.at; c.at - start < LONGEST_NAME && c.eatWhile(LABEL, LONGEST_NAME) > 0; name = c.at) {
+    for (int name = c.at;
+        c.at - start < LONGEST_NAME && c.eatWhile(LABEL, LONGEST_NAME) > 0;
+        name = c.at) {
       int length = c.at - name;
       boolean numeric = c.text.substring(name, c.at).chars().allMatch(Character::isDigit);
       if (c.eat('.')) {

@@ -1,8 +1,9 @@
 package trellis.pipeline.stretches;
 
-import java.util.List;
 import static trellis.pipeline.stretches.CharSet.CAPITALS;
 import static trellis.pipeline.stretches.CharSet.SPACES;
+
+import java.util.List;
 
 /** Fields in braces: Python's, .NET's, Fluent's, ICU's, and those of template languages. */
 final class BraceFields {

@@ -36,6 +36,8 @@ record CharSet(long low, long high, boolean anyLetter) {
   }
 
   boolean has(char c) {
-    return c < 0x80 ? ((c < 64 ? low : high) >> c & 1) != 0 : anyLetter && Scripts.isSpacedWordPart(c);
+    return c < 0x80
+        ? ((c < 64 ? low : high) >> c & 1) != 0
+        : anyLetter && Scripts.isSpacedWordPart(c);
   }
 }

@@ -3,8 +3,8 @@ package trellis.pipeline.stretches;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A place in a text, which a grammar moves past what it reads. A grammar that fails may leave it

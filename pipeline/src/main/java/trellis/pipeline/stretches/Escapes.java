@@ -1,14 +1,15 @@
 package trellis.pipeline.stretches;
 
-import java.util.HashMap;
-import trellis.text.Lines;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import trellis.text.Scripts;
 import static trellis.pipeline.stretches.CharSet.DIGITS;
 import static trellis.pipeline.stretches.CharSet.HEX;
 import static trellis.pipeline.stretches.CharSet.LETTERS;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import trellis.text.Lines;
+import trellis.text.Scripts;
 
 /** Characters that are written as entities, or after a backslash. */
 public final class Escapes {
@@ -18,8 +19,9 @@ public final class Escapes {
 
   /** An accented letter's name is the letter and then the accent. */
   private static final Map<String, Character> ACCENTS =
-      Map.of("grave", '\u0300', "acute", '\u0301', "circ", '\u0302', "tilde", '\u0303', "uml", '\u0308',
-          "ring", '\u030A', "caron", '\u030C', "cedil", '\u0327');
+      Map.of(
+          "grave", '\u0300', "acute", '\u0301', "circ", '\u0302', "tilde", '\u0303', "uml",
+          '\u0308', "ring", '\u030A', "caron", '\u030C', "cedil", '\u0327');
 
   private static final Map<String, String> NAMED = new HashMap<>();
 
@@ -44,7 +46,9 @@ public final class Escapes {
   /** An escape that belongs to the sentence: one for a letter, or an entity for punctuation. */
   static boolean character(Cursor c) {
     int start = c.at;
-    return (c.peek() == '&' ? entity(c) : c.eat("\\'") || c.eat("\\\"") || (c.eat("\\u") && c.eatWhile(HEX, 4) == 4))
+    return (c.peek() == '&'
+            ? entity(c)
+            : c.eat("\\'") || c.eat("\\\"") || (c.eat("\\u") && c.eatWhile(HEX, 4) == 4))
         && decode(c.text.substring(start, c.at)) != null;
   }
 
@@ -52,13 +56,16 @@ public final class Escapes {
   public static @Nullable String decode(String escape) {
     if (escape.charAt(0) == '\\') {
       int c = escape.length() == 2 ? escape.charAt(1) : Integer.parseInt(escape.substring(2), 16);
-      return Scripts.isWordPart(c) || c == '"' || c == '\'' || c == '’' ? Character.toString(c) : null;
+      return Scripts.isWordPart(c) || c == '"' || c == '\'' || c == '’'
+          ? Character.toString(c)
+          : null;
     }
     String name = escape.substring(1, escape.length() - 1);
     if (name.charAt(0) == '#') {
       boolean hex = !DIGITS.has(name.charAt(1));
       int c = Integer.parseInt(name.substring(hex ? 2 : 1), hex ? 16 : 10);
-      boolean text = Character.isLetter(c) || Scripts.isMark(c) || "\"'[]|‘’‚“”„«»–—…¡¿".indexOf(c) >= 0;
+      boolean text =
+          Character.isLetter(c) || Scripts.isMark(c) || "\"'[]|‘’‚“”„«»–—…¡¿".indexOf(c) >= 0;
       return text ? Character.toString(c) : null;
     }
     Character accent = ACCENTS.get(name.substring(1));
@@ -86,7 +93,9 @@ public final class Escapes {
   /** A command such as {@code \copy}. */
   static boolean command(Cursor c) {
     c.at++;
-    return !c.isAtOneOf("nrt") && !c.optional(d -> d.eatOneOf("uUx") && d.eatWhile(HEX, 2) == 2) && c.eatWhile(LETTERS, 60) > 0;
+    return !c.isAtOneOf("nrt")
+        && !c.optional(d -> d.eatOneOf("uUx") && d.eatWhile(HEX, 2) == 2)
+        && c.eatWhile(LETTERS, 60) > 0;
   }
 
   /** A terminal's code for a colour, as it is or as it is written. */

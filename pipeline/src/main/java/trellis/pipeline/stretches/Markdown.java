@@ -1,16 +1,17 @@
 package trellis.pipeline.stretches;
 
+import static trellis.pipeline.stretches.CharSet.DIGITS;
+import static trellis.pipeline.stretches.CharSet.WORD;
+
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.stream.IntStream;
-import trellis.text.Lines;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
+import trellis.text.Lines;
 import trellis.text.Scripts;
-import static trellis.pipeline.stretches.CharSet.DIGITS;
-import static trellis.pipeline.stretches.CharSet.WORD;
 
 /** Markdown's marks, as they stand in a line that no filter has read. */
 final class Markdown {
@@ -40,7 +41,9 @@ final class Markdown {
   private static boolean variant(Cursor c) {
     return c.eat("*[")
         ? c.eatRun(WORD, 1, 40) && c.eat(']')
-        : c.eat('[') && c.eatAny(List.of("zero", "one", "two", "few", "many", "0", "1")) && c.eat(']');
+        : c.eat('[')
+            && c.eatAny(List.of("zero", "one", "two", "few", "many", "0", "1"))
+            && c.eat(']');
   }
 
   /** Four or more of one mark, which rule a line. */
@@ -62,7 +65,9 @@ final class Markdown {
   /** What closes a link: {@code ](target "title")} or {@code ][label]}. */
   static boolean linkEnd(Cursor c) {
     if (c.eat("][")) {
-      return (c.isAt(CharSet.SMALL) || c.isAt(DIGITS)) && c.eatRun(WORD.plus("-"), 1, 100) && c.eat(']');
+      return (c.isAt(CharSet.SMALL) || c.isAt(DIGITS))
+          && c.eatRun(WORD.plus("-"), 1, 100)
+          && c.eat(']');
     }
     if (!c.eat("](")) {
       return false;
@@ -93,7 +98,8 @@ final class Markdown {
       Stretch mark = found.get(i);
       boolean endsLink = mark.text().startsWith("]");
       boolean link = endsLink || mark.text().endsWith("[");
-      Deque<Integer> ofKind = open.computeIfAbsent(link ? "[" : mark.text(), _ -> new ArrayDeque<>());
+      Deque<Integer> ofKind =
+          open.computeIfAbsent(link ? "[" : mark.text(), _ -> new ArrayDeque<>());
       char before = c.charAt(mark.start() - 1);
       char after = c.charAt(mark.end());
       if (!ofKind.isEmpty() && (link ? endsLink : closes(before, after))) {
@@ -114,6 +120,8 @@ final class Markdown {
 
   /** Whether a mark leans on what is inside, and stands apart from what is outside. */
   private static boolean closes(char inside, char outside) {
-    return inside != Cursor.END && !Lines.isWhitespace(inside) && !Scripts.isSpacedWordPart(outside);
+    return inside != Cursor.END
+        && !Lines.isWhitespace(inside)
+        && !Scripts.isSpacedWordPart(outside);
   }
 }

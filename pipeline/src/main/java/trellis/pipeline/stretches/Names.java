@@ -1,7 +1,5 @@
 package trellis.pipeline.stretches;
 
-import trellis.text.Lines;
-import trellis.text.Scripts;
 import static trellis.pipeline.stretches.CharSet.DIGITS;
 import static trellis.pipeline.stretches.CharSet.HEX;
 import static trellis.pipeline.stretches.CharSet.LETTERS;
@@ -9,6 +7,9 @@ import static trellis.pipeline.stretches.CharSet.NAME;
 import static trellis.pipeline.stretches.CharSet.NAME_START;
 import static trellis.pipeline.stretches.CharSet.SMALL;
 import static trellis.pipeline.stretches.CharSet.WORD;
+
+import trellis.text.Lines;
+import trellis.text.Scripts;
 
 /** Variables, options, identifiers and other names that programs read. */
 final class Names {
@@ -39,8 +40,12 @@ final class Names {
   static boolean colonName(Cursor c) {
     // After a word, a field or a closing mark, a colon is punctuation that lacks its space.
     char before = c.peek(-1);
-    boolean opens = before == Cursor.END || Lines.isWhitespace(before) || Scripts.isWide(before)
-        || "([\"'„“‚‘«»>#$/-*".indexOf(before) >= 0 || (c.peek(-2) == '\\' && c.at == c.floor);
+    boolean opens =
+        before == Cursor.END
+            || Lines.isWhitespace(before)
+            || Scripts.isWide(before)
+            || "([\"'„“‚‘«»>#$/-*".indexOf(before) >= 0
+            || (c.peek(-2) == '\\' && c.at == c.floor);
     c.at++;
     boolean named = opens && c.isAt(NAME_START) && c.eatRun(WORD, 1, LONGEST);
     c.optional(d -> d.eat(':') && !d.isAt(WORD));
@@ -65,8 +70,10 @@ final class Names {
     boolean apart =
         isLong
             ? !OPTION.has(before)
-            : c.eat('-') && (before == Cursor.END ? start == 0 || c.peek(-3) == '%' || c.peek(-3) == '\\'
-                : Lines.isWhitespace(before) || "[(|,'\"`„“‚‘»«".indexOf(before) >= 0);
+            : c.eat('-')
+                && (before == Cursor.END
+                    ? start == 0 || c.peek(-3) == '%' || c.peek(-3) == '\\'
+                    : Lines.isWhitespace(before) || "[(|,'\"`„“‚‘»«".indexOf(before) >= 0);
     if (!apart || !c.isAt(LETTERS)) {
       return false;
     }
@@ -84,7 +91,8 @@ final class Names {
     if (!c.eat('=') && !c.eat("[=")) {
       return false;
     }
-    if (c.optional(Names::quoted) || c.optional(d -> d.eat('<') && d.eatRun(OPTION, 1, LONGEST) && d.eat('>'))) {
+    if (c.optional(Names::quoted)
+        || c.optional(d -> d.eat('<') && d.eatRun(OPTION, 1, LONGEST) && d.eat('>'))) {
       return true;
     }
     int start = c.at;
@@ -117,13 +125,19 @@ final class Names {
     boolean joined = false;
     for (; c.at - start < LONGEST && c.isAt(WORD); c.at++) {
       char next = c.peek(1);
-      joined |= c.peek() == '_' ? WORD.has(next) && next != '_' : LETTERS.has(c.peek()) && DIGITS.has(next);
+      joined |=
+          c.peek() == '_'
+              ? WORD.has(next) && next != '_'
+              : LETTERS.has(c.peek()) && DIGITS.has(next);
     }
     int end = c.at;
     while (underscores == 0 && c.peek(-1) == '_') {
       c.at--;
     }
-    while (c.at - start < LONGEST && DIGITS.has(c.peek(-1)) && c.peek() == '.' && DIGITS.has(c.peek(1))) {
+    while (c.at - start < LONGEST
+        && DIGITS.has(c.peek(-1))
+        && c.peek() == '.'
+        && DIGITS.has(c.peek(1))) {
       c.at++;
       c.eatWhile(NAME, LONGEST);
     }
@@ -165,7 +179,13 @@ final class Names {
     if (!c.eatThrough("`".repeat(length), LONGEST_CODE)) {
       return false;
     }
-    boolean opensAnother = !WORD.has(c.peek(-2)) && c.peek(-2) != '\'' && c.peek() > ' ' && ".,;:!?)]*".indexOf(c.peek()) < 0 && !Scripts.isWide(c.peek());
-    return length > 1 || (c.at > start + 2 && !(opensAnother && c.text.indexOf('\'', body, c.at) >= 0));
+    boolean opensAnother =
+        !WORD.has(c.peek(-2))
+            && c.peek(-2) != '\''
+            && c.peek() > ' '
+            && ".,;:!?)]*".indexOf(c.peek()) < 0
+            && !Scripts.isWide(c.peek());
+    return length > 1
+        || (c.at > start + 2 && !(opensAnother && c.text.indexOf('\'', body, c.at) >= 0));
   }
 }

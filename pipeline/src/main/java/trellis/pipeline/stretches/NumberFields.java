@@ -1,10 +1,11 @@
 package trellis.pipeline.stretches;
 
-import trellis.text.Lines;
-import java.util.List;
-import trellis.text.Scripts;
 import static trellis.pipeline.stretches.CharSet.DIGITS;
 import static trellis.pipeline.stretches.CharSet.LETTERS;
+
+import java.util.List;
+import trellis.text.Lines;
+import trellis.text.Scripts;
 
 /** Numbers with their signs and units, times and dates, as one language writes them. */
 record NumberFields(Numbers language) {
@@ -17,7 +18,11 @@ record NumberFields(Numbers language) {
   boolean quantity(Cursor c) {
     // The hyphen of "50-80" or "x-1" is no sign.
     char before = c.peek(-1);
-    boolean apart = before == Cursor.END || Lines.isWhitespace(before) || Scripts.isWide(before) || "([=:>\"„“".indexOf(before) >= 0;
+    boolean apart =
+        before == Cursor.END
+            || Lines.isWhitespace(before)
+            || Scripts.isWide(before)
+            || "([=:>\"„“".indexOf(before) >= 0;
     boolean signed = apart && c.eatOneOf(SIGNS);
     boolean priced = Units.isCurrency(c.peek());
     if (priced) {

@@ -1,17 +1,17 @@
 package trellis.pipeline.stretches;
 
-import java.util.concurrent.ConcurrentHashMap;
+import com.ibm.icu.text.RuleBasedNumberFormat;
 import java.util.HashSet;
-import trellis.text.Lazy;
-import trellis.text.Lines;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import trellis.text.Scripts;
 import java.util.Set;
 import java.util.TreeMap;
-import com.ibm.icu.text.RuleBasedNumberFormat;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import trellis.text.Lazy;
+import trellis.text.Lines;
+import trellis.text.Scripts;
 
 /** How one language spells numbers out, by ICU's rules, which are loaded when first needed. */
 public final class NumberWords {
@@ -70,7 +70,8 @@ public final class NumberWords {
 
   private Set<String> partsOfNumbers() {
     Set<String> words = new HashSet<>();
-    for (long number : new long[] {2, 3, 4, 5, 6, 7, 8, 9, 20, 30, 40, 50, 60, 70, 80, 90, 200, 2000}) {
+    for (long number :
+        new long[] {2, 3, 4, 5, 6, 7, 8, 9, 20, 30, 40, 50, 60, 70, 80, 90, 200, 2000}) {
       words.add(Lines.split(spelled(number, null)).getLast());
     }
     return words;
@@ -90,7 +91,8 @@ public final class NumberWords {
   }
 
   private synchronized String spelled(long number, @Nullable String ruleSet) {
-    String word = ruleSet == null ? rules.get().format(number) : rules.get().format(number, ruleSet);
+    String word =
+        ruleSet == null ? rules.get().format(number) : rules.get().format(number, ruleSet);
     return folded(word.replace("\u00AD", "").replace("\u200B", ""));
   }
 

@@ -1,11 +1,12 @@
 package trellis.pipeline.stretches;
 
-import java.util.List;
 import static trellis.pipeline.stretches.CharSet.CAPITALS;
 import static trellis.pipeline.stretches.CharSet.DIGITS;
 import static trellis.pipeline.stretches.CharSet.LETTERS;
 import static trellis.pipeline.stretches.CharSet.NAME;
 import static trellis.pipeline.stretches.CharSet.NAME_START;
+
+import java.util.List;
 
 /** Fields that start with a percent sign. Each grammar starts at the sign. */
 final class PrintfFields {
@@ -148,7 +149,10 @@ final class PrintfFields {
     var c = new Cursor(text);
     for (int at = text.indexOf('%'); at >= 0; at = text.indexOf('%', Math.max(c.at, at + 1))) {
       c.at = at;
-      if (!c.eat("%%") && !c.optional(PrintfFields::variable) && !c.optional(d -> d.eat("%L") && d.eat(DIGITS)) && c.optional(PrintfFields::conversion)) {
+      if (!c.eat("%%")
+          && !c.optional(PrintfFields::variable)
+          && !c.optional(d -> d.eat("%L") && d.eat(DIGITS))
+          && c.optional(PrintfFields::conversion)) {
         int end = c.at;
         c.at = at + 1;
         if (c.isAt("<") ? text.indexOf('>', at, end) < 0 : !argument(c)) {

@@ -1,11 +1,11 @@
 package trellis.pipeline.stretches;
 
-import trellis.pipeline.stretches.Stretch.Kind;
-import trellis.text.Lines;
 import java.util.List;
 import java.util.Locale;
-import trellis.text.Scripts;
 import java.util.Set;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.text.Lines;
+import trellis.text.Scripts;
 
 /**
  * Decides which of a source's numbers get the target's separators. {@code 1,200.50} is a quantity,
@@ -15,13 +15,14 @@ public record Respelling(Numbers source, Numbers target) {
   private static final Set<String> NAMING_WORDS =
       Set.copyOf(
           Lines.split(
-              "version release section subsection chapter figure fig. table step rule clause article"
-                  + " paragraph item exercise equation no. v. § abschnitt kapitel abbildung tabelle"
-                  + " nr. chapitre versión sección capítulo versione sezione versie"));
+              "version release section subsection chapter figure fig. table step rule clause"
+                  + " article paragraph item exercise equation no. v. § abschnitt kapitel abbildung"
+                  + " tabelle nr. chapitre versión sección capítulo versione sezione versie"));
 
   /**
    * The number with its output. One that is surely a name becomes a {@link Kind#LABEL}. One that
-   * could be either keeps its spelling, unless the model itself gives the same value in the target's.
+   * could be either keeps its spelling, unless the model itself gives the same value in the
+   * target's.
    */
   public Stretch of(Stretch number, String line) {
     Quantity quantity = Quantity.of(number.text());
@@ -44,7 +45,8 @@ public record Respelling(Numbers source, Numbers target) {
     if (isName(c, number, numeral) || (!counts && isColour(numeral))) {
       return label;
     }
-    boolean likeVersion = numeral.matches("[1-9]\\d*\\.(\\d\\d?|\\d{4,})") && quantity.sign().isEmpty();
+    boolean likeVersion =
+        numeral.matches("[1-9]\\d*\\.(\\d\\d?|\\d{4,})") && quantity.sign().isEmpty();
     return likeVersion && source.scaleAt(line, number.end()) == null ? number : respelled;
   }
 
@@ -54,10 +56,12 @@ public record Respelling(Numbers source, Numbers target) {
         || Scripts.isSpacedWordPart(before)
         || before == '§'
         || ("-_=".indexOf(before) >= 0 && Character.isLetter(c.charAt(number.start() - 2)))
-        || (numeral.matches("\\d\\d?\\.\\d\\d") && NumberFields.isClockWord(c.text, number.end()))) {
+        || (numeral.matches("\\d\\d?\\.\\d\\d")
+            && NumberFields.isClockWord(c.text, number.end()))) {
       return true;
     }
-    List<String> words = Lines.split(c.text.substring(Math.max(0, number.start() - 30), number.start()));
+    List<String> words =
+        Lines.split(c.text.substring(Math.max(0, number.start() - 30), number.start()));
     if (words.isEmpty() || !numeral.contains(".")) {
       return false;
     }

@@ -5,11 +5,11 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.Deque;
-import trellis.pipeline.stretches.Stretch.Kind;
-import trellis.text.Lines;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import trellis.pipeline.stretches.Stretch.Kind;
+import trellis.text.Lines;
 import trellis.text.Segment;
 import trellis.text.Span;
 
@@ -53,7 +53,9 @@ public final class Spans {
     patterns.stream()
         .flatMap(pattern -> pattern.matcher(segment.text()).results())
         .filter(match -> !Lines.isBlank(match.group()))
-        .sorted(Comparator.<MatchResult>comparingInt(MatchResult::start).thenComparingInt(match -> -match.end()))
+        .sorted(
+            Comparator.<MatchResult>comparingInt(MatchResult::start)
+                .thenComparingInt(match -> -match.end()))
         .forEachOrdered(
             match -> {
               if (taken.get(match.start(), match.end()).isEmpty()) {

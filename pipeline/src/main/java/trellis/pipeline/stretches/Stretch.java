@@ -92,7 +92,9 @@ public record Stretch(Kind kind, int start, String text, String output, int part
       case CODE, LITERAL -> CharSet.WORD.has(last) || last == '/';
       case PLACEHOLDER ->
           CharSet.NAME.has(last)
-              && (text.charAt(0) != '%' || CharSet.DIGITS.has(last) || PrintfFields.variable(new Cursor(text)));
+              && (text.charAt(0) != '%'
+                  || CharSet.DIGITS.has(last)
+                  || PrintfFields.variable(new Cursor(text)));
       default -> false;
     };
   }
@@ -106,12 +108,16 @@ public record Stretch(Kind kind, int start, String text, String output, int part
   public boolean isOrdered() {
     return kind != Kind.TERM
         && !isNumeric()
-        && (text.equals("{}") || text.startsWith("{:") || text.startsWith("{!")
+        && (text.equals("{}")
+            || text.startsWith("{:")
+            || text.startsWith("{!")
             || (text.indexOf('%') >= 0 && PrintfFields.takesNextArgument(text)));
   }
 
   /** Whether it is an ICU argument with a text for each plural form or other case. */
   public boolean hasBranches() {
-    return kind == Kind.PLACEHOLDER && text.charAt(0) == '{' && BraceFields.choice(new Cursor(text));
+    return kind == Kind.PLACEHOLDER
+        && text.charAt(0) == '{'
+        && BraceFields.choice(new Cursor(text));
   }
 }

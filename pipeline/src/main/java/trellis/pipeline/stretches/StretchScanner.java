@@ -3,13 +3,13 @@ package trellis.pipeline.stretches;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashSet;
-import trellis.pipeline.stretches.Stretch.Kind;
 import java.util.List;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import java.util.regex.Pattern;
-import java.util.function.Predicate;
 import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.text.Span;
 
 /**
@@ -104,7 +104,8 @@ public final class StretchScanner {
    * @param spans what is known to be protected. No grammar reads into one
    */
   public List<Stretch> ofSource(String text, List<Span> spans) {
-    return new Scan(text, Tags.closedIn(text), /* lineMarks= */ true).all(Spans.stretches(text, spans));
+    return new Scan(text, Tags.closedIn(text), /* lineMarks= */ true)
+        .all(Spans.stretches(text, spans));
   }
 
   /**
@@ -231,7 +232,8 @@ public final class StretchScanner {
       if (possible
           && grammar.reader().test(c)
           && c.at > bestEnd
-          && (grammar.kind() != Kind.TAG || Tags.isTag(c.text.substring(start, c.at), pairedTags))) {
+          && (grammar.kind() != Kind.TAG
+              || Tags.isTag(c.text.substring(start, c.at), pairedTags))) {
         best = grammar;
         bestEnd = c.at;
       }

@@ -1,17 +1,14 @@
 package trellis.pipeline.stretches;
 
-import java.util.HashSet;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /** Reads tags, tells them from words in angle brackets, and pairs them. */
 public final class Tags {
@@ -60,7 +57,8 @@ public final class Tags {
     if (!(c.eat("</") || c.eat('<')) || c.isAtOneOf("_:.-") || !c.eatRun(NAME, 1, 61)) {
       return false;
     }
-    for (int count = 0; count < 50 && c.eatWhile(CharSet.SPACES, 200) > 0 && c.optional(Tags::attribute); ) {
+    for (int count = 0;
+        count < 50 && c.eatWhile(CharSet.SPACES, 200) > 0 && c.optional(Tags::attribute); ) {
       count++;
     }
     return true;
@@ -86,7 +84,9 @@ public final class Tags {
   /** The first or last line of a tag that runs over several. */
   static boolean fragment(Cursor c) {
     if (c.peek() == '<') {
-      return nameAndAttributes(c) && c.at == c.text.length() && c.text.stripTrailing().endsWith("\"");
+      return nameAndAttributes(c)
+          && c.at == c.text.length()
+          && c.text.stripTrailing().endsWith("\"");
     }
     int start = c.at;
     while (c.at - start < 1000 && c.optional(Names::attribute)) {
@@ -104,11 +104,15 @@ public final class Tags {
     String tag = c.text.substring(start, c.at);
     String name = tag.substring(1, 1 + name(tag).length());
     String bare = tag.replace("\"", "").replace("'", "");
-    if (!UNTRANSLATED.contains(name(tag)) && !bare.contains(" translate=no") && !bare.contains("notranslate")) {
+    if (!UNTRANSLATED.contains(name(tag))
+        && !bare.contains(" translate=no")
+        && !bare.contains("notranslate")) {
       return false;
     }
     // Each inner element of the same name takes one closing tag.
-    for (int inner = c.at, depth = 0; depth < 8 && c.eatThrough("</" + name + ">", 10_000); depth++) {
+    for (int inner = c.at, depth = 0;
+        depth < 8 && c.eatThrough("</" + name + ">", 10_000);
+        depth++) {
       inner = c.text.indexOf("<" + name, inner, c.at) + 1;
       if (inner == 0) {
         return true;

@@ -1,18 +1,18 @@
 package trellis.pipeline.stretches;
 
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.HashMap;
-import java.util.HashSet;
-import trellis.text.Lines;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import trellis.text.Scripts;
-import java.util.Set;
 import com.ibm.icu.text.MeasureFormat;
 import com.ibm.icu.util.Currency;
 import com.ibm.icu.util.Measure;
 import com.ibm.icu.util.MeasureUnit;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import trellis.text.Lines;
+import trellis.text.Scripts;
 
 /** The units that a number must keep, and what one language calls them, by ICU's CLDR data. */
 public final class Units {
@@ -75,7 +75,9 @@ public final class Units {
       int end = at + stem.length();
       if (!isWord
           || ((at == 0 || !Character.isLetter(text.charAt(at - 1)))
-              && (stem.length() > 3 || end == text.length() || !Character.isLetter(text.charAt(end))))) {
+              && (stem.length() > 3
+                  || end == text.length()
+                  || !Character.isLetter(text.charAt(end))))) {
         return true;
       }
     }
@@ -88,13 +90,19 @@ public final class Units {
     if (code == null && measure == null) {
       return Set.of();
     }
-    MeasureUnit unit = code != null ? Currency.getInstance(code) : MeasureUnit.forIdentifier(measure);
-    Set<String> found = new HashSet<>(code != null ? Set.of(code.toLowerCase(Locale.ROOT)) : Set.of());
+    MeasureUnit unit =
+        code != null ? Currency.getInstance(code) : MeasureUnit.forIdentifier(measure);
+    Set<String> found =
+        new HashSet<>(code != null ? Set.of(code.toLowerCase(Locale.ROOT)) : Set.of());
     for (var width : List.of(MeasureFormat.FormatWidth.WIDE, MeasureFormat.FormatWidth.SHORT)) {
       MeasureFormat format = MeasureFormat.getInstance(language, width);
       for (int count : new int[] {1, 2, 5}) {
         String name =
-            format.format(new Measure(count, unit)).replaceAll("[\\p{Nd}.,٫\\p{Z}\\p{Cf}]+", " ").strip().toLowerCase(language);
+            format
+                .format(new Measure(count, unit))
+                .replaceAll("[\\p{Nd}.,٫\\p{Z}\\p{Cf}]+", " ")
+                .strip()
+                .toLowerCase(language);
         // Of "US dollars" or "degrees Celsius", people say one word.
         List<String> words = Lines.split(name.replace('-', ' '));
         words.stream().filter(word -> words.size() == 1 || word.length() > 3).forEach(found::add);

@@ -1,7 +1,7 @@
 package trellis.pipeline.translate;
 
-import java.util.List;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 
 /**

@@ -137,7 +137,11 @@ class RealTextTest {
 
   @Test
   void aModelThatNeverCopiedGetsNounsAndNoTags() {
-    var model = ScriptedModel.of("de", "en", text -> text.endsWith("Hund") ? "Small dog" : "A small dog reads the Taxi.");
+    var model =
+        ScriptedModel.of(
+            "de",
+            "en",
+            text -> text.endsWith("Hund") ? "Small dog" : "A small dog reads the Taxi.");
     model.captions = true;
     assertEquals(
         "A <b>small dog</b> reads the https://example.org.",

@@ -1,50 +1,67 @@
 package trellis.pipeline.realtext;
 
-import java.util.Collections;
-import java.util.stream.Collectors;
-import org.junit.jupiter.params.provider.CsvSource;
-import trellis.text.Lines;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.regex.MatchResult;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.regex.Pattern;
-import trellis.pipeline.translate.Review;
-import trellis.text.Segment;
-import trellis.text.Span;
-import java.util.SplittableRandom;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import static java.util.function.Function.identity;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static java.util.function.Function.identity;
 
 import com.ibm.icu.text.MessageFormat;
-import trellis.text.Span.Role;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import trellis.pipeline.stretches.GeneratedFields;
+import trellis.pipeline.translate.Review;
+import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.TranslationResult;
+import trellis.text.Lines;
+import trellis.text.Segment;
+import trellis.text.Span;
+import trellis.text.Span.Role;
 
 /** Fields, markup and numbers, around models that keep them and models that do not. */
 class WhatMustNotChangeTest {
   private static final Map<String, String> ENGLISH =
-      Map.of("ein", "a", "eine", "a", "hund", "dog", "rennt", "runs", "im", "in the", "großer", "large", "frau", "woman",
-          "singt", "sings", "mädchen", "girl", "sieht", "sees");
+      Map.of(
+          "ein", "a", "eine", "a", "hund", "dog", "rennt", "runs", "im", "in the", "großer",
+          "large", "frau", "woman", "singt", "sings", "mädchen", "girl", "sieht", "sees");
 
   /** Translates word for word, keeps stand-ins, and drops all that is no word. */
   private static ScriptedModel wordsOnly() {
-    return ScriptedModel.of("de", "en", text -> {
-      String words = Capitals.WORD.matcher(text).results().map(MatchResult::group)
-          .map(word -> ENGLISH.getOrDefault(word.toLowerCase(Locale.ROOT), word.matches("Q.") ? word : word.toLowerCase(Locale.ROOT)))
-          .collect(Collectors.joining(" "));
-      return words.isEmpty() ? "" : Character.toUpperCase(words.charAt(0)) + words.substring(1) + (text.endsWith(".") ? "." : "");
-    });
+    return ScriptedModel.of(
+        "de",
+        "en",
+        text -> {
+          String words =
+              Capitals.WORD
+                  .matcher(text)
+                  .results()
+                  .map(MatchResult::group)
+                  .map(
+                      word ->
+                          ENGLISH.getOrDefault(
+                              word.toLowerCase(Locale.ROOT),
+                              word.matches("Q.") ? word : word.toLowerCase(Locale.ROOT)))
+                  .collect(Collectors.joining(" "));
+          return words.isEmpty()
+              ? ""
+              : Character.toUpperCase(words.charAt(0))
+                  + words.substring(1)
+                  + (text.endsWith(".") ? "." : "");
+        });
   }
 
-  private static TranslationResult best(ScriptedModel model, Segment segment, RealTextSettings settings) {
+  private static TranslationResult best(
+      ScriptedModel model, Segment segment, RealTextSettings settings) {
     return model.results(TranslationRequest.of(segment), settings).getFirst();
   }
 
@@ -97,14 +114,22 @@ class WhatMustNotChangeTest {
   void generatedFieldsSurviveAnyModel() {
     var random = new SplittableRandom(3);
     List<ScriptedModel> models =
-        List.of(wordsOnly(), ScriptedModel.of("de", "en", _ -> "Nothing % at {all."),
+        List.of(
+            wordsOnly(),
+            ScriptedModel.of("de", "en", _ -> "Nothing % at {all."),
             ScriptedModel.of("de", "en", text -> String.join(" ", Lines.split(text).reversed())),
             ScriptedModel.of("de", "en", text -> text.substring(0, text.length() / 2)));
     for (int round = 0; round < 1200; round++) {
       List<String> fields = Stream.generate(() -> GeneratedFields.any(random)).limit(2).toList();
-      String line = "Ein Hund sieht " + fields.get(0) + " im Park " + fields.get(1) + GeneratedFields.oneOf(random, "", ".", " rennt.");
+      String line =
+          "Ein Hund sieht "
+              + fields.get(0)
+              + " im Park "
+              + fields.get(1)
+              + GeneratedFields.oneOf(random, "", ".", " rennt.");
       String output = models.get(round % models.size()).output(line);
-      fields.forEach(field -> assertEquals(count(field, line), count(field, output), line + " => " + output));
+      fields.forEach(
+          field -> assertEquals(count(field, line), count(field, output), line + " => " + output));
     }
   }
 
@@ -115,7 +140,9 @@ class WhatMustNotChangeTest {
   @Test
   void noTextBreaksTheTreatment() {
     var random = new SplittableRandom(Long.getLong("seed", 4));
-    var noisy = ScriptedModel.of("de", "en", text -> GeneratedFields.noise(new SplittableRandom(text.hashCode())));
+    var noisy =
+        ScriptedModel.of(
+            "de", "en", text -> GeneratedFields.noise(new SplittableRandom(text.hashCode())));
     for (int round = 0; round < Integer.getInteger("rounds", 1500); round++) {
       String line = GeneratedFields.noise(random);
       assertDoesNotThrow(() -> noisy.output(line) + wordsOnly().output(line), line);
@@ -133,7 +160,8 @@ class WhatMustNotChangeTest {
     assertEquals("猫(&F):", ScriptedModel.of("en", "zh", _ -> "猫:").output("&File:"));
     assertEquals("Open &file", ScriptedModel.of("zh", "en", _ -> "Open file").output("猫(&F)"));
     assertEquals("Eine Datei", ScriptedModel.of("en", "de", _ -> "Eine _Datei").output("A file"));
-    assertEquals("R&D, birth_place", ScriptedModel.of("en", "en", identity()).output("R&D, birth_place"));
+    assertEquals(
+        "R&D, birth_place", ScriptedModel.of("en", "en", identity()).output("R&D, birth_place"));
   }
 
   @ParameterizedTest
@@ -180,7 +208,8 @@ class WhatMustNotChangeTest {
           come at 10:30; komm um 10:40; komm um 10:40 10:30; true
           on 2024-03-12; am 12. März 2024; am 12. März 2024; false
           """)
-  void everyNumberSurvivesInFiguresOrWords(String line, String output, String expected, boolean repaired) {
+  void everyNumberSurvivesInFiguresOrWords(
+      String line, String output, String expected, boolean repaired) {
     TranslationResult result = best(ScriptedModel.of("en", "de", _ -> output), line);
     assertEquals(expected, result.text());
     assertEquals(repaired, result.review().has(Review.Kind.REPAIRED));
@@ -189,24 +218,47 @@ class WhatMustNotChangeTest {
 
   @Test
   void aPluralGetsTheFormsOfItsTarget() {
-    String message = "{n, plural, =0 {no file} one {# file by {who}} other {# files by {who}}} found";
+    String message =
+        "{n, plural, =0 {no file} one {# file by {who}} other {# files by {who}}} found";
     Map<String, String> russian =
-        Map.of("no file", "net", "1 file by {0}", "1 fail {0}", "2 files by {0}", "2 faila {0}", "5 files by {0}", "5 failov {0}",
-            "{0} files by {1}", "{0} faila {1}", "{0} found", "naideno {0}");
+        Map.of(
+            "no file",
+            "net",
+            "1 file by {0}",
+            "1 fail {0}",
+            "2 files by {0}",
+            "2 faila {0}",
+            "5 files by {0}",
+            "5 failov {0}",
+            "{0} files by {1}",
+            "{0} faila {1}",
+            "{0} found",
+            "naideno {0}");
     String output = ScriptedModel.of("en", "ru", russian::get).output(message);
     assertEquals(
-        "naideno {n, plural, =0 {net} one {# fail {who}} few {# faila {who}} many {# failov {who}} other {# faila {who}}}", output);
-    assertEquals("naideno 21 fail A", new MessageFormat(output, Locale.of("ru")).format(Map.of("n", 21, "who", "A")));
+        "naideno {n, plural, =0 {net} one {# fail {who}} few {# faila {who}} many {# failov {who}}"
+            + " other {# faila {who}}}",
+        output);
     assertEquals(
-        "{n, plural, other {# x}}", ScriptedModel.of("en", "ja", identity()).output("{n, plural, one {a y} other {# x}}"));
+        "naideno 21 fail A",
+        new MessageFormat(output, Locale.of("ru")).format(Map.of("n", 21, "who", "A")));
+    assertEquals(
+        "{n, plural, other {# x}}",
+        ScriptedModel.of("en", "ja", identity()).output("{n, plural, one {a y} other {# x}}"));
   }
 
   @Test
   void aSelectKeepsItsCasesAndItsQuoting() {
-    String nested = "{g, select,\n  f{she has {n, plural, offset:1 one{one} other{# '{' more}}}\n  other{they}\n}.";
+    String nested =
+        "{g, select,\n"
+            + "  f{she has {n, plural, offset:1 one{one} other{# '{' more}}}\n"
+            + "  other{they}\n"
+            + "}.";
     assertEquals(nested, ScriptedModel.of("en", "en", identity()).output(nested));
-    String french = ScriptedModel.of("en", "fr", _ -> "d'{0}").output("{g, select, other {of {who}}}");
-    assertEquals("d'A", new MessageFormat(french, Locale.FRENCH).format(Map.of("g", "x", "who", "A")));
+    String french =
+        ScriptedModel.of("en", "fr", _ -> "d'{0}").output("{g, select, other {of {who}}}");
+    assertEquals(
+        "d'A", new MessageFormat(french, Locale.FRENCH).format(Map.of("g", "x", "who", "A")));
   }
 
   @Test
@@ -231,16 +283,30 @@ class WhatMustNotChangeTest {
 
   @Test
   void curlyQuotesThatAModelLacksBecomeStraight() {
-    assertEquals("say \"it's\" 'so'", ScriptedModel.of("en", "en", identity()).output("say “it’s” ‘so’"));
+    assertEquals(
+        "say \"it's\" 'so'", ScriptedModel.of("en", "en", identity()).output("say “it’s” ‘so’"));
   }
 
   @Test
   void markupMovesWithItsWords() {
     Map<String, String> english =
-        Map.of("Den Ball sieht heute der Hund.", "Today the dog sees the ball.", "Ball", "Ball", "der Hund", "The dog");
+        Map.of(
+            "Den Ball sieht heute der Hund.",
+            "Today the dog sees the ball.",
+            "Ball",
+            "Ball",
+            "der Hund",
+            "The dog");
     String line = "Den ⟦1⟧Ball⟦/1⟧ sieht heute ⟦2⟧der Hund⟦/2⟧.";
-    var segment = new Segment(line, List.of(span(line, "⟦1⟧", Role.OPEN), span(line, "⟦/1⟧", Role.CLOSE),
-        span(line, "⟦2⟧", Role.OPEN), span(line, "⟦/2⟧", Role.CLOSE)), null);
+    var segment =
+        new Segment(
+            line,
+            List.of(
+                span(line, "⟦1⟧", Role.OPEN),
+                span(line, "⟦/1⟧", Role.CLOSE),
+                span(line, "⟦2⟧", Role.OPEN),
+                span(line, "⟦/2⟧", Role.CLOSE)),
+            null);
     assertEquals(
         "Today ⟦2⟧the dog⟦/2⟧ sees the ⟦1⟧ball⟦/1⟧.",
         best(ScriptedModel.of("de", "en", english::get), segment, RealTextSettings.DEFAULT).text());
@@ -253,11 +319,14 @@ class WhatMustNotChangeTest {
   @Test
   void spansAndPatternsHoldInPlainTextToo() {
     String line = "Ein\u00AD Hund<x1/> sieht Frau im Park";
-    var segment = new Segment(line, List.of(span(line, "<x1/>", Role.MARK), span(line, "Frau", Role.WORD)), null);
+    var segment =
+        new Segment(
+            line, List.of(span(line, "<x1/>", Role.MARK), span(line, "Frau", Role.WORD)), null);
     for (RealTextSettings settings : List.of(RealTextSettings.DEFAULT, RealTextSettings.PLAIN)) {
       assertEquals(
           "A dog<x1/> sees Frau in the Park",
-          best(wordsOnly(), segment, settings.protecting(List.of(Pattern.compile("P\\w+|x1")))).text());
+          best(wordsOnly(), segment, settings.protecting(List.of(Pattern.compile("P\\w+|x1"))))
+              .text());
     }
   }
 

@@ -1,15 +1,16 @@
 package trellis.pipeline.stretches;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import trellis.pipeline.stretches.Stretch.Kind;
-import java.util.List;
-import java.util.Locale;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.SplittableRandom;
-import org.junit.jupiter.api.Test;
+import static java.util.stream.Collectors.joining;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static java.util.stream.Collectors.joining;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import trellis.pipeline.stretches.Stretch.Kind;
 
 class StretchScannerTest {
   private static final StretchScanner SCANNER = new StretchScanner(new Numbers(Locale.ENGLISH));
@@ -69,12 +70,28 @@ class StretchScannerTest {
   void findsWhatMustNotChange(String text, String expected) {
     assertEquals(
         expected,
-        scan(text).stream().filter(s -> s.kind() != Kind.CHARACTER).map(Stretch::text).collect(joining("|")));
+        scan(text).stream()
+            .filter(s -> s.kind() != Kind.CHARACTER)
+            .map(Stretch::text)
+            .collect(joining("|")));
   }
 
   @ParameterizedTest
-  @CsvSource({"%s, true", "%-5.2f, true", "%<s, true", "{}, true", "/tmp/%d, true", "%1$s, false", "%(n)d, false",
-    "%[1]d, false", "%<n>d, false", "%L1, false", "%%, false", "%NAME%, false", "{0}, false"})
+  @CsvSource({
+    "%s, true",
+    "%-5.2f, true",
+    "%<s, true",
+    "{}, true",
+    "/tmp/%d, true",
+    "%1$s, false",
+    "%(n)d, false",
+    "%[1]d, false",
+    "%<n>d, false",
+    "%L1, false",
+    "%%, false",
+    "%NAME%, false",
+    "{0}, false"
+  })
   void knowsWhichFieldsTakeTheNextArgument(String field, boolean ordered) {
     assertEquals(ordered, scan(field).getFirst().isOrdered());
   }
@@ -84,7 +101,9 @@ class StretchScannerTest {
     var random = new SplittableRandom(1);
     for (int round = 0; round < 5000; round++) {
       String field = GeneratedFields.any(random);
-      String setting = GeneratedFields.oneOf(random, "a # b", "#", "a #.", "a (#), b", "a \"#\"!", "a\t#\nb", "猫#。");
+      String setting =
+          GeneratedFields.oneOf(
+              random, "a # b", "#", "a #.", "a (#), b", "a \"#\"!", "a\t#\nb", "猫#。");
       String text = setting.replace("#", field);
       assertEquals(List.of(field), scan(text).stream().map(Stretch::text).toList(), text);
     }

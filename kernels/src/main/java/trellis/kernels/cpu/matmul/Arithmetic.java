@@ -69,7 +69,9 @@ public record Arithmetic(
           Bf16Weights.ifExact(from, cpu)
               .orElseGet(() -> new FloatWeights(from, cpu).load(from, cpu));
       case BF16, FP8 -> new Bf16Weights(from, cpu).load(from, cpu);
-      case INT8, INT4 -> new GroupedWeights(from, type, encodings.apply(WeightType.INT8).orElse(null), cpu).load(from, cpu);
+      case INT8, INT4 ->
+          new GroupedWeights(from, type, encodings.apply(WeightType.INT8).orElse(null), cpu)
+              .load(from, cpu);
     };
   }
 }

@@ -1,20 +1,21 @@
 package trellis.kernels.cpu.matmul;
 
-import trellis.kernels.cpu.onednn.OneDnn;
-import trellis.kernels.cpu.vector.Scratch;
-import trellis.kernels.cpu.onednn.Problem;
-import java.lang.foreign.MemorySegment;
-import trellis.kernels.TensorSource;
-import org.jspecify.annotations.Nullable;
-import trellis.kernels.cpu.onednn.Packing;
-import trellis.kernels.cpu.runtime.Context;
 import static trellis.kernels.cpu.onednn.Problem.Order.BY_ROWS;
 import static trellis.kernels.cpu.onednn.Problem.Order.PACKED;
 
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.TensorSource;
+import trellis.kernels.cpu.onednn.OneDnn;
+import trellis.kernels.cpu.onednn.Packing;
+import trellis.kernels.cpu.onednn.Problem;
+import trellis.kernels.cpu.runtime.Context;
+import trellis.kernels.cpu.vector.Scratch;
+
 /**
- * Weights in blocks of outputs, whose products round their inputs too. A thread multiplies one block
- * by one band of rows at a time, and finishes those sums while they are in its cache. Neither size
- * depends on the threads.
+ * Weights in blocks of outputs, whose products round their inputs too. A thread multiplies one
+ * block by one band of rows at a time, and finishes those sums while they are in its cache. Neither
+ * size depends on the threads.
  */
 abstract class BlockedWeights extends CpuWeights {
   /** Rows are padded to a multiple of this, and so are blocks. */
@@ -116,7 +117,15 @@ abstract class BlockedWeights extends CpuWeights {
             steps[row] =
                 conditioner == null
                     ? encoding.encode(values, at, columns, depth, false, x, to, scratch)
-                    : encoding.encode(conditioner.inputs(values, at, scratch), 0, depth, depth, false, x, to, scratch);
+                    : encoding.encode(
+                        conditioner.inputs(values, at, scratch),
+                        0,
+                        depth,
+                        depth,
+                        false,
+                        x,
+                        to,
+                        scratch);
           }
         });
     return new Inputs(x, steps);
@@ -127,16 +136,19 @@ abstract class BlockedWeights extends CpuWeights {
   }
 
   /** Multiplies a band of rows by a block, whose weights lie as oneDNN wants them. */
-  final void band(LiveRows product, Inputs x, int first, Block block, MemorySegment weights, Scratch scratch) {
+  final void band(
+      LiveRows product, Inputs x, int first, Block block, MemorySegment weights, Scratch scratch) {
     int count = Math.min(BAND_ROWS, product.count() - first);
-    MemorySegment sums = sums(x.rows().asSlice((long) first * rowBytes), kernelRows(count), block, weights, scratch);
+    MemorySegment sums =
+        sums(x.rows().asSlice((long) first * rowBytes), kernelRows(count), block, weights, scratch);
     for (int i = 0; i < count; i++) {
       long from = (long) i * block.width() * Integer.BYTES;
       encoding.finish(product, first + i, x.steps()[first + i], block, sums, from, scratch);
     }
   }
 
-  final MemorySegment sums(MemorySegment x, int count, Block block, MemorySegment weights, Scratch scratch) {
+  final MemorySegment sums(
+      MemorySegment x, int count, Block block, MemorySegment weights, Scratch scratch) {
     MemorySegment sums = scratch.segment(1, (long) BAND_ROWS * width * Integer.BYTES);
     var problem = new Problem(encoding.method(), count, depth, block.width(), BY_ROWS, PACKED);
     scratch.multiplier().multiply(problem, x, weights, sums);

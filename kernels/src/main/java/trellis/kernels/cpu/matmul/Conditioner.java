@@ -1,18 +1,19 @@
 package trellis.kernels.cpu.matmul;
 
-import java.util.Arrays;
-import trellis.kernels.cpu.vector.Simd;
-import trellis.kernels.packing.ColumnScales;
-import java.util.SplittableRandom;
-import trellis.kernels.cpu.vector.Spans;
-import jdk.incubator.vector.FloatVector;
-import java.lang.foreign.MemorySegment;
-import trellis.kernels.cpu.vector.Scratch;
-import trellis.kernels.TensorSource;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static jdk.incubator.vector.FloatVector.fromArray;
 import static trellis.kernels.cpu.vector.Simd.FLOATS;
 import static trellis.kernels.cpu.vector.Simd.LANES;
+
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.SplittableRandom;
+import jdk.incubator.vector.FloatVector;
+import trellis.kernels.TensorSource;
+import trellis.kernels.cpu.vector.Scratch;
+import trellis.kernels.cpu.vector.Simd;
+import trellis.kernels.cpu.vector.Spans;
+import trellis.kernels.packing.ColumnScales;
 
 /**
  * Changes rows of inputs and of weights so that they round well, and keeps their dot products. It
@@ -27,7 +28,10 @@ final class Conditioner {
   /** The transform multiplies dot products by this. */
   private static final int GAIN = 16 * LANES;
 
-  private static final FloatVector SIGNS_1 = signs(1), SIGNS_2 = signs(2), SIGNS_4 = signs(4), SIGNS_8 = signs(8);
+  private static final FloatVector SIGNS_1 = signs(1),
+      SIGNS_2 = signs(2),
+      SIGNS_4 = signs(4),
+      SIGNS_8 = signs(8);
 
   private final int columns;
   private final float[] ofInputs;

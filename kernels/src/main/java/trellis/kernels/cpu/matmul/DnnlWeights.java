@@ -1,16 +1,17 @@
 package trellis.kernels.cpu.matmul;
 
-import trellis.kernels.WeightType;
-import trellis.kernels.cpu.vector.Scratch;
-import trellis.kernels.cpu.vector.Simd;
-import java.lang.foreign.MemorySegment;
-import trellis.kernels.packing.WeightCache;
-import trellis.kernels.TensorSource;
-import trellis.kernels.cpu.onednn.Packing;
-import trellis.kernels.cpu.onednn.Method;
-import trellis.kernels.cpu.runtime.Context;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
+
+import java.lang.foreign.MemorySegment;
+import trellis.kernels.TensorSource;
+import trellis.kernels.WeightType;
+import trellis.kernels.cpu.onednn.Method;
+import trellis.kernels.cpu.onednn.Packing;
+import trellis.kernels.cpu.runtime.Context;
+import trellis.kernels.cpu.vector.Scratch;
+import trellis.kernels.cpu.vector.Simd;
+import trellis.kernels.packing.WeightCache;
 
 /** BF16 or int8 weights that are packed once for oneDNN. Int8 has a step for each output. */
 final class DnnlWeights extends BlockedWeights {
@@ -37,7 +38,8 @@ final class DnnlWeights extends BlockedWeights {
   void fill(TensorSource from, Context cpu) {
     MemorySegment all;
     if (type().isInteger()) {
-      String layout = encoding + " " + Simd.LANES + " " + packingOf(0) + " " + packingOf(blocks.length - 1);
+      String layout =
+          encoding + " " + Simd.LANES + " " + packingOf(0) + " " + packingOf(blocks.length - 1);
       all = WeightCache.USERS.obtain(from, layout, bytes(), arena, to -> round(from, to, cpu));
       conditioner = new Conditioner(all, columns);
     } else {
@@ -45,7 +47,9 @@ final class DnnlWeights extends BlockedWeights {
       round(from, all, cpu);
     }
     for (int i = 0; i < blocks.length; i++) {
-      blocks[i] = new Block(i * width, dataOf(i, all), stepsOf(i, all).toArray(JAVA_FLOAT), new int[widthOf(i)]);
+      blocks[i] =
+          new Block(
+              i * width, dataOf(i, all), stepsOf(i, all).toArray(JAVA_FLOAT), new int[widthOf(i)]);
     }
     cpu.split(1, 0, (_, _, scratch) -> multiplyZeros(scratch));
   }
@@ -65,8 +69,17 @@ final class DnnlWeights extends BlockedWeights {
           for (int i = 0, output = firstRow % width; i < values.rows(); i++, output++) {
             float step =
                 chosen == null
-                    ? encoding.encode(values.data(), values.at(i), columns, depth, true, encoded, 0, scratch)
-                    : encoding.encode(chosen.weights(values.data(), values.at(i), scratch), 0, depth, depth, true, encoded, 0, scratch);
+                    ? encoding.encode(
+                        values.data(), values.at(i), columns, depth, true, encoded, 0, scratch)
+                    : encoding.encode(
+                        chosen.weights(values.data(), values.at(i), scratch),
+                        0,
+                        depth,
+                        depth,
+                        true,
+                        encoded,
+                        0,
+                        scratch);
             steps.setAtIndex(JAVA_FLOAT, output, step);
             packing.put(output, encoded, data);
           }

@@ -1,22 +1,23 @@
 package trellis.kernels.cpu.matmul;
 
-import trellis.kernels.packing.GroupRounding;
-import trellis.kernels.WeightType;
-import trellis.kernels.cpu.onednn.Method;
-import trellis.kernels.cpu.runtime.Context;
-import java.util.Objects;
-import trellis.kernels.cpu.vector.Scratch;
-import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
-import trellis.kernels.packing.WeightCache;
-import trellis.kernels.TensorSource;
-import org.jspecify.annotations.Nullable;
-import trellis.kernels.cpu.onednn.Packing;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static trellis.kernels.cpu.vector.Simd.LANES;
 import static trellis.kernels.packing.GroupRounding.GROUP;
+
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import trellis.kernels.TensorSource;
+import trellis.kernels.WeightType;
+import trellis.kernels.cpu.onednn.Method;
+import trellis.kernels.cpu.onednn.Packing;
+import trellis.kernels.cpu.runtime.Context;
+import trellis.kernels.cpu.vector.Scratch;
+import trellis.kernels.packing.GroupRounding;
+import trellis.kernels.packing.WeightCache;
 
 /**
  * Weights as 4-bit codes, in blocks of {@link Nibbles}. A group's scale is a small multiple of its
@@ -40,7 +41,9 @@ final class GroupedWeights extends BlockedWeights {
   private final int planes;
   private final @Nullable Packing[] packings;
 
-  /** @param library how oneDNN takes int8, if it does */
+  /**
+   * @param library how oneDNN takes int8, if it does
+   */
   GroupedWeights(TensorSource from, WeightType type, @Nullable DnnlEncoding library, Context cpu) {
     super(from, library != null ? library : new Int8Encoding(Method.INT8_MATMUL, false), cpu);
     this.type = type;
@@ -68,11 +71,18 @@ final class GroupedWeights extends BlockedWeights {
 
   @Override
   void fill(TensorSource from, Context cpu) {
-    MemorySegment all = WeightCache.USERS.obtain(from, type + " in lanes of " + LANES, bytes(), arena, to -> round(from, to, cpu));
+    MemorySegment all =
+        WeightCache.USERS.obtain(
+            from, type + " in lanes of " + LANES, bytes(), arena, to -> round(from, to, cpu));
     conditioner = new Conditioner(all, columns);
     for (int i = 0; i < blocks.length; i++) {
       MemorySegment data = dataOf(i, all);
-      blocks[i] = new Block(i * width, data, stepsOf(i, all).toArray(JAVA_FLOAT), data.asSlice(layoutOf(i).bytes()).toArray(JAVA_INT));
+      blocks[i] =
+          new Block(
+              i * width,
+              data,
+              stepsOf(i, all).toArray(JAVA_FLOAT),
+              data.asSlice(layoutOf(i).bytes()).toArray(JAVA_INT));
     }
   }
 
@@ -96,7 +106,11 @@ final class GroupedWeights extends BlockedWeights {
           }
           byte[] codes = new byte[values.rows() * depth];
           float[] multiples = scratch.floats(1, UNIT * groups);
-          new GroupRounding(type.bits(), scale -> Math.copySign(Math.min(most, Math.max(1, Math.round(Math.abs(scale)))), scale))
+          new GroupRounding(
+                  type.bits(),
+                  scale ->
+                      Math.copySign(
+                          Math.min(most, Math.max(1, Math.round(Math.abs(scale)))), scale))
               .round(placed, values.rows() * groups, codes, multiples);
           for (int row = 0; row < values.rows(); row++) {
             store(firstRow + row, codes, multiples, row * groups, to);
@@ -143,11 +157,13 @@ final class GroupedWeights extends BlockedWeights {
     float[] even = scratch.floats(3, depth);
     Arrays.fill(even, 0, depth, 0);
     for (int run = 0; run < layout.runs(); run++) {
-      float scale = block.data().get(JAVA_BYTE, layout.multipleAt(output, run)) * block.steps()[output];
+      float scale =
+          block.data().get(JAVA_BYTE, layout.multipleAt(output, run)) * block.steps()[output];
       for (int word = 0; word < Nibbles.WORDS; word++) {
         int nibbles = block.data().get(JAVA_INT, layout.wordAt(output, run * Nibbles.WORDS + word));
         for (int i = 0, place = run / planes * GROUP + 8 * word; i < 8; i++, place++) {
-          even[(place & 3) * (depth / 4) + (place >> 2)] += ((nibbles >> Nibbles.shiftOf(i) & 15) - 8) * scale;
+          even[(place & 3) * (depth / 4) + (place >> 2)] +=
+              ((nibbles >> Nibbles.shiftOf(i) & 15) - 8) * scale;
         }
       }
     }
@@ -158,7 +174,8 @@ final class GroupedWeights extends BlockedWeights {
   void multiply(LiveRows product, Context cpu) {
     Inputs x = encode(product, cpu);
     int count = product.count();
-    boolean widens = count >= FEWEST_ROWS_TO_WIDEN && packings[0] != null && packings[blocks.length - 1] != null;
+    boolean widens =
+        count >= FEWEST_ROWS_TO_WIDEN && packings[0] != null && packings[blocks.length - 1] != null;
     int length = Nibbles.factorsOf(depth / GROUP * planes);
     int[] factors = cpu.shared().ints(1, widens ? 0 : Math.multiplyExact(count, length));
     cpu.split(
@@ -188,7 +205,8 @@ final class GroupedWeights extends BlockedWeights {
         });
   }
 
-  private void widened(LiveRows product, Inputs x, int firstRow, int endRow, int block, Scratch scratch) {
+  private void widened(
+      LiveRows product, Inputs x, int firstRow, int endRow, int block, Scratch scratch) {
     Packing packing = Objects.requireNonNull(packings[block]);
     MemorySegment weights = scratch.segment(0, packing.bytes());
     layoutOf(block).widen(blocks[block].data().address(), packing, weights.address());
@@ -197,11 +215,19 @@ final class GroupedWeights extends BlockedWeights {
     }
   }
 
-  private void narrow(LiveRows product, Inputs x, int[] factors, int firstRow, int endRow, int block, Scratch scratch) {
+  private void narrow(
+      LiveRows product,
+      Inputs x,
+      int[] factors,
+      int firstRow,
+      int endRow,
+      int block,
+      Scratch scratch) {
     Nibbles layout = layoutOf(block);
     int[] sums = scratch.ints(0, layout.outputs());
     for (int row = firstRow; row < endRow; row++) {
-      layout.multiply(blocks[block].data().address(), factors, row * Nibbles.factorsOf(layout.runs()), sums);
+      layout.multiply(
+          blocks[block].data().address(), factors, row * Nibbles.factorsOf(layout.runs()), sums);
       Int8Encoding.finish(product, row, x.steps()[row], blocks[block], sums, ZEROS);
     }
   }

@@ -13,7 +13,6 @@ import static trellis.kernels.cpu.vector.Simd.INTS;
 import static trellis.kernels.cpu.vector.Simd.LANES;
 
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.IntVector;
 import trellis.kernels.cpu.onednn.Method;
@@ -27,7 +26,8 @@ import trellis.kernels.cpu.vector.Simd;
 /**
  * Bytes with a step for each row. Inputs are unsigned, so 128 is added to each, and its share is
  * taken out of the sums. A dot product does not mind the order of its terms, so an int holds one
- * value from each quarter of a row, which needs no shuffle. Rows come padded, from a {@link Conditioner}.
+ * value from each quarter of a row, which needs no shuffle. Rows come padded, from a {@link
+ * Conditioner}.
  *
  * @param saturates whether the processor adds each pair of products in 16 bits, as those without
  *     VNNI do. Two neighbouring weights then add up to 128 at most, so that any inputs fit
@@ -137,7 +137,13 @@ record Int8Encoding(Method method, boolean saturates) implements DnnlEncoding {
   }
 
   /** The same for sums in an array, and what they would be for an input of zeros. */
-  static void finish(LiveRows product, int live, float step, BlockedWeights.Block block, int[] sums, int[] ofZeros) {
+  static void finish(
+      LiveRows product,
+      int live,
+      float step,
+      BlockedWeights.Block block,
+      int[] sums,
+      int[] ofZeros) {
     int n = block.columnsIn(product);
     int column = block.first();
     float[] y = product.y().data();

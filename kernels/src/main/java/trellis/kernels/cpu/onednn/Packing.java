@@ -95,7 +95,9 @@ public final class Packing {
 
   /** Whether the words of each so many outputs lie side by side, as a vector's lanes do. */
   public boolean keepsOutputsTogether(int lanes) {
-    return IntStream.range(0, outputOffsets.length).allMatch(i -> outputOffsets[i] == outputOffsets[i - i % lanes] + i % lanes * Integer.BYTES);
+    return IntStream.range(0, outputOffsets.length)
+        .allMatch(
+            i -> outputOffsets[i] == outputOffsets[i - i % lanes] + i % lanes * Integer.BYTES);
   }
 
   /** Differs between layouts. */
