@@ -11,7 +11,7 @@
   <dependencies>
     <dependency>
       <groupId>trellis</groupId>
-      <artifactId>trellis-pipeline</artifactId>
+      <artifactId>trellis-nmt</artifactId>
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>

@@ -1,6 +1,7 @@
 package trellis.server;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.util.List;
 import trellis.pipeline.translate.JsonFields;
 import trellis.server.http.Body;
 import trellis.text.InputException;
@@ -21,6 +22,17 @@ record Fields(Body body) {
   /** Empty if it is absent. */
   String string(String name) {
     return new JsonFields(body.fields()).string(name);
+  }
+
+  /** One string or a list of them. There are none if it is absent. */
+  List<String> strings(String name) {
+    if (get(name).isArray()) {
+      return get(name)
+          .valueStream()
+          .map(one -> JsonFields.string(one, "each of \"" + name + '"'))
+          .toList();
+    }
+    return has(name) ? List.of(string(name)) : List.of();
   }
 
   String required(String name) {

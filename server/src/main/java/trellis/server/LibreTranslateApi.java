@@ -2,7 +2,6 @@ package trellis.server;
 
 import static com.fasterxml.jackson.databind.node.JsonNodeFactory.instance;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
@@ -19,7 +18,6 @@ import trellis.documents.DocumentFormat;
 import trellis.documents.Translated;
 import trellis.pipeline.documents.DocumentTranslator;
 import trellis.pipeline.memory.Corrections;
-import trellis.pipeline.translate.JsonFields;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.ReviewCounts;
 import trellis.pipeline.translate.TranslationRequest;
@@ -100,11 +98,10 @@ record LibreTranslateApi(
   }
 
   private static List<String> texts(Fields fields) {
-    JsonNode q = fields.get("q");
-    List<String> texts =
-        q.isArray() && !q.isEmpty()
-            ? q.valueStream().map(text -> JsonFields.string(text, "each of \"q\"")).toList()
-            : List.of(fields.required("q"));
+    List<String> texts = fields.strings("q");
+    if (texts.isEmpty()) {
+      throw Fields.missing("q");
+    }
     if (texts.size() > MAX_TEXTS) {
       throw new HttpError(413, "a list may have at most 10,000 texts");
     }

@@ -11,16 +11,18 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import trellis.server.http.Application;
 import trellis.server.http.Body;
 import trellis.server.http.HttpError;
 import trellis.server.http.Request;
 import trellis.server.http.Response;
-import trellis.text.InputException;
 
 /** Each path of the server, with its limit and whether it needs the key. */
 final class Routes implements Application {
   private static final int TEXT_BYTES = 1 << 20;
+
+  private static final String MODEL = "/v1/models/";
 
   /** A client may put its key in the body of a GET. */
   private static final int KEY_BYTES = 4 << 10;
@@ -44,6 +46,7 @@ final class Routes implements Application {
   Routes(
       Access access,
       LibreTranslateApi libre,
+      OpenAiApi openAi,
       Downloads downloads,
       int fileBytes,
       Supplier<Response> health) {
@@ -61,6 +64,13 @@ final class Routes implements Application {
     work("POST /translate_file", fileBytes, libre::translateFile);
     work("POST /detect", TEXT_BYTES, (_, fields) -> libre.detect(fields));
     work("POST /suggest", TEXT_BYTES, (_, fields) -> libre.suggest(fields));
+    work("GET /v1/models", KEY_BYTES, (_, _) -> openAi.list());
+    work(
+        "GET " + MODEL,
+        KEY_BYTES,
+        (request, _) -> openAi.retrieve(request.path().substring(MODEL.length())));
+    work("POST /v1/chat/completions", TEXT_BYTES, (_, fields) -> openAi.chat(fields));
+    work("POST /v1/completions", TEXT_BYTES, (_, fields) -> openAi.complete(fields));
   }
 
   private void add(Route route) {
@@ -90,11 +100,7 @@ final class Routes implements Application {
             request -> {
               Body body = Body.of(request);
               access.requireKey(request, body, isOpenAi(request.path()) ? 401 : 403);
-              try {
-                return handler.apply(request, new Fields(body));
-              } catch (InputException e) {
-                throw new HttpError(400, String.valueOf(e.getMessage()));
-              }
+              return handler.apply(request, new Fields(body));
             }));
   }
 
@@ -104,7 +110,11 @@ final class Routes implements Application {
     if (head.method().equals("OPTIONS")) {
       return new Route("OPTIONS", 0, false, _ -> preflight(head));
     }
-    String path = head.path().startsWith(Downloads.PATH) ? Downloads.PATH : head.path();
+    String path =
+        Stream.of(Downloads.PATH, MODEL)
+            .filter(head.path()::startsWith)
+            .findAny()
+            .orElse(head.path());
     // Some clients join a base address that ends in a slash to a path that starts with one.
     path = path.startsWith("//") ? path.substring(1) : path;
     Route route = routes.get((head.method().equals("HEAD") ? "GET" : head.method()) + " " + path);

@@ -8,8 +8,10 @@ import java.net.InetSocketAddress;
 import java.net.URI;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import trellis.nmt.generation.Generator;
 import trellis.server.http.HttpServer;
 import trellis.server.http.Limits;
 import trellis.server.http.Response;
@@ -44,17 +46,25 @@ public final class Server implements AutoCloseable {
   /**
    * Starts to listen.
    *
+   * @param generators the language models, by the names that requests give
    * @param corrections where the models' corrections are kept, if they learn
    * @param log gets a line for each request, with none of its text
    */
   public Server(
       Settings settings,
       List<ServedModel> models,
+      Map<String, Generator> generators,
       @Nullable CorrectionLog corrections,
       Consumer<String> log) {
     var libre = new LibreTranslateApi(new Directions(models), downloads, corrections, log);
     var routes =
-        new Routes(settings.access(), libre, downloads, settings.fileBytes(), this::health);
+        new Routes(
+            settings.access(),
+            libre,
+            new OpenAiApi(generators),
+            downloads,
+            settings.fileBytes(),
+            this::health);
     InetSocketAddress address = settings.address();
     try {
       http = new HttpServer(address, routes, settings.limits(), log);

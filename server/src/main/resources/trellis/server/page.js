@@ -78,7 +78,6 @@ async function translateText() {
 
 async function translateFile(chosen) {
   const signal = reset();
-  source.value = target.value = "";
   say(`Translating ${chosen.name}…`);
   const reply = await post("translate_file", { file: chosen }, signal);
   // The server forgets the file soon, and the link should outlast that.

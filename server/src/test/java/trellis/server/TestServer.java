@@ -13,6 +13,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.regex.Matcher;
@@ -45,6 +46,7 @@ final class TestServer implements AutoCloseable {
         new Server(
             new Server.Settings(loopback, access, limits, FILE_BYTES),
             List.of(models),
+            Map.of(),
             corrections,
             log::add);
   }

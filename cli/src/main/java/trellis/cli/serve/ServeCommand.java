@@ -6,8 +6,10 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.stream.Collectors;
@@ -27,6 +29,7 @@ import trellis.cli.options.Systems;
 import trellis.cli.options.TextOptions;
 import trellis.cli.options.Workbench;
 import trellis.cli.terminal.Terminal;
+import trellis.nmt.generation.Generator;
 import trellis.pipeline.Resources;
 import trellis.pipeline.TranslationSystem;
 import trellis.pipeline.memory.Corrections;
@@ -144,10 +147,16 @@ public final class ServeCommand implements Runnable {
         CorrectionLog corrections = learn == null ? null : CorrectionLog.open(learn)) {
       try {
         List<ServedModel> served = new ArrayList<>();
+        Map<String, Generator> generators = new LinkedHashMap<>();
         for (ServeCommand one : forEachModel()) {
-          served.add(one.open(workbench.resources(devices), corrections, cleanUp));
+          if (one.isGenerator()) {
+            one.openGenerator(workbench.resources(devices), generators, cleanUp);
+          } else {
+            served.add(one.open(workbench.resources(devices), corrections, cleanUp));
+          }
         }
-        try (var server = new Server(settings, served, corrections, terminal.err()::println)) {
+        try (var server =
+            new Server(settings, served, generators, corrections, terminal.err()::println)) {
           Runtime.getRuntime().addShutdownHook(new Thread(() -> stopAndWait(stop, stopped)));
           terminal.err().println("Listening on " + server.address());
           await(stop);
@@ -238,6 +247,23 @@ public final class ServeCommand implements Runnable {
               Stream.concat(groups.getFirst().stream(), own.stream()).toArray(String[]::new));
     }
     return commands;
+  }
+
+  /** A language model translates only if it is given languages. */
+  private boolean isGenerator() {
+    return !spec.commandLine().getParseResult().hasMatchedOption("--target-lang")
+        && Generator.isLanguageModel(models.getFirst());
+  }
+
+  private void openGenerator(
+      Resources resources, Map<String, Generator> generators, Deque<Runnable> cleanUp) {
+    Path folder = models.getFirst();
+    String name = String.valueOf(folder.toAbsolutePath().normalize().getFileName());
+    require(!generators.containsKey(name), "two language models are in folders named " + name);
+    Generator model = Generator.open(folder, resources.device().get());
+    cleanUp.push(model::close);
+    generators.put(name, model);
+    terminal.err().println("Serving %s: a language model named %s".formatted(folder, name));
   }
 
   private ServedModel open(

@@ -22,6 +22,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 import trellis.server.http.Application.Route;
+import trellis.text.InputException;
 
 /** One request and its reply. Only {@link #work} runs off the server's thread for I/O. */
 @SuppressWarnings("FutureReturnValueIgnored") // A failed write closes the channel.
@@ -162,6 +163,8 @@ final class Exchange {
       }
     } catch (HttpError refusal) {
       onLoop(() -> fail(refusal));
+    } catch (InputException refusal) {
+      onLoop(() -> fail(new HttpError(400, String.valueOf(refusal.getMessage()))));
     } catch (RuntimeException | Error failure) {
       onLoop(() -> crash(failure));
     }
