@@ -1,7 +1,7 @@
 """Times llama.cpp on a Llama folder with a byte-level tokeniser, such as SmolLM2, and scores its rounding.
 
-It needs llama.cpp's programs on PATH (conda-forge has them), and writes GGUF files into WORK. For each type and
-kind of work, it prints the best of llama.cpp's settings as a JSON line.
+It needs llama.cpp's programs on PATH (conda-forge has them), and writes GGUF files into WORK. For each
+type and kind of work, it prints the best of llama.cpp's settings as a JSON line.
 
 Usage: python llama_cpp.py MODEL WORK speed THREADS [TYPE...]
        python llama_cpp.py MODEL WORK perplexity THREADS TEXT [TYPE...]

@@ -334,13 +334,24 @@ public final class PagedCache implements AutoCloseable {
         storage.get(2 * layer), storage.get(2 * layer + 1), positions, ancestors, pages);
   }
 
+  /** One layer's cache, for a step whose rows are {@linkplain Pages#drafts drafts}. */
+  public Attention.Cache layerForDrafts(int layer, Matrix steps, Matrix ancestors) {
+    return new Attention.Cache(
+        storage.get(2 * layer), storage.get(2 * layer + 1), steps, ancestors, pages.forDrafts());
+  }
+
   /**
    * Adds each row's prompt to its step, on the device, so that it can be captured. Idle rows stay
    * at -1. The next call overwrites the result.
    */
   public Matrix absolutePositions(Matrix steps) {
-    device.run(new Pages.Positions(steps, pages.prompts(), positionsOfRows));
-    return positionsOfRows;
+    return absolutePositions(steps, positionsOfRows);
+  }
+
+  /** The same for any number of rows in each slot. Returns {@code out}. */
+  public Matrix absolutePositions(Matrix steps, Matrix out) {
+    device.run(new Pages.Positions(steps, pages.prompts(), out));
+    return out;
   }
 
   /** Changes whenever the keys and values move, after which steps must be captured again. */

@@ -216,8 +216,8 @@ public interface Attention {
    * The keys and values of growing hypotheses, one for each row of a step. Nothing in it is ever
    * moved: a hypothesis finds its past through its ancestors.
    *
-   * <p>With pages, a slot's hypotheses also see its prompt, whose length adds to their positions.
-   * An ancestor may then be a row that adds its key in the same step, as the tokens of a draft do.
+   * <p>With pages, a slot's hypotheses also see its prompt, whose length adds to their positions. A
+   * row may then see keys that others add in the same step, as the tokens of a draft do.
    *
    * @param keys a row for each entry. Without pages, what row r added at position t lies at {@code
    *     t * rows + r}. With them, the type may also be BF16 or FP8, which clips at ±448

@@ -93,8 +93,10 @@ final class AttentionChecks {
     Require.matrix("the new keys", in.k(), in.q().type(), rows, in.k().columns());
     storage(cache.keys(), cache.values(), in.k(), in.v());
     Require.matrix("the positions", cache.positions(), I32, 1, rows);
-    Require.matrix("the ancestors", cache.ancestors(), I32, rows, cache.ancestors().columns());
     Pages pages = cache.pages();
+    int hypotheses = pages != null && pages.drafts() ? pages.slots() : rows;
+    Require.matrix(
+        "the ancestors", cache.ancestors(), I32, hypotheses, cache.ancestors().columns());
     if (pages == null) {
       Require.matrix(
           "the cache", cache.keys(), in.k().type(), cache.keys().rows(), in.k().columns());
@@ -144,10 +146,10 @@ final class AttentionChecks {
     public void check(Known known) {
       new KnownInts.Below("position", positions, ancestors.columns()).check(known);
       KnownInts places = KnownInts.of(known, positions);
-      KnownInts earlier = KnownInts.of(known, ancestors);
+      KnownInts earlier = pages.drafts() ? null : KnownInts.of(known, ancestors);
       KnownInts prompts = KnownInts.of(known, pages.prompts());
       KnownInts table = KnownInts.of(known, pages.table());
-      int beam = ancestors.rows() / pages.slots();
+      int beam = positions.columns() / pages.slots();
       for (int slot = 0; slot < pages.slots(); slot++) {
         long steps = 0;
         for (int row = slot * beam; places != null && row < (slot + 1) * beam; row++) {
@@ -161,7 +163,7 @@ final class AttentionChecks {
           }
         }
         if (prompts != null && table != null && (steps > 0 || places == null)) {
-          requirePages(table, slot, prompts.get(slot), steps * beam);
+          requirePages(table, slot, prompts.get(slot), pages.drafts() ? steps : steps * beam);
         }
       }
     }

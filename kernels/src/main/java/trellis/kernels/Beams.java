@@ -4,6 +4,7 @@ import static trellis.kernels.DataType.F32;
 import static trellis.kernels.DataType.I32;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Beam search and sampling, on the device.
@@ -225,15 +226,41 @@ public sealed interface Beams extends Op {
    * <p><b>Bookkeeping.</b> A job keeps its best {@code beam} finished hypotheses. It is over when
    * none lives on, or when {@code beam} are finished and the best live one, ranked at its present
    * length, is no better than the best finished one. Its slot is then idle.
+   *
+   * @param guess what the logits were computed from, if that may not be the state's newest tokens
    */
-  record Advance(Settings settings, Queue queue, State state, Results results, Matrix logits)
+  record Advance(
+      Settings settings,
+      Queue queue,
+      State state,
+      Results results,
+      Matrix logits,
+      @Nullable Guess guess)
       implements Beams {
     public Advance {
       requireOperands(settings, queue, state, results);
       int columns = Math.max(settings.classes(), logits.columns());
       Require.matrix("the logits", logits, F32, state.tokens().columns(), columns);
+      if (guess != null) {
+        if (settings.beam() != 1) {
+          throw new IllegalArgumentException("only a beam of 1 can check a guess");
+        }
+        Require.matrix("the guessed tokens", guess.tokens(), I32, logits.rows(), 1);
+        Require.matrix("the guessed positions", guess.positions(), I32, logits.rows(), 1);
+      }
+    }
+
+    public Advance(Settings settings, Queue queue, State state, Results results, Matrix logits) {
+      this(settings, queue, state, results, logits, null);
     }
   }
+
+  /**
+   * One token of each slot's draft, as I32 [slots, 1]. A slot that does not hold this token at this
+   * position takes no step. So a draft is followed just as far as the search itself would have
+   * gone.
+   */
+  record Guess(Matrix tokens, Matrix positions) {}
 
   State state();
 

@@ -16,14 +16,25 @@ import java.util.List;
  * @param table I32 [slots, any]: page p of a slot's log is the cache's rows from {@code table(slot,
  *     p) * SIZE}. Pages that a slot has not reached may be negative
  * @param prompts I32 [1, slots]: the length of each slot's prompt
+ * @param drafts whether a slot's rows are instead successive tokens of one hypothesis. Step g then
+ *     lies at {@code prompt + g}, as with a beam of 1, and no ancestors are read
  */
-public record Pages(Matrix table, Matrix prompts) {
+public record Pages(Matrix table, Matrix prompts, boolean drafts) {
   /** The entries in a page. */
   public static final int SIZE = 64;
 
   public Pages {
     Require.matrix("the page table", table, I32, Math.max(1, table.rows()), table.columns());
     Require.matrix("the prompts' lengths", prompts, I32, 1, table.rows());
+  }
+
+  public Pages(Matrix table, Matrix prompts) {
+    this(table, prompts, false);
+  }
+
+  /** The same logs, for a step that reads a draft in each slot. */
+  public Pages forDrafts() {
+    return new Pages(table, prompts, true);
   }
 
   /**

@@ -26,8 +26,11 @@ final class RandomTraining {
   }
 
   RandomTraining(ModelCase workload, Transformer model) {
-    List<Example> examples = workload.randomExamples(BATCHES * workload.sentences());
-    Capacity capacity = Capacity.of(examples.subList(0, workload.sentences()));
+    this(model, workload.randomExamples(BATCHES * workload.sentences()), workload.sentences());
+  }
+
+  RandomTraining(Transformer model, List<Example> examples, int ofBatch) {
+    Capacity capacity = Capacity.of(examples.subList(0, ofBatch));
     Schedule schedule =
         new Schedule(1, capacity.target().rows(), 1, RATE, 1, 0.1f, 0.01f, 0, 0, 0, 0);
     this.model = model;

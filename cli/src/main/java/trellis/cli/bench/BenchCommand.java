@@ -14,6 +14,7 @@ import picocli.CommandLine.Command;
       BenchMemoryCommand.class,
       BenchTrainCommand.class,
       BenchTranslateCommand.class,
+      BenchLmCommand.class,
       BenchTuneCommand.class,
       BenchCompareCommand.class,
     },

@@ -59,6 +59,7 @@ struct AttentionCache {
   static constexpr int PAGE = 64;
   Matrix<cached> keys, values;
   Matrix<int> positions, ancestors, table, prompts;
+  int drafts;
 
   // Without pages, all rows form one slot that has no prompt.
   __forceinline__ int beam() const {
@@ -75,6 +76,8 @@ struct SlotLog {
       : cache(cache), slot(slot), beam(cache.beam()),
         prompt(ATTENTION_PAGED ? cache.prompts[slot] : 0) {}
 
+  __forceinline__ bool holds_draft() const { return ATTENTION_PAGED && cache.drafts; }
+
   // A slot that outruns its pages lands in page 0, and not outside the cache.
   __forceinline__ int entry(uint32_t index) const {
     if (!ATTENTION_PAGED) return index;
@@ -82,11 +85,11 @@ struct SlotLog {
     return max(page, 0) * cache.PAGE + index % cache.PAGE;
   }
   __forceinline__ int added(int step, int row) const {
-    return entry(prompt + (step - slot) * beam + row);
+    return entry(prompt + (holds_draft() ? step : (step - slot) * beam + row));
   }
   // What a row that is at step `now` saw or added at some step.
   __forceinline__ int seen(int step, int row, int now) const {
-    return added(step, step == now ? row : cache.ancestors(row, step));
+    return added(step, step == now || holds_draft() ? row : cache.ancestors(row, step));
   }
 
   // By a whole block: stores one head of the new keys and values of some rows, and waits for them.

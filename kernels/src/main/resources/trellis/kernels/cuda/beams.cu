@@ -146,7 +146,7 @@ __forceinline__ void decide(const Settings& settings, const Candidates& candidat
 
 extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS, 1)
     beams_advance(Settings settings, Queue queue, State state, Results results,
-                  Matrix<float> logits) {
+                  Matrix<float> logits, Guess guess) {
   constexpr int NEAR = 512;  // So many candidates are kept in shared memory.
   __shared__ float near_scores[NEAR];
   __shared__ int near_tokens[NEAR], near_owed[NEAR], job[JOB_COLUMNS];
@@ -156,7 +156,7 @@ extern "C" __global__ void __launch_bounds__(32 * MOST_WARPS, 1)
   int slot = blockIdx.x, beam = settings.beam, first_row = slot * beam;
   int job_index = state.slots(JOB, slot), step = state.slots(STEP, slot), length = step + 1;
   int finished = state.slots(FINISHED, slot), limit = state.slots(LIMIT, slot);
-  if (job_index < 0) return;
+  if (job_index < 0 || guess.misses(state, slot)) return;
   if (threadIdx.x < JOB_COLUMNS) job[threadIdx.x] = queue.jobs(job_index, threadIdx.x);
   __syncthreads();
 

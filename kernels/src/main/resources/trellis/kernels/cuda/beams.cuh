@@ -51,6 +51,13 @@ struct Results {
   Matrix<float> scores;
 };
 
+struct Guess {
+  Matrix<int> tokens, positions;
+  __forceinline__ bool misses(const State& state, int slot) const {
+    return tokens && (tokens(slot, 0) != state.tokens[slot] || positions(slot, 0) != state.positions[slot]);
+  }
+};
+
 // Most loops run once or twice, and unrolled they would only crowd the instruction cache.
 #define ROLLED _Pragma("unroll 1")
 

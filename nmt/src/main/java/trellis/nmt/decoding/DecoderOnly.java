@@ -2,7 +2,10 @@ package trellis.nmt.decoding;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 import trellis.engine.PagedCache;
 import trellis.engine.Tape;
@@ -28,9 +31,16 @@ public final class DecoderOnly implements Decoder {
   private final Device device;
   private final List<Transformer> models;
   private final OutputTokens tokens;
+  private final boolean drafts;
 
   /** The models must share a device and a vocabulary. They stay the caller's to close. */
   public DecoderOnly(List<Transformer> models, OutputTokens tokens) {
+    this(models, tokens, !"off".equals(System.getenv("TRELLIS_DRAFTS")));
+  }
+
+  /** With {@code drafts}, a beam of 1 checks guesses at its next tokens, several in a step. */
+  public DecoderOnly(List<Transformer> models, OutputTokens tokens, boolean drafts) {
+    this.drafts = drafts;
     device = models.getFirst().device();
     this.models = List.copyOf(models);
     this.tokens = tokens;
@@ -65,6 +75,11 @@ public final class DecoderOnly implements Decoder {
   }
 
   @Override
+  public boolean checksDrafts() {
+    return drafts;
+  }
+
+  @Override
   public DecoderState open(Shape shape, Workspace workspace) {
     return new State(shape, workspace);
   }
@@ -77,6 +92,9 @@ public final class DecoderOnly implements Decoder {
     private final List<PagedCache> caches = new ArrayList<>();
     private final Matrix offsets;
     private final Sequences rowsOfSlots;
+
+    /** By their number of rows. */
+    private final Map<Integer, Matrix> draftPositions = new HashMap<>();
 
     State(Shape shape, Workspace workspace) {
       this.workspace = workspace;
@@ -136,15 +154,41 @@ public final class DecoderOnly implements Decoder {
 
     @Override
     public void step(Tape tape, Beams.State beams, Matrix logits) {
-      var newest =
-          new Tokens(
-              beams.tokens(), caches.getFirst().absolutePositions(beams.positions()), rowsOfSlots);
+      Matrix positions = caches.getFirst().absolutePositions(beams.positions());
+      score(
+          tape,
+          beams.tokens(),
+          positions,
+          logits,
+          (cache, layer) -> cache.layer(layer, beams.positions(), beams.ancestors()));
+    }
+
+    @Override
+    public void stepDrafts(Tape tape, Beams.State beams, Matrix ids, Matrix steps, Matrix logits) {
+      Matrix positions =
+          draftPositions.computeIfAbsent(
+              ids.columns(), rows -> device.allocate(DataType.I32, 1, rows));
+      score(
+          tape,
+          ids,
+          caches.getFirst().absolutePositions(steps, positions),
+          logits,
+          (cache, layer) -> cache.layerForDrafts(layer, steps, beams.ancestors()));
+    }
+
+    private void score(
+        Tape tape,
+        Matrix ids,
+        Matrix positions,
+        Matrix logits,
+        BiFunction<PagedCache, Integer, Attention.Cache> layerOf) {
+      var newest = new Tokens(ids, positions, rowsOfSlots);
       for (int i = 0; i < models.size(); i++) {
         Transformer model = models.get(i);
         PagedCache cache = caches.get(i);
         List<Attention.Cache> layers =
             IntStream.range(0, model.shape().decoder().layers())
-                .mapToObj(layer -> cache.layer(layer, beams.positions(), beams.ancestors()))
+                .mapToObj(layer -> layerOf.apply(cache, layer))
                 .toList();
         Tensor states = model.decode(tape, new Decoding(newest, null, null, layers));
         model.output().score(states, 1f / models.size(), logits, i > 0);
@@ -165,6 +209,7 @@ public final class DecoderOnly implements Decoder {
     public void close() {
       caches.forEach(PagedCache::close);
       offsets.buffer().close();
+      draftPositions.values().forEach(matrix -> matrix.buffer().close());
     }
   }
 }

@@ -40,6 +40,11 @@ public interface Decoder extends AutoCloseable {
    */
   boolean readsIntoSlots();
 
+  /** Whether its states offer {@link DecoderState#stepDrafts}. It must then read into slots. */
+  default boolean checksDrafts() {
+    return false;
+  }
+
   /** A search may hold several states at a time, which share its workspace and its thread. */
   DecoderState open(Shape shape, Workspace workspace);
 

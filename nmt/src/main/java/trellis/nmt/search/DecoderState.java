@@ -38,6 +38,17 @@ public interface DecoderState extends AutoCloseable {
    */
   void step(Tape tape, Beams.State beams, Matrix logits);
 
+  /**
+   * Like {@link #step} with a beam of 1, but each slot has several rows: its newest token, and then
+   * guesses at the next ones. What a wrong guess leaves in the cache, a later step overwrites.
+   *
+   * @param tokens I32 [1, rows], and so are their {@code steps}
+   */
+  default void stepDrafts(
+      Tape tape, Beams.State beams, Matrix tokens, Matrix steps, Matrix logits) {
+    throw new UnsupportedOperationException("this decoder checks no drafts");
+  }
+
   /** Changes when memory that a step uses has moved, so that the step is captured again. */
   int version();
 

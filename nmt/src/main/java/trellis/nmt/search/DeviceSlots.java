@@ -5,8 +5,10 @@ import static trellis.kernels.DataType.I32;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.Map;
+import java.util.stream.IntStream;
 import trellis.engine.Tape;
 import trellis.engine.Workspace;
 import trellis.kernels.Beams;
@@ -41,7 +43,13 @@ final class DeviceSlots implements AutoCloseable {
   private final DecoderState model;
   private Beams.Queue queue;
   private Beams.Admit admit;
-  private Device.@Nullable Replay step;
+
+  /** By the rows of a slot's draft, or 0 for the plain step. */
+  private final Map<Integer, Device.Replay> steps = new HashMap<>();
+
+  /** By those rows too: I32 [2, rows] tokens and their positions. */
+  private final Map<Integer, Matrix> drafts = new HashMap<>();
+
   private int capturedVersion;
 
   DeviceSlots(
@@ -83,27 +91,58 @@ final class DeviceSlots implements AutoCloseable {
     if (jobs.rulesLength() > queue.rules().columns()) {
       queue = tables.queue(queue.jobs(), allocate(I32, 1, 4 * jobs.rulesLength()));
       admit = new Beams.Admit(settings, queue, beams, results);
-      forgetStep();
+      forgetSteps();
     }
     jobs.writeTo(queue, beams, line, device);
     device.run(admit);
   }
 
   /** If it {@code refills}, a slot whose job ends takes the next in line with no help. */
-  void run(int steps, boolean refills) {
-    if (capturedVersion != model.version()) {
-      forgetStep();
-    }
-    Device.Replay captured = step;
-    if (captured == null) {
-      capturedVersion = model.version();
-      captured = device.captureInference(() -> device.sparingIdleRows(beams.tokens(), this::step));
-      step = captured;
-    }
-    for (int i = 0; i < steps; i++) {
+  void run(int count, boolean refills) {
+    Device.Replay captured = captured(0, beams.tokens(), this::step);
+    for (int i = 0; i < count; i++) {
       captured.run();
       if (refills) {
         device.run(admit);
+      }
+    }
+  }
+
+  /** Takes one step, and in each slot one more for each token of its draft that proves right. */
+  void run(DraftPlanner.Plan plan) {
+    Matrix rows = drafts.computeIfAbsent(plan.width(), _ -> allocate(I32, 2, plan.tokens().length));
+    device.write(
+        rows, IntStream.concat(IntStream.of(plan.tokens()), IntStream.of(plan.steps())).toArray());
+    captured(
+            plan.width(),
+            rows.rows(0, 1),
+            () -> stepDrafts(rows.rows(0, 1), rows.rows(1, 1), plan.width()))
+        .run();
+  }
+
+  private Device.Replay captured(int width, Matrix tokens, Runnable work) {
+    if (capturedVersion != model.version()) {
+      forgetSteps();
+      capturedVersion = model.version();
+    }
+    return steps.computeIfAbsent(
+        width, _ -> device.captureInference(() -> device.sparingIdleRows(tokens, work)));
+  }
+
+  private void stepDrafts(Matrix tokens, Matrix positions, int width) {
+    try (Tape tape = Tape.inference(workspace)) {
+      int slots = beams.tokens().columns();
+      int columns = decoder.logitColumns();
+      Matrix logits = tape.newMatrix(F32, slots * width, columns);
+      model.stepDrafts(tape, beams, tokens, positions, logits);
+      device.section("beams");
+      for (int i = 0; i < width; i++) {
+        var guess =
+            new Beams.Guess(
+                tokens.reshape(slots, width).columns(i, 1),
+                positions.reshape(slots, width).columns(i, 1));
+        Matrix ofGuess = logits.reshape(slots, width * columns).columns(i * columns, columns);
+        device.run(new Beams.Advance(settings, queue, beams, results, ofGuess, guess));
       }
     }
   }
@@ -127,25 +166,23 @@ final class DeviceSlots implements AutoCloseable {
         rows[(Beams.TAKEN - Beams.JOB) * slots]);
   }
 
-  /** Each row's newest token. */
-  int[] tokens() {
-    return device.readInts(beams.tokens());
+  /** For a beam of 1: [slots, maxLength] the token at each position, from the begin token on. */
+  int[] history() {
+    return device.readInts(beams.history());
   }
 
   FinishedJobs finished(int firstJob, int jobs) {
     return FinishedJobs.read(device, settings, results, firstJob, jobs);
   }
 
-  private void forgetStep() {
-    if (step != null) {
-      step.close();
-      step = null;
-    }
+  private void forgetSteps() {
+    steps.values().forEach(Device.Replay::close);
+    steps.clear();
   }
 
   @Override
   public void close() {
-    forgetStep();
+    forgetSteps();
     model.close();
     allocated.forEach(matrix -> matrix.buffer().close());
   }

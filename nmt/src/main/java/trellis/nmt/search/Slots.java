@@ -8,6 +8,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.IntConsumer;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -45,6 +46,11 @@ final class Slots implements AutoCloseable {
     int slot = -1;
     int steps;
 
+    /** How many of its tokens its listener and its drafter have been told. */
+    int told;
+
+    @Nullable Drafter drafter;
+
     Entry(int index, Job job, Admitted admitted) {
       this.index = index;
       this.job = job;
@@ -58,6 +64,8 @@ final class Slots implements AutoCloseable {
   private final TokenTables tables;
   private final DeviceSlots device;
   private final JobTable table;
+  private final @Nullable DraftPlanner planner;
+  private final List<Integer> ends;
   private final Deque<Integer> freeIndices = new ArrayDeque<>();
   private final @Nullable Entry[] byIndex;
   private final Deque<Entry> line = new ArrayDeque<>();
@@ -73,6 +81,8 @@ final class Slots implements AutoCloseable {
     int jobs = layout.shape().slots() * (layout.hasLine() ? JOBS_OF_SLOT : 1);
     device = new DeviceSlots(decoder, workspace, tables, layout.kind(), layout.shape(), jobs);
     table = new JobTable(jobs);
+    planner = DraftPlanner.of(decoder, layout.shape());
+    ends = decoder.tokens().ends();
     byIndex = new Entry[jobs];
     IntStream.range(0, jobs).forEach(freeIndices::add);
   }
@@ -108,6 +118,7 @@ final class Slots implements AutoCloseable {
     for (int i = 0; i < jobs.size(); i++) {
       var entry = new Entry(freeIndices.removeFirst(), jobs.get(i), read.get(i));
       Request request = entry.job.request();
+      entry.drafter = planner == null ? null : new Drafter(request, ends);
       byIndex[entry.index] = entry;
       line.add(entry);
       table.set(
@@ -173,17 +184,18 @@ final class Slots implements AutoCloseable {
   void advance(int mostSteps) {
     if (load() > 0) {
       boolean streams = live().anyMatch(entry -> entry.job.listener() != null);
-      int steps = asynchronous && !streams ? Math.min(mostSteps, stepsUntilLook()) : 1;
-      if (readsIntoSlots) {
-        for (Entry entry : busy) {
-          int most = entry.job.request().maxLength();
-          device.model().reserve(entry.slot, Math.min(most, entry.steps + steps));
-        }
+      DraftPlanner.Plan plan = plan();
+      if (plan != null) {
+        reserve(plan.width());
+        device.run(plan);
+      } else {
+        int steps = asynchronous && !streams ? Math.min(mostSteps, stepsUntilLook()) : 1;
+        reserve(steps);
+        device.run(steps, !line.isEmpty());
       }
-      device.run(steps, !line.isEmpty());
       look();
-      if (streams) {
-        report();
+      if ((streams || planner != null) && !busy.isEmpty()) {
+        tellNewTokens();
       }
     }
     // Each read idles a GPU, so a file's results wait until there are many.
@@ -191,6 +203,25 @@ final class Slots implements AutoCloseable {
         || over.size() >= layout.shape().slots()
         || load() == 0) {
       harvest();
+    }
+  }
+
+  private DraftPlanner.@Nullable Plan plan() {
+    return planner == null
+        ? null
+        : planner.plan(
+            busy.stream()
+                .collect(
+                    Collectors.toMap(
+                        entry -> entry.slot, entry -> Objects.requireNonNull(entry.drafter))));
+  }
+
+  private void reserve(int steps) {
+    if (readsIntoSlots) {
+      for (Entry entry : busy) {
+        int most = entry.job.request().maxLength();
+        device.model().reserve(entry.slot, Math.min(most, entry.steps + steps));
+      }
     }
   }
 
@@ -227,18 +258,38 @@ final class Slots implements AutoCloseable {
     busy.removeIf(entry -> entry.slot < 0);
   }
 
-  /** A job with a listener has one row, whose token is final. */
-  private void report() {
-    int[] tokens = device.tokens();
+  /** A job with a listener or a drafter has one row, whose tokens are final. */
+  private void tellNewTokens() {
+    int[] history = device.history();
     for (Entry entry : busy) {
-      IntConsumer listener = entry.job.listener();
-      if (listener != null && entry.steps > 0) {
-        try {
-          listener.accept(tokens[entry.slot]);
-        } catch (RuntimeException e) {
-          entry.job.fail(e);
+      while (entry.told < entry.steps) {
+        int token = history[entry.slot * layout.shape().maxLength() + entry.told + 1];
+        if (entry.drafter != null) {
+          entry.drafter.add(token);
         }
+        tell(entry, token);
       }
+    }
+  }
+
+  /** A job can end in the step that checks its last draft. */
+  private static void tellRest(Entry entry, FinishedJobs found) {
+    if (entry.job.listener() != null) {
+      found.of(entry.index, 1).stream()
+          .flatMapToInt(best -> IntStream.of(best.ids()).skip(entry.told))
+          .forEach(token -> tell(entry, token));
+    }
+  }
+
+  private static void tell(Entry entry, int token) {
+    entry.told++;
+    IntConsumer listener = entry.job.listener();
+    try {
+      if (listener != null && !entry.job.isCancelled()) {
+        listener.accept(token);
+      }
+    } catch (RuntimeException e) {
+      entry.job.fail(e);
     }
   }
 
@@ -250,9 +301,9 @@ final class Slots implements AutoCloseable {
         end++;
       }
       int firstIndex = over.get(first).index;
-      handOn(
-          over.subList(first, end),
-          device.finished(firstIndex, over.get(end - 1).index + 1 - firstIndex));
+      FinishedJobs found = device.finished(firstIndex, over.get(end - 1).index + 1 - firstIndex);
+      over.subList(first, end).forEach(entry -> tellRest(entry, found));
+      handOn(over.subList(first, end), found);
     }
     over.forEach(this::forget);
     over.clear();

@@ -38,6 +38,7 @@ final class CachedStep {
   private final CacheRows keys;
   private final CacheRows values;
   private final int beam;
+  private final boolean drafts;
   private final List<Segment> segments = new ArrayList<>();
 
   /** Where each row's partial results start. A row with one segment needs none. */
@@ -55,6 +56,7 @@ final class CachedStep {
     table = pages == null ? null : cpu.ints(pages.table());
     prompts = pages == null ? null : cpu.ints(pages.prompts());
     beam = op.out().rows() / (pages == null ? 1 : pages.slots());
+    drafts = pages != null && pages.drafts();
     keys = CacheRows.of(cpu, cache.keys());
     values = CacheRows.of(cpu, cache.values());
     firstPart = new int[op.out().rows() + 1];
@@ -122,7 +124,7 @@ final class CachedStep {
   private int entry(int row, int position) {
     int index = position;
     int step = position - prompt(row);
-    if (step >= 0) {
+    if (step >= 0 && !drafts) {
       int owner = step == steps.get(row) ? row : ancestors.get(row, step);
       index = prompts == null ? step * beam + owner : prompt(row) + step * beam + owner % beam;
     }

@@ -41,7 +41,14 @@ public record CudaBeams(CudaContext device) {
         .launch(Grid.of(logits.rows() * parts, SCAN_THREADS), settings, op.queue(), state, logits);
     device
         .kernel(source, "beams_advance")
-        .launch(slotGrid(settings, state), settings, op.queue(), state, op.results(), logits);
+        .launch(
+            slotGrid(settings, state),
+            settings,
+            op.queue(),
+            state,
+            op.results(),
+            logits,
+            op.guess());
   }
 
   /** A block for each slot, with a warp for each row if they are few. */
