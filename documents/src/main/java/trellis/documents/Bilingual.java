@@ -37,7 +37,7 @@ public final class Bilingual {
   public static void forEach(
       Path file, String sourceLanguage, String targetLanguage, Consumer<Entry> action) {
     String name = file.toString();
-    var job = new Job(sourceLanguage, targetLanguage, Document.MAX_BYTES);
+    var job = new DocumentTexts(sourceLanguage, targetLanguage, Document.MAX_BYTES);
     try (InputStream in = Files.newInputStream(file)) {
       byte[] bytes = job.read(in, name);
       if (DocumentFormat.ofFile(name).orElseThrow() == DocumentFormat.PO) {

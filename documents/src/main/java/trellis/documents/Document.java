@@ -12,11 +12,11 @@ public final class Document {
   /** The limit on a file, and on the text that an archive unpacks to. */
   public static final int MAX_BYTES = 256 << 20;
 
-  private final Job job;
+  private final DocumentTexts job;
   private final Filter.Output output;
   private final List<Segment> segments;
 
-  private Document(Job job, Filter.Output output) {
+  private Document(DocumentTexts job, Filter.Output output) {
     this.job = job;
     this.output = output;
     segments = job.segments();
@@ -47,7 +47,7 @@ public final class Document {
       String targetLanguage,
       int maxBytes)
       throws IOException {
-    var job = new Job(sourceLanguage, targetLanguage, Math.min(maxBytes, MAX_BYTES));
+    var job = new DocumentTexts(sourceLanguage, targetLanguage, Math.min(maxBytes, MAX_BYTES));
     return new Document(job, format.filter().read(job, name, job.read(in, name)));
   }
 

@@ -28,20 +28,20 @@ final class DocxFilter {
       Pattern.compile(
           ".*\\.(header|footer|footnotes|endnotes|comments|styles|chart|diagramData|diagramDrawing)\\+xml");
 
-  private final Job job;
+  private final DocumentTexts job;
   private final String name;
   private final ZipFile archive;
   private final Map<String, Filter.Output> rewritten = new HashMap<>();
   private int bytesLeft;
 
-  private DocxFilter(Job job, String name, ZipFile archive) {
+  private DocxFilter(DocumentTexts job, String name, ZipFile archive) {
     this.job = job;
     this.name = name;
     this.archive = archive;
     bytesLeft = job.maxBytes;
   }
 
-  static Filter.Output read(Job job, String name, byte[] bytes) {
+  static Filter.Output read(DocumentTexts job, String name, byte[] bytes) {
     if (bytes.length > 1 && bytes[0] == (byte) 0xD0 && bytes[1] == (byte) 0xCF) {
       throw new InputException(name + ": has a password, or is an old .doc file; save it as .docx");
     }

@@ -54,7 +54,7 @@ record Encoding(Charset charset, boolean marked) {
     return charset.name().startsWith("UTF") ? PLAIN : new Encoding(charset, false);
   }
 
-  Rewrite read(Job job, String name, byte[] bytes) {
+  Rewrite read(DocumentTexts job, String name, byte[] bytes) {
     var decoder = charset.newDecoder();
     var text = CharBuffer.allocate((int) (bytes.length * (double) decoder.maxCharsPerByte()) + 1);
     boolean damaged = decoder.decode(ByteBuffer.wrap(bytes), text, true).isError();

@@ -13,7 +13,7 @@ interface Filter {
     void write(OutputStream out) throws IOException;
   }
 
-  Output read(Job job, String name, byte[] bytes);
+  Output read(DocumentTexts job, String name, byte[] bytes);
 
   /** For a format that is one text, and is written in the encoding that it came in. */
   static Filter ofText(@Nullable Pattern declaration, Consumer<Rewrite> findText) {

@@ -25,7 +25,7 @@ final class Flow {
   /** Has a stretch of a file replaced by its translation, unless that equals its text. */
   static void translate(
       Rewrite file, int start, int end, List<Piece> pieces, Function<List<Piece>, String> write) {
-    if (pieces.stream().noneMatch(piece -> Job.hasLetters(Passage.words(piece)))) {
+    if (pieces.stream().noneMatch(piece -> DocumentTexts.hasLetters(Passage.words(piece)))) {
       return;
     }
     var flow = new Flow();

@@ -27,7 +27,7 @@ final class PoFilter {
   }
 
   /** The output is in UTF-8 with no mark, since gettext reads neither UTF-16 nor a mark. */
-  static Filter.Output read(Job job, String name, byte[] bytes) {
+  static Filter.Output read(DocumentTexts job, String name, byte[] bytes) {
     Rewrite file = Encoding.of(bytes, name, PoHeader.DECLARATION).read(job, name, bytes);
     new PoFilter(file).translate();
     return out -> Encoding.PLAIN.write(file, out);

@@ -21,7 +21,7 @@ final class PropertiesFilter {
 
   private PropertiesFilter() {}
 
-  static Filter.Output read(Job job, String name, byte[] bytes) {
+  static Filter.Output read(DocumentTexts job, String name, byte[] bytes) {
     Encoding found = Encoding.of(bytes, name, null);
     // As a ResourceBundle does, read what is not UTF-8 as ISO-8859-1.
     boolean latin =

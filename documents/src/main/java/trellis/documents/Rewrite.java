@@ -27,7 +27,7 @@ final class Rewrite {
   /** A replacement of null leaves the stretch as it is, but for the edits inside it. */
   private record Edit(int start, int end, Supplier<? extends @Nullable String> replacement) {}
 
-  final Job job;
+  final DocumentTexts job;
   final String text;
 
   /** The file's own line end, for the lines that are added. */
@@ -36,7 +36,7 @@ final class Rewrite {
   private final String name;
   private final List<Edit> edits = new ArrayList<>();
 
-  Rewrite(Job job, String name, String text) {
+  Rewrite(DocumentTexts job, String name, String text) {
     this.job = job;
     this.name = name;
     this.text = text;

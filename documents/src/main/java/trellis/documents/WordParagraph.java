@@ -58,7 +58,7 @@ final class WordParagraph {
 
   /** A paragraph may hold others, in a text box. */
   private static void visit(Rewrite file, Element element) {
-    Job job = file.job;
+    DocumentTexts job = file.job;
     if (element.name.equals("p")) {
       new WordParagraph(file).translate(element);
     } else if (element.name.equals("docPr")) {

@@ -11,7 +11,7 @@ import trellis.pipeline.export.ExportedModel;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.settings.Flags;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
 
@@ -34,7 +34,7 @@ public interface TranslationSystem {
   boolean usesDevice();
 
   /** The parts that a request may bring beside its source. */
-  Set<TranslationRequest.Part> parts();
+  Set<Sentence.Part> parts();
 
   /** Whether training can take the user's trees. */
   boolean learnsFromTrees();

@@ -20,8 +20,8 @@ import trellis.pipeline.documents.DocumentTranslator;
 import trellis.pipeline.memory.Corrections;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.ReviewCounts;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.server.Directions.Choice;
 import trellis.server.LanguageGuesser.Guess;
 import trellis.server.http.Body;
@@ -143,8 +143,7 @@ record LibreTranslateApi(
     return Response.ok(lists);
   }
 
-  private static ObjectNode reply(
-      String text, List<String> alternatives, List<TranslationResult> parts) {
+  private static ObjectNode reply(String text, List<String> alternatives, List<Translation> parts) {
     ObjectNode reply = instance.objectNode().put("translatedText", text);
     alternatives.forEach(reply.putArray("alternatives")::add);
     return reply.setAll(Notes.of(parts));
@@ -156,11 +155,11 @@ record LibreTranslateApi(
       throw new HttpError(
           413, "a request may have at most 200,000 characters of text; send a file");
     }
-    List<TranslationRequest> requests =
+    List<Sentence> requests =
         IntStream.range(0, texts.size())
             .mapToObj(
                 i ->
-                    TranslationRequest.of(hints.withText(texts.get(i)))
+                    Sentence.of(hints.withText(texts.get(i)))
                         .withSeed(i + 1)
                         .withNbest(alternatives + 1))
             .toList();
@@ -169,7 +168,7 @@ record LibreTranslateApi(
             found ->
                 reply(
                     found.getFirst().text(),
-                    found.stream().map(TranslationResult::text).distinct().skip(1).toList(),
+                    found.stream().map(Translation::text).distinct().skip(1).toList(),
                     List.of(found.getFirst())))
         .toList();
   }
@@ -178,7 +177,7 @@ record LibreTranslateApi(
   private static List<ObjectNode> translateHtml(
       List<String> pieces, Segment hints, ServedModel model) {
     List<Source> sources = pieces.stream().map(html -> Source.ofHtml(html, model)).toList();
-    List<TranslationResult> results = new ArrayList<>();
+    List<Translation> results = new ArrayList<>();
     List<Translated> translations =
         new DocumentTranslator(model.translator())
             .translate(
@@ -224,7 +223,7 @@ record LibreTranslateApi(
     }
     Source source = Source.ofFile(name, file.bytes(), model);
     var counts = new ReviewCounts();
-    record Flagged(String source, TranslationResult result) {}
+    record Flagged(String source, Translation result) {}
     Comparator<Flagged> byPriority =
         Comparator.comparingDouble(one -> one.result().review().priority());
     var worst = new PriorityQueue<>(byPriority);
@@ -290,8 +289,8 @@ record LibreTranslateApi(
       log.accept("A correction could not be stored: " + e.getMessage());
       throw new HttpError(503, "the correction could not be stored; the server's log says why");
     }
-    TranslationRequest again = TranslationRequest.of(Segment.of(source).withContext(context));
-    TranslationResult next = model.translator().translate(List.of(again)).getFirst().getFirst();
+    Sentence again = Sentence.of(Segment.of(source).withContext(context));
+    Translation next = model.translator().translate(List.of(again)).getFirst().getFirst();
     boolean exact = Match.isExact(next) && Lines.words(next.text()).equals(Lines.words(target));
     return Response.ok(instance.objectNode().put("success", true).put("exact", exact));
   }

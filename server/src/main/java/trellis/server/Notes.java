@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.List;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.Review;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Translation;
 
 /** What a reply says of a translation, beside its text. */
 final class Notes {
@@ -16,7 +16,7 @@ final class Notes {
   /**
    * Of a text whose parts have these results: the reasons to review, the matches and the rivals.
    */
-  static ObjectNode of(List<TranslationResult> parts) {
+  static ObjectNode of(List<Translation> parts) {
     ObjectNode notes = instance.objectNode();
     ArrayNode reasons = notes.putArray("review");
     parts.stream()
@@ -25,7 +25,7 @@ final class Notes {
         .forEach(reason -> add(reason, reasons));
     for (String name : List.of(Match.DETAILS, Match.RIVALS)) {
       ArrayNode details = notes.putArray(name);
-      for (TranslationResult part : parts) {
+      for (Translation part : parts) {
         part.details()
             .getOrDefault(name, List.of())
             .forEach(detail -> details.addPOJO(detail.fields()));

@@ -15,8 +15,8 @@ import trellis.pipeline.realtext.ModelText;
 import trellis.pipeline.realtext.RealText;
 import trellis.pipeline.realtext.RealTextSettings;
 import trellis.pipeline.translate.LinkedFuture;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 
 /**
  * Translates "dog" and copies the rest. It holds back "wait" for the test, and fails on "crash".
@@ -39,7 +39,7 @@ final class ToyModel implements GuidedTranslator, ModelText {
   }
 
   @Override
-  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
+  public CompletableFuture<List<Translation>> submit(Sentence request) {
     String text = request.source();
     if (text.contains("crash")) {
       throw new IllegalStateException("failed on " + text);
@@ -55,7 +55,7 @@ final class ToyModel implements GuidedTranslator, ModelText {
             IntStream.range(0, DOGS.size())
                 .mapToObj(
                     i ->
-                        new TranslationResult(
+                        new Translation(
                             text.replace("dog", DOGS.get(i)),
                             -0.01 * (i + 1),
                             null,

@@ -19,7 +19,7 @@ final class Analyzer {
 
   private final SmtSettings settings;
   private final Tokenizer tokenizer;
-  private final Segmenter segmenter;
+  private final WordSegmenter segmenter;
   private final CorpusParser parser;
   private final Parses parses;
 
@@ -27,7 +27,7 @@ final class Analyzer {
     this.settings = settings;
     this.parses = parses;
     tokenizer = Tokenizer.of(settings.tokenized());
-    segmenter = new Segmenter(settings, settings.sourceLang(), workspace.log());
+    segmenter = new WordSegmenter(settings, settings.sourceLang(), workspace.log());
     // It is given finished words, which it must not segment again.
     Tokenizer asGiven = Tokenizer.of(/* tokenized= */ true);
     parser = new CorpusParser(settings.sourceLang(), asGiven, 1, workspace.log());

@@ -10,7 +10,7 @@ import trellis.pipeline.results.RunResults;
 import trellis.pipeline.stages.ScoreStage;
 import trellis.pipeline.stages.ScoreStage.Variant;
 import trellis.pipeline.stages.SharedRun;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 import trellis.runs.RunFolder;
 import trellis.smt.storage.Workspace;
 import trellis.smt.syntax.Forest;
@@ -18,7 +18,12 @@ import trellis.text.scoring.Bleu;
 
 /** The stages that decode with a run's finished tables: tuning, and scoring. */
 record Evaluation(
-    StoredRun stored, Inputs inputs, SharedRun shared, Workspace workspace, ProgressLog progress) {
+    StoredRun stored,
+    SmtData data,
+    Parses parses,
+    SharedRun shared,
+    Workspace workspace,
+    ProgressLog progress) {
   /** All that decoding depends on, but for the weights and the sentences. */
   private List<Object> modelKey() {
 
@@ -40,7 +45,7 @@ record Evaluation(
   void tune() {
     RunFolder run = shared.folder();
     SmtSettings settings = stored.smt();
-    CorpusSplit valid = inputs.corpus().valid();
+    CorpusSplit valid = data.valid();
     List<Object> key = modelKey();
     key.add(run.checksum("valid.trees"));
     key.addAll(valid.referenceChecksums());
@@ -55,10 +60,11 @@ record Evaluation(
                   Bleu.suitedTo(
                       references.getFirst(), settings.tokenized(), /* lowercase= */ false);
               List<List<Forest>> sentences =
-                  new Preparation(settings, workspace, inputs.parses()).load("valid", run);
+                  new Preparation(settings, workspace, parses).load("valid", run);
               var tuning =
-                  new Tuning(settings, stored.model(run), sentences, references, bleu, workspace);
-              outputs.json(Weights.FILE, tuning.tune(run, progress));
+                  new TuneStage(
+                      settings, stored.model(run), sentences, references, bleu, workspace);
+              outputs.json(TunedWeights.FILE, tuning.tune(run, progress));
             }));
   }
 
@@ -67,19 +73,17 @@ record Evaluation(
     var plain =
         new Variant(
             "",
-            () ->
-                new StatisticalTranslator(
-                    run, SmtTranslator.Options.BEST, workspace, inputs.parses()),
+            () -> new TunedModel(run, SmtTranslator.Options.BEST, workspace, parses),
             this::requests);
-    return new ScoreStage(run, inputs.corpus(), progress)
-        .score(List.of(modelKey(), run.checksum(Weights.FILE)), List.of(plain), notes);
+    return new ScoreStage(run, data.corpus(stored.smt().languages()), progress)
+        .score(List.of(modelKey(), run.checksum(TunedWeights.FILE)), List.of(plain), notes);
   }
 
-  private List<TranslationRequest> requests(CorpusSplit split) {
+  private List<Sentence> requests(CorpusSplit split) {
     InputFile given = stored.smt().parses() ? split.trees() : null;
     try (TreeReader trees = given == null ? null : TreeReader.open(given.path())) {
       return split.lines(CorpusSplit.Side.SOURCE).stream()
-          .map(line -> TranslationRequest.of(line).withTree(trees == null ? null : trees.next()))
+          .map(line -> Sentence.of(line).withTree(trees == null ? null : trees.next()))
           .toList();
     }
   }

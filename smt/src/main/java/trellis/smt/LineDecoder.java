@@ -4,14 +4,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Translation;
 import trellis.smt.search.Beam;
-import trellis.smt.search.Decoder;
+import trellis.smt.search.Decoded;
 import trellis.smt.search.Fluency;
+import trellis.smt.search.ForestDecoder;
 import trellis.smt.search.Model;
 import trellis.smt.search.PhraseDecoder;
 import trellis.smt.search.Step;
-import trellis.smt.search.Translation;
 import trellis.smt.search.TreeDecoder;
 import trellis.smt.syntax.Forest;
 import trellis.text.Tokenizer;
@@ -20,10 +20,10 @@ import trellis.text.Tokenizer;
 final class LineDecoder {
   private final Model model;
   private final Tokenizer tokenizer;
-  private final Decoder decoder;
+  private final ForestDecoder decoder;
   private final @Nullable Fluency fluency;
 
-  LineDecoder(SmtSettings settings, Model model, Weights weights, Beam beam) {
+  LineDecoder(SmtSettings settings, Model model, TunedWeights weights, Beam beam) {
     this.model = model;
     tokenizer = Tokenizer.of(settings.tokenized());
     double[] vector = weights.vector(model);
@@ -39,19 +39,19 @@ final class LineDecoder {
    * From 1 to {@code count} hypotheses, the best first, each with a translation of every piece.
    * They differ in the first piece only.
    */
-  List<List<Translation>> search(List<Forest> pieces, int count) {
+  List<List<Decoded>> search(List<Forest> pieces, int count) {
     return search(pieces, count, List.of());
   }
 
   /** The same, where some unknown words must not change places. */
-  List<List<Translation>> search(List<Forest> pieces, int count, List<String> inOrder) {
+  List<List<Decoded>> search(List<Forest> pieces, int count, List<String> inOrder) {
     if (pieces.isEmpty()) {
       return List.of(List.of());
     }
-    List<Translation> rest =
+    List<Decoded> rest =
         pieces.stream().skip(1).map(piece -> decoder.decode(piece, 1, inOrder).getFirst()).toList();
-    var hypotheses = new ArrayList<List<Translation>>();
-    for (Translation first : decoder.decode(pieces.getFirst(), count, inOrder)) {
+    var hypotheses = new ArrayList<List<Decoded>>();
+    for (Decoded first : decoder.decode(pieces.getFirst(), count, inOrder)) {
       var parts = new ArrayList<>(List.of(first));
       parts.addAll(rest);
       hypotheses.add(parts);
@@ -59,9 +59,9 @@ final class LineDecoder {
     return hypotheses;
   }
 
-  double[] features(List<Translation> parts) {
+  double[] features(List<Decoded> parts) {
     var sum = new double[model.width()];
-    for (Translation part : parts) {
+    for (Decoded part : parts) {
       double[] features = part.features();
       for (int k = 0; k < sum.length; k++) {
         sum[k] += features[k];
@@ -71,13 +71,13 @@ final class LineDecoder {
   }
 
   /** Edits a hypothesis for fluency, if that is on, and detokenises it. */
-  TranslationResult finish(List<Translation> parts, boolean explain) {
+  Translation finish(List<Decoded> parts, boolean explain) {
     var words = new ArrayList<String>();
     var steps = new ArrayList<Step>();
     var edits = new ArrayList<Step>();
     double score = 0;
     int offset = 0;
-    for (Translation part : parts) {
+    for (Decoded part : parts) {
       Fluency.Edited edited =
           fluency == null ? new Fluency.Edited(part.words(), List.of()) : fluency.improve(part);
       words.addAll(edited.words());
@@ -88,7 +88,7 @@ final class LineDecoder {
       }
       offset += part.source().size();
     }
-    return new TranslationResult(
+    return new Translation(
         tokenizer.detokenize(words),
         score,
         null,
@@ -100,7 +100,7 @@ final class LineDecoder {
     steps.forEach(step -> into.add(step.shifted(offset)));
   }
 
-  String text(List<Translation> parts) {
+  String text(List<Decoded> parts) {
     return finish(parts, /* explain= */ false).text();
   }
 }

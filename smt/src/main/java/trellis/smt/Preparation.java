@@ -94,7 +94,7 @@ final class Preparation {
 
   /** What takes a target-language line to its tokens, which keep the marks of their spacing. */
   Function<String, List<String>> targetWords() {
-    return new Segmenter(settings, settings.targetLang(), workspace.log())::words;
+    return new WordSegmenter(settings, settings.targetLang(), workspace.log())::words;
   }
 
   void target(CorpusSplit split, Path tokens) throws IOException {

@@ -3,7 +3,7 @@ package trellis.smt;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Translation;
 import trellis.smt.search.Step;
 
 /**
@@ -11,17 +11,17 @@ import trellis.smt.search.Step;
  *
  * @param edit whether the fluency pass put it in afterwards
  */
-record RuleUse(Step step, boolean edit) implements TranslationResult.Detail {
+record RuleUse(Step step, boolean edit) implements Translation.Detail {
   /** A derivation and its edits, as the details of a result. */
-  static Map<String, List<TranslationResult.Detail>> details(List<Step> steps, List<Step> edits) {
-    Map<String, List<TranslationResult.Detail>> details = new LinkedHashMap<>();
+  static Map<String, List<Translation.Detail>> details(List<Step> steps, List<Step> edits) {
+    Map<String, List<Translation.Detail>> details = new LinkedHashMap<>();
     details.put("derivation", uses(steps, false));
     details.put("edits", uses(edits, true));
     return details;
   }
 
-  private static List<TranslationResult.Detail> uses(List<Step> steps, boolean edit) {
-    return steps.stream().<TranslationResult.Detail>map(step -> new RuleUse(step, edit)).toList();
+  private static List<Translation.Detail> uses(List<Step> steps, boolean edit) {
+    return steps.stream().<Translation.Detail>map(step -> new RuleUse(step, edit)).toList();
   }
 
   @Override

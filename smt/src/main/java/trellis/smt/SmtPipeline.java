@@ -17,6 +17,7 @@ import trellis.parsing.Parsers;
 import trellis.parsing.TreeReader;
 import trellis.pipeline.corpus.CorpusSplit;
 import trellis.pipeline.corpus.InputFile;
+import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.progress.ProgressLog;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.stages.ParseStage;
@@ -62,7 +63,8 @@ public final class SmtPipeline {
 
   private final StoredRun stored;
   private final SmtSettings settings;
-  private final Inputs inputs;
+  private final SmtData data;
+  private final Parses parses;
   private final SharedRun shared;
   private final RunFolder run;
   private final Workspace workspace;
@@ -73,13 +75,15 @@ public final class SmtPipeline {
 
   private SmtPipeline(
       StoredRun stored,
-      Inputs inputs,
+      SmtData data,
+      Parses parses,
       SharedRun shared,
       Workspace workspace,
       ProgressLog progress) {
     this.stored = stored;
     this.settings = stored.smt();
-    this.inputs = inputs;
+    this.data = data;
+    this.parses = parses;
     this.shared = shared;
     this.run = shared.folder();
     this.workspace = workspace;
@@ -90,21 +94,28 @@ public final class SmtPipeline {
   /** Trains into a folder, or resumes there. Returns no scores if it is stopped before them. */
   public static Optional<RunResults> train(
       SmtSettings settings, SmtData data, Path folder, Options options) {
-    return train(settings, data.inputs(settings.languages()), folder, options, Ranks.ALONE);
+    data.files(settings.languages()).forEach(InputFile::forgetChecksum);
+    return train(settings, data, Parses.NONE, folder, options, Ranks.ALONE);
   }
 
   static Optional<RunResults> train(
-      SmtSettings settings, Inputs inputs, Path folder, Options options, Ranks ranks) {
+      SmtSettings settings,
+      SmtData data,
+      Parses parses,
+      Path folder,
+      Options options,
+      Ranks ranks) {
     if (ranks.count() > 1 && !(settings.parses() && options.stopAfter() == Stage.PARSE)) {
       throw new InputException(
           "of the statistical systems' work, ranks share only tat's parsing: give --stop-after"
               + " parse, and then resume in one process");
     }
     var workspace = new Workspace(options.threads(), folder, options.progress()::log);
-    if (inputs.links() != null && !settings.tokenized()) {
+    if (data.links() != null && !settings.tokenized()) {
       throw new InputException("links count tokens, so they need text that is tokenised already");
     }
-    List<CorpusSplit> splits = inputs.corpus().splits();
+    TrainingCorpus corpus = data.corpus(settings.languages());
+    List<CorpusSplit> splits = corpus.splits();
     splits.forEach(CorpusSplit::requireSentences);
     var stored =
         new StoredRun(
@@ -114,28 +125,29 @@ public final class SmtPipeline {
             settings.tokenized(),
             StoredRun.VERSION,
             settings,
-            1 + inputs.furtherModels().size(),
-            inputs.texts(),
-            inputs.extras());
+            1 + data.furtherModels().size(),
+            data.texts(),
+            data.extras());
     boolean untreed = splits.stream().anyMatch(split -> split.trees() == null);
     if (settings.search().forest() > 0 || (settings.parses() && untreed)) {
       Parsers.require(settings.sourceLang());
     }
     // Until the run is tuned, a mended file of trees or links may take the place of a faulty one.
-    boolean tuned = SharedRun.existing(folder).filter(run -> run.has(Weights.FILE)).isPresent();
+    boolean tuned =
+        SharedRun.existing(folder).filter(run -> run.has(TunedWeights.FILE)).isPresent();
     Set<String> mayChange =
         !tuned ? Set.of("extras") : settings.parses() ? Set.of() : Set.of("trees");
     try (SharedRun run =
         SharedRun.open(folder, ranks, () -> RunFolder.openForTraining(folder, stored, mayChange))) {
       run.folder().shareStagesOf(options.reuse(), options.progress()::log);
-      run.takeCensus(inputs.corpus(), options.progress());
-      return new SmtPipeline(stored, inputs, run, workspace, options.progress())
+      run.takeCensus(corpus, options.progress());
+      return new SmtPipeline(stored, data, parses, run, workspace, options.progress())
           .runUpTo(options.stopAfter());
     }
   }
 
   private Optional<RunResults> runUpTo(Stage last) {
-    var evaluation = new Evaluation(stored, inputs, shared, workspace, progress);
+    var evaluation = new Evaluation(stored, data, parses, shared, workspace, progress);
     for (Stage stage : Stage.values()) {
       switch (stage) {
         case PARSE -> prepare();
@@ -156,10 +168,10 @@ public final class SmtPipeline {
 
   /** The parser's models are large, and go with the preparation when it ends. */
   private void prepare() {
-    var preparation = new Preparation(settings, workspace, inputs.parses());
-    CorpusSplit train = inputs.corpus().train();
+    var preparation = new Preparation(settings, workspace, parses);
+    CorpusSplit train = data.train();
     // The training set comes last, so that a fault in another shows before it is parsed.
-    parse(inputs.corpus().valid(), preparation.sourceTrees(Integer.MAX_VALUE));
+    parse(data.valid(), preparation.sourceTrees(Integer.MAX_VALUE));
     SmtSettings.Search search = settings.search();
     if (search.forest() > 0) {
       stages.run(
@@ -222,7 +234,7 @@ public final class SmtPipeline {
   }
 
   private void align() {
-    InputFile given = inputs.links();
+    InputFile given = data.links();
     Aligner.Settings alignment = settings.training().alignment();
     stages.run(
         "align",
@@ -277,7 +289,7 @@ public final class SmtPipeline {
         List.of(),
         () -> estimate(LineReader.open(run.file("train.target")).verbatim(), Lines::split));
     int index = 1;
-    for (InputFile text : inputs.lmTexts()) {
+    for (InputFile text : data.lmTexts()) {
       buildLanguageModel(
           index++,
           List.of(text.checksum(), order, settings.targetLang(), settings.tokenized()),
@@ -285,9 +297,9 @@ public final class SmtPipeline {
           () ->
               estimate(
                   LineReader.open(text.path()),
-                  new Preparation(settings, workspace, inputs.parses()).targetWords()));
+                  new Preparation(settings, workspace, parses).targetWords()));
     }
-    for (InputFile arpa : inputs.arpaModels()) {
+    for (InputFile arpa : data.arpaModels()) {
       buildLanguageModel(
           index++,
           List.of(arpa.checksum()),
@@ -313,9 +325,9 @@ public final class SmtPipeline {
    */
   private void noteKnownWords() {
     Function<String, List<String>> tokens =
-        new Preparation(settings, workspace, inputs.parses()).targetWords();
+        new Preparation(settings, workspace, parses).targetWords();
     List<String> words =
-        inputs.corpus().valid().lines(CorpusSplit.Side.TARGET).stream()
+        data.valid().lines(CorpusSplit.Side.TARGET).stream()
             .flatMap(line -> tokens.apply(line).stream())
             .toList();
     List<LanguageModel> models = stored.model(run).languageModels();
@@ -328,7 +340,7 @@ public final class SmtPipeline {
           String.format(
               Locale.ROOT,
               "The language model of %s knows %.0f%% of the validation set's words%s",
-              inputs.furtherModels().get(m - 1).path().getFileName(),
+              data.furtherModels().get(m - 1).path().getFileName(),
               100 * known,
               known < FEW_WORDS_KNOWN
                   ? ": is it of this language, and tokenised as the run's text is?"

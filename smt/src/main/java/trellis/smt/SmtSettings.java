@@ -153,7 +153,7 @@ public record SmtSettings(
         Training.DEFAULT,
         new Search(features, Beam.DEFAULT, 0, Search.DEFAULT_FOREST_WORDS, system.equals(TAT)),
         Tuner.Settings.DEFAULT,
-        !tokenized && (Segmenter.needsIcu(sourceLang) || Segmenter.needsIcu(targetLang)));
+        !tokenized && (WordSegmenter.needsIcu(sourceLang) || WordSegmenter.needsIcu(targetLang)));
   }
 
   public static boolean supports(String system) {

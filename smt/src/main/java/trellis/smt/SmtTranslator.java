@@ -1,13 +1,11 @@
 package trellis.smt;
 
-import java.nio.file.Path;
 import java.util.List;
-import trellis.parsing.TreeReader;
 import trellis.pipeline.realtext.RealText;
 import trellis.pipeline.realtext.RealTextSettings;
 import trellis.pipeline.translate.LineTranslator;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.runs.RunFolder;
 import trellis.smt.search.Beam;
 import trellis.smt.storage.Workspace;
@@ -47,23 +45,12 @@ public final class SmtTranslator {
 
   /** The same, with a glossary or with text left plain. */
   public SmtTranslator(RunFolder run, Options options, Workspace workspace, RealTextSettings text) {
-    treated =
-        RealText.around(new StatisticalTranslator(run, options, workspace, Parses.NONE), text);
+    treated = RealText.around(new TunedModel(run, options, workspace, Parses.NONE), text);
   }
 
   /** For each line, one or more translations, the best first. A blank line gives a blank one. */
-  public List<List<TranslationResult>> translate(List<String> lines) {
-    return treated.translate(lines.stream().map(TranslationRequest::of).toList());
-  }
-
-  /** The same, with a file of the lines' trees in place of the parser. */
-  public List<List<TranslationResult>> translate(List<String> lines, Path trees) {
-    try (TreeReader reader = TreeReader.open(trees)) {
-      List<TranslationRequest> requests =
-          lines.stream().map(line -> TranslationRequest.of(line).withTree(reader.next())).toList();
-      reader.requireCount("the input", lines.size());
-      return treated.translate(requests);
-    }
+  public List<List<Translation>> translate(List<String> lines) {
+    return treated.translate(lines.stream().map(Sentence::of).toList());
   }
 
   /** The same model behind the interface of all systems, as documents and servers take it. */

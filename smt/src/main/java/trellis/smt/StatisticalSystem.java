@@ -8,13 +8,14 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import trellis.pipeline.Resources;
 import trellis.pipeline.TranslationSystem;
+import trellis.pipeline.corpus.InputFile;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.export.ExportedModel;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.settings.Flags;
 import trellis.pipeline.stages.SharedRun;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 import trellis.smt.search.Feature;
@@ -75,8 +76,8 @@ public final class StatisticalSystem implements TranslationSystem {
   }
 
   @Override
-  public Set<TranslationRequest.Part> parts() {
-    return learnsFromTrees() ? Set.of(TranslationRequest.Part.TREE) : Set.of();
+  public Set<Sentence.Part> parts() {
+    return learnsFromTrees() ? Set.of(Sentence.Part.TREE) : Set.of();
   }
 
   @Override
@@ -99,12 +100,19 @@ public final class StatisticalSystem implements TranslationSystem {
     Choices choices = flags.applyTo(Choices.NONE);
     SmtSettings settings = settings(corpus.languages(), folder, flags, choices);
     SmtPipeline.Stage last = TranslationSystem.stage(SmtPipeline.Stage.class, lastStage);
-    Inputs inputs =
-        Inputs.of(corpus, choices.links(), choices.lmTexts(), choices.arpaModels(), parses);
+    var data =
+        new SmtData(
+            corpus.train(),
+            corpus.valid(),
+            corpus.test(),
+            InputFile.ofNullable(choices.links()),
+            choices.lmTexts().stream().map(InputFile::new).toList(),
+            choices.arpaModels().stream().map(InputFile::new).toList());
     return (resources, siblings) ->
         SmtPipeline.train(
             settings,
-            inputs,
+            data,
+            parses,
             folder,
             new SmtPipeline.Options(resources.threads(), last, siblings, resources.progress()),
             resources.ranks());
@@ -147,7 +155,7 @@ public final class StatisticalSystem implements TranslationSystem {
     if (flags.has("--beam") && options.beam() == 0) {
       throw new InputException("--beam must be at least 1");
     }
-    return new StatisticalTranslator(
+    return new TunedModel(
         run, options, Workspace.temporary(resources.threads(), resources.progress()::log), parses);
   }
 
@@ -159,7 +167,7 @@ public final class StatisticalSystem implements TranslationSystem {
         stored.withoutChecksums(),
         outputs -> {
           for (String file : run.names()) {
-            if (file.equals(Weights.FILE) || file.matches("(rules|lm\\d+)/.*")) {
+            if (file.equals(TunedWeights.FILE) || file.matches("(rules|lm\\d+)/.*")) {
               Files.copy(run.file(file), outputs.file(file));
             }
           }

@@ -78,7 +78,7 @@ record StoredRun(
   /** As {@link #read}, but refuses a run that cannot translate yet. */
   static StoredRun readTuned(RunFolder run) {
     StoredRun stored = read(run);
-    if (!run.has(Weights.FILE)) {
+    if (!run.has(TunedWeights.FILE)) {
       throw new RunException(
           run.path() + " is not tuned yet; repeat its train command to finish it");
     }

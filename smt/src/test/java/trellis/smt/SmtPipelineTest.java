@@ -19,8 +19,12 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import trellis.parsing.Tree;
+import trellis.parsing.TreeReader;
+import trellis.pipeline.corpus.CorpusSplit;
+import trellis.pipeline.corpus.InputFile;
 import trellis.pipeline.results.RunResults;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 import trellis.smt.SmtPipeline.Stage;
@@ -44,14 +48,19 @@ class SmtPipelineTest {
     var random = new SplittableRandom(8);
     data =
         new SmtData(
-            split("train", 400, random), split("valid", 20, random), split("test", 20, random));
+            split("train", 400, random),
+            split("valid", 20, random),
+            split("test", 20, random),
+            null,
+            List.of(),
+            List.of());
     trained = folder.resolve("one thread");
     results =
         SmtPipeline.train(
             TAT, data, trained, new SmtPipeline.Options(1, Stage.SCORE, List.of(), firstLog::add));
   }
 
-  private static SmtData.Split split(String name, int size, SplittableRandom random)
+  private static CorpusSplit split(String name, int size, SplittableRandom random)
       throws IOException {
     var trees = new ArrayList<Tree>();
     var targets = new ArrayList<String>();
@@ -64,7 +73,8 @@ class SmtPipelineTest {
       trees.addAll(1, List.of(Tree.EMPTY, Tree.flat(Collections.nCopies(101, "long"))));
       targets.addAll(1, List.of("alone", "short"));
     }
-    return new SmtData.Split(
+    return CorpusSplit.of(
+        name,
         write(name + ".xx", trees.stream().map(tree -> String.join(" ", tree.leaves())).toList()),
         List.of(write(name + ".yy", targets)),
         write(name + ".trees", trees));
@@ -97,6 +107,16 @@ class SmtPipelineTest {
         last,
         reuse == null ? List.of() : List.of(reuse),
         Collections.synchronizedList(log)::add);
+  }
+
+  private static List<List<Translation>> translate(
+      SmtTranslator translator, List<String> lines, Path trees) {
+    try (TreeReader reader = TreeReader.open(trees)) {
+      return translator
+          .lines()
+          .translate(
+              lines.stream().map(line -> Sentence.of(line).withTree(reader.next())).toList());
+    }
   }
 
   private static SmtTranslator translator(Path run, int nbest) {
@@ -145,7 +165,7 @@ class SmtPipelineTest {
 
   @Test
   void otherDataIsAnotherRun() {
-    var swapped = new SmtData(data.valid(), data.valid(), null);
+    var swapped = new SmtData(data.valid(), data.valid(), null, null, List.of(), List.of());
     assertThrows(
         RunException.class,
         () ->
@@ -159,8 +179,8 @@ class SmtPipelineTest {
     List<Tree> trees =
         List.of(Tree.EMPTY, Tree.parse("(NP (A a1) (N 🚲))"), Tree.EMPTY, Tree.flat(many));
     List<String> lines = List.of("", "a1 🚲", " ", String.join(" ", many));
-    List<List<TranslationResult>> outputs =
-        translator(trained, 3).translate(lines, write("lines.trees", trees));
+    List<List<Translation>> outputs =
+        translate(translator(trained, 3), lines, write("lines.trees", trees));
     assertEquals(
         List.of("", "🚲 a1é", "", lines.getLast()),
         outputs.stream().map(o -> o.getFirst().text()).toList());
@@ -177,11 +197,12 @@ class SmtPipelineTest {
       source.add("a%d, b%d (c%d)?".formatted(k % 5, k / 5 % 5, k / 25));
       target.add("A%d, B%d (C%d)!".formatted(k % 5, k / 5 % 5, k / 25));
     }
-    var text = new SmtData.Split(write("raw.xx", source), write("raw.yy", target));
+    var text =
+        CorpusSplit.of("train", write("raw.xx", source), List.of(write("raw.yy", target)), null);
     Path reference = write("few.yy", target.subList(0, 5));
     var valid =
-        new SmtData.Split(
-            write("few.xx", source.subList(0, 5)), List.of(reference, reference), null);
+        CorpusSplit.of(
+            "valid", write("few.xx", source.subList(0, 5)), List.of(reference, reference), null);
     Path arpa =
         write(
             "given.arpa",
@@ -189,16 +210,23 @@ class SmtPipelineTest {
     Path run = folder.resolve("phrase");
     SmtPipeline.train(
         SmtSettings.of(SmtSettings.PHRASE, "xx", "yy", false),
-        new SmtData(text, valid, null, null, List.of(reference), List.of(arpa)),
+        new SmtData(
+            text,
+            valid,
+            null,
+            null,
+            List.of(new InputFile(reference)),
+            List.of(new InputFile(arpa))),
         run,
         options(Stage.SCORE, null, new ArrayList<>()));
     RunFolder stored = RunFolder.openReadOnly(run);
     assertTrue(stored.has("valid.ref2"));
-    assertTrue(stored.readJson(Weights.FILE, Weights.class).weights().containsKey("h6.3"));
-    List<List<TranslationResult>> outputs =
+    assertTrue(
+        stored.readJson(TunedWeights.FILE, TunedWeights.class).weights().containsKey("h6.3"));
+    List<List<Translation>> outputs =
         translator(run, 4).translate(List.of("a4, b0 (c3)?", "b2 ".repeat(3000)));
     assertEquals("A4, B0 (C3)!", outputs.getFirst().getFirst().text());
-    assertEquals(4, outputs.getFirst().stream().map(TranslationResult::text).distinct().count());
+    assertEquals(4, outputs.getFirst().stream().map(Translation::text).distinct().count());
     assertEquals(3000, outputs.getLast().getFirst().text().chars().filter(c -> c == 'B').count());
   }
 
@@ -208,7 +236,12 @@ class SmtPipelineTest {
     links.set(9, "1-2 5-5");
     var own =
         new SmtData(
-            data.train(), data.valid(), null, write("own.links", links), List.of(), List.of());
+            data.train(),
+            data.valid(),
+            null,
+            new InputFile(write("own.links", links)),
+            List.of(),
+            List.of());
     Path run = folder.resolve("own");
     var log = new ArrayList<String>();
     InputException fault =
@@ -235,7 +268,7 @@ class SmtPipelineTest {
 
   @Test
   void unequalFilesAreRefusedBeforeAFolderIsMade() {
-    var unequal = new SmtData.Split(data.train().source(), data.valid().references().getFirst());
+    var unequal = new SmtData.Split(folder.resolve("train.xx"), folder.resolve("valid.yy"));
     Path run = folder.resolve("never");
     InputException fault =
         assertThrows(
@@ -243,7 +276,10 @@ class SmtPipelineTest {
             () ->
                 SmtPipeline.train(
                     TAT,
-                    new SmtData(unequal, data.valid(), null),
+                    new SmtData(
+                        unequal,
+                        new SmtData.Split(folder.resolve("valid.xx"), folder.resolve("valid.yy")),
+                        null),
                     run,
                     options(Stage.SCORE, null, new ArrayList<>())));
     assertTrue(

@@ -26,8 +26,8 @@ import trellis.nmt.model.Transformer;
 import trellis.nmt.pipeline.ModelFolder;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.translate.NeuralTranslator;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.text.Lines;
 
 /** Each family's ids, log-probabilities and greedy outputs, against those of Transformers. */
@@ -55,7 +55,7 @@ class TransformersParityTest {
       boolean exact = device.precision() == DataType.F32;
       List<JsonNode> cases = Published.cases(folder);
       for (JsonNode expected : backend == Backend.CPU ? cases : cases.subList(1, 2)) {
-        var request = TranslationRequest.of(expected.get("source").asText());
+        var request = Sentence.of(expected.get("source").asText());
         String target = expected.get("target").asText();
         var pair =
             new Example(codec.encodeSource(request.source()).whole(), codec.encodeTarget(target));
@@ -90,7 +90,7 @@ class TransformersParityTest {
         false);
   }
 
-  private static TranslationResult best(NeuralTranslator translator, TranslationRequest request) {
+  private static Translation best(NeuralTranslator translator, Sentence request) {
     return translator.translate(List.of(request)).getFirst().getFirst();
   }
 

@@ -19,9 +19,9 @@ import trellis.nmt.pipeline.SamplingFlags;
 import trellis.nmt.search.SearchSettings;
 import trellis.pipeline.translate.JsonRequests;
 import trellis.pipeline.translate.RequestReader;
-import trellis.pipeline.translate.RequestStream;
 import trellis.pipeline.translate.Requests;
 import trellis.pipeline.translate.TranslationPrinter;
+import trellis.pipeline.translate.TranslationStream;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 
@@ -119,7 +119,7 @@ public final class GenerateCommand implements Runnable {
           inputFormat == TranslationPrinter.Format.JSONL
               ? new JsonRequests(source)
               : new RequestReader(source, null, null, null, null);
-      new RequestStream(new PromptLines(generator, settings, maxNewTokens, chat, asText), input)
+      new TranslationStream(new PromptLines(generator, settings, maxNewTokens, chat, asText), input)
           .run(printer::print);
     }
     if (printer.failed() > 0) {

@@ -37,7 +37,7 @@ import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.realtext.RealText;
 import trellis.pipeline.realtext.RealTextSettings;
 import trellis.pipeline.translate.LineTranslator;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 import trellis.server.Access;
 import trellis.server.CorrectionLog;
 import trellis.server.ServedModel;
@@ -291,7 +291,7 @@ public final class ServeCommand implements Runnable {
                 ? settings
                 : settings.withMemories(settings.memories().withCorrections(learnt)));
     // The first client should not wait for what loads on first use.
-    translator.translate(List.of(TranslationRequest.of("A test. It has 2 sentences.")));
+    translator.translate(List.of(Sentence.of("A test. It has 2 sentences.")));
     terminal
         .err()
         .println(

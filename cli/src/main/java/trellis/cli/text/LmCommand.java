@@ -11,7 +11,7 @@ import trellis.cli.options.ThreadOptions;
 import trellis.cli.terminal.Terminal;
 import trellis.smt.lm.Arpa;
 import trellis.smt.lm.KneserNey;
-import trellis.smt.lm.Perplexity;
+import trellis.smt.lm.NgramPerplexity;
 import trellis.smt.storage.Workspace;
 import trellis.text.LineReader;
 
@@ -67,8 +67,8 @@ public final class LmCommand {
 
     @Override
     public void run() {
-      Perplexity result =
-          Perplexity.of(
+      NgramPerplexity result =
+          NgramPerplexity.of(
               Arpa.read(model, Workspace.temporary(1, terminal.err()::println)),
               LineReader.of(terminal.in(), Terminal.INPUT_NAME));
       terminal

@@ -20,7 +20,7 @@ import trellis.text.LineReader;
 import trellis.text.Lines;
 import trellis.text.scoring.Bleu;
 import trellis.text.scoring.Chrf;
-import trellis.text.scoring.Metric;
+import trellis.text.scoring.CorpusMetric;
 import trellis.text.scoring.PairedBootstrap;
 import trellis.text.scoring.PairedBootstrap.Result;
 import trellis.text.scoring.Score;
@@ -124,7 +124,7 @@ public final class ScoreCommand implements Runnable {
                   + " Detokenise it or, if the reference is tokenised too, add --tokenize none");
     }
     for (MetricName name : metrics) {
-      Metric metric =
+      CorpusMetric metric =
           name == MetricName.BLEU ? new Bleu(tokenization, lowercase) : new Chrf(lowercase);
       List<int[][]> statistics = new ArrayList<>();
       for (List<String> system : systems) {

@@ -27,11 +27,11 @@ import trellis.pipeline.realtext.RealText;
 import trellis.pipeline.translate.JsonRequests;
 import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.RequestReader;
-import trellis.pipeline.translate.RequestStream;
 import trellis.pipeline.translate.Requests;
+import trellis.pipeline.translate.Sentence.Part;
 import trellis.pipeline.translate.TranslationPrinter;
 import trellis.pipeline.translate.TranslationPrinter.Format;
-import trellis.pipeline.translate.TranslationRequest.Part;
+import trellis.pipeline.translate.TranslationStream;
 import trellis.text.InputException;
 import trellis.text.LineReader;
 
@@ -179,7 +179,7 @@ public final class TranslateCommand implements Runnable {
                     nbest != null || references != null,
                     showTemplate);
             report(
-                new RequestStream(translator, input).run(printer::print),
+                new TranslationStream(translator, input).run(printer::print),
                 model.searchSeconds(),
                 printer);
           });
@@ -205,7 +205,7 @@ public final class TranslateCommand implements Runnable {
   }
 
   private void report(
-      RequestStream.Totals totals, double searchSeconds, TranslationPrinter printer) {
+      TranslationStream.Totals totals, double searchSeconds, TranslationPrinter printer) {
     printer.reviews().summary("lines").ifPresent(terminal.err()::println);
     if (totals.lines() >= LINES_WORTH_TIMING) {
       terminal

@@ -2,8 +2,8 @@ package trellis.nmt.demo;
 
 import static trellis.nmt.demo.Phrase.words;
 
-import trellis.nmt.demo.Lexicon.Forms;
-import trellis.nmt.demo.Lexicon.Verb;
+import trellis.nmt.demo.DemoLexicon.Forms;
+import trellis.nmt.demo.DemoLexicon.Verb;
 
 /** One event, and the order that each language gives its words in each kind of clause. */
 record Clause(

@@ -5,12 +5,14 @@ import java.util.List;
 import trellis.kernels.Device;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.ModelSettings;
-import trellis.nmt.pipeline.CorpusFiles;
 import trellis.nmt.pipeline.NmtTraining;
 import trellis.nmt.pipeline.Recipe;
 import trellis.nmt.pipeline.TemplateSettings;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.training.Schedule;
+import trellis.pipeline.corpus.CorpusSplit;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.results.RunResults;
 
 /** The whole soft-template pipeline on the {@link DemoCorpus}, sized for two cores. */
@@ -33,10 +35,8 @@ public final class Demo {
     Path corpus = folder.resolve("demo-corpus");
     DemoCorpus.write(corpus);
     var files =
-        new CorpusFiles(
-            "de",
-            "en",
-            false,
+        new TrainingCorpus(
+            new Languages("de", "en", false),
             split(corpus, "train"),
             split(corpus, "valid"),
             split(corpus, "test"));
@@ -45,8 +45,8 @@ public final class Demo {
         .orElseThrow();
   }
 
-  private static CorpusFiles.Split split(Path corpus, String name) {
-    return new CorpusFiles.Split(
+  private static CorpusSplit split(Path corpus, String name) {
+    return CorpusSplit.of(
         name, corpus.resolve(name + ".de"), List.of(corpus.resolve(name + ".en")), null);
   }
 }

@@ -30,7 +30,7 @@ public final class DemoCorpus {
   public static void write(Path folder) {
     int heldOut = VALIDATION_PAIRS + TEST_PAIRS;
     List<Phrase> pairs =
-        Stream.generate(new Grammar(SEED)::sentence)
+        Stream.generate(new DemoGrammar(SEED)::sentence)
             .distinct()
             .limit(heldOut + TRAINING_PAIRS)
             .toList();

@@ -23,8 +23,8 @@ import trellis.nmt.search.Hypothesis;
 import trellis.nmt.search.OutputTokens;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
-import trellis.pipeline.translate.Batch;
 import trellis.pipeline.translate.LinkedFuture;
+import trellis.pipeline.translate.RequestBatch;
 import trellis.text.InputException;
 import trellis.text.Lazy;
 import trellis.text.chat.ChatMessage;
@@ -129,12 +129,12 @@ public final class Generator implements AutoCloseable {
       int[] prompt, int maxNewTokens, SearchSettings settings, @Nullable Consumer<String> onText) {
     Request request = request(prompt, maxNewTokens, settings);
     if (onText == null) {
-      return submit(request, Batch.NONE);
+      return submit(request, RequestBatch.NONE);
     }
     TextStream text = streamAfter(prompt);
 
     return search
-        .submit(request, Batch.NONE, id -> onText.accept(text.add(tokens.rowOf(id))))
+        .submit(request, RequestBatch.NONE, id -> onText.accept(text.add(tokens.rowOf(id))))
         .thenApply(
             found -> {
               Optional.of(text.finish()).filter(rest -> !rest.isEmpty()).ifPresent(onText);
@@ -157,7 +157,7 @@ public final class Generator implements AutoCloseable {
     return Request.ofPrompt(prompt, maxNewTokens, context()).withSearch(settings);
   }
 
-  CompletableFuture<List<Generation>> submit(Request request, Batch batch) {
+  CompletableFuture<List<Generation>> submit(Request request, RequestBatch batch) {
     return search.submit(request, batch).thenApply(found -> generations(request, found));
   }
 

@@ -8,8 +8,8 @@ import trellis.nmt.search.SearchSettings;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.LinkedFuture;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.text.InputException;
 import trellis.text.chat.ChatMessage;
 
@@ -34,12 +34,12 @@ public record PromptLines(
   }
 
   @Override
-  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest line) {
+  public CompletableFuture<List<Translation>> submit(Sentence line) {
     if (!line.parts().isEmpty()) {
       throw new InputException("generate takes a text, and no template or prefix");
     }
     if (line.source().isEmpty()) {
-      return LinkedFuture.completed(List.of(new TranslationResult("", 0, 0.0, null, Map.of())));
+      return LinkedFuture.completed(List.of(new Translation("", 0, 0.0, null, Map.of())));
     }
     int[] prompt =
         chat
@@ -51,7 +51,7 @@ public record PromptLines(
         .thenApply(outputs -> outputs.stream().map(this::result).toList());
   }
 
-  private TranslationResult result(Generation output) {
+  private Translation result(Generation output) {
     String text =
         oneLine
             ? output
@@ -61,7 +61,7 @@ public record PromptLines(
                 .replace("\r", "\\r")
                 .replace("\t", "\\t")
             : output.text();
-    return new TranslationResult(text, output.score(), output.logProbability(), null, Map.of());
+    return new Translation(text, output.score(), output.logProbability(), null, Map.of());
   }
 
   @Override

@@ -18,7 +18,7 @@ import trellis.pipeline.export.ExportedModel;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.settings.Flags;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
 
@@ -49,7 +49,7 @@ public record LanguageModelSystem() implements TranslationSystem {
   }
 
   @Override
-  public Set<TranslationRequest.Part> parts() {
+  public Set<Sentence.Part> parts() {
     return NeuralSystem.TRANSFORMER.parts();
   }
 

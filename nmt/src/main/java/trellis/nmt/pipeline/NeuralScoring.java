@@ -20,7 +20,7 @@ import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.stages.ScoreStage;
 import trellis.pipeline.stages.ScoreStage.Variant;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 import trellis.runs.RunFolder;
 
 /**
@@ -57,13 +57,12 @@ record NeuralScoring(RunFolder run, TrainingCorpus corpus, Recipe recipe, Resour
         .open(List.of(model), resources);
   }
 
-  private List<TranslationRequest> withOwnTemplates(
-      CorpusSplit split, TextCodec codec, DepthRule rule) {
+  private List<Sentence> withOwnTemplates(CorpusSplit split, TextCodec codec, DepthRule rule) {
     if (!TargetTrees.existFor(corpus, split)) {
       return List.of();
     }
     Iterator<Tree> trees = run.read(Stored.trees(split.name()), Treebank::read).trees().iterator();
-    List<TranslationRequest> requests = new ArrayList<>();
+    List<Sentence> requests = new ArrayList<>();
     for (String source : split.lines(CorpusSplit.Side.SOURCE)) {
       Template cut =
           Template.of(trees.next(), rule.depth(codec.tokenizer().tokenize(source).size()));
@@ -72,7 +71,7 @@ record NeuralScoring(RunFolder run, TrainingCorpus corpus, Recipe recipe, Resour
       boolean fits =
           codec.encodeSource(source).whole().length <= recipe.lengthLimit()
               && codec.encodeTypedTemplate(template).length < ModelShape.OWN_POSITIONS;
-      requests.add(TranslationRequest.of(source).withTemplate(fits ? template : ""));
+      requests.add(Sentence.of(source).withTemplate(fits ? template : ""));
     }
     return requests;
   }

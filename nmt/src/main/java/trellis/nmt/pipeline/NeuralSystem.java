@@ -31,7 +31,7 @@ import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.settings.Flags;
 import trellis.pipeline.settings.Records;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 import trellis.runs.RunFolder;
 
 /** The Transformer, without soft templates or with them. */
@@ -81,7 +81,7 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
   }
 
   @Override
-  public Set<TranslationRequest.Part> parts() {
+  public Set<Sentence.Part> parts() {
     return NeuralTranslator.parts(templates);
   }
 

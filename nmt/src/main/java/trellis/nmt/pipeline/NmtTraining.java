@@ -65,34 +65,15 @@ public record NmtTraining(
   private static final Set<String> MAY_CHANGE =
       Set.of("search", "checksums.test", "precision", "ranks", "earlier");
 
-  /** For a corpus with one file a side. */
-  public NmtTraining(
-      CorpusFiles files,
-      Recipe recipe,
-      @Nullable RunFolder parent,
-      Device device,
-      int threads,
-      Monitor monitor,
-      Ranks ranks) {
-    this(
-        files.corpus(),
-        recipe,
-        parent == null ? null : parent.path(),
-        device,
-        threads,
-        monitor,
-        ranks);
-  }
-
   /** For a process with no others. */
   public NmtTraining(
-      CorpusFiles files,
+      TrainingCorpus corpus,
       Recipe recipe,
-      @Nullable RunFolder parent,
+      @Nullable Path parent,
       Device device,
       int threads,
       Monitor monitor) {
-    this(files, recipe, parent, device, threads, monitor, Ranks.ALONE);
+    this(corpus, recipe, parent, device, threads, monitor, Ranks.ALONE);
   }
 
   /** Runs the stages up to {@code last}, and returns the results if that is the last of all. */

@@ -14,8 +14,8 @@ import trellis.pipeline.progress.ProgressLog;
 import trellis.pipeline.realtext.RealText;
 import trellis.pipeline.realtext.RealTextSettings;
 import trellis.pipeline.translate.LineTranslator;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.runs.RunFolder;
 
 /**
@@ -79,7 +79,7 @@ public final class Translator implements AutoCloseable {
     return treated
         .translate(
             IntStream.range(0, lines.size())
-                .mapToObj(i -> TranslationRequest.of(lines.get(i)).withSeed(i + 1))
+                .mapToObj(i -> Sentence.of(lines.get(i)).withSeed(i + 1))
                 .toList())
         .stream()
         .map(best -> best.getFirst().text())
@@ -94,22 +94,22 @@ public final class Translator implements AutoCloseable {
    * @throws trellis.text.InputException if the template or the prefix cannot be used
    */
   public Sentence prepare(String line, String template, String prefix) {
-    return checked(TranslationRequest.of(line).withTemplate(template).withPrefix(prefix));
+    return checked(Sentence.of(line).withTemplate(template).withPrefix(prefix));
   }
 
   /** Checks a line whose only output is to be a given translation, with its score. */
   public Sentence prepareToScore(String line, String template, String translation) {
-    return checked(TranslationRequest.of(line).withTemplate(template).withTranslation(translation));
+    return checked(Sentence.of(line).withTemplate(template).withTranslation(translation));
   }
 
-  private Sentence checked(TranslationRequest request) {
+  private Sentence checked(Sentence request) {
     treated.submit(request).cancel(false);
-    return new Sentence(request);
+    return request;
   }
 
   /** Each sentence's translations, best first, and at least one. */
   public List<List<Translation>> translatePrepared(List<Sentence> sentences) {
-    return Translation.of(treated.translate(sentences.stream().map(Sentence::request).toList()));
+    return treated.translate(sentences);
   }
 
   /**
@@ -117,12 +117,8 @@ public final class Translator implements AutoCloseable {
    *
    * @throws trellis.text.InputException if the request cannot be used
    */
-  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
+  public CompletableFuture<List<Translation>> submit(Sentence request) {
     return treated.submit(request);
-  }
-
-  double searchSeconds() {
-    return model.searchSeconds();
   }
 
   /** The same model behind the interface of all systems, as documents and servers take it. */

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.function.Function;
 import trellis.nmt.retrieval.Ranking.Candidate;
 import trellis.nmt.search.Hypothesis;
-import trellis.text.scoring.Metric;
+import trellis.text.scoring.CorpusMetric;
 
 /** Finds a ranking under which some sentences score no worse than the model's or the drafts do. */
 public final class RankingTuner {
@@ -36,11 +36,11 @@ public final class RankingTuner {
     }
   }
 
-  private final Metric metric;
+  private final CorpusMetric metric;
   private final Function<int[], String> spelling;
   private final List<List<Option>> sentences = new ArrayList<>();
 
-  public RankingTuner(Metric metric, Function<int[], String> spelling) {
+  public RankingTuner(CorpusMetric metric, Function<int[], String> spelling) {
     this.metric = metric;
     this.spelling = spelling;
   }

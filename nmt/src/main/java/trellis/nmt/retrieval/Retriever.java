@@ -9,11 +9,11 @@ import trellis.nmt.search.Hypothesis;
 import trellis.pipeline.Resources;
 import trellis.pipeline.memory.LinkTable;
 import trellis.pipeline.memory.TranslationMemory;
-import trellis.pipeline.translate.Batch;
 import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Match;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.RequestBatch;
+import trellis.pipeline.translate.Sentence;
 
 /** Writes each sentence's draft and match as its template. Thread-safe. */
 public final class Retriever implements AutoCloseable {
@@ -57,16 +57,16 @@ public final class Retriever implements AutoCloseable {
     return Optional.ofNullable(corpus);
   }
 
-  public CompletableFuture<Found> find(String sentence, @Nullable Match match, Batch batch) {
+  public CompletableFuture<Found> find(String sentence, @Nullable Match match, RequestBatch batch) {
     return drafts == null
         ? LinkedFuture.completed(withMatch(NOTHING, sentence, match))
         : drafts
-            .submit(TranslationRequest.of(sentence).withBatch(batch))
+            .submit(Sentence.of(sentence).withBatch(batch))
             .thenApply(found -> withMatch(writer.draft(found.getFirst().text()), sentence, match));
   }
 
   static List<int[]> draft(LineTranslator system, TemplateWriter writer, List<String> sentences) {
-    return system.translate(sentences.stream().map(TranslationRequest::of).toList()).stream()
+    return system.translate(sentences.stream().map(Sentence::of).toList()).stream()
         .map(results -> writer.draft(results.getFirst().text()))
         .toList();
   }

@@ -9,8 +9,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Beams;
-import trellis.pipeline.translate.Batch;
 import trellis.pipeline.translate.LinkedFuture;
+import trellis.pipeline.translate.RequestBatch;
 
 /**
  * Beam search or sampling with any {@link Decoder}. A request's result is its best hypotheses, or
@@ -44,7 +44,7 @@ public final class BeamSearch implements AutoCloseable {
   }
 
   /** Queues a request, whose result is completed on one of its batch's threads. */
-  public CompletableFuture<List<Hypothesis>> submit(Request request, Batch batch) {
+  public CompletableFuture<List<Hypothesis>> submit(Request request, RequestBatch batch) {
     return submit(jobs(request, null, batch), batch);
   }
 
@@ -54,7 +54,7 @@ public final class BeamSearch implements AutoCloseable {
    * searches give them all at the end.
    */
   public CompletableFuture<List<Hypothesis>> submit(
-      Request request, Batch batch, IntConsumer listener) {
+      Request request, RequestBatch batch, IntConsumer listener) {
     SearchSettings settings = settingsOf(request);
     if ((settings.sampling() == null ? settings.beam() : settings.nbest()) == 1) {
       return submit(jobs(request, listener, batch), batch);
@@ -67,7 +67,7 @@ public final class BeamSearch implements AutoCloseable {
             });
   }
 
-  private CompletableFuture<List<Hypothesis>> submit(List<Job> jobs, Batch batch) {
+  private CompletableFuture<List<Hypothesis>> submit(List<Job> jobs, RequestBatch batch) {
     CompletableFuture<List<Hypothesis>> result = resultOf(jobs);
     scheduler.submit(store, jobs, batch);
     return result;
@@ -97,7 +97,8 @@ public final class BeamSearch implements AutoCloseable {
     return Objects.requireNonNullElse(request.search(), defaults);
   }
 
-  private List<Job> jobs(Request request, @Nullable IntConsumer listener, @Nullable Batch batch) {
+  private List<Job> jobs(
+      Request request, @Nullable IntConsumer listener, @Nullable RequestBatch batch) {
     SearchSettings settings = settingsOf(request);
     Sampling sampling = settings.sampling();
     var kind =

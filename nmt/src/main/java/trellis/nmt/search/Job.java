@@ -5,7 +5,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Beams;
-import trellis.pipeline.translate.Batch;
+import trellis.pipeline.translate.RequestBatch;
 
 /**
  * One beam search, or one sample, for one slot.
@@ -21,7 +21,7 @@ record Job(
     int seed,
     int nbest,
     @Nullable IntConsumer listener,
-    @Nullable Batch batch,
+    @Nullable RequestBatch batch,
     CompletableFuture<List<Hypothesis>> result) {
   /** What the jobs of one step must have in common. */
   record Kind(int beam, float lengthPenalty, boolean draws, boolean templated) {}

@@ -16,9 +16,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import trellis.kernels.Device;
-import trellis.pipeline.translate.Batch;
+import trellis.pipeline.translate.HostThreads;
 import trellis.pipeline.translate.LinkedFuture;
-import trellis.pipeline.translate.Workers;
+import trellis.pipeline.translate.RequestBatch;
 
 /**
  * The one thread that searches on a device, for all of its models. It gives queues their turns.
@@ -38,13 +38,13 @@ public final class Scheduler {
   /** A new request may have to wait for this many steps of a GPU. */
   private static final int MOST_STEPS_OF_TURN = 8;
 
-  private record Sender(SlotStore store, Batch batch) {}
+  private record Sender(SlotStore store, RequestBatch batch) {}
 
   private record UrgentKey(SlotStore store, Job.Kind kind, int lengthClass) {}
 
-  private record Bulk(BulkQueue queue, Batch batch) {}
+  private record Bulk(BulkQueue queue, RequestBatch batch) {}
 
-  private final Executor thread = Workers.pool(1, Thread.ofPlatform().name("trellis-search"));
+  private final Executor thread = HostThreads.pool(1, Thread.ofPlatform().name("trellis-search"));
   private final AtomicLong busyNanos = new AtomicLong();
 
   /** The jobs whose batch may still get more. */
@@ -72,7 +72,7 @@ public final class Scheduler {
     return busyNanos.get() / 1e9;
   }
 
-  void submit(SlotStore store, List<Job> jobs, Batch batch) {
+  void submit(SlotStore store, List<Job> jobs, RequestBatch batch) {
     var sender = new Sender(store, batch);
     boolean first;
     synchronized (held) {

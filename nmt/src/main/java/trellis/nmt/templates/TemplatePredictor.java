@@ -8,7 +8,7 @@ import trellis.nmt.search.BeamSearch;
 import trellis.nmt.search.Hypothesis;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
-import trellis.pipeline.translate.Batch;
+import trellis.pipeline.translate.RequestBatch;
 
 /** The first phase: a Transformer from a source to its translation's template. */
 public final class TemplatePredictor implements AutoCloseable {
@@ -41,7 +41,7 @@ public final class TemplatePredictor implements AutoCloseable {
   }
 
   /** The same for one source, beside whatever else the device is searching. */
-  public CompletableFuture<List<Hypothesis>> submit(int[] source, Batch batch) {
+  public CompletableFuture<List<Hypothesis>> submit(int[] source, RequestBatch batch) {
     return search.submit(request(source), batch).thenApply(TemplatePredictor::orEmpty);
   }
 

@@ -14,7 +14,7 @@ import trellis.nmt.data.Batch;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.Example;
 import trellis.nmt.model.Transformer;
-import trellis.pipeline.translate.TranslationResult.Detail;
+import trellis.pipeline.translate.Translation.Detail;
 import trellis.text.subword.Vocabulary;
 
 /** The weights of each of a model's attentions, as it writes some translation. */

@@ -2,7 +2,7 @@ package trellis.nmt.translate;
 
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 
 /**
  * A request as ids.
@@ -16,4 +16,4 @@ record EncodedLine(
     int @Nullable [] template,
     int[] prefix,
     boolean complete,
-    TranslationRequest request) {}
+    Sentence request) {}

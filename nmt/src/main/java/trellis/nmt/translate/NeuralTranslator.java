@@ -28,11 +28,11 @@ import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.realtext.ModelText;
 import trellis.pipeline.results.RunResults.GatedWord;
 import trellis.pipeline.stages.ScoreStage;
-import trellis.pipeline.translate.Batch;
 import trellis.pipeline.translate.LinkedFuture;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationRequest.Part;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.RequestBatch;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Sentence.Part;
+import trellis.pipeline.translate.Translation;
 
 /**
  * A checkpoint, or an ensemble of them, on a device. A line is encoded, each of its parts gets its
@@ -155,7 +155,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   }
 
   @Override
-  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
+  public CompletableFuture<List<Translation>> submit(Sentence request) {
     request.requireOnly(parts(takesTemplates()));
     EncodedLine line = encoder.encode(request, finder.typed(request.template()));
     return LinkedFuture.all(line.parts().stream().map(part -> translate(line, part)).toList())
@@ -172,7 +172,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
 
   private CompletableFuture<List<Outcome>> search(Attempt attempt) {
     EncodedLine line = attempt.sentence();
-    Batch batch = line.request().batch();
+    RequestBatch batch = line.request().batch();
     int nbest = nbest(line.request());
     Request request = encoder.request(attempt, nbest).withSearch(settingsFor(nbest));
     return search
@@ -196,9 +196,9 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     return new SearchSettings(beam, beam, settings.lengthPenalty());
   }
 
-  private List<TranslationResult.Detail> attentionMaps(List<Outcome> parts) {
+  private List<Translation.Detail> attentionMaps(List<Outcome> parts) {
     var maps = new AttentionMaps(models.first(), codec.vocabulary());
-    List<TranslationResult.Detail> details = new ArrayList<>();
+    List<Translation.Detail> details = new ArrayList<>();
     for (Outcome part : parts) {
       Attempt attempt = part.attempt();
       int[] template = requireNonNullElse(attempt.template(), new int[0]);

@@ -8,7 +8,7 @@ import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.search.Hypothesis;
 import trellis.nmt.search.Request;
 import trellis.pipeline.translate.Guidance;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 import trellis.text.InputException;
 
 /** Turns a line into ids, and each attempt at it into a request for the search. */
@@ -43,7 +43,7 @@ final class RequestEncoder {
   }
 
   /** Ids for a request whose template, if it brings one, is encoded already. */
-  EncodedLine encode(TranslationRequest request, int @Nullable [] template) {
+  EncodedLine encode(Sentence request, int @Nullable [] template) {
     boolean complete = request.translation() != null;
     int[] prefix =
         request.translation() != null

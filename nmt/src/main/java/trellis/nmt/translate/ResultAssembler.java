@@ -9,7 +9,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.parsing.Template;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Translation;
 
 /**
  * Turns what the search found for a line into its results.
@@ -20,11 +20,11 @@ import trellis.pipeline.translate.TranslationResult;
 record ResultAssembler(
     TextCodec codec,
     boolean retrieves,
-    @Nullable Function<List<Outcome>, List<TranslationResult.Detail>> attentionMaps) {
+    @Nullable Function<List<Outcome>, List<Translation.Detail>> attentionMaps) {
   /** Joins a line's parts. Its k-th translation is made of every part's k-th. */
-  List<TranslationResult> assemble(List<List<Outcome>> parts) {
+  List<Translation> assemble(List<List<Outcome>> parts) {
     int count = parts.stream().mapToInt(List::size).min().orElse(1);
-    List<TranslationResult> translations = new ArrayList<>();
+    List<Translation> translations = new ArrayList<>();
     for (int rank = 0; rank < count; rank++) {
       IntStream.Builder ids = IntStream.builder();
       IntStream.Builder template = IntStream.builder();
@@ -41,12 +41,12 @@ record ResultAssembler(
         logProbability += outcome.hypothesis().logProbability();
         score += outcome.hypothesis().score() / parts.size();
       }
-      Map<String, List<TranslationResult.Detail>> details = new LinkedHashMap<>();
+      Map<String, List<Translation.Detail>> details = new LinkedHashMap<>();
       if (attentionMaps != null) {
         details.put("attention", attentionMaps.apply(outcomes));
       }
       translations.add(
-          new TranslationResult(
+          new Translation(
               codec.decode(ids.build().toArray()),
               score,
               Double.isNaN(logProbability) ? null : logProbability,

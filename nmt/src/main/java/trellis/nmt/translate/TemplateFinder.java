@@ -7,8 +7,8 @@ import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.retrieval.Retriever;
 import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.templates.TemplatePredictor;
-import trellis.pipeline.translate.Batch;
 import trellis.pipeline.translate.LinkedFuture;
+import trellis.pipeline.translate.RequestBatch;
 import trellis.text.Lines;
 
 /**
@@ -74,7 +74,7 @@ record TemplateFinder(
                     retriever.find(
                         source,
                         retriever.corpus().flatMap(corpus -> corpus.nearest(source)).orElse(null),
-                        Batch.NONE))
+                        RequestBatch.NONE))
                 .template());
   }
 }

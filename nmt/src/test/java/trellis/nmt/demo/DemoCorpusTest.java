@@ -16,7 +16,7 @@ import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import trellis.nmt.demo.Clause.Tense;
-import trellis.nmt.demo.Lexicon.Verb;
+import trellis.nmt.demo.DemoLexicon.Verb;
 import trellis.text.Lines;
 import trellis.text.Tokenizer;
 
@@ -57,7 +57,7 @@ class DemoCorpusTest {
 
   @Test
   void eachSourceHasOneTranslation() {
-    var grammar = new Grammar(7);
+    var grammar = new DemoGrammar(7);
     Map<String, String> translations = new HashMap<>();
     int draws = 30_000;
     for (int i = 0; i < draws; i++) {
@@ -83,7 +83,10 @@ class DemoCorpusTest {
 
   private static Clause call(Tense tense) {
     Verb call =
-        Lexicon.VERBS.stream().filter(verb -> verb.particle().equals("an")).findAny().orElseThrow();
+        DemoLexicon.VERBS.stream()
+            .filter(verb -> verb.particle().equals("an"))
+            .findAny()
+            .orElseThrow();
     return new Clause(
         new Phrase("er", "he"),
         false,

@@ -30,7 +30,7 @@ import trellis.nmt.shape.ModelShape;
 import trellis.nmt.shape.NormSpec;
 import trellis.nmt.shape.PositionSpec;
 import trellis.nmt.shape.StackShape;
-import trellis.pipeline.translate.Batch;
+import trellis.pipeline.translate.RequestBatch;
 import trellis.text.subword.SpecialIds;
 
 /** Drafts change how many steps a search takes, and nothing else. */
@@ -136,7 +136,7 @@ class DraftsTest {
         int[] expected = plain.search(List.of(templated)).getFirst().getFirst().ids();
         IntStream.Builder told = IntStream.builder();
         assertArrayEquals(
-            expected, drafting.submit(templated, Batch.NONE, told).join().getFirst().ids());
+            expected, drafting.submit(templated, RequestBatch.NONE, told).join().getFirst().ids());
         assertArrayEquals(expected, told.build().toArray());
       }
     }

@@ -27,8 +27,8 @@ import trellis.kernels.testing.Backend;
 import trellis.nmt.Toys;
 import trellis.nmt.decoding.EncoderDecoder;
 import trellis.nmt.model.Transformer;
-import trellis.pipeline.translate.Batch;
 import trellis.pipeline.translate.LinkedFuture;
+import trellis.pipeline.translate.RequestBatch;
 
 @Timeout(300)
 class SchedulerTest {
@@ -41,7 +41,7 @@ class SchedulerTest {
 
   private static List<CompletableFuture<List<Hypothesis>>> submitAll(
       BeamSearch search, List<Request> requests) {
-    Batch batch = Batch.bulk();
+    RequestBatch batch = RequestBatch.bulk();
     batch.startWork();
     var futures = requests.stream().map(request -> search.submit(request, batch)).toList();
     batch.endWork();
@@ -75,7 +75,7 @@ class SchedulerTest {
         List<Request> requests = randomPrompts(random, 2 * count, longest);
         var futures = new ArrayList<>(submitAll(search, requests.subList(0, count)));
         for (Request request : requests.subList(count, 2 * count)) {
-          futures.add(search.submit(request, Batch.NONE));
+          futures.add(search.submit(request, RequestBatch.NONE));
           if (random.nextInt(4) == 0) {
             futures.get(random.nextInt(futures.size())).cancel(false);
           }
@@ -103,7 +103,7 @@ class SchedulerTest {
       for (SearchSettings settings : List.of(GREEDY, sampled, new SearchSettings(3, 2, 1))) {
         List<Integer> told = new CopyOnWriteArrayList<>();
         Request request = endless(6).withLengths(4, 7).withSearch(settings);
-        int[] best = await(search.submit(request, Batch.NONE, told::add)).getFirst().ids();
+        int[] best = await(search.submit(request, RequestBatch.NONE, told::add)).getFirst().ids();
         assertEquals(Arrays.stream(best).boxed().toList(), told);
       }
     }
@@ -118,15 +118,15 @@ class SchedulerTest {
         List<Integer> told = new CopyOnWriteArrayList<>();
         CompletableFuture<Integer> length =
             search
-                .submit(endless(3), Batch.NONE)
+                .submit(endless(3), RequestBatch.NONE)
                 .thenCompose(
                     _ ->
                         LinkedFuture.all(
                             List.of(
-                                search.submit(endless(50_000), Batch.NONE),
+                                search.submit(endless(50_000), RequestBatch.NONE),
                                 search.submit(
                                     endless(50_000),
-                                    Batch.NONE,
+                                    RequestBatch.NONE,
                                     token -> {
                                       told.add(token);
                                       derived.join().cancel(false);
@@ -153,7 +153,9 @@ class SchedulerTest {
             () -> {
               decoder.beforeAdmission = () -> {};
               search.submit(
-                  endless(1), Batch.NONE, _ -> admittedMeanwhile.complete(decoder.admitted.get()));
+                  endless(1),
+                  RequestBatch.NONE,
+                  _ -> admittedMeanwhile.complete(decoder.admitted.get()));
             };
         var document =
             submitAll(search, IntStream.range(0, 2000).mapToObj(_ -> endless(20)).toList());
@@ -186,13 +188,13 @@ class SchedulerTest {
               throw new IllegalStateException("no memory");
             };
         assertThrows(
-            IllegalStateException.class, () -> await(search.submit(endless(3), Batch.NONE)));
+            IllegalStateException.class, () -> await(search.submit(endless(3), RequestBatch.NONE)));
         decoder.beforeAdmission = () -> {};
-        assertFalse(await(search.submit(endless(3), Batch.NONE)).isEmpty());
-        unfinished = search.submit(endless(500_000), Batch.NONE);
+        assertFalse(await(search.submit(endless(3), RequestBatch.NONE)).isEmpty());
+        unfinished = search.submit(endless(500_000), RequestBatch.NONE);
       }
       assertThrows(CancellationException.class, () -> await(unfinished));
-      assertFalse(await(other.submit(endless(3), Batch.NONE)).isEmpty());
+      assertFalse(await(other.submit(endless(3), RequestBatch.NONE)).isEmpty());
     }
   }
 
@@ -211,7 +213,8 @@ class SchedulerTest {
                           .atMost(3 + i % 7))
               .toList();
       var inBulk = submitAll(search, requests);
-      var singly = requests.stream().map(request -> search.submit(request, Batch.NONE)).toList();
+      var singly =
+          requests.stream().map(request -> search.submit(request, RequestBatch.NONE)).toList();
       await(LinkedFuture.all(inBulk));
       await(LinkedFuture.all(singly));
       for (int i = 0; i < requests.size(); i++) {

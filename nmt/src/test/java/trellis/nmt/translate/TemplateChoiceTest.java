@@ -9,7 +9,7 @@ import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.search.Hypothesis;
 import trellis.nmt.search.SearchSettings;
 import trellis.pipeline.corpus.Languages;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 import trellis.text.subword.Vocabulary;
 
 class TemplateChoiceTest {
@@ -19,7 +19,7 @@ class TemplateChoiceTest {
 
   private String choice(boolean byRisk) {
     int[] none = {};
-    var line = new EncodedLine(List.of(), null, none, false, TranslationRequest.of(""));
+    var line = new EncodedLine(List.of(), null, none, false, Sentence.of(""));
     List<List<Hypothesis>> found =
         List.of(
             List.of(new Hypothesis(codec.encode("a dog sleeps"), -3, -3)),

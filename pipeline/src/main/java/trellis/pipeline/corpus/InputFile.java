@@ -42,6 +42,11 @@ public final class InputFile {
     return checksum;
   }
 
+  /** Lets a new run take the file as it is then, though it has changed since the last. */
+  public synchronized void forgetChecksum() {
+    checksum = null;
+  }
+
   /** A producer that stores nothing unless the files had their checksums all the while it ran. */
   public static RunFolder.Producer reading(List<InputFile> files, RunFolder.Producer producer) {
     return outputs -> {

@@ -18,8 +18,8 @@ import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.Review;
 import trellis.pipeline.translate.ReviewCounts;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.text.Segment;
 
 /**
@@ -57,20 +57,19 @@ public record DocumentTranslator(LineTranslator translator) {
    *
    * @param each is given every segment with its result, in order
    */
-  public List<Translated> translate(
-      List<Segment> segments, BiConsumer<Segment, TranslationResult> each) {
+  public List<Translated> translate(List<Segment> segments, BiConsumer<Segment, Translation> each) {
     List<Translated> done = new ArrayList<>(segments.size());
-    Deque<CompletableFuture<List<TranslationResult>>> pending = new ArrayDeque<>();
+    Deque<CompletableFuture<List<Translation>>> pending = new ArrayDeque<>();
     try {
       for (int batch = 0; done.size() < segments.size(); ) {
         // The next batch is prepared while the last is searched.
         while (pending.size() <= batch && done.size() + pending.size() < segments.size()) {
-          List<TranslationRequest> requests = batchFrom(segments, done.size() + pending.size());
+          List<Sentence> requests = batchFrom(segments, done.size() + pending.size());
           batch = requests.size();
           pending.addAll(translator.submitAll(requests));
         }
         Segment source = segments.get(done.size());
-        TranslationResult best = mended(source, LinkedFuture.await(pending.remove()).getFirst());
+        Translation best = mended(source, LinkedFuture.await(pending.remove()).getFirst());
         List<String> notes = best.review().reasons().stream().map(Review.Reason::message).toList();
         done.add(new Translated(best.text(), notes.isEmpty() && Match.isExact(best), notes));
         each.accept(source, best);
@@ -81,22 +80,22 @@ public record DocumentTranslator(LineTranslator translator) {
     return done;
   }
 
-  private List<TranslationRequest> batchFrom(List<Segment> segments, int first) {
-    List<TranslationRequest> requests = new ArrayList<>();
+  private List<Sentence> batchFrom(List<Segment> segments, int first) {
+    List<Sentence> requests = new ArrayList<>();
     long characters = 0;
     for (int i = first;
         i < segments.size()
             && requests.size() < translator.batchSize()
             && characters < BATCH_CHARACTERS;
         i++) {
-      requests.add(TranslationRequest.of(segments.get(i)).withSeed(i));
+      requests.add(Sentence.of(segments.get(i)).withSeed(i));
       characters += segments.get(i).text().length();
     }
     return requests;
   }
 
   /** With real text's guarantees turned off, a model may lose markup. */
-  private static TranslationResult mended(Segment source, TranslationResult result) {
+  private static Translation mended(Segment source, Translation result) {
     String text = InlineTags.mend(source, result.text());
     return text.equals(result.text())
         ? result

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import java.util.List;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.Review;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Translation;
 import trellis.text.Tokenizer;
 
 /**
@@ -41,7 +41,7 @@ public final class MatchCheck {
   }
 
   /** An output, marked for review if its source differs from the match's and it does not. */
-  public TranslationResult flag(TranslationResult output) {
+  public Translation flag(Translation output) {
     if (repeatsTheMatch(output.text())) {
       return output.flagged(
           Review.Kind.MATCH_DIFFERENCE,

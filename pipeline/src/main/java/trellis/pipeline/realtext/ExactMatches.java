@@ -9,8 +9,8 @@ import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.Review;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 
 /**
  * Answers a whole line that a memory holds with its stored translation, and passes the others on.
@@ -29,7 +29,7 @@ record ExactMatches(LineTranslator others, GuidedTranslator model, StoredTransla
   }
 
   @Override
-  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
+  public CompletableFuture<List<Translation>> submit(Sentence request) {
     int copies = model.samples() ? model.nbest(request) : 1;
     return stored
         .find(request)
@@ -38,13 +38,12 @@ record ExactMatches(LineTranslator others, GuidedTranslator model, StoredTransla
   }
 
   /** {@link NearMatches} sees stand-ins, so putting the real text back can still give a match's. */
-  private static List<TranslationResult> checked(
-      TranslationRequest request, List<TranslationResult> found) {
+  private static List<Translation> checked(Sentence request, List<Translation> found) {
     String line = Invisible.strip(request.source());
     return found.stream().map(result -> checked(line, result)).toList();
   }
 
-  private static TranslationResult checked(String line, TranslationResult result) {
+  private static Translation checked(String line, Translation result) {
     List<Match> matches = Match.allBehind(result);
     if (result.review().has(Review.Kind.MATCH_DIFFERENCE) || matches.size() != 1) {
       return result;

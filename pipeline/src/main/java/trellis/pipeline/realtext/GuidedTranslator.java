@@ -3,7 +3,7 @@ package trellis.pipeline.realtext;
 import java.util.Optional;
 import trellis.pipeline.memory.TranslationMemory;
 import trellis.pipeline.translate.LineTranslator;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 
 /** A system's own translator, which heeds each request's guidance. {@link RealText} wraps one. */
 public interface GuidedTranslator extends LineTranslator {
@@ -13,7 +13,7 @@ public interface GuidedTranslator extends LineTranslator {
   int nbest();
 
   /** The most results that a user is to get for a request. */
-  default int nbest(TranslationRequest request) {
+  default int nbest(Sentence request) {
     return request.nbest() > 0 ? request.nbest() : nbest();
   }
 

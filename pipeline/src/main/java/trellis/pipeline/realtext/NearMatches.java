@@ -8,8 +8,8 @@ import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.memory.MatchCheck;
 import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Match;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.text.Lines;
 
 /**
@@ -18,12 +18,12 @@ import trellis.text.Lines;
  */
 record NearMatches(GuidedTranslator model, StoredTranslations stored) implements GuidedTranslator {
   @Override
-  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
+  public CompletableFuture<List<Translation>> submit(Sentence request) {
     if (Lines.isBlank(request.source())) {
       return model.submit(request);
     }
     // A retry means that the stored translation has been refused.
-    Optional<TranslationResult> exact =
+    Optional<Translation> exact =
         request.guidance().isRetry() ? Optional.empty() : stored.find(request);
     if (exact.isPresent()) {
       return LinkedFuture.completed(List.of(exact.get()));
@@ -45,7 +45,7 @@ record NearMatches(GuidedTranslator model, StoredTranslations stored) implements
         .thenApply(found -> found.stream().map(one -> check.flag(showing(match, one))).toList());
   }
 
-  private static TranslationResult showing(Match match, TranslationResult result) {
+  private static Translation showing(Match match, Translation result) {
     var details = new LinkedHashMap<>(result.details());
     details.putFirst(Match.DETAILS, List.of(match));
     return result.withDetails(details);

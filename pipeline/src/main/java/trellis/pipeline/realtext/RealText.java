@@ -12,12 +12,12 @@ import trellis.parsing.Symbol;
 import trellis.parsing.Template;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.memory.Memories;
-import trellis.pipeline.stretches.Spans;
+import trellis.pipeline.stretches.MarkedSpans;
 import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.Review;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.text.InputException;
 import trellis.text.Lines;
 import trellis.text.Segment;
@@ -63,8 +63,8 @@ public final class RealText implements LineTranslator {
   }
 
   @Override
-  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest given) {
-    TranslationRequest request = cleaned(given);
+  public CompletableFuture<List<Translation>> submit(Sentence given) {
+    Sentence request = cleaned(given);
     if (request.translation() != null) {
       return model.submit(request);
     }
@@ -93,13 +93,13 @@ public final class RealText implements LineTranslator {
   }
 
   /** With the user's patterns marked, and without invisible characters. */
-  private TranslationRequest cleaned(TranslationRequest given) {
+  private Sentence cleaned(Sentence given) {
     Segment segment = given.segment();
     if (!treatment.patterns.isEmpty()) {
       segment =
           new Segment(
               segment.text(),
-              Spans.withMatches(segment, treatment.patterns),
+              MarkedSpans.withMatches(segment, treatment.patterns),
               segment.context(),
               segment.terms());
     }
@@ -108,13 +108,12 @@ public final class RealText implements LineTranslator {
         : given.withSegment(Invisible.strip(segment)).withPrefix(Invisible.strip(given.prefix()));
   }
 
-  private CompletableFuture<List<TranslationResult>> untreated(TranslationRequest request) {
+  private CompletableFuture<List<Translation>> untreated(Sentence request) {
     return model.submit(request);
   }
 
   /** Translates one text of a request, which gives all but the text. */
-  private CompletableFuture<List<TranslationResult>> translate(
-      Segment text, TranslationRequest request) {
+  private CompletableFuture<List<Translation>> translate(Segment text, Sentence request) {
     boolean asItIs = treatment.plain || request.tree() != null || !request.prefix().isBlank();
     Accelerator accelerator = asItIs ? null : Accelerator.of(text, treatment);
     LineLayout layout = cut(accelerator == null ? text : accelerator.label(), request);
@@ -129,7 +128,7 @@ public final class RealText implements LineTranslator {
           .submit(request.withSource(""))
           .thenApply(blank -> List.of(blank.getFirst().withText(join.apply(List.of()))));
     }
-    List<CompletableFuture<List<TranslationResult>>> searches = new ArrayList<>();
+    List<CompletableFuture<List<Translation>>> searches = new ArrayList<>();
     for (SourceSentence sentence : sentences) {
       searches.add(
           treatment.leavesAlone(text)
@@ -141,7 +140,7 @@ public final class RealText implements LineTranslator {
     return joined(searches, join, request);
   }
 
-  private LineLayout cut(Segment text, TranslationRequest request) {
+  private LineLayout cut(Segment text, Sentence request) {
     boolean whole = !request.parts().isEmpty();
     if (whole && text.text().length() > LONGEST_WHOLE_LINE) {
       throw new InputException(
@@ -154,24 +153,23 @@ public final class RealText implements LineTranslator {
   }
 
   /** The best outputs for a whole, from those for each of its parts. */
-  private CompletableFuture<List<TranslationResult>> joined(
-      List<CompletableFuture<List<TranslationResult>>> parts,
+  private CompletableFuture<List<Translation>> joined(
+      List<CompletableFuture<List<Translation>>> parts,
       Function<List<String>, String> join,
-      TranslationRequest request) {
+      Sentence request) {
     return LinkedFuture.all(parts)
         .thenApply(
             found -> {
-              List<TranslationResult> wholes = new ArrayList<>();
-              for (List<TranslationResult> pick : picks(found, model.nbest(request))) {
+              List<Translation> wholes = new ArrayList<>();
+              for (List<Translation> pick : picks(found, model.nbest(request))) {
                 wholes.add(
-                    combined(
-                        join.apply(pick.stream().map(TranslationResult::text).toList()), pick));
+                    combined(join.apply(pick.stream().map(Translation::text).toList()), pick));
               }
               return wholes;
             });
   }
 
-  private List<List<TranslationResult>> picks(List<List<TranslationResult>> parts, int nbest) {
+  private List<List<Translation>> picks(List<List<Translation>> parts, int nbest) {
     if (parts.size() == 1 && nbest == 1) {
       return parts;
     }
@@ -179,20 +177,20 @@ public final class RealText implements LineTranslator {
         ? IntStream.range(0, nbest)
             .mapToObj(k -> parts.stream().map(list -> list.get(k % list.size())).toList())
             .toList()
-        : Combinations.best(parts, TranslationResult::score, nbest);
+        : Combinations.best(parts, Translation::score, nbest);
   }
 
   /** Scores that are per token are averaged, and others added. */
-  private static TranslationResult combined(String text, List<TranslationResult> parts) {
-    TranslationResult first = parts.getFirst();
+  private static Translation combined(String text, List<Translation> parts) {
+    Translation first = parts.getFirst();
     if (parts.size() == 1) {
       return first.withText(text);
     }
     double score = 0;
     double logProbability = 0;
     List<Symbol> template = new ArrayList<>();
-    Map<String, List<TranslationResult.Detail>> details = new LinkedHashMap<>();
-    for (TranslationResult part : parts) {
+    Map<String, List<Translation.Detail>> details = new LinkedHashMap<>();
+    for (Translation part : parts) {
       score += part.score();
       logProbability += Objects.requireNonNullElse(part.logProbability(), 0.0);
       if (part.template() != null) {
@@ -203,13 +201,13 @@ public final class RealText implements LineTranslator {
               (name, steps) -> details.computeIfAbsent(name, _ -> new ArrayList<>()).addAll(steps));
     }
     boolean perToken = first.logProbability() != null;
-    return new TranslationResult(
+    return new Translation(
         text,
         perToken ? score / parts.size() : score,
         perToken ? logProbability : null,
         first.template() == null && template.isEmpty() ? null : new Template(template),
         details,
-        Review.ofAll(parts.stream().map(TranslationResult::review).toList()));
+        Review.ofAll(parts.stream().map(Translation::review).toList()));
   }
 
   @Override

@@ -6,8 +6,8 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import trellis.pipeline.translate.LinkedFuture;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.text.InputException;
 
 /**
@@ -15,22 +15,22 @@ import trellis.text.InputException;
  * keep the guarantees, it is searched again in ever stricter ways, and at last they are repaired.
  */
 final class SentenceSearch {
-  private record Flawed(Attempt attempt, TranslationResult result) {}
+  private record Flawed(Presentation attempt, Translation result) {}
 
-  private static final Comparator<TranslationResult> BEST_FIRST =
+  private static final Comparator<Translation> BEST_FIRST =
       Comparator.comparingDouble(result -> -result.score());
 
   private final GuidedTranslator model;
   private final SourceSentence sentence;
-  private final TranslationRequest line;
+  private final Sentence line;
   private final int wanted;
-  private final List<TranslationResult> good = new ArrayList<>();
+  private final List<Translation> good = new ArrayList<>();
   private final List<Flawed> flawed = new ArrayList<>();
 
   /** The translations that put markup back. Every attempt that carries any needs the same. */
   private List<String> phrases = List.of();
 
-  SentenceSearch(GuidedTranslator model, SourceSentence sentence, TranslationRequest line) {
+  SentenceSearch(GuidedTranslator model, SourceSentence sentence, Sentence line) {
     this.model = model;
     this.sentence = sentence;
     this.line = line;
@@ -38,18 +38,18 @@ final class SentenceSearch {
   }
 
   /** At least one output, the best first. */
-  CompletableFuture<List<TranslationResult>> run() {
-    Attempt first = sentence.first();
+  CompletableFuture<List<Translation>> run() {
+    Presentation first = sentence.first();
     return search(first)
         .thenCompose(
             found -> add(first, found) ? finished() : retry(sentence.retries(first).iterator()));
   }
 
-  private CompletableFuture<List<TranslationResult>> retry(Iterator<Attempt> attempts) {
+  private CompletableFuture<List<Translation>> retry(Iterator<Presentation> attempts) {
     if (!attempts.hasNext()) {
       return finished();
     }
-    Attempt next = attempts.next();
+    Presentation next = attempts.next();
     try {
       return search(next).thenCompose(found -> add(next, found) ? finished() : retry(attempts));
     } catch (InputException tooLongInThisForm) {
@@ -57,18 +57,17 @@ final class SentenceSearch {
     }
   }
 
-  private CompletableFuture<List<TranslationResult>> search(Attempt attempt) {
-    TranslationRequest request = attempt.asRequest(line, model.modelText());
+  private CompletableFuture<List<Translation>> search(Presentation attempt) {
+    Sentence request = attempt.asRequest(line, model.modelText());
     List<String> alone = phrases.isEmpty() ? attempt.sentence().phrases() : List.of();
     if (alone.isEmpty()) {
       return model.submit(request);
     }
-    List<CompletableFuture<List<TranslationResult>>> all = new ArrayList<>();
+    List<CompletableFuture<List<Translation>>> all = new ArrayList<>();
     all.add(model.submit(request));
     String tag = model.modelText().tagOf(line.source());
     alone.forEach(
-        phrase ->
-            all.add(model.submit(TranslationRequest.of(tag + phrase).withBatch(line.batch()))));
+        phrase -> all.add(model.submit(Sentence.of(tag + phrase).withBatch(line.batch()))));
     return LinkedFuture.all(all)
         .thenApply(
             found -> {
@@ -78,10 +77,10 @@ final class SentenceSearch {
   }
 
   /** Takes an attempt's results, and says whether another attempt is needless. */
-  private boolean add(Attempt attempt, List<TranslationResult> results) {
+  private boolean add(Presentation attempt, List<Translation> results) {
     List<Flawed> refused = new ArrayList<>();
     for (int i = 0; i < results.size() && good.size() < wanted; i++) {
-      TranslationResult accepted = attempt.sentence().accept(attempt, results.get(i), phrases);
+      Translation accepted = attempt.sentence().accept(attempt, results.get(i), phrases);
       if (accepted == null) {
         refused.add(new Flawed(attempt, results.get(i)));
       } else {
@@ -95,7 +94,7 @@ final class SentenceSearch {
   }
 
   /** The first stays first, so that asking for more outputs never changes the best. */
-  private void offer(TranslationResult result) {
+  private void offer(Translation result) {
     if (model.samples()
         || good.isEmpty()
         || (result.score() <= good.getFirst().score()
@@ -105,9 +104,9 @@ final class SentenceSearch {
   }
 
   /** Flawed outputs are repaired only to fill the list. */
-  private CompletableFuture<List<TranslationResult>> finished() {
+  private CompletableFuture<List<Translation>> finished() {
     for (int i = 0; i < flawed.size() && good.size() < wanted; i++) {
-      Attempt attempt = flawed.get(i).attempt();
+      Presentation attempt = flawed.get(i).attempt();
       offer(attempt.sentence().repair(attempt, flawed.get(i).result(), phrases));
     }
     if (!model.samples()) {

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 import trellis.pipeline.stretches.Stretch;
 import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.pipeline.translate.Review;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Translation;
 import trellis.text.Lines;
 
 /** A sentence without what goes round the model. It checks outputs, and finishes them. */
@@ -79,8 +79,7 @@ final class ShownSentence {
    *
    * @param phrases a translation of each of the {@link #phrases}
    */
-  @Nullable TranslationResult accept(
-      Attempt attempt, TranslationResult result, List<String> phrases) {
+  @Nullable Translation accept(Presentation attempt, Translation result, List<String> phrases) {
     String head = result.text().substring(0, prefixEnd(result.text()));
     String text = restored(attempt, result.text().substring(head.length()));
     if (!treatment.plain && !loops.cut(text).equals(text)) {
@@ -92,11 +91,11 @@ final class ShownSentence {
   }
 
   /** A translation that keeps the guarantees, whatever the output. At worst it is the source. */
-  TranslationResult repair(Attempt attempt, TranslationResult result, List<String> phrases) {
+  Translation repair(Presentation attempt, Translation result, List<String> phrases) {
     String head = result.text().substring(0, prefixEnd(result.text()));
     String text = restored(attempt, result.text().substring(head.length()));
     Marked read = guarantee.read(treatment.plain ? text : loops.cut(text));
-    TranslationResult flagged = result.flagged(Review.Kind.REPAIRED, "");
+    Translation flagged = result.flagged(Review.Kind.REPAIRED, "");
     for (Stretch lost : guarantee.missing(read)) {
       if (lost.isNumeric() || lost.kind() == Kind.TERM) {
         flagged =
@@ -119,12 +118,12 @@ final class ShownSentence {
         .withText((source.prefix().isEmpty() ? "" : source.prefix() + " ") + copy);
   }
 
-  private TranslationResult reviewed(TranslationResult result, Marked output) {
+  private Translation reviewed(Translation result, Marked output) {
     return result.withReview(
         result.review().and(new Reviewer(source, guarantee).of(result, output)));
   }
 
-  private String restored(Attempt attempt, String output) {
+  private String restored(Presentation attempt, String output) {
     return attempt.restore(
         treatment.plain
             ? output

@@ -3,7 +3,7 @@ package trellis.pipeline.realtext;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
-import trellis.pipeline.realtext.Attempt.Form;
+import trellis.pipeline.realtext.Presentation.Form;
 import trellis.pipeline.stretches.Stretch;
 import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.pipeline.stretches.Tags;
@@ -42,7 +42,7 @@ record SourceSentence(
   }
 
   /** Shows the model every stretch that it may have learnt to copy. */
-  Attempt first() {
+  Presentation first() {
     return attempt(
         new ShownSentence(this, canCarryMarkup() && !mayLearnMarkup()),
         s -> isStrange(s, treatment) ? Form.STAND_IN : Form.SHOWN,
@@ -51,10 +51,10 @@ record SourceSentence(
   }
 
   /** What to try in turn while there are too few good outputs, the gentlest first. */
-  List<Attempt> retries(Attempt first) {
+  List<Presentation> retries(Presentation first) {
     boolean carriesMore = canCarryMarkup() && mayLearnMarkup();
     ShownSentence shown = carriesMore ? new ShownSentence(this, true) : first.sentence();
-    List<Attempt> all = new ArrayList<>();
+    List<Presentation> all = new ArrayList<>();
     if (carriesMore) {
       all.add(
           attempt(shown, s -> isStrange(s, treatment) ? Form.STAND_IN : Form.SHOWN, true, true));
@@ -67,7 +67,7 @@ record SourceSentence(
             true));
     all.add(attempt(shown, _ -> Form.STAND_IN, true, true));
     all.add(attempt(shown, _ -> Form.STAND_IN, false, true));
-    List<Attempt> distinct = new ArrayList<>();
+    List<Presentation> distinct = new ArrayList<>();
     all.stream()
         .filter(next -> distinct.stream().noneMatch(next::isLike))
         .forEachOrdered(distinct::add);
@@ -117,14 +117,14 @@ record SourceSentence(
     };
   }
 
-  private Attempt attempt(
+  private Presentation attempt(
       ShownSentence shown, Function<Stretch, Form> forms, boolean nouns, boolean retry) {
     var standIns =
         new Lazy<>(
             () ->
                 treatment.standIns.notIn(
                     shown.shown.render(s -> s.text() + " " + s.output()) + " " + prefix, nouns));
-    return new Attempt(
+    return new Presentation(
         shown,
         () -> standIns.get().next(),
         s -> !fixed && shown.isPlaced(s, retry) ? forms.apply(s) : Form.SHOWN,

@@ -16,9 +16,9 @@ import trellis.pipeline.stretches.Stretch;
 import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.Review;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
-import trellis.pipeline.translate.TranslationResult.Detail;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
+import trellis.pipeline.translate.Translation.Detail;
 import trellis.text.PairFile.Pair;
 import trellis.text.Segment;
 
@@ -50,7 +50,7 @@ record StoredTranslations(Memories memories, Treatment treatment, Glossary gloss
     }
   }
 
-  Optional<TranslationResult> find(TranslationRequest request) {
+  Optional<Translation> find(Sentence request) {
     if (!request.parts().isEmpty()) {
       return Optional.empty();
     }
@@ -105,7 +105,7 @@ record StoredTranslations(Memories memories, Treatment treatment, Glossary gloss
         : treatment.keepsAll(source, target);
   }
 
-  private TranslationResult result(String line, List<Candidate> usable) {
+  private Translation result(String line, List<Candidate> usable) {
     Candidate best = usable.getFirst();
     List<Candidate> rivals = usable.subList(1, usable.size());
     Map<String, List<Detail>> details = new LinkedHashMap<>();
@@ -114,7 +114,7 @@ record StoredTranslations(Memories memories, Treatment treatment, Glossary gloss
       details.put(Match.RIVALS, rivals.stream().<Detail>map(one -> new Rival(one.pair())).toList());
     }
     String text = spacedLike(line, laidOutLike(line, best.pair().target()));
-    var result = new TranslationResult(text, 0, 0.0, null, details);
+    var result = new Translation(text, 0, 0.0, null, details);
     // The user has settled the matter if the request's context or the order of files decides it.
     String undecided =
         rivals.stream()

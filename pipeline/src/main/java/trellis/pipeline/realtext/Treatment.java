@@ -7,10 +7,10 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.stretches.MarkedSpans;
 import trellis.pipeline.stretches.NumberWords;
 import trellis.pipeline.stretches.Numbers;
 import trellis.pipeline.stretches.Respelling;
-import trellis.pipeline.stretches.Spans;
 import trellis.pipeline.stretches.Stretch;
 import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.pipeline.stretches.StretchScanner;
@@ -75,7 +75,7 @@ final class Treatment {
   /** The stretches of a source, without its terms. */
   List<Stretch> scan(Segment segment) {
     return plain
-        ? Spans.stretches(segment.text(), segment.protectedSpans())
+        ? MarkedSpans.stretches(segment.text(), segment.protectedSpans())
         : source.scanner().ofSource(segment.text(), segment.protectedSpans());
   }
 
@@ -86,7 +86,7 @@ final class Treatment {
 
   /** The stretches of a segment's finished translation. */
   List<Stretch> scanTranslation(String translation, Segment of) {
-    List<Stretch> marked = Spans.stretches(of.text(), of.protectedSpans());
+    List<Stretch> marked = MarkedSpans.stretches(of.text(), of.protectedSpans());
     return scanOutput(translation, Literals.find(translation, marked, _ -> true), Set.of());
   }
 

@@ -25,8 +25,8 @@ import trellis.pipeline.results.RunResults.Scores;
 import trellis.pipeline.translate.LineTranslator;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.ReviewCounts;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.runs.Outputs;
 import trellis.runs.RunFolder;
 import trellis.text.Lines;
@@ -51,13 +51,10 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
   public record Variant(
       String name,
       Supplier<GuidedTranslator> open,
-      Function<CorpusSplit, List<TranslationRequest>> requests) {
+      Function<CorpusSplit, List<Sentence>> requests) {
     /** With nothing but each line's source. */
     public Variant(String name, Supplier<GuidedTranslator> open) {
-      this(
-          name,
-          open,
-          split -> split.lines(Side.SOURCE).stream().map(TranslationRequest::of).toList());
+      this(name, open, split -> split.lines(Side.SOURCE).stream().map(Sentence::of).toList());
     }
   }
 
@@ -104,13 +101,13 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
       try (GuidedTranslator translator = variant.open().get()) {
         LineTranslator treated = RealText.around(translator, RealTextSettings.DEFAULT);
         for (CorpusSplit split : corpus.heldOut()) {
-          List<TranslationRequest> requests = variant.requests().apply(split);
+          List<Sentence> requests = variant.requests().apply(split);
           if (requests.isEmpty()) {
             continue;
           }
           String task =
               split.name() + (variant.name().isEmpty() ? "" : " (" + variant.name() + ")");
-          List<TranslationResult> found = translate(treated, task, requests);
+          List<Translation> found = translate(treated, task, requests);
           List<List<String>> references = split.references();
           scores.add(score(split.name(), variant.name(), found, references, census, outputs));
           if (variant.name().isEmpty()) {
@@ -131,9 +128,9 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
         scores, samples, Stream.concat(Stream.of(census.summary()), notes.stream()).toList());
   }
 
-  private List<TranslationResult> translate(
-      LineTranslator translator, String name, List<TranslationRequest> requests) {
-    List<TranslationResult> best = new ArrayList<>();
+  private List<Translation> translate(
+      LineTranslator translator, String name, List<Sentence> requests) {
+    List<Translation> best = new ArrayList<>();
     try (ProgressLog.Task task = progress.begin("Translating " + name, 0, requests.size())) {
       while (best.size() < requests.size()) {
         int end = Math.min(requests.size(), best.size() + translator.batchSize());
@@ -152,7 +149,7 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
   private Scores score(
       String split,
       String variant,
-      List<TranslationResult> found,
+      List<Translation> found,
       List<List<String>> references,
       Census census,
       Outputs outputs)
@@ -168,7 +165,7 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
   }
 
   /** Equation 9. Templates spell words with no mark of their spacing. */
-  private double overlap(List<TranslationResult> found) {
+  private double overlap(List<Translation> found) {
     Tokenizer tokenizer = corpus.languages().tokenizer();
     UnaryOperator<String> spelling =
         corpus.languages().tokenized() ? word -> word : tokenizer::surface;
@@ -183,13 +180,13 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
 
   private List<Sample> samples(
       LineTranslator translator,
-      List<TranslationRequest> requests,
+      List<Sentence> requests,
       List<String> references,
-      List<TranslationResult> found) {
+      List<Translation> found) {
     List<Sample> samples = new ArrayList<>();
     for (int i = 0; i < requests.size() && samples.size() < SAMPLES; i++) {
       String source = requests.get(i).source();
-      TranslationResult output = found.get(i);
+      Translation output = found.get(i);
       if (!Lines.isBlank(source)) {
         String template = output.template() == null ? "" : output.template().toString();
         List<GatedWord> words =

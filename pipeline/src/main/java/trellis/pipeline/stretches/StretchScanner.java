@@ -50,12 +50,12 @@ public final class StretchScanner {
           new Grammar(Kind.TAG, "<", Tags::tag),
           new Grammar(Kind.CODE, "<", Tags::untranslatedElement),
           new Grammar(Kind.MARKUP, CharSet.SMALL.plus("<"), Tags::fragment),
-          new Grammar(Kind.ADDRESS, CharSet.WORD.plus("<"), Addresses::address),
-          new Grammar(Kind.CODE, CharSet.DIGITS, Addresses::ipv4),
-          new Grammar(Kind.CODE, CharSet.HEX, Addresses::colonGroups),
-          new Grammar(Kind.CODE, "/~.$%", Addresses::path),
-          new Grammar(Kind.CODE, CharSet.LETTERS.plus("\\"), Addresses::windowsPath),
-          new Grammar(Kind.CODE, CharSet.WORD.plus("*."), Addresses::file),
+          new Grammar(Kind.ADDRESS, CharSet.WORD.plus("<"), AddressFields::address),
+          new Grammar(Kind.CODE, CharSet.DIGITS, AddressFields::ipv4),
+          new Grammar(Kind.CODE, CharSet.HEX, AddressFields::colonGroups),
+          new Grammar(Kind.CODE, "/~.$%", AddressFields::path),
+          new Grammar(Kind.CODE, CharSet.LETTERS.plus("\\"), AddressFields::windowsPath),
+          new Grammar(Kind.CODE, CharSet.WORD.plus("*."), AddressFields::file),
           new Grammar(Kind.CODE, "-", Names::option),
           new Grammar(Kind.CODE, "@#", Names::handle),
           new Grammar(Kind.CODE, "`", Names::backticks),
@@ -105,7 +105,7 @@ public final class StretchScanner {
    */
   public List<Stretch> ofSource(String text, List<Span> spans) {
     return new Scan(text, Tags.closedIn(text), /* lineMarks= */ true)
-        .all(Spans.stretches(text, spans));
+        .all(MarkedSpans.stretches(text, spans));
   }
 
   /**
@@ -200,7 +200,7 @@ public final class StretchScanner {
         tryIf(atLineStart, LINE_MARK);
         tryIf(inTable, CELL_BORDER);
       }
-      atLineStart = best == LINE_MARK;
+      atLineStart = LINE_MARK.equals(best);
       // Most words are only words, and no grammar need see them.
       if (wordEnd == start || (AFTER_LETTERS.has(c.charAt(wordEnd)) && mayGoOn(wordEnd))) {
         if (first < 0x80 || CharSet.WORD.has(first)) {
@@ -214,7 +214,7 @@ public final class StretchScanner {
         return;
       }
       String text = c.text.substring(start, bestEnd);
-      boolean delimits = best == DELIMITER || best == LINK_END;
+      boolean delimits = DELIMITER.equals(best) || LINK_END.equals(best);
       delimiters.set(found.size(), delimits);
       found.add(new Stretch(best.kind(), start, text));
       atLineStart |= text.equals("\\n");

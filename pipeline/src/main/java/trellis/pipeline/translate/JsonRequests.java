@@ -55,7 +55,7 @@ public record JsonRequests(LineReader source) implements Requests {
   }
 
   private Entry blank(@Nullable JsonNode id) {
-    return new Entry(source.lineNumber(), TranslationRequest.of(""), id, null);
+    return new Entry(source.lineNumber(), Sentence.of(""), id, null);
   }
 
   private Entry entry(String line, JsonNode object) throws IOException {
@@ -70,7 +70,7 @@ public record JsonRequests(LineReader source) implements Requests {
       var fields = new JsonFields(object);
       fields.requireOnly(KEYS);
       var request =
-          TranslationRequest.of(fields.segment(fields.string("text")))
+          Sentence.of(fields.segment(fields.string("text")))
               .withTemplate(fields.string("template"))
               .withPrefix(fields.string("prefix"));
       return new Entry(blank.line(), request.withSeed(blank.line()), blank.id(), null);

@@ -22,16 +22,15 @@ public interface LineTranslator extends AutoCloseable {
    *
    * @throws trellis.text.InputException if the request cannot be used
    */
-  CompletableFuture<List<TranslationResult>> submit(TranslationRequest request);
+  CompletableFuture<List<Translation>> submit(Sentence request);
 
   /**
-   * Submits requests as one {@link Batch}, from several threads. A request that cannot be used
-   * fails its own future alone.
+   * Submits requests as one {@link RequestBatch}, from several threads. A request that cannot be
+   * used fails its own future alone.
    */
   @SuppressWarnings("FutureReturnValueIgnored")
-  default List<CompletableFuture<List<TranslationResult>>> submitAll(
-      List<TranslationRequest> requests) {
-    Batch batch = Batch.of(requests);
+  default List<CompletableFuture<List<Translation>>> submitAll(List<Sentence> requests) {
+    RequestBatch batch = RequestBatch.of(requests);
     batch.startWork();
     try {
       return requests.stream()
@@ -48,7 +47,7 @@ public interface LineTranslator extends AutoCloseable {
    *
    * @throws java.util.concurrent.CancellationException if the thread is interrupted
    */
-  default List<List<TranslationResult>> translate(List<TranslationRequest> requests) {
+  default List<List<Translation>> translate(List<Sentence> requests) {
     var all = submitAll(requests);
     try {
       return all.stream().map(LinkedFuture::await).toList();

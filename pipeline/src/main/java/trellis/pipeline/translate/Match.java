@@ -11,8 +11,7 @@ import trellis.text.Lines;
  *
  * @param similarity one minus their edit distance in words, case aside, over the greater length
  */
-public record Match(String source, String target, double similarity)
-    implements TranslationResult.Detail {
+public record Match(String source, String target, double similarity) implements Translation.Detail {
   /** The name of the details that hold a result's matches, one for each sentence that has one. */
   public static final String DETAILS = "matches";
 
@@ -20,19 +19,19 @@ public record Match(String source, String target, double similarity)
   public static final String RIVALS = "rivals";
 
   /** The matches behind a result, in the order of its sentences. */
-  public static List<Match> allBehind(TranslationResult result) {
+  public static List<Match> allBehind(Translation result) {
     return result.details().getOrDefault(DETAILS, List.of()).stream()
         .map(Match.class::cast)
         .toList();
   }
 
   /** The first of them. */
-  public static @Nullable Match behind(TranslationResult result) {
+  public static @Nullable Match behind(Translation result) {
     return allBehind(result).stream().findFirst().orElse(null);
   }
 
   /** Whether a result is the stored translation of its whole source, and no model had a part. */
-  public static boolean isExact(TranslationResult result) {
+  public static boolean isExact(Translation result) {
     Match match = behind(result);
     return match != null
         && match.similarity == 1

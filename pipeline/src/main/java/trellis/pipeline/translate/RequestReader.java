@@ -37,7 +37,7 @@ public record RequestReader(
     long line = source.lineNumber();
     return new Entry(
         line,
-        TranslationRequest.of(text)
+        Sentence.of(text)
             .withTemplate(template)
             .withPrefix(prefix)
             .withTree(tree)

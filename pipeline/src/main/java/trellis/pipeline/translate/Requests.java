@@ -13,10 +13,9 @@ public interface Requests {
    * @param id what the user calls it, to be given back with its results
    * @param error why it gets no translation, if it gets none; its request is then a blank
    */
-  record Entry(
-      long line, TranslationRequest request, @Nullable JsonNode id, @Nullable String error) {
+  record Entry(long line, Sentence request, @Nullable JsonNode id, @Nullable String error) {
     Entry failed(String why) {
-      return new Entry(line, TranslationRequest.of(""), id, why);
+      return new Entry(line, Sentence.of(""), id, why);
     }
   }
 

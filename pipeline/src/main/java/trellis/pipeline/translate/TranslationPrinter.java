@@ -33,7 +33,7 @@ public final class TranslationPrinter {
   }
 
   /** Prints the outputs of the next lines. */
-  public void print(List<Entry> entries, List<List<TranslationResult>> results) {
+  public void print(List<Entry> entries, List<List<Translation>> results) {
     for (int i = 0; i < entries.size(); i++) {
       Entry entry = entries.get(i);
       if (entry.error() != null) {
@@ -41,7 +41,7 @@ public final class TranslationPrinter {
         out.append(object(entry).put("error", entry.error()).toString()).append('\n');
         continue;
       }
-      for (TranslationResult output : results.get(i)) {
+      for (Translation output : results.get(i)) {
         out.append(format == Format.TEXT ? text(entry.line(), output) : json(entry, output))
             .append('\n');
       }
@@ -65,19 +65,19 @@ public final class TranslationPrinter {
     return entry.id() == null ? node : node.set("id", entry.id());
   }
 
-  private String text(long line, TranslationResult output) {
+  private String text(long line, Translation output) {
     return (scores ? String.format(Locale.ROOT, "%d\t%.4f\t", line, output.score()) : "")
         + output.text()
         + (templates && output.template() != null ? "\t" + output.template() : "")
         + output.details().values().stream()
             .flatMap(List::stream)
-            .map(TranslationResult.Detail::line)
+            .map(Translation.Detail::line)
             .filter(shown -> !shown.isEmpty())
             .map(shown -> "\n  " + shown)
             .collect(joining());
   }
 
-  private static String json(Entry entry, TranslationResult output) {
+  private static String json(Entry entry, Translation output) {
     ObjectNode node = object(entry).put("text", output.text()).put("score", (float) output.score());
     if (output.logProbability() != null) {
       node.put("log_probability", output.logProbability().floatValue());
@@ -90,8 +90,7 @@ public final class TranslationPrinter {
         .details()
         .forEach(
             (name, details) ->
-                node.putPOJO(
-                    name, details.stream().map(TranslationResult.Detail::fields).toList()));
+                node.putPOJO(name, details.stream().map(Translation.Detail::fields).toList()));
     return node.toString();
   }
 

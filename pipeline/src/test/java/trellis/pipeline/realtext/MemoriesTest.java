@@ -23,8 +23,8 @@ import trellis.pipeline.memory.Corrections;
 import trellis.pipeline.memory.Memories;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.Review.Kind;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.text.InputException;
 import trellis.text.Lines;
 import trellis.text.PairFile.Pair;
@@ -54,7 +54,7 @@ class MemoriesTest {
 
   @TempDir Path folder;
 
-  private Function<TranslationRequest, String> model = request -> "Modell " + request.source();
+  private Function<Sentence, String> model = request -> "Modell " + request.source();
   private RealTextSettings settings = RealTextSettings.DEFAULT;
 
   private static String unit(String source, String target) {
@@ -78,17 +78,17 @@ class MemoriesTest {
         settings.withMemories(Memories.read(Stream.of(files).map(this::file).toList(), "en", "de"));
   }
 
-  private TranslationResult translate(Segment segment) {
+  private Translation translate(Segment segment) {
     return new ScriptedModel("en", "de", 1, request -> List.of(model.apply(request)))
-        .results(TranslationRequest.of(segment), settings)
+        .results(Sentence.of(segment), settings)
         .getFirst();
   }
 
-  private TranslationResult translate(String text) {
+  private Translation translate(String text) {
     return translate(Segment.of(text));
   }
 
-  private TranslationResult translate(String text, String context) {
+  private Translation translate(String text, String context) {
     return translate(Segment.of(text).withContext(context));
   }
 
@@ -108,16 +108,16 @@ class MemoriesTest {
   @Test
   void rivalsAreShownAndMarkedUnlessTheUserHasDecided() {
     remember("Sign in\tLos\nOK\tOK\nOK\tOK\n", RIVALS);
-    TranslationResult open = translate("Open");
+    Translation open = translate("Open");
     assertEquals(
         List.of(
             Map.of("target", "Unbezahlt", "context", "bills.html", "locale", "de"),
             Map.of("target", "Öffnen", "context", "menu", "locale", "de")),
-        open.details().get("rivals").stream().map(TranslationResult.Detail::fields).toList());
+        open.details().get("rivals").stream().map(Translation.Detail::fields).toList());
     assertTrue(open.review().has(Kind.RIVAL_MATCHES));
     assertEquals(List.of(), translate("Open", "menu").review().reasons());
     assertEquals(List.of(), translate("OK").review().reasons());
-    TranslationResult earlier = translate("Sign in");
+    Translation earlier = translate("Sign in");
     assertEquals("Los", earlier.text());
     assertEquals(2, earlier.details().get("rivals").size());
     assertEquals(List.of(), earlier.review().reasons());
@@ -224,7 +224,7 @@ class MemoriesTest {
         assertEquals(
             Lines.split(source).getFirst(), Lines.split(translate(source).text()).getFirst());
         model = _ -> stored;
-        TranslationResult stubborn = translate(source);
+        Translation stubborn = translate(source);
         assertTrue(stubborn.review().has(Kind.MATCH_DIFFERENCE), source + " gave " + stubborn);
         count++;
       }

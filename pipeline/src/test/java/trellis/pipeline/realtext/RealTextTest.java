@@ -20,13 +20,13 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import trellis.pipeline.translate.Review;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.text.InputException;
 
 class RealTextTest {
-  private static TranslationResult best(ScriptedModel model, String line) {
-    return model.results(TranslationRequest.of(line), RealTextSettings.DEFAULT).getFirst();
+  private static Translation best(ScriptedModel model, String line) {
+    return model.results(Sentence.of(line), RealTextSettings.DEFAULT).getFirst();
   }
 
   @ParameterizedTest
@@ -154,7 +154,7 @@ class RealTextTest {
     var model =
         ScriptedModel.of(
             "de", "en", text -> text.contains("Qa") ? "Number Qa runs." : "Number 3338 runs.");
-    TranslationResult result = best(model, "Nummer 739 rennt.");
+    Translation result = best(model, "Nummer 739 rennt.");
     assertEquals("Number 739 runs.", result.text());
     assertFalse(result.review().has(Review.Kind.REPAIRED));
   }
@@ -176,7 +176,7 @@ class RealTextTest {
           dog; Dog running dog.; Dog running
           """)
   void theLastRepairIsMarked(String line, String output, String expected) {
-    TranslationResult result = best(ScriptedModel.of("en", "de", _ -> output), line);
+    Translation result = best(ScriptedModel.of("en", "de", _ -> output), line);
     assertEquals(expected, result.text());
     assertTrue(result.review().has(Review.Kind.REPAIRED));
   }
@@ -205,7 +205,7 @@ class RealTextTest {
   @Test
   void aLineWithAPrefixIsTakenWholeAndKeepsIt() {
     var model = new ScriptedModel("en", "de", 1, request -> List.of(request.prefix() + " kam."));
-    var request = TranslationRequest.of("%s came. See %d.").withPrefix("Herr %s");
+    var request = Sentence.of("%s came. See %d.").withPrefix("Herr %s");
     assertEquals(
         "Herr %s kam %d.", model.results(request, RealTextSettings.DEFAULT).getFirst().text());
     assertEquals("%s came. See %d.", model.seen.getFirst());
@@ -220,10 +220,10 @@ class RealTextTest {
             "de",
             4,
             request -> request.source().contains("One") ? first : List.of("X.", "Y."));
-    List<TranslationResult> results =
-        model.results(TranslationRequest.of("One %s. Two."), RealTextSettings.DEFAULT);
+    List<Translation> results =
+        model.results(Sentence.of("One %s. Two."), RealTextSettings.DEFAULT);
     assertEquals("A %s. X.", results.getFirst().text());
-    assertEquals(4, results.stream().map(TranslationResult::text).distinct().count());
+    assertEquals(4, results.stream().map(Translation::text).distinct().count());
     results.forEach(
         result -> assertTrue(result.text().matches("[^%]*%s[^%]*[XY]\\."), result.text()));
   }
@@ -254,14 +254,14 @@ class RealTextTest {
         new Glossary(
             Map.of("dog", "Köter", "hot dog", "Würstchen", "Office 365", "Büro", "猫", "Mieze"));
     var model = ScriptedModel.of("en", "de", identity());
-    var line = TranslationRequest.of("Dog, hot  dog, dogs, {dog}, /a/dog and Office 365 for 小猫.");
+    var line = Sentence.of("Dog, hot  dog, dogs, {dog}, /a/dog and Office 365 for 小猫.");
     assertEquals(
         "Köter, Würstchen, dogs, {dog}, /a/dog and Büro for 小Mieze.",
         model.results(line, RealTextSettings.of(glossary)).getFirst().text());
     assertEquals(
         "a Köter . b 1,250",
         model
-            .results(TranslationRequest.of("a dog . b 1,250"), new RealTextSettings(true, glossary))
+            .results(Sentence.of("a dog . b 1,250"), new RealTextSettings(true, glossary))
             .getFirst()
             .text());
   }

@@ -11,8 +11,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.translate.LinkedFuture;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.text.Lines;
 
 /** A model whose outputs a test writes. Each output scores one less than the one before it. */
@@ -31,10 +31,9 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
 
   private final Languages languages;
   private final int nbest;
-  private final Function<TranslationRequest, List<String>> script;
+  private final Function<Sentence, List<String>> script;
 
-  ScriptedModel(
-      String source, String target, int nbest, Function<TranslationRequest, List<String>> script) {
+  ScriptedModel(String source, String target, int nbest, Function<Sentence, List<String>> script) {
     languages = new Languages(source, target, false);
     this.nbest = nbest;
     this.script = script;
@@ -48,26 +47,26 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
         request -> List.of(script.apply(String.join(" ", Lines.split(request.source())))));
   }
 
-  List<TranslationResult> results(TranslationRequest request, RealTextSettings settings) {
+  List<Translation> results(Sentence request, RealTextSettings settings) {
     return RealText.around(this, settings).translate(List.of(request)).getFirst();
   }
 
   String output(String line) {
-    return results(TranslationRequest.of(line), RealTextSettings.DEFAULT).getFirst().text();
+    return results(Sentence.of(line), RealTextSettings.DEFAULT).getFirst().text();
   }
 
   @Override
-  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
+  public CompletableFuture<List<Translation>> submit(Sentence request) {
     return LinkedFuture.completed(answer(request));
   }
 
-  private List<TranslationResult> answer(TranslationRequest request) {
+  private List<Translation> answer(Sentence request) {
     if (!request.source().isEmpty()) {
       seen.add(String.join(" ", Lines.split(request.source())));
     }
     List<String> texts = script.apply(request);
     return IntStream.range(0, texts.size())
-        .mapToObj(i -> new TranslationResult(texts.get(i), -1 - i, null, null, Map.of()))
+        .mapToObj(i -> new Translation(texts.get(i), -1 - i, null, null, Map.of()))
         .toList();
   }
 

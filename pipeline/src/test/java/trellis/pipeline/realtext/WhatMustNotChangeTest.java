@@ -21,8 +21,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import trellis.pipeline.stretches.GeneratedFields;
 import trellis.pipeline.translate.Review;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.text.Lines;
 import trellis.text.Segment;
 import trellis.text.Span;
@@ -60,12 +60,11 @@ class WhatMustNotChangeTest {
         });
   }
 
-  private static TranslationResult best(
-      ScriptedModel model, Segment segment, RealTextSettings settings) {
-    return model.results(TranslationRequest.of(segment), settings).getFirst();
+  private static Translation best(ScriptedModel model, Segment segment, RealTextSettings settings) {
+    return model.results(Sentence.of(segment), settings).getFirst();
   }
 
-  private static TranslationResult best(ScriptedModel model, String line) {
+  private static Translation best(ScriptedModel model, String line) {
     return best(model, Segment.of(line), RealTextSettings.DEFAULT);
   }
 
@@ -105,7 +104,7 @@ class WhatMustNotChangeTest {
           Ein M\\u00e4dchen sieht B\\u00e4r.         => A girl sees b\\u00e4r.
           """)
   void aModelThatKnowsOnlyWordsLosesNothing(String line, String expected) {
-    TranslationResult result = best(wordsOnly(), line);
+    Translation result = best(wordsOnly(), line);
     assertEquals(expected, result.text());
     assertFalse(result.review().has(Review.Kind.REPAIRED));
   }
@@ -210,7 +209,7 @@ class WhatMustNotChangeTest {
           """)
   void everyNumberSurvivesInFiguresOrWords(
       String line, String output, String expected, boolean repaired) {
-    TranslationResult result = best(ScriptedModel.of("en", "de", _ -> output), line);
+    Translation result = best(ScriptedModel.of("en", "de", _ -> output), line);
     assertEquals(expected, result.text());
     assertEquals(repaired, result.review().has(Review.Kind.REPAIRED));
     assertEquals(repaired, result.review().has(Review.Kind.NUMBER_MISSING));
@@ -250,10 +249,12 @@ class WhatMustNotChangeTest {
   @Test
   void aSelectKeepsItsCasesAndItsQuoting() {
     String nested =
-        "{g, select,\n"
-            + "  f{she has {n, plural, offset:1 one{one} other{# '{' more}}}\n"
-            + "  other{they}\n"
-            + "}.";
+        """
+        {g, select,
+          f{she has {n, plural, offset:1 one{one} other{# '{' more}}}
+          other{they}
+        }.\
+        """;
     assertEquals(nested, ScriptedModel.of("en", "en", identity()).output(nested));
     String french =
         ScriptedModel.of("en", "fr", _ -> "d'{0}").output("{g, select, other {of {who}}}");
@@ -267,7 +268,7 @@ class WhatMustNotChangeTest {
     String codes = ScriptedModel.of("en", "de", _ -> loop).output("Mode (Gray_1/Gray_8/Gray_16)");
     assertEquals(List.of(1, 1), List.of(count("Gray_8", codes), count("Gray_16", codes)), codes);
     String words = "Farbe rot/blau/blau/rot/blau/rot/rot/blau/grün/rot/blau/blau/rot";
-    TranslationResult result = best(ScriptedModel.of("en", "de", _ -> words), "Colour red/blue");
+    Translation result = best(ScriptedModel.of("en", "de", _ -> words), "Colour red/blue");
     assertEquals("Farbe rot/blau/blau/rot/blau", result.text());
     assertTrue(result.review().has(Review.Kind.REPAIRED));
   }
@@ -276,7 +277,7 @@ class WhatMustNotChangeTest {
   void aModelOfEscapedTextGetsAndWritesItsEscapes() {
     var model = ScriptedModel.of("de", "en", _ -> "it &apos;s &quot; good &quot;");
     model.unknown = "\"'";
-    TranslationResult result = best(model, "es ist &quot; gut");
+    Translation result = best(model, "es ist &quot; gut");
     assertEquals("it &apos;s &quot; good &quot;", result.text());
     assertEquals(List.of("es ist &quot; gut"), model.seen);
   }

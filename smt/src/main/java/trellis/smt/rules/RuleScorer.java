@@ -4,7 +4,7 @@ import it.unimi.dsi.fastutil.ints.IntArrayList;
 import it.unimi.dsi.fastutil.ints.IntArrays;
 import it.unimi.dsi.fastutil.longs.LongArrayList;
 import java.util.Arrays;
-import trellis.smt.storage.Sequences;
+import trellis.smt.storage.SequenceIds;
 import trellis.smt.storage.Tally;
 
 /** Turns one partition of counted occurrences into table entries, complete but for h2. */
@@ -42,7 +42,7 @@ final class RuleScorer {
 
   /** Stands for a target when counting. Among 10^8 targets, two agree once in 3,700 corpora. */
   static long fingerprint(int[] target, int from, int to) {
-    long hash = Sequences.hash(target, from, to);
+    long hash = SequenceIds.hash(target, from, to);
     return hash == 0 ? 1 : hash;
   }
 

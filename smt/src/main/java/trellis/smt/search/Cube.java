@@ -18,7 +18,7 @@ final class Cube {
   private final PriorityQueue<Cell> frontier = new PriorityQueue<>();
 
   @SuppressWarnings("UndefinedEquals") // The strategy compares the arrays' contents.
-  private final Map<int[], Candidate> byBoundary =
+  private final Map<int[], SearchState> byBoundary =
       new Object2ObjectOpenCustomHashMap<>(IntArrays.HASH_STRATEGY);
 
   Cube(Beam beam, Joiner joiner) {
@@ -27,13 +27,13 @@ final class Cube {
   }
 
   /** Adds a grid. {@code bonus} is the weighted score of the site itself. */
-  void add(Site site, float bonus, Choice[] choices, Candidate[][] stacks) {
+  void add(Site site, float bonus, Choice[] choices, SearchState[][] stacks) {
     push(new Grid(site, bonus, choices, stacks), new int[1 + stacks.length], 0);
   }
 
   /** The node's stack, the best first. The cube is then ready for the next node. */
-  Candidate[] finish() {
-    List<Candidate> stack = new ArrayList<>();
+  SearchState[] finish() {
+    List<SearchState> stack = new ArrayList<>();
     float best = Float.NEGATIVE_INFINITY;
     for (int pops = 0; pops < beam.size() && !frontier.isEmpty(); pops++) {
       Cell cell = frontier.remove();
@@ -41,9 +41,9 @@ final class Cube {
         break;
       }
       best = Math.max(best, cell.score);
-      Candidate same = byBoundary.get(cell.boundary);
+      SearchState same = byBoundary.get(cell.boundary);
       if (same == null) {
-        stack.add(new Candidate(cell.boundary, cell));
+        stack.add(new SearchState(cell.boundary, cell));
         byBoundary.put(cell.boundary, stack.getLast());
       } else {
         same.recombine(cell);
@@ -74,7 +74,7 @@ final class Cube {
 
   private void push(Grid grid, int[] ranks, int axis) {
     Choice choice = grid.choices[ranks[0]];
-    var tails = new Candidate[grid.stacks.length];
+    var tails = new SearchState[grid.stacks.length];
     float score = grid.bonus + choice.score;
     joiner.begin();
     int run = 0;
@@ -83,7 +83,7 @@ final class Cube {
       if (part == Choice.RUN) {
         piece = choice.runs[run++];
       } else {
-        Candidate tail = grid.stacks[part][ranks[1 + part]];
+        SearchState tail = grid.stacks[part][ranks[1 + part]];
         tails[part] = tail;
         score += tail.score();
         piece = tail.boundary;
@@ -97,9 +97,9 @@ final class Cube {
     final Site site;
     final float bonus;
     final Choice[] choices;
-    final Candidate[][] stacks;
+    final SearchState[][] stacks;
 
-    Grid(Site site, float bonus, Choice[] choices, Candidate[][] stacks) {
+    Grid(Site site, float bonus, Choice[] choices, SearchState[][] stacks) {
       this.site = site;
       this.bonus = bonus;
       this.choices = choices;
@@ -121,7 +121,7 @@ final class Cube {
         Choice choice,
         int[] ranks,
         int axis,
-        Candidate[] tails,
+        SearchState[] tails,
         float score,
         int[] boundary) {
       super(choice.rule, grid.site, tails, score);

@@ -8,13 +8,13 @@ import trellis.smt.rules.Rule;
  * the rule names come before its words; that is how a phrase extends a hypothesis.
  */
 class Edge {
-  static final Candidate[] NO_TAILS = {};
+  static final SearchState[] NO_TAILS = {};
 
   /** With the site, null at the start and the end of a sentence. */
   final @Nullable Rule rule;
 
   final @Nullable Site site;
-  final Candidate[] tails;
+  final SearchState[] tails;
 
   /** With the best derivation of each tail. Any other changes it by just its own difference. */
   final float score;
@@ -22,7 +22,7 @@ class Edge {
   /** Another way to build the same candidate. */
   @Nullable Edge rival;
 
-  Edge(@Nullable Rule rule, @Nullable Site site, Candidate[] tails, float score) {
+  Edge(@Nullable Rule rule, @Nullable Site site, SearchState[] tails, float score) {
     this.rule = rule;
     this.site = site;
     this.tails = tails;

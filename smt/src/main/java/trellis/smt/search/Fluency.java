@@ -16,7 +16,7 @@ public final class Fluency {
   /** Above the rounding between two ways of scoring the same words. */
   private static final float LEAST_RISE = 1e-4f;
 
-  private final Scoring scoring;
+  private final WeightedModel scoring;
   private final double margin;
 
   /** A translation's words after editing, and the phrases that were put in, in that order. */
@@ -26,14 +26,14 @@ public final class Fluency {
    * An edit must raise the weighted language-model and length score, and that rise plus the
    * phrase's own weighted scores must pass {@code margin}.
    */
-  public Fluency(Decoder decoder, double margin) {
+  public Fluency(ForestDecoder decoder, double margin) {
     // Sharing the decoder's scoring shares its ranked phrases.
     this.scoring = decoder.scoring;
     this.margin = margin;
   }
 
   /** Applies the best edit, freezes its words, and repeats while any is allowed. */
-  public Edited improve(Translation translation) {
+  public Edited improve(Decoded translation) {
     Joiner joiner = scoring.joiner();
     List<String> words = new ArrayList<>(translation.words());
     List<Slot> slots = slots(translation, joiner);
@@ -71,7 +71,7 @@ public final class Fluency {
 
   private record Edit(Slot slot, Rule rule) {}
 
-  private List<Slot> slots(Translation translation, Joiner joiner) {
+  private List<Slot> slots(Decoded translation, Joiner joiner) {
     int[] source = scoring.grammar.sourceIds(translation.source());
     var spans = new AlignedSpans(translation.links(), source.length, translation.words().size());
     var slots = new ArrayList<Slot>();

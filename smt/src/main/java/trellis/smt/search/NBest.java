@@ -17,27 +17,27 @@ import trellis.smt.rules.Grammar;
  */
 final class NBest {
   private final Grammar grammar;
-  private final IdentityHashMap<Candidate, Ranking> rankings = new IdentityHashMap<>();
+  private final IdentityHashMap<SearchState, Ranking> rankings = new IdentityHashMap<>();
 
   private NBest(Grammar grammar) {
     this.grammar = grammar;
   }
 
   /** Up to {@code count} translations of a sentence, the best first. */
-  static List<Translation> of(Candidate goal, int count, List<String> source, Model model) {
+  static List<Decoded> of(SearchState goal, int count, List<String> source, Model model) {
     var lists = new NBest(model.grammar());
-    var translations = new ArrayList<Translation>();
+    var translations = new ArrayList<Decoded>();
     while (translations.size() < count) {
       Derivation next = lists.derivation(goal, translations.size());
       if (next == null) {
         break;
       }
-      translations.add(new Translation(model, source, next));
+      translations.add(new Decoded(model, source, next));
     }
     return translations;
   }
 
-  private @Nullable Derivation derivation(Candidate candidate, int rank) {
+  private @Nullable Derivation derivation(SearchState candidate, int rank) {
     return rankings.computeIfAbsent(candidate, Ranking::new).get(rank);
   }
 
@@ -61,14 +61,14 @@ final class NBest {
   }
 
   private final class Ranking {
-    private final Candidate candidate;
+    private final SearchState candidate;
     private final List<Derivation> found = new ArrayList<>();
     private final Set<List<String>> seen = new HashSet<>();
     private final PriorityQueue<Cell> frontier =
         new PriorityQueue<>((a, b) -> Float.compare(b.score, a.score));
     private @Nullable Cell last;
 
-    Ranking(Candidate candidate) {
+    Ranking(SearchState candidate) {
       this.candidate = candidate;
     }
 

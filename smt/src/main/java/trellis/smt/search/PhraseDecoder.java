@@ -14,13 +14,13 @@ import trellis.smt.syntax.Forest;
  * The phrase-based baseline (Koehn, Och and Marcu 2003). It builds the output from left to right,
  * with one stack for each number of source words covered, and ignores the sentence's tree.
  */
-public final class PhraseDecoder extends Decoder {
+public final class PhraseDecoder extends ForestDecoder {
   public PhraseDecoder(Model model, double[] weights, Beam beam) {
     super(model, weights, beam);
   }
 
   @Override
-  Candidate search(Forest sentence, BitSet ordered) {
+  SearchState search(Forest sentence, BitSet ordered) {
     return new Search(sentence.words(), ordered).run();
   }
 
@@ -75,7 +75,7 @@ public final class PhraseDecoder extends Decoder {
       }
     }
 
-    Candidate run() {
+    SearchState run() {
       joiner.beginSentence();
       var nothing = new Edge(null, null, Edge.NO_TAILS, 0);
       stacks.getFirst().add(Coverage.NONE, joiner.boundary(), nothing, future[0][length]);
@@ -85,13 +85,13 @@ public final class PhraseDecoder extends Decoder {
         }
       }
       List<Hypothesis> complete = stacks.getLast().finish();
-      var goal = new Candidate(new int[0], asSentence(complete.getFirst()));
+      var goal = new SearchState(new int[0], asSentence(complete.getFirst()));
       complete.subList(1, complete.size()).forEach(other -> goal.recombine(asSentence(other)));
       return goal;
     }
 
     private static Edge asSentence(Hypothesis complete) {
-      return new Edge(null, null, new Candidate[] {complete}, complete.score());
+      return new Edge(null, null, new SearchState[] {complete}, complete.score());
     }
 
     private void expand(Hypothesis hypothesis, int covered) {
@@ -124,7 +124,7 @@ public final class PhraseDecoder extends Decoder {
       var site = new Site.Words(start, end, 0, Math.abs(start - hypothesis.coverage.next()));
       float before = hypothesis.score() - scoring.weight(Feature.DISTORTION) * site.jump();
       float rest = futureOf(coverage);
-      Candidate[] tails = {hypothesis};
+      SearchState[] tails = {hypothesis};
       for (Choice choice : phrases[start][end - start - 1]) {
         float score = before + choice.score;
         // Even if the words at the seam were certain, this would not be kept.

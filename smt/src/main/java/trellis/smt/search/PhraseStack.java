@@ -31,7 +31,7 @@ final class PhraseStack {
   }
 
   /** A translation of some source words. Equal ones have the same future. */
-  static final class Hypothesis extends Candidate {
+  static final class Hypothesis extends SearchState {
     final Coverage coverage;
     private final float future;
 

@@ -10,15 +10,15 @@ import trellis.smt.syntax.Forest;
 import trellis.smt.syntax.Node;
 
 /** Translates a tree or a forest from the bottom up, with one stack of candidates a node. */
-public final class TreeDecoder extends Decoder {
-  private static final Candidate[][] NO_STACKS = {};
+public final class TreeDecoder extends ForestDecoder {
+  private static final SearchState[][] NO_STACKS = {};
 
   public TreeDecoder(Model model, double[] weights, Beam beam) {
     super(model, weights, beam);
   }
 
   @Override
-  Candidate search(Forest sentence, BitSet ordered) {
+  SearchState search(Forest sentence, BitSet ordered) {
     return new Search(sentence, ordered).run();
   }
 
@@ -29,7 +29,7 @@ public final class TreeDecoder extends Decoder {
     private final Matcher matcher;
     private final Joiner joiner = scoring.joiner();
     private final Cube cube = new Cube(scoring.beam, joiner);
-    private final Candidate[][] stacks;
+    private final SearchState[][] stacks;
     private final List<Node> variables = new ArrayList<>();
 
     /** The current node's words in the phrase table, and whether a template has taken them in. */
@@ -42,26 +42,26 @@ public final class TreeDecoder extends Decoder {
       this.forest = forest;
       words = scoring.grammar.sourceIds(forest.words());
       matcher = new Matcher(forest, words, scoring.grammar);
-      stacks = new Candidate[forest.nodes().size()][];
+      stacks = new SearchState[forest.nodes().size()][];
     }
 
-    Candidate run() {
+    SearchState run() {
       for (Node node : forest.nodes()) {
         offerRules(node);
         stacks[node.index()] = cube.finish();
       }
-      Candidate[] top = stacks[stacks.length - 1];
-      var goal = new Candidate(top[0].boundary, asSentence(top[0]));
+      SearchState[] top = stacks[stacks.length - 1];
+      var goal = new SearchState(top[0].boundary, asSentence(top[0]));
       for (int k = 1; k < top.length; k++) {
         goal.recombine(asSentence(top[k]));
       }
       return goal;
     }
 
-    private Edge asSentence(Candidate candidate) {
+    private Edge asSentence(SearchState candidate) {
       joiner.beginSentence();
       float score = candidate.score() + joiner.append(candidate.boundary) + joiner.endSentence();
-      return new Edge(null, null, new Candidate[] {candidate}, score);
+      return new Edge(null, null, new SearchState[] {candidate}, score);
     }
 
     private void offerRules(Node node) {
@@ -102,7 +102,7 @@ public final class TreeDecoder extends Decoder {
       if (!RuleTable.hasRules(fragment.place())) {
         return false;
       }
-      Candidate[][] below = variableStacks(fragment);
+      SearchState[][] below = variableStacks(fragment);
       boolean wholeSubtree = below.length == 0;
       phraseMerged |= wholeSubtree;
       Choice[] choices =
@@ -140,10 +140,10 @@ public final class TreeDecoder extends Decoder {
           variableStacks(fragment));
     }
 
-    private Candidate[][] variableStacks(Fragment fragment) {
+    private SearchState[][] variableStacks(Fragment fragment) {
       variables.clear();
       fragment.collectVariables(variables);
-      var below = new Candidate[variables.size()][];
+      var below = new SearchState[variables.size()][];
       for (int k = 0; k < below.length; k++) {
         below[k] = stacks[variables.get(k).index()];
       }

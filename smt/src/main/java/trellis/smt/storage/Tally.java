@@ -46,7 +46,7 @@ public final class Tally implements AutoCloseable {
 
   /** Counts {@code values[from, to)} once. Its first {@code headLength} ints name its group. */
   public void add(int[] values, int from, int to, int headLength) {
-    long hash = Sequences.hash(values, from, from + headLength);
+    long hash = SequenceIds.hash(values, from, from + headLength);
     int partition = (int) Math.unsignedMultiplyHigh(hash, buffers.length);
     IntArrayList buffer = buffers[partition];
     buffer.add(to - from);
@@ -117,8 +117,8 @@ public final class Tally implements AutoCloseable {
 
   /** A partition's distinct records, numbered so that each group is a run of them. */
   public static final class Counts {
-    private final Sequences records = new Sequences();
-    private final Sequences heads = new Sequences();
+    private final SequenceIds records = new SequenceIds();
+    private final SequenceIds heads = new SequenceIds();
     private final IntArrayList groupOfId = new IntArrayList();
     private final IntArrayList countOfId = new IntArrayList();
     private int[] groupStarts = {};

@@ -5,7 +5,7 @@ import it.unimi.dsi.fastutil.doubles.DoubleArrays;
 import it.unimi.dsi.fastutil.ints.IntArrayList;
 import java.util.Arrays;
 import java.util.List;
-import trellis.text.scoring.Metric;
+import trellis.text.scoring.CorpusMetric;
 
 /** Och's (2003) exact search for the best step along a direction. It serves one thread. */
 final class LineSearch {
@@ -16,7 +16,7 @@ final class LineSearch {
   private static final double NARROWEST = 1e-7;
 
   private final List<Pool> pools;
-  private final Metric metric;
+  private final CorpusMetric metric;
   private final double[][] intercepts;
 
   // The upper envelope of one sentence: each line's place by slope, and where it takes over.
@@ -27,7 +27,7 @@ final class LineSearch {
   private final DoubleArrayList cornerSteps = new DoubleArrayList();
   private final IntArrayList cornerChanges = new IntArrayList();
 
-  LineSearch(List<Pool> pools, Metric metric) {
+  LineSearch(List<Pool> pools, CorpusMetric metric) {
     this.pools = pools;
     this.metric = metric;
     intercepts = pools.stream().map(pool -> new double[pool.size()]).toArray(double[][]::new);

@@ -3,7 +3,7 @@ package trellis.smt.tuning;
 import it.unimi.dsi.fastutil.floats.FloatArrayList;
 import it.unimi.dsi.fastutil.ints.IntArrayList;
 import it.unimi.dsi.fastutil.longs.LongOpenHashSet;
-import trellis.smt.storage.Sequences;
+import trellis.smt.storage.SequenceIds;
 
 /** One sentence's hypotheses from every round: their tuned features and their metric's counts. */
 final class Pool {
@@ -23,7 +23,7 @@ final class Pool {
       key[k] = Float.floatToIntBits(vector[k]);
     }
     System.arraycopy(statistics, 0, key, vector.length, statistics.length);
-    if (!seen.add(Sequences.hash(key, 0, key.length))) {
+    if (!seen.add(SequenceIds.hash(key, 0, key.length))) {
       return false;
     }
     features.addElements(features.size(), vector);

@@ -7,7 +7,7 @@ import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import trellis.smt.storage.Workspace;
-import trellis.text.scoring.Metric;
+import trellis.text.scoring.CorpusMetric;
 import trellis.text.settings.Flag;
 import trellis.text.settings.Ranges;
 
@@ -74,15 +74,15 @@ public final class Tuner {
   public record Round(int number, double[] weights, double value, long pool) {}
 
   private final Translator translator;
-  private final List<Metric.References> references;
-  private final Metric metric;
+  private final List<CorpusMetric.References> references;
+  private final CorpusMetric metric;
   private final List<Free> free;
   private final Workspace workspace;
 
   public Tuner(
       Translator translator,
-      List<Metric.References> references,
-      Metric metric,
+      List<CorpusMetric.References> references,
+      CorpusMetric metric,
       List<Free> free,
       Workspace workspace) {
     this.translator = translator;
@@ -106,14 +106,15 @@ public final class Tuner {
     var random = new SplittableRandom(seed);
     // One weight alone has only its scale to change.
     int rounds = free.size() < 2 ? 0 : settings.rounds();
-    Round last = decode(0, Optimizer.normalize(start), rounds == 0 ? 1 : settings.nbest(), pools);
+    Round last =
+        decode(0, WeightSearch.normalize(start), rounds == 0 ? 1 : settings.nbest(), pools);
     progress.accept(last);
     Round best = last;
     for (long before = 0; last.number() < rounds && last.pool() > before; ) {
       before = last.pool();
       double[] current = last.weights();
       double[] found =
-          new Optimizer(pools, metric, nonNegative)
+          new WeightSearch(pools, metric, nonNegative)
               .optimize(
                   free.stream().mapToDouble(weight -> current[weight.index()]).toArray(),
                   settings.restarts(),
@@ -142,7 +143,7 @@ public final class Tuner {
             p -> {
               int sentence = (int) ((long) p * references.size() / pools.size());
               List<Hypothesis> hypotheses = decoder.apply(sentence);
-              Metric.References reference = references.get(sentence);
+              CorpusMetric.References reference = references.get(sentence);
               for (Hypothesis hypothesis : hypotheses) {
                 var vector = new float[free.size()];
                 for (int k = 0; k < vector.length; k++) {

@@ -137,7 +137,7 @@ class LanguageModelTest {
   void matchesKenLmOnMulti30k() {
     try (LineReader train = LineReader.open(Samples.data("multi30k/tok/train.en.gz"));
         LineReader valid = LineReader.open(Samples.data("multi30k/tok/valid.en.gz"))) {
-      Perplexity result = Perplexity.of(KneserNey.train(train, 4, QUIET), valid);
+      NgramPerplexity result = NgramPerplexity.of(KneserNey.train(train, 4, QUIET), valid);
       assertEquals(36.0212, result.value(), 5e-5);
       assertEquals(14_322, result.tokens());
       assertEquals(168, result.unknown());

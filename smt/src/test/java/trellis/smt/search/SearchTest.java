@@ -100,8 +100,8 @@ class SearchTest {
     double[] weights = randomWeights(model);
     Tree tree = Tree.parse("(NP (DNP (NP (NR P)) (DEG 的)) (NP (NN Q) (NN 发展)))");
     Forest forest = Forest.of(tree, Binarization.NONE);
-    Predicate<Translation> swaps = found -> found.words().indexOf("Q") < found.words().indexOf("P");
-    for (Decoder decoder :
+    Predicate<Decoded> swaps = found -> found.words().indexOf("Q") < found.words().indexOf("P");
+    for (ForestDecoder decoder :
         List.of(
             new TreeDecoder(model, weights, unpruned(0)),
             new PhraseDecoder(model, weights, unpruned(4)))) {
@@ -111,12 +111,12 @@ class SearchTest {
   }
 
   private static void assertSameList(
-      Map<String, Double> all, List<Translation> found, double[] weights) {
+      Map<String, Double> all, List<Decoded> found, double[] weights) {
     List<Double> best =
         all.values().stream().sorted(Comparator.reverseOrder()).limit(LIST).toList();
-    assertEquals(best.size(), found.stream().map(Translation::words).distinct().count());
+    assertEquals(best.size(), found.stream().map(Decoded::words).distinct().count());
     for (int k = 0; k < found.size(); k++) {
-      Translation translation = found.get(k);
+      Decoded translation = found.get(k);
       assertEquals(best.get(k), translation.score(), 1e-3);
       assertEquals(all.get(String.join(" ", translation.words())), translation.score(), 1e-3);
       assertScoreIsWeightedFeatures(translation, weights);
@@ -124,7 +124,7 @@ class SearchTest {
   }
 
   /** The features hold each language model's score of the finished sentence. */
-  private static void assertScoreIsWeightedFeatures(Translation translation, double[] weights) {
+  private static void assertScoreIsWeightedFeatures(Decoded translation, double[] weights) {
     double[] features = translation.features();
     double sum =
         IntStream.range(0, weights.length).mapToDouble(k -> weights[k] * features[k]).sum();
@@ -139,9 +139,9 @@ class SearchTest {
       var beam = new Beam(1 + trial % 5, 3, trial % 2 == 0 ? 0.01 : 5, trial % 7);
       Forest tree =
           Forest.of(Samples.tree(random, Samples.words(random, "abcd", 70)), Binarization.RIGHT);
-      for (Decoder decoder :
+      for (ForestDecoder decoder :
           List.of(new TreeDecoder(model, weights, beam), new PhraseDecoder(model, weights, beam))) {
-        List<Translation> list = decoder.decode(tree, 5);
+        List<Decoded> list = decoder.decode(tree, 5);
         assertEquals(decoder.decode(tree, 1).getFirst().words(), list.getFirst().words());
         list.forEach(translation -> assertScoreIsWeightedFeatures(translation, weights));
       }
@@ -153,7 +153,7 @@ class SearchTest {
     Model model = model(List.of(SLIDES), new Grammar.Limits(3, 5, 0), 3);
     double[] weights = model.startingWeights(EnumSet.of(Feature.DIRECT, Feature.RULES));
     Tree tree = Tree.parse("(NP (DNP (NP (FW X1)) (DEG 的)) (NP (NN 经济) (NN 发展)))");
-    Translation best =
+    Decoded best =
         new TreeDecoder(model, weights, Beam.DEFAULT)
             .decode(Forest.of(tree, Binarization.NONE), 1)
             .getFirst();
@@ -192,7 +192,7 @@ class SearchTest {
     double[] weights = model.startingWeights(EnumSet.allOf(Feature.class));
     Tree misparsed = Tree.parse("(S (JJ 国际) (NP (NN 足联) (NN 执委会)) (VV 宣布))");
     var decoder = new TreeDecoder(model, weights, Beam.DEFAULT);
-    Translation plain = decoder.decode(Forest.of(misparsed, Binarization.NONE), 1).getFirst();
+    Decoded plain = decoder.decode(Forest.of(misparsed, Binarization.NONE), 1).getFirst();
     assertEquals(Lines.split("international 足联 committee announces"), plain.words());
 
     Fluency.Edited edited = new Fluency(decoder, -1000).improve(plain);

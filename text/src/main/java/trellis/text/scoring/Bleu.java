@@ -11,7 +11,7 @@ import java.util.StringJoiner;
  * <p>A sentence's ten counts are the hypothesis's length, the closest reference's length, the
  * matches of each order, and the hypothesis's n-grams of each order.
  */
-public record Bleu(Tokenization tokenization, boolean lowercase) implements Metric {
+public record Bleu(Tokenization tokenization, boolean lowercase) implements CorpusMetric {
   private static final int ORDER = 4;
   private static final int LENGTH = 0;
   private static final int REFERENCE_LENGTH = 1;
@@ -33,7 +33,7 @@ public record Bleu(Tokenization tokenization, boolean lowercase) implements Metr
 
   @Override
   public References prepare(List<String> references) {
-    Comparison.requireReference(references);
+    ScoredText.requireReference(references);
     return new Prepared(references);
   }
 
@@ -73,7 +73,7 @@ public record Bleu(Tokenization tokenization, boolean lowercase) implements Metr
             + ")";
     String settings = "eff:no|tok:" + tokenization + "|smooth:exp";
     return new Score(
-        "BLEU", value(totals), Comparison.signature(referenceCount, lowercase, settings), details);
+        "BLEU", value(totals), ScoredText.signature(referenceCount, lowercase, settings), details);
   }
 
   /** Successive orders without a match count as having 1/2, 1/4 and 1/8 of one. */
@@ -98,7 +98,7 @@ public record Bleu(Tokenization tokenization, boolean lowercase) implements Metr
   }
 
   private List<String> words(String line) {
-    return tokenization.words(Comparison.canonical(line, lowercase));
+    return tokenization.words(ScoredText.canonical(line, lowercase));
   }
 
   private final class Prepared implements References {

@@ -11,7 +11,7 @@ import trellis.text.Lines;
  * <p>A sentence has three counts for each order: the hypothesis's n-grams, the reference's, and the
  * matches.
  */
-public record Chrf(boolean lowercase) implements Metric {
+public record Chrf(boolean lowercase) implements CorpusMetric {
   private static final int ORDER = 6;
   private static final int BETA = 2;
 
@@ -22,7 +22,7 @@ public record Chrf(boolean lowercase) implements Metric {
 
   @Override
   public References prepare(List<String> references) {
-    Comparison.requireReference(references);
+    ScoredText.requireReference(references);
     return new Prepared(references);
   }
 
@@ -57,7 +57,7 @@ public record Chrf(boolean lowercase) implements Metric {
     return new Score(
         "chrF" + BETA,
         value(totals),
-        Comparison.signature(referenceCount, lowercase, settings),
+        ScoredText.signature(referenceCount, lowercase, settings),
         "");
   }
 
@@ -83,7 +83,7 @@ public record Chrf(boolean lowercase) implements Metric {
       lengths = new int[references.size()];
       ngrams = new NgramCounts[references.size()];
       for (int i = 0; i < ngrams.length; i++) {
-        int[] characters = characters(Comparison.canonical(references.get(i), lowercase));
+        int[] characters = characters(ScoredText.canonical(references.get(i), lowercase));
         lengths[i] = characters.length;
         ngrams[i] = new NgramCounts(ORDER, characters);
       }
@@ -91,7 +91,7 @@ public record Chrf(boolean lowercase) implements Metric {
 
     @Override
     public int[] statistics(String hypothesis) {
-      int[] characters = characters(Comparison.canonical(hypothesis, lowercase));
+      int[] characters = characters(ScoredText.canonical(hypothesis, lowercase));
       int[] best = against(0, characters);
       for (int i = 1; i < ngrams.length; i++) {
         int[] other = against(i, characters);

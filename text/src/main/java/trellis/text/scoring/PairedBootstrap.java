@@ -54,7 +54,7 @@ public record PairedBootstrap(int samples, long seed, boolean oneSided) {
 
   /** A result for each system's output. The first system is the baseline. */
   public List<Result> compare(
-      Metric metric, List<List<String>> systems, List<List<String>> references) {
+      CorpusMetric metric, List<List<String>> systems, List<List<String>> references) {
     List<int[][]> statistics = new ArrayList<>();
     for (List<String> system : systems) {
       statistics.add(metric.corpusStatistics(system, references));
@@ -62,8 +62,10 @@ public record PairedBootstrap(int samples, long seed, boolean oneSided) {
     return compare(metric, statistics);
   }
 
-  /** A result for each system's {@link Metric#corpusStatistics}. The first is the baseline. */
-  public List<Result> compare(Metric metric, List<int[][]> systems) {
+  /**
+   * A result for each system's {@link CorpusMetric#corpusStatistics}. The first is the baseline.
+   */
+  public List<Result> compare(CorpusMetric metric, List<int[][]> systems) {
     double[][] sampled = resample(metric, systems);
     double baseline = metric.value(metric.sum(systems.getFirst()));
     List<Result> results = new ArrayList<>();
@@ -83,7 +85,7 @@ public record PairedBootstrap(int samples, long seed, boolean oneSided) {
    * Scores by [system][sample]. A sample is how often it drew each sentence, so each of its totals
    * is one dot product over contiguous memory.
    */
-  private double[][] resample(Metric metric, List<int[][]> systems) {
+  private double[][] resample(CorpusMetric metric, List<int[][]> systems) {
     int sentences = systems.getFirst().length;
     int[][][] columns = new int[systems.size()][][];
     for (int system = 0; system < columns.length; system++) {

@@ -25,7 +25,7 @@ class MetricTest {
 
   @Test
   void emptyOrUnrelatedTextScoresZero() {
-    for (Metric metric : List.of(bleu, chrf)) {
+    for (CorpusMetric metric : List.of(bleu, chrf)) {
       assertEquals(0, value(metric, "", "a b c d"));
       assertEquals(0, value(metric, "a b c d", ""));
       assertEquals(0, value(metric, "", ""));
@@ -36,7 +36,7 @@ class MetricTest {
 
   @Test
   void spacesAndAccentsHaveOneMeaning() {
-    for (Metric metric : List.of(bleu, chrf)) {
+    for (CorpusMetric metric : List.of(bleu, chrf)) {
       assertEquals(100, value(metric, "un\u00a0cafe\u0301\u0085au lait ", "un café au lait"), 1e-9);
     }
   }
@@ -111,7 +111,7 @@ class MetricTest {
     return Lines.read(Samples.data("scoring/wmt22-en-de/" + name));
   }
 
-  private static double value(Metric metric, String hypothesis, String... references) {
+  private static double value(CorpusMetric metric, String hypothesis, String... references) {
     return metric.value(metric.sum(metric.statistics(hypothesis, List.of(references))));
   }
 

@@ -15,11 +15,13 @@ import trellis.kernels.Device;
 import trellis.kernels.testing.Backend;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.ModelSettings;
-import trellis.nmt.pipeline.CorpusFiles;
 import trellis.nmt.pipeline.NmtTraining;
 import trellis.nmt.pipeline.Recipe;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.training.Schedule;
+import trellis.pipeline.corpus.CorpusSplit;
+import trellis.pipeline.corpus.Languages;
+import trellis.pipeline.corpus.TrainingCorpus;
 
 class TranslateInParallelTest {
   private static final List<String> GERMAN = List.of("eins", "zwei", "drei", "vier", "eins zwei");
@@ -33,12 +35,10 @@ class TranslateInParallelTest {
       Path source = Files.write(folder.resolve("de"), GERMAN);
       List<Path> target = List.of(Files.write(folder.resolve("en"), ENGLISH));
       var files =
-          new CorpusFiles(
-              "de",
-              "en",
-              false,
-              new CorpusFiles.Split("train", source, target, null),
-              new CorpusFiles.Split("valid", source, target, null),
+          new TrainingCorpus(
+              new Languages("de", "en", false),
+              CorpusSplit.of("train", source, target, null),
+              CorpusSplit.of("valid", source, target, null),
               null);
       var recipe =
           new Recipe(

@@ -16,7 +16,7 @@ import trellis.text.InputException;
  * Translates lines as they come: a typed line at once, and a file in batches. While one batch is
  * searched, the next is read and prepared, and the last is checked and written.
  */
-public record RequestStream(LineTranslator translator, Requests input) {
+public record TranslationStream(LineTranslator translator, Requests input) {
   /** Bounds a batch's memory, however long its lines. */
   private static final int BATCH_CHARACTERS = 8 << 20;
 
@@ -28,7 +28,7 @@ public record RequestStream(LineTranslator translator, Requests input) {
   /** The lines before a fault are still translated, and then the fault is thrown. */
   private record Submitted(
       List<Entry> entries,
-      List<CompletableFuture<List<TranslationResult>>> results,
+      List<CompletableFuture<List<Translation>>> results,
       @Nullable InputException fault) {
     boolean isLast() {
       return fault != null || entries.isEmpty();
@@ -41,10 +41,10 @@ public record RequestStream(LineTranslator translator, Requests input) {
 
   /** Hands each batch's entries and results to {@code sink}, in order. */
   @SuppressWarnings("FutureReturnValueIgnored")
-  public Totals run(BiConsumer<List<Entry>, List<List<TranslationResult>>> sink) {
+  public Totals run(BiConsumer<List<Entry>, List<List<Translation>>> sink) {
     long start = System.nanoTime();
     // A daemon, since a read of the keyboard cannot be interrupted.
-    ExecutorService reader = Workers.pool(1, Thread.ofPlatform().name("trellis-reader"));
+    ExecutorService reader = HostThreads.pool(1, Thread.ofPlatform().name("trellis-reader"));
     Deque<CompletableFuture<Submitted>> batches = new ArrayDeque<>();
     batches.add(CompletableFuture.supplyAsync(this::read, reader));
     try {
@@ -91,9 +91,9 @@ public record RequestStream(LineTranslator translator, Requests input) {
         entries, translator.submitAll(entries.stream().map(Entry::request).toList()), fault);
   }
 
-  private void write(Submitted batch, BiConsumer<List<Entry>, List<List<TranslationResult>>> sink) {
+  private void write(Submitted batch, BiConsumer<List<Entry>, List<List<Translation>>> sink) {
     List<Entry> entries = new ArrayList<>();
-    List<List<TranslationResult>> results = new ArrayList<>();
+    List<List<Translation>> results = new ArrayList<>();
     InputException fault = batch.fault();
     try {
       for (int i = 0; i < batch.entries().size(); i++) {
@@ -110,9 +110,9 @@ public record RequestStream(LineTranslator translator, Requests input) {
 
   private void collect(
       Entry entry,
-      Future<List<TranslationResult>> found,
+      Future<List<Translation>> found,
       List<Entry> entries,
-      List<List<TranslationResult>> results) {
+      List<List<Translation>> results) {
     try {
       results.add(LinkedFuture.await(found));
       entries.add(entry);

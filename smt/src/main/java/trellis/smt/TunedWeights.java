@@ -12,27 +12,27 @@ import trellis.smt.search.Model;
  * @param weights by feature label; one that is not there is 0
  * @param fluencyMargin null if the fluency pass is off
  */
-record Weights(Map<String, Double> weights, @Nullable Double fluencyMargin) {
+record TunedWeights(Map<String, Double> weights, @Nullable Double fluencyMargin) {
   static final String FILE = "weights.json";
 
-  Weights {
+  TunedWeights {
     if (!weights.values().stream().allMatch(weight -> Float.isFinite(weight.floatValue()))) {
       throw new IllegalArgumentException("a weight is not finite");
     }
   }
 
-  static Weights of(double[] vector) {
+  static TunedWeights of(double[] vector) {
     var weights = new HashMap<String, Double>();
     for (int k = 0; k < vector.length; k++) {
       if (vector[k] != 0) {
         weights.put(Feature.label(k), vector[k]);
       }
     }
-    return new Weights(weights, null);
+    return new TunedWeights(weights, null);
   }
 
-  Weights withFluency(double margin) {
-    return new Weights(weights, margin);
+  TunedWeights withFluency(double margin) {
+    return new TunedWeights(weights, margin);
   }
 
   double[] vector(Model model) {

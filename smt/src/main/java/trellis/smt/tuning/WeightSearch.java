@@ -5,10 +5,10 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import trellis.smt.storage.Workspace;
-import trellis.text.scoring.Metric;
+import trellis.text.scoring.CorpusMetric;
 
 /** Finds the weights that score best on fixed pools, by line searches from several starts. */
-final class Optimizer {
+final class WeightSearch {
   /** On the metric's scale of 0 to 100. */
   private static final double LEAST_GAIN = 1e-3;
 
@@ -16,7 +16,7 @@ final class Optimizer {
   private static final double LONGEST_STEP = 10;
 
   private final List<Pool> pools;
-  private final Metric metric;
+  private final CorpusMetric metric;
   private final boolean[] nonNegative;
 
   private static final class Peak {
@@ -29,7 +29,7 @@ final class Optimizer {
     }
   }
 
-  Optimizer(List<Pool> pools, Metric metric, boolean[] nonNegative) {
+  WeightSearch(List<Pool> pools, CorpusMetric metric, boolean[] nonNegative) {
     this.pools = pools;
     this.metric = metric;
     this.nonNegative = nonNegative;

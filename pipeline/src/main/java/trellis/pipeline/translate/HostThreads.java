@@ -9,10 +9,10 @@ import java.util.concurrent.TimeUnit;
  * Threads for work on the host. Urgent tasks have threads of their own, so they never queue behind
  * bulk work. Idle threads end, and so nothing needs closing.
  */
-public final class Workers {
+public final class HostThreads {
   /** For preparing and checking text. */
-  static final Workers TEXT =
-      new Workers(
+  static final HostThreads TEXT =
+      new HostThreads(
           Runtime.getRuntime().availableProcessors(), Thread.ofPlatform().name("trellis-text"));
 
   private static final int IDLE_SECONDS = 30;
@@ -20,7 +20,7 @@ public final class Workers {
   private final ThreadPoolExecutor forUrgent;
   private final ThreadPoolExecutor forBulk;
 
-  public Workers(int threads, Thread.Builder.OfPlatform builder) {
+  public HostThreads(int threads, Thread.Builder.OfPlatform builder) {
     forUrgent = pool(threads, builder);
     forBulk = pool(threads, builder);
   }

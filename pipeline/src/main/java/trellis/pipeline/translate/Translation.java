@@ -14,7 +14,7 @@ import trellis.parsing.Template;
  * @param details how it came about, in named lists, if that was asked for
  * @param review why a person should check it
  */
-public record TranslationResult(
+public record Translation(
     String text,
     double score,
     @Nullable Double logProbability,
@@ -31,7 +31,7 @@ public record TranslationResult(
   }
 
   /** An output that nothing has reviewed yet. */
-  public TranslationResult(
+  public Translation(
       String text,
       double score,
       @Nullable Double logProbability,
@@ -40,20 +40,20 @@ public record TranslationResult(
     this(text, score, logProbability, template, details, Review.NONE);
   }
 
-  public TranslationResult withText(String other) {
-    return new TranslationResult(other, score, logProbability, template, details, review);
+  public Translation withText(String other) {
+    return new Translation(other, score, logProbability, template, details, review);
   }
 
-  public TranslationResult withDetails(Map<String, List<Detail>> others) {
-    return new TranslationResult(text, score, logProbability, template, others, review);
+  public Translation withDetails(Map<String, List<Detail>> others) {
+    return new Translation(text, score, logProbability, template, others, review);
   }
 
-  public TranslationResult withReview(Review other) {
-    return new TranslationResult(text, score, logProbability, template, details, other);
+  public Translation withReview(Review other) {
+    return new Translation(text, score, logProbability, template, details, other);
   }
 
   /** This output, with one more reason to review it. */
-  public TranslationResult flagged(Review.Kind kind, String detail) {
+  public Translation flagged(Review.Kind kind, String detail) {
     return withReview(review.with(kind, detail));
   }
 }

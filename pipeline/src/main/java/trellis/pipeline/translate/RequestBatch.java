@@ -13,9 +13,9 @@ import java.util.function.Supplier;
  * it can sort them by length, and which lines share a step does not depend on the timing of
  * threads: in bf16 that could change an output. Meanwhile it searches other batches.
  */
-public final class Batch implements Executor {
+public final class RequestBatch implements Executor {
   /** Of a request that was submitted by itself. It is urgent, and waits for no other. */
-  public static final Batch NONE = new Batch(true);
+  public static final RequestBatch NONE = new RequestBatch(true);
 
   /** About a page. More text than this is bulk work, which urgent requests overtake. */
   private static final int URGENT_CHARACTERS = 2000;
@@ -24,18 +24,18 @@ public final class Batch implements Executor {
   private final List<Runnable> waiting = new ArrayList<>();
   private int underWay;
 
-  private Batch(boolean urgent) {
+  private RequestBatch(boolean urgent) {
     this.urgent = urgent;
   }
 
   /** An empty batch that urgent requests overtake. */
-  public static Batch bulk() {
-    return new Batch(false);
+  public static RequestBatch bulk() {
+    return new RequestBatch(false);
   }
 
-  static Batch of(List<TranslationRequest> requests) {
+  static RequestBatch of(List<Sentence> requests) {
     long characters = requests.stream().mapToLong(request -> request.source().length()).sum();
-    return new Batch(characters <= URGENT_CHARACTERS);
+    return new RequestBatch(characters <= URGENT_CHARACTERS);
   }
 
   public boolean isUrgent() {
@@ -45,10 +45,10 @@ public final class Batch implements Executor {
   /** Runs text work for this batch on another thread. */
   @Override
   public void execute(Runnable task) {
-    execute(Workers.TEXT, task);
+    execute(HostThreads.TEXT, task);
   }
 
-  private void execute(Workers workers, Runnable task) {
+  private void execute(HostThreads workers, Runnable task) {
     startWork();
     workers.execute(
         urgent,
@@ -63,11 +63,11 @@ public final class Batch implements Executor {
 
   /** The result of text work for this batch. */
   public <T> CompletableFuture<T> supply(Supplier<T> task) {
-    return supply(Workers.TEXT, task);
+    return supply(HostThreads.TEXT, task);
   }
 
   /** The same, on a system's own threads. */
-  public <T> CompletableFuture<T> supply(Workers workers, Supplier<T> task) {
+  public <T> CompletableFuture<T> supply(HostThreads workers, Supplier<T> task) {
     return LinkedFuture.supply(work -> execute(workers, work), task);
   }
 

@@ -10,9 +10,9 @@ import trellis.text.Lines;
  *
  * @param tokens the words, unknown ones included, and one end for each line
  */
-public record Perplexity(double logProbability, long tokens, long unknown) {
+public record NgramPerplexity(double logProbability, long tokens, long unknown) {
   /** Of tokenised text with at least one line. */
-  public static Perplexity of(LanguageModel model, LineReader text) {
+  public static NgramPerplexity of(LanguageModel model, LineReader text) {
     double logProbability = 0;
     long tokens = 0;
     long unknown = 0;
@@ -25,7 +25,7 @@ public record Perplexity(double logProbability, long tokens, long unknown) {
     if (tokens == 0) {
       throw new InputException(text.name() + " is empty: nothing to score");
     }
-    return new Perplexity(logProbability, tokens, unknown);
+    return new NgramPerplexity(logProbability, tokens, unknown);
   }
 
   public double value() {

@@ -10,19 +10,19 @@ import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.realtext.ModelText;
 import trellis.pipeline.translate.Guidance;
-import trellis.pipeline.translate.TranslationRequest;
-import trellis.pipeline.translate.TranslationResult;
-import trellis.pipeline.translate.Workers;
+import trellis.pipeline.translate.HostThreads;
+import trellis.pipeline.translate.Sentence;
+import trellis.pipeline.translate.Translation;
 import trellis.runs.RunException;
 import trellis.runs.RunFolder;
 import trellis.smt.search.Beam;
+import trellis.smt.search.Decoded;
 import trellis.smt.search.Model;
-import trellis.smt.search.Translation;
 import trellis.smt.storage.Workspace;
 import trellis.smt.syntax.Forest;
 
 /** A tuned statistical model. A line's result depends on no other line. */
-final class StatisticalTranslator implements GuidedTranslator {
+final class TunedModel implements GuidedTranslator {
   private static final int LINES_PER_THREAD = 256;
 
   /** How many outputs a retry gives. Unlike a beam's rest, they take time. */
@@ -35,17 +35,16 @@ final class StatisticalTranslator implements GuidedTranslator {
   private final LineDecoder decoder;
   private final SmtTranslator.Options options;
   private final Workspace workspace;
-  private final Workers searchers;
+  private final HostThreads searchers;
 
   /** Verifies the tables and maps them. The parser is loaded when a line first needs it. */
-  StatisticalTranslator(
-      RunFolder run, SmtTranslator.Options options, Workspace workspace, Parses parses) {
+  TunedModel(RunFolder run, SmtTranslator.Options options, Workspace workspace, Parses parses) {
     StoredRun stored = StoredRun.readTuned(run);
     folder = run.path();
     settings = stored.smt();
     this.options = options;
     this.workspace = workspace;
-    searchers = new Workers(workspace.threads(), Workspace.deepThreads());
+    searchers = new HostThreads(workspace.threads(), Workspace.deepThreads());
     analyzer = new Analyzer(settings, workspace, parses);
     Beam beam = settings.search().beam();
     Model model = stored.model(run);
@@ -54,7 +53,7 @@ final class StatisticalTranslator implements GuidedTranslator {
         new LineDecoder(
             settings,
             model,
-            run.readJson(Weights.FILE, Weights.class),
+            run.readJson(TunedWeights.FILE, TunedWeights.class),
             options.beam() == 0 ? beam : beam.withSize(options.beam()));
   }
 
@@ -79,7 +78,7 @@ final class StatisticalTranslator implements GuidedTranslator {
   }
 
   @Override
-  public CompletableFuture<List<TranslationResult>> submit(TranslationRequest request) {
+  public CompletableFuture<List<Translation>> submit(Sentence request) {
     request.requireOnly(new StatisticalSystem(settings.system()).parts());
     // The user's tree may be at fault, and so is read now. Parsing is a part of the search.
     Tree given = request.tree() == null ? null : analyzer.given(request.tree(), request.source());
@@ -93,7 +92,7 @@ final class StatisticalTranslator implements GuidedTranslator {
                     request));
   }
 
-  private List<TranslationResult> translate(Tree tree, TranslationRequest request) {
+  private List<Translation> translate(Tree tree, Sentence request) {
     List<Forest> pieces = analyzer.pieces(tree, analyzer.alternatives(tree));
     try {
       return search(pieces, request.guidance(), nbest(request));
@@ -104,13 +103,13 @@ final class StatisticalTranslator implements GuidedTranslator {
     }
   }
 
-  private List<TranslationResult> search(List<Forest> pieces, Guidance guidance, int nbest) {
+  private List<Translation> search(List<Forest> pieces, Guidance guidance, int nbest) {
     int count = Math.max(nbest, guidance.isRetry() ? SPARES : 1);
     List<String> inOrder = guidance.inOrder();
-    var results = new ArrayList<TranslationResult>();
+    var results = new ArrayList<Translation>();
     var seen = new HashSet<String>();
-    for (List<Translation> hypothesis : decoder.search(pieces, count, inOrder)) {
-      TranslationResult output = decoder.finish(hypothesis, options.explain());
+    for (List<Decoded> hypothesis : decoder.search(pieces, count, inOrder)) {
+      Translation output = decoder.finish(hypothesis, options.explain());
       if (seen.add(output.text())) {
         results.add(output);
       }

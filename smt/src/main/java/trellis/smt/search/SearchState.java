@@ -1,13 +1,13 @@
 package trellis.smt.search;
 
 /** Partial translations that nothing later can tell apart, and so have been recombined. */
-class Candidate {
+class SearchState {
   final int[] boundary;
 
   /** The best way to build it. The others hang from this one. */
   Edge best;
 
-  Candidate(int[] boundary, Edge edge) {
+  SearchState(int[] boundary, Edge edge) {
     this.boundary = boundary;
     this.best = edge;
   }

@@ -10,7 +10,7 @@ import trellis.smt.rules.RuleTable;
 import trellis.smt.storage.LongTable;
 
 /** A model under fixed weights, which remembers each source's best rules. Threads may share one. */
-final class Scoring {
+final class WeightedModel {
   private static final int MOST_CACHED = 100_000;
   private static final Choice[] NONE = {};
 
@@ -20,7 +20,7 @@ final class Scoring {
   private final double[] weights;
   private final ConcurrentHashMap<Long, Choice[]> ranked = new ConcurrentHashMap<>();
 
-  Scoring(Model model, double[] weights, Beam beam) {
+  WeightedModel(Model model, double[] weights, Beam beam) {
     if (weights.length != model.width()) {
       throw new IllegalArgumentException(
           weights.length + " weights for " + model.width() + " features");

@@ -10,14 +10,14 @@ import trellis.text.Segment;
 import trellis.text.Span;
 
 /** What the parts of one document share: its languages, its distinct segments and their answers. */
-final class Job {
+final class DocumentTexts {
   final Language source;
   final Language target;
   final int maxBytes;
   private final Map<Segment, Integer> numbers = new LinkedHashMap<>();
   private List<Translated> answers = List.of();
 
-  Job(String source, String target, int maxBytes) {
+  DocumentTexts(String source, String target, int maxBytes) {
     this.maxBytes = maxBytes;
     this.source = new Language(source);
     this.target = new Language(target);

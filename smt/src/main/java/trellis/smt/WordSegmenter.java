@@ -7,12 +7,12 @@ import trellis.text.Scripts;
 import trellis.text.Tokenizer;
 
 /** Takes one language's lines to words: Chinese by CoreNLP, other scripts without spaces by ICU. */
-final class Segmenter {
+final class WordSegmenter {
   private final Tokenizer tokenizer;
   private final CorpusParser chinese;
   private final boolean usesIcu;
 
-  Segmenter(SmtSettings settings, String language, Consumer<String> log) {
+  WordSegmenter(SmtSettings settings, String language, Consumer<String> log) {
     tokenizer = Tokenizer.of(settings.tokenized());
     chinese = new CorpusParser(language, tokenizer, 1, log);
     usesIcu = settings.segments() && needsIcu(language);

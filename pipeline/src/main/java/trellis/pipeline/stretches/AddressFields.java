@@ -11,7 +11,7 @@ import trellis.text.Lines;
 import trellis.text.Scripts;
 
 /** URLs, email and network addresses, paths and the names of files. */
-final class Addresses {
+final class AddressFields {
   private static final int LONGEST_NAME = 255;
   private static final CharSet SCHEME = LETTERS.plus(DIGITS).plus("+");
   private static final CharSet URL = WORD.plus("!#$%&()*+,-./:;=?@[]^{|}~");
@@ -21,12 +21,12 @@ final class Addresses {
   private static final CharSet PATH = WORD.plus(".+~*-@/");
   private static final CharSet EXTENSION = SMALL.plus(DIGITS);
 
-  private Addresses() {}
+  private AddressFields() {}
 
   /** A URL or an email address, and the angle brackets around it if it has them. */
   static boolean address(Cursor c) {
     boolean bracketed = c.eat('<');
-    return (c.optional(Addresses::url) || email(c)) && (!bracketed || c.eat('>'));
+    return (c.optional(AddressFields::url) || email(c)) && (!bracketed || c.eat('>'));
   }
 
   private static boolean url(Cursor c) {
@@ -108,7 +108,7 @@ final class Addresses {
   static boolean path(Cursor c) {
     int start = c.at;
     char before = c.peek(-1);
-    if (c.optional(Addresses::variable)) {
+    if (c.optional(AddressFields::variable)) {
       if (!c.isAtOneOf("/\\") || isEscape(c)) {
         return false;
       }
@@ -170,7 +170,7 @@ final class Addresses {
     while (c.eat(PATH)
         || (backslashes && !isEscape(c) && c.eat('\\'))
         || c.optional(d -> d.eatOneOf("%$") && d.eat(CharSet.NAME))
-        || (c.peek(-1) == '/' && c.optional(Addresses::parameter))) {
+        || (c.peek(-1) == '/' && c.optional(AddressFields::parameter))) {
       // The conditions read it.
     }
   }

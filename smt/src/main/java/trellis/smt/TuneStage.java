@@ -8,17 +8,17 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import trellis.pipeline.progress.ProgressLog;
 import trellis.runs.RunFolder;
+import trellis.smt.search.Decoded;
 import trellis.smt.search.Feature;
 import trellis.smt.search.Model;
-import trellis.smt.search.Translation;
 import trellis.smt.storage.Workspace;
 import trellis.smt.syntax.Forest;
 import trellis.smt.tuning.Tuner;
 import trellis.text.scoring.Bleu;
-import trellis.text.scoring.Metric;
+import trellis.text.scoring.CorpusMetric;
 
 /** Fits a run's weights, and then its fluency pass, to the validation set. */
-final class Tuning {
+final class TuneStage {
   private static final String PHASE = "tune";
 
   /** From the strictest down to one that lets every edit through, for weights that sum to 1. */
@@ -28,10 +28,10 @@ final class Tuning {
   private final Model model;
   private final List<List<Forest>> sentences;
   private final Bleu bleu;
-  private final List<Metric.References> references;
+  private final List<CorpusMetric.References> references;
   private final Workspace workspace;
 
-  Tuning(
+  TuneStage(
       SmtSettings settings,
       Model model,
       List<List<Forest>> sentences,
@@ -49,7 +49,7 @@ final class Tuning {
             .toList();
   }
 
-  Weights tune(RunFolder run, ProgressLog progress) {
+  TunedWeights tune(RunFolder run, ProgressLog progress) {
     Set<Feature> used = Set.copyOf(settings.search().features());
     var free = new ArrayList<Tuner.Free>();
     for (int k = 0; k < model.width(); k++) {
@@ -72,12 +72,12 @@ final class Tuning {
                   });
     }
     workspace.log().accept("keeping the weights of round " + best.number());
-    Weights weights = Weights.of(best.weights());
+    TunedWeights weights = TunedWeights.of(best.weights());
     return settings.search().fluency() ? withFluencyIfBetter(weights) : weights;
   }
 
   private void record(Tuner.Round round, RunFolder run) {
-    Map<String, Double> weights = Weights.of(round.weights()).weights();
+    Map<String, Double> weights = TunedWeights.of(round.weights()).weights();
     run.appendMetric(
         PHASE,
         round.number(),
@@ -87,18 +87,18 @@ final class Tuning {
   }
 
   private IntFunction<List<Tuner.Hypothesis>> under(double[] weights, int nbest) {
-    LineDecoder decoder = decoder(Weights.of(weights));
+    LineDecoder decoder = decoder(TunedWeights.of(weights));
     return s ->
         decoder.search(sentences.get(s), nbest).stream()
             .map(parts -> new Tuner.Hypothesis(decoder.text(parts), decoder.features(parts)))
             .toList();
   }
 
-  private Weights withFluencyIfBetter(Weights plain) {
+  private TunedWeights withFluencyIfBetter(TunedWeights plain) {
     LineDecoder decoder = decoder(plain);
-    List<List<Translation>> found =
+    List<List<Decoded>> found =
         workspace.map(sentences.size(), s -> decoder.search(sentences.get(s), 1).getFirst());
-    Weights best = plain;
+    TunedWeights best = plain;
     double highest = score(plain, found);
     for (double margin : FLUENCY_MARGINS) {
       double value = score(plain.withFluency(margin), found);
@@ -111,7 +111,7 @@ final class Tuning {
     return best;
   }
 
-  private double score(Weights weights, List<List<Translation>> found) {
+  private double score(TunedWeights weights, List<List<Decoded>> found) {
     LineDecoder decoder = decoder(weights);
     List<int[]> counts =
         workspace.map(found.size(), s -> references.get(s).statistics(decoder.text(found.get(s))));
@@ -122,7 +122,7 @@ final class Tuning {
     return value;
   }
 
-  private LineDecoder decoder(Weights weights) {
+  private LineDecoder decoder(TunedWeights weights) {
     return new LineDecoder(settings, model, weights, settings.search().beam());
   }
 }

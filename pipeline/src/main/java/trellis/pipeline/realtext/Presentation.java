@@ -13,12 +13,12 @@ import java.util.regex.Pattern;
 import trellis.pipeline.stretches.Stretch;
 import trellis.pipeline.stretches.Stretch.Kind;
 import trellis.pipeline.translate.Guidance;
-import trellis.pipeline.translate.TranslationRequest;
+import trellis.pipeline.translate.Sentence;
 import trellis.text.Scripts;
 import trellis.text.Segment;
 
 /** One way of showing a sentence to the model, with stand-ins for some of its stretches. */
-final class Attempt {
+final class Presentation {
   private static final Pattern ASCII_WORD = Pattern.compile("[A-Za-z0-9]++");
 
   /** How the model meets a stretch. */
@@ -35,7 +35,7 @@ final class Attempt {
   private final String text;
   private final Guidance guidance;
 
-  Attempt(
+  Presentation(
       ShownSentence sentence,
       Supplier<StandIns.Word> standIns,
       Function<Stretch, Form> forms,
@@ -87,12 +87,12 @@ final class Attempt {
   }
 
   /** Whether the model would get the same from both. */
-  boolean isLike(Attempt other) {
+  boolean isLike(Presentation other) {
     return text.equals(other.text) && guidance.equals(other.guidance);
   }
 
   /** The request of its line, with this in place of the source. */
-  TranslationRequest asRequest(TranslationRequest line, ModelText model) {
+  Sentence asRequest(Sentence line, ModelText model) {
     return line.withSegment(
             new Segment(
                 model.tagOf(line.source()) + text,

@@ -10,14 +10,14 @@ import trellis.smt.align.Links;
 import trellis.smt.rules.Rule;
 
 /** A translation that a decoder found, with the derivation behind it. */
-public final class Translation {
+public final class Decoded {
   private static final Pattern LIKE_A_VARIABLE = Pattern.compile("\"*X[0-9]+\"*");
 
   private final Model model;
   private final List<String> source;
   private final Derivation derivation;
 
-  Translation(Model model, List<String> source, Derivation derivation) {
+  Decoded(Model model, List<String> source, Derivation derivation) {
     this.model = model;
     this.source = source;
     this.derivation = derivation;

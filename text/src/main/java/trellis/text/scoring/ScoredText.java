@@ -4,8 +4,8 @@ import java.util.List;
 import trellis.text.Lines;
 
 /** What the metrics share: how text is brought to one form, and how a signature says so. */
-final class Comparison {
-  private Comparison() {}
+final class ScoredText {
+  private ScoredText() {}
 
   static String canonical(String line, boolean lowercase) {
     String text = Lines.normalize(line);

@@ -1,14 +1,14 @@
 package trellis.nmt.demo;
 
-import static trellis.nmt.demo.Lexicon.Gender.FEMININE;
-import static trellis.nmt.demo.Lexicon.Gender.MASCULINE;
-import static trellis.nmt.demo.Lexicon.Gender.NEUTER;
-import static trellis.nmt.demo.Lexicon.Gender.PLURAL;
+import static trellis.nmt.demo.DemoLexicon.Gender.FEMININE;
+import static trellis.nmt.demo.DemoLexicon.Gender.MASCULINE;
+import static trellis.nmt.demo.DemoLexicon.Gender.NEUTER;
+import static trellis.nmt.demo.DemoLexicon.Gender.PLURAL;
 
 import java.util.List;
 
 /** The demo's words, grouped so that people eat soup and not bicycles. */
-final class Lexicon {
+final class DemoLexicon {
   /** Plurals decline alike, whatever their gender. */
   enum Gender {
     MASCULINE,
@@ -174,7 +174,7 @@ final class Lexicon {
   static final List<Phrase> CONJUNCTIONS =
       List.of(new Phrase("weil", "because"), new Phrase("obwohl", "although"));
 
-  private Lexicon() {}
+  private DemoLexicon() {}
 
   /** Each side is "base third-person past". A bar follows a separable particle. */
   private static Verb verb(String german, String english, List<Kind> objects) {

@@ -5,13 +5,13 @@ import static trellis.nmt.demo.Phrase.words;
 import java.util.List;
 import java.util.Random;
 import trellis.nmt.demo.Clause.Tense;
-import trellis.nmt.demo.Lexicon.Gender;
-import trellis.nmt.demo.Lexicon.Kind;
-import trellis.nmt.demo.Lexicon.Noun;
-import trellis.nmt.demo.Lexicon.Verb;
+import trellis.nmt.demo.DemoLexicon.Gender;
+import trellis.nmt.demo.DemoLexicon.Kind;
+import trellis.nmt.demo.DemoLexicon.Noun;
+import trellis.nmt.demo.DemoLexicon.Verb;
 
 /** Draws German sentences with their translations. Each choice shows in the German. */
-final class Grammar {
+final class DemoGrammar {
   /** Each table has a column for each {@link Gender}. Indefinite plurals are never drawn. */
   private enum Case {
     NOMINATIVE("der die das die", "e e e en", "ein eine ein", "er e es"),
@@ -68,7 +68,7 @@ final class Grammar {
   // Its sequence is part of Java's specification, so the corpus is the same everywhere.
   private final Random random;
 
-  Grammar(long seed) {
+  DemoGrammar(long seed) {
     random = new Random(seed);
   }
 
@@ -93,7 +93,7 @@ final class Grammar {
 
   private Phrase report() {
     Subject speaker = subject(BRIEF);
-    Verb verb = pick(Lexicon.VERBS_OF_SAYING);
+    Verb verb = pick(DemoLexicon.VERBS_OF_SAYING);
     Phrase none = Phrase.NONE;
     Phrase says =
         new Clause(
@@ -119,7 +119,7 @@ final class Grammar {
   }
 
   private Phrase reason() {
-    Phrase conjunction = pick(Lexicon.CONJUNCTIONS);
+    Phrase conjunction = pick(DemoLexicon.CONJUNCTIONS);
     Phrase clause = clause(BRIEF, BRIEF).subordinate();
     return new Phrase(
         words(conjunction.german(), clause.german()),
@@ -129,7 +129,7 @@ final class Grammar {
   private Clause clause(double detail, double timeChance) {
     Subject subject = subject(detail);
     boolean giving = chance(detail / 3);
-    Verb verb = pick(giving ? Lexicon.VERBS_OF_GIVING : Lexicon.VERBS);
+    Verb verb = pick(giving ? DemoLexicon.VERBS_OF_GIVING : DemoLexicon.VERBS);
     Tense tense = pick(TENSES);
     boolean negated = chance(0.15);
     Kind objects = pick(verb.objects());
@@ -139,19 +139,19 @@ final class Grammar {
         verb,
         tense,
         negated,
-        giving ? nounPhrase(Lexicon.PERSON, Case.DATIVE, chance(0.8), detail) : Phrase.NONE,
+        giving ? nounPhrase(DemoLexicon.PERSON, Case.DATIVE, chance(0.8), detail) : Phrase.NONE,
         // An indefinite object would be negated with "kein".
         nounPhrase(objects, Case.ACCUSATIVE, negated || chance(0.5), detail),
-        chance(detail) ? pick(Lexicon.PLACES) : Phrase.NONE,
+        chance(detail) ? pick(DemoLexicon.PLACES) : Phrase.NONE,
         chance(timeChance) ? time(tense) : Phrase.NONE);
   }
 
   private Phrase time(Tense tense) {
     return pick(
         switch (tense) {
-          case PRESENT -> Lexicon.PRESENT_TIMES;
-          case PERFECT -> Lexicon.PAST_TIMES;
-          case FUTURE, WISH, DUTY -> Lexicon.FUTURE_TIMES;
+          case PRESENT -> DemoLexicon.PRESENT_TIMES;
+          case PERFECT -> DemoLexicon.PAST_TIMES;
+          case FUTURE, WISH, DUTY -> DemoLexicon.FUTURE_TIMES;
         });
   }
 
@@ -159,7 +159,7 @@ final class Grammar {
     if (chance(0.2)) {
       return pick(PRONOUNS);
     }
-    Kind kind = pick(Lexicon.SUBJECTS);
+    Kind kind = pick(DemoLexicon.SUBJECTS);
     boolean plural = kind.nouns().getFirst().gender() == Gender.PLURAL;
     return new Subject(nounPhrase(kind, Case.NOMINATIVE, chance(0.75), detail), plural);
   }

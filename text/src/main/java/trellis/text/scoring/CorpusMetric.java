@@ -8,10 +8,10 @@ import trellis.text.Lines;
  * A corpus-level metric that is a function of counts summed over sentences. Tuning and resampling
  * work on those counts, and never look at the text again. Text is compared in NFC.
  */
-public sealed interface Metric permits Bleu, Chrf {
+public sealed interface CorpusMetric permits Bleu, Chrf {
   /** One sentence's references, prepared once for any number of hypotheses. Thread-safe. */
   interface References {
-    /** The {@link Metric#width} counts of one hypothesis. */
+    /** The {@link CorpusMetric#width} counts of one hypothesis. */
     int[] statistics(String hypothesis);
   }
 

@@ -14,8 +14,8 @@ import trellis.text.Segment;
 import trellis.text.Span;
 
 /** Turns what a filter or a user marked into stretches. */
-public final class Spans {
-  private Spans() {}
+public final class MarkedSpans {
+  private MarkedSpans() {}
 
   /** One for each span, with the partners that their roles give them. */
   public static List<Stretch> stretches(String text, List<Span> spans) {

@@ -5,20 +5,20 @@ import java.util.List;
 import trellis.smt.syntax.Forest;
 
 /** Searches for a sentence's best translations under fixed weights. Threads may share one. */
-public abstract sealed class Decoder permits TreeDecoder, PhraseDecoder {
-  final Scoring scoring;
+public abstract sealed class ForestDecoder permits TreeDecoder, PhraseDecoder {
+  final WeightedModel scoring;
 
-  Decoder(Model model, double[] weights, Beam beam) {
-    scoring = new Scoring(model, weights, beam);
+  ForestDecoder(Model model, double[] weights, Beam beam) {
+    scoring = new WeightedModel(model, weights, beam);
   }
 
   /** From one to {@code count} distinct translations, the best first. */
-  public List<Translation> decode(Forest sentence, int count) {
+  public List<Decoded> decode(Forest sentence, int count) {
     return decode(sentence, count, List.of());
   }
 
   /** The same, where some unknown words, which are copied, must not change places. */
-  public List<Translation> decode(Forest sentence, int count, List<String> inOrder) {
+  public List<Decoded> decode(Forest sentence, int count, List<String> inOrder) {
     BitSet ordered = new BitSet();
     for (int at = 0; !inOrder.isEmpty() && at < sentence.words().size(); at++) {
       ordered.set(at, inOrder.contains(sentence.words().get(at)));
@@ -27,5 +27,5 @@ public abstract sealed class Decoder permits TreeDecoder, PhraseDecoder {
   }
 
   /** The candidate for the whole sentence, from which all that the search kept hangs. */
-  abstract Candidate search(Forest sentence, BitSet ordered);
+  abstract SearchState search(Forest sentence, BitSet ordered);
 }

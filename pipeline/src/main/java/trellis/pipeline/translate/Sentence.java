@@ -19,7 +19,7 @@ import trellis.text.Segment;
  * @param nbest the most results, or 0 for as many as the model was opened for
  * @param batch the requests that it was submitted with
  */
-public record TranslationRequest(
+public record Sentence(
     Segment segment,
     String template,
     String prefix,
@@ -28,7 +28,7 @@ public record TranslationRequest(
     Guidance guidance,
     long seed,
     int nbest,
-    Batch batch) {
+    RequestBatch batch) {
   /** What a request may bring beside its source. */
   public enum Part {
     TEMPLATE,
@@ -37,12 +37,12 @@ public record TranslationRequest(
     TRANSLATION
   }
 
-  public static TranslationRequest of(String source) {
+  public static Sentence of(String source) {
     return of(Segment.of(source));
   }
 
-  public static TranslationRequest of(Segment segment) {
-    return new TranslationRequest(segment, "", "", null, null, Guidance.NONE, 0, 0, Batch.NONE);
+  public static Sentence of(Segment segment) {
+    return new Sentence(segment, "", "", null, null, Guidance.NONE, 0, 0, RequestBatch.NONE);
   }
 
   /** The text to translate. */
@@ -50,53 +50,46 @@ public record TranslationRequest(
     return segment.text();
   }
 
-  public TranslationRequest withSource(String other) {
+  public Sentence withSource(String other) {
     return withSegment(segment.withText(other));
   }
 
-  public TranslationRequest withSegment(Segment other) {
-    return new TranslationRequest(
-        other, template, prefix, tree, translation, guidance, seed, nbest, batch);
+  public Sentence withSegment(Segment other) {
+    return new Sentence(other, template, prefix, tree, translation, guidance, seed, nbest, batch);
   }
 
-  public TranslationRequest withTemplate(String other) {
-    return new TranslationRequest(
-        segment, other, prefix, tree, translation, guidance, seed, nbest, batch);
+  public Sentence withTemplate(String other) {
+    return new Sentence(segment, other, prefix, tree, translation, guidance, seed, nbest, batch);
   }
 
-  public TranslationRequest withPrefix(String other) {
-    return new TranslationRequest(
-        segment, template, other, tree, translation, guidance, seed, nbest, batch);
+  public Sentence withPrefix(String other) {
+    return new Sentence(segment, template, other, tree, translation, guidance, seed, nbest, batch);
   }
 
-  public TranslationRequest withTree(TreeReader.@Nullable Entry other) {
-    return new TranslationRequest(
+  public Sentence withTree(TreeReader.@Nullable Entry other) {
+    return new Sentence(
         segment, template, prefix, other, translation, guidance, seed, nbest, batch);
   }
 
-  public TranslationRequest withTranslation(@Nullable String other) {
-    return new TranslationRequest(
-        segment, template, prefix, tree, other, guidance, seed, nbest, batch);
+  public Sentence withTranslation(@Nullable String other) {
+    return new Sentence(segment, template, prefix, tree, other, guidance, seed, nbest, batch);
   }
 
-  public TranslationRequest withGuidance(Guidance other) {
-    return new TranslationRequest(
-        segment, template, prefix, tree, translation, other, seed, nbest, batch);
+  public Sentence withGuidance(Guidance other) {
+    return new Sentence(segment, template, prefix, tree, translation, other, seed, nbest, batch);
   }
 
-  public TranslationRequest withSeed(long other) {
-    return new TranslationRequest(
+  public Sentence withSeed(long other) {
+    return new Sentence(
         segment, template, prefix, tree, translation, guidance, other, nbest, batch);
   }
 
-  public TranslationRequest withNbest(int other) {
-    return new TranslationRequest(
-        segment, template, prefix, tree, translation, guidance, seed, other, batch);
+  public Sentence withNbest(int other) {
+    return new Sentence(segment, template, prefix, tree, translation, guidance, seed, other, batch);
   }
 
-  public TranslationRequest withBatch(Batch other) {
-    return new TranslationRequest(
-        segment, template, prefix, tree, translation, guidance, seed, nbest, other);
+  public Sentence withBatch(RequestBatch other) {
+    return new Sentence(segment, template, prefix, tree, translation, guidance, seed, nbest, other);
   }
 
   /** The parts that it brings. */

@@ -5,7 +5,7 @@ import it.unimi.dsi.fastutil.ints.IntArrayList;
 import java.util.Arrays;
 
 /** Numbers distinct int sequences from 0, in order of arrival, with no object for each. */
-public final class Sequences {
+public final class SequenceIds {
   private final IntArrayList contents = new IntArrayList();
   private final IntArrayList starts = IntArrayList.of(0);
 
