@@ -1,6 +1,7 @@
 package trellis.endtoend;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 
@@ -8,13 +9,17 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import trellis.engine.HostTensor;
+import trellis.engine.Safetensors;
 
 /** A Hugging Face folder that cannot be used gets one line that says why. */
 class DamagedModelsTest {
@@ -67,6 +72,20 @@ class DamagedModelsTest {
     translate.run(LINE).refused(name, "Git LFS");
     Files.delete(file);
     translate.run(LINE).refused(name);
+  }
+
+  @Test
+  void aTiedModelIgnoresAStrayOutputTable() throws IOException {
+    Path folder = Published.BART.in(scratch);
+    List<String> before = Published.BART.translate(folder).set("--nbest 2").run(LINE).lines();
+    Path file = folder.resolve("model.safetensors");
+    Map<String, HostTensor> tensors = new HashMap<>(Safetensors.read(file));
+    HostTensor shared = tensors.get("model.shared.weight");
+    tensors.put(
+        "lm_head.weight",
+        new HostTensor(shared.rows(), shared.columns(), new float[shared.values().length]));
+    Safetensors.write(file, tensors);
+    assertEquals(before, Published.BART.translate(folder).set("--nbest 2").run(LINE).lines());
   }
 
   @Test

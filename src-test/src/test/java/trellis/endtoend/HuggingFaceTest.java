@@ -9,14 +9,20 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import trellis.engine.HostTensor;
+import trellis.engine.Safetensors;
 import trellis.kernels.Device;
 import trellis.kernels.testing.Backend;
+import trellis.nmt.families.Config;
+import trellis.nmt.huggingface.HuggingFaceExport;
+import trellis.nmt.pipeline.ModelFolder;
 import trellis.nmt.pipeline.Translator;
 
 /** Translating with Hugging Face folders, fine-tuning them, and writing them. */
@@ -54,7 +60,10 @@ class HuggingFaceTest {
     assertNotEquals(exact, rounded);
     assertEquals(exact.getFirst(), rounded.getFirst(), 0.05 * Math.abs(exact.getFirst()));
     int8.set("--device cuda").run(LINE).refused("int8 is for the CPU");
-    fineTune(folder, scratch.resolve("run")).set("--precision int8").run().refused("for translate");
+    fineTune(folder, scratch.resolve("run"))
+        .set("--precision int8")
+        .run()
+        .refused("int8 cannot be trained");
   }
 
   @Test
@@ -80,6 +89,21 @@ class HuggingFaceTest {
     translate.run(two).refused("--target-lang", "eng, fra");
     translate.set("--target-lang it").run(two).refused("'it'", "eng, fra");
     translate.set("--source-lang fr --target-lang en").run(two).refused("only from de");
+  }
+
+  @Test
+  void mariansPaddingTakesNoShareOfTheSoftmax() throws IOException {
+    Path folder = Files.createDirectory(scratch.resolve("copy"));
+    new HuggingFaceExport(
+            new ModelFolder(Published.MARIAN.in(scratch)).open(Published.MARIAN.languages))
+        .writeTo(folder);
+    Command translate = Published.MARIAN.translate(folder).set("--nbest 3");
+    List<String> before = translate.run("der Hund\n").lines();
+    Map<String, HostTensor> tensors = Safetensors.read(folder.resolve(Runs.MODEL));
+    float[] bias = tensors.get("final_logits_bias").values();
+    bias[bias.length - 1] += 20;
+    Safetensors.write(folder.resolve(Runs.MODEL), tensors);
+    assertEquals(before, translate.run("der Hund\n").lines());
   }
 
   @Test
@@ -141,7 +165,8 @@ class HuggingFaceTest {
     String target = "Two men stand before the green house.";
     corpus = Corpus.of(scratch.resolve("one"), List.of(LINE.strip()), List.of(target));
     Path run = scratch.resolve("run");
-    fineTune(family.in(scratch), run)
+    Path parent = family.in(scratch);
+    fineTune(parent, run)
         .set("--max-tokens 64 --max-update 99 --dropout 0 --validate-interval-updates 99")
         .set("--stop-after model")
         .run()
@@ -149,6 +174,12 @@ class HuggingFaceTest {
     assertEquals(List.of(target), Command.translate(run).run(LINE).lines());
     assertSameWhenExported(run);
     assertEquals(List.of(target), Command.translate(scratch.resolve("exported")).run(LINE).lines());
+    for (String id : List.of("pad_token_id", "eos_token_id", "decoder_start_token_id")) {
+      assertEquals(
+          Config.read(parent.resolve(Config.MODEL)).count(id),
+          Config.read(scratch.resolve("exported").resolve(Config.MODEL)).count(id),
+          id);
+    }
     Command again = fineTune(run, scratch.resolve("again")).set("--max-update 1");
     again.set("--vocabulary sentencepiece").run().refused("keeps the vocabulary");
     again.set("--heads 1").run().refused("keeps the model's sizes");

@@ -53,7 +53,7 @@ public final class ExportCommand implements Callable<Integer> {
       names = "--format",
       paramLabel = "trellis|hf",
       description =
-          "hf is for Transformers and CTranslate2's converter, and takes a plain Transformer."
+          "hf is for Transformers and CTranslate2's converter, and takes no template encoder."
               + " Default: trellis.")
   Format format = Format.TRELLIS;
 
@@ -111,7 +111,10 @@ public final class ExportCommand implements Callable<Integer> {
     if (whole.isEmpty() && withMemory) {
       throw new InputException(folder + " holds no memory, so leave out --with-memory");
     }
-    if (whole.isPresent() && withMemory == withoutMemory) {
+    if (format == Format.HF && withMemory) {
+      throw new InputException("--format hf has no place for a memory, so leave out --with-memory");
+    }
+    if (whole.isPresent() && format != Format.HF && withMemory == withoutMemory) {
       throw new InputException(
           folder
               + " uses its corpus as a memory: give either --with-memory, which ships that text, or"

@@ -66,7 +66,7 @@ public final class TrainCommand implements Callable<Integer> {
   @Option(
       names = "--system",
       paramLabel = "transformer|st-nmt|lm|tat|phrase",
-      description = "Default: transformer.")
+      description = "Default: transformer, or st-nmt with --template-source.")
   String system = Systems.ALL.getFirst().name();
 
   @Mixin CorpusOptions corpus;

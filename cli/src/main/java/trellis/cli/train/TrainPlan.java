@@ -18,6 +18,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 import trellis.cli.options.DeviceOptions;
 import trellis.cli.options.Systems;
+import trellis.nmt.pipeline.NeuralSystem;
 import trellis.pipeline.TranslationSystem;
 import trellis.text.InputException;
 
@@ -65,10 +66,10 @@ final class TrainPlan {
     files.forEach(file -> layers.add(axesOf(SettingsFile.read(file, command))));
     layers.add(axesOf(commandLine()));
     layers.forEach(axes::putAll);
+    TranslationSystem usual =
+        axes.containsKey("--template-source") ? NeuralSystem.ST_NMT : Systems.ALL.getFirst();
     axes.putIfAbsent(
-        SYSTEM,
-        new Axis(
-            List.of(Setting.parse(command, SYSTEM, Systems.ALL.getFirst().name(), "")), false));
+        SYSTEM, new Axis(List.of(Setting.parse(command, SYSTEM, usual.name(), "")), false));
     layers.forEach(this::requireEffect);
     requireGpu(layers);
     for (String flag : REQUIRED) {

@@ -3,10 +3,13 @@ package trellis.nmt.checkpoint;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Device;
+import trellis.nmt.prompt.Prompt;
 import trellis.nmt.search.SearchSettings;
 import trellis.runs.Checksums;
 import trellis.runs.RunException;
 import trellis.text.InputException;
+import trellis.text.subword.ImportedPieces;
+import trellis.text.subword.Vocabulary;
 
 /**
  * A trained model, wherever it came from. Translating and fine-tuning take only this.
@@ -25,7 +28,39 @@ public record Checkpoint(
     SearchSettings search,
     @Nullable Retrieval retrieval) {
   public boolean takesTemplates() {
-    return predictor != null || retrieval != null;
+    return predictor != null || (retrieval != null && !retrieval.inPrompt());
+  }
+
+  /** The same, with a place for terms and matches in its prompt, which training will teach it. */
+  public Checkpoint withExamplesInPrompt() {
+    return withPrompt(
+        Prompt.withPlaceForExamples(origin, pieces().tokenizer().files().prompt().orElseThrow()));
+  }
+
+  /** The same under another prompt, which a run that starts from it keeps in its vocabulary. */
+  public Checkpoint withPrompt(String file) {
+    var vocabulary =
+        Vocabulary.of(ImportedPieces.of(pieces().tokenizer().withPrompt(file), pieces().rows()));
+    return new Checkpoint(
+        origin,
+        spec,
+        TextCodec.of(vocabulary, codec.languages()),
+        weights,
+        predictor,
+        search,
+        retrieval);
+  }
+
+  private ImportedPieces pieces() {
+    return codec
+        .vocabulary()
+        .imported()
+        .filter(pieces -> !pieces.renumbered())
+        .orElseThrow(
+            () ->
+                new InputException(
+                    origin
+                        + " has no published tokeniser, so it cannot be trained under a prompt"));
   }
 
   /** The tokeniser of a language model. Any other model is refused. */

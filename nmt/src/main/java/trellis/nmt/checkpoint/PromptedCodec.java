@@ -34,6 +34,8 @@ final class PromptedCodec implements TextCodec {
   /** A model that only generates text is never asked for its languages. */
   private final Lazy<Wording> wording = new Lazy<>(this::word);
 
+  private final Lazy<int[]> wordingRound = new Lazy<>(this::measureWording);
+
   PromptedCodec(TextCodec base, Prompt prompt) {
     this.base = base;
     this.prompt = prompt;
@@ -191,6 +193,25 @@ final class PromptedCodec implements TextCodec {
   @Override
   public String decode(int[] ids) {
     return base.decode(ids);
+  }
+
+  /** By the text, since a token may span the seam between the wording and the line. */
+  @Override
+  public String decodeSource(int[] whole) {
+    String text = base.decode(whole);
+    int[] round = wordingRound.get();
+    return text.substring(
+            Math.min(round[0], text.length()),
+            Math.max(Math.min(round[0], text.length()), text.length() - round[1]))
+        .strip();
+  }
+
+  /** How many characters a decoded prompt has before its line, and after it. */
+  private int[] measureWording() {
+    String one = base.decode(encodeSource("a").whole());
+    int at =
+        Arrays.mismatch(one.toCharArray(), base.decode(encodeSource("b").whole()).toCharArray());
+    return new int[] {at, one.length() - at - 1};
   }
 
   @Override

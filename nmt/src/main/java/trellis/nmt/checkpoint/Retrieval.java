@@ -13,15 +13,31 @@ import trellis.pipeline.settings.Flags;
 import trellis.runs.Outputs;
 import trellis.runs.RunFolder;
 import trellis.text.ParallelCorpus;
+import trellis.text.subword.Vocabulary;
 
-/** What a run or an exported model holds for templates from a memory, from drafts, or from both. */
-public record Retrieval(RunFolder run, List<TemplateSource> sources) {
+/**
+ * What a run or an exported model holds for templates from a memory, from drafts, or from both.
+ *
+ * @param inPrompt whether a match goes into the prompt, so that the model has no template encoder
+ */
+public record Retrieval(RunFolder run, List<TemplateSource> sources, boolean inPrompt) {
   public static final String MEMORY_SOURCES = "memory/sources.txt";
   public static final String MEMORY_TARGETS = "memory/targets.txt";
   public static final String LINKS = "memory/links.txt";
 
   /** Holds the drafts' system as an exported model. */
   public static final String DRAFT = "draft";
+
+  /** The drafts' system of a run, alone. */
+  public static Retrieval ofDrafts(RunFolder run) {
+    return new Retrieval(run, List.of(TemplateSource.DRAFT), false);
+  }
+
+  /** Whether a model with this vocabulary reads such templates in its prompt. */
+  public static boolean goInPrompt(List<TemplateSource> sources, Vocabulary vocabulary) {
+    return sources.equals(List.of(TemplateSource.MEMORY))
+        && vocabulary.imported().flatMap(pieces -> pieces.tokenizer().files().prompt()).isPresent();
+  }
 
   public boolean takesMemory() {
     return sources.contains(TemplateSource.MEMORY);
@@ -60,7 +76,9 @@ public record Retrieval(RunFolder run, List<TemplateSource> sources) {
     String memory =
         withMemory && holdsMemory()
             ? " Its memory is the training corpus itself, in plain text."
-            : takesMemory() ? " It lists the corpus's words with their translations." : "";
+            : takesMemory() && !inPrompt
+                ? " It lists the corpus's words with their translations."
+                : "";
     if (!takesDrafts()) {
       return memory;
     }

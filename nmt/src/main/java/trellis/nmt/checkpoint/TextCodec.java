@@ -173,6 +173,11 @@ public interface TextCodec {
   /** A translation, on one line and with single spaces. */
   String decode(int[] ids);
 
+  /** The line that {@link #encodeSource(String)} was given, without any prompt. */
+  default String decodeSource(int[] whole) {
+    return decode(whole);
+  }
+
   /** The characters of one word's ids. */
   String spelled(int[] word);
 

@@ -12,11 +12,13 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.TextCodec;
+import trellis.nmt.search.OutputTokens;
 import trellis.pipeline.corpus.Languages;
 import trellis.text.pretrained.PretrainedTokenizer;
 import trellis.text.pretrained.TagScheme;
 import trellis.text.pretrained.TokenizerFiles;
 import trellis.text.subword.ImportedPieces;
+import trellis.text.subword.SpecialIds;
 import trellis.text.subword.TokenizerJson;
 import trellis.text.subword.Vocabulary;
 
@@ -81,7 +83,8 @@ record ExportedTokens(
       notes.add(
           "Elsewhere, start each line with " + tags.tag(languages.target(), "--target-lang") + ".");
     }
-    return new ExportedTokens(files, idsOfRow, rowOfId, rowOfId[Vocabulary.BOS], notes);
+    return new ExportedTokens(
+        files, idsOfRow, rowOfId, tokenizer.id(PretrainedTokenizer.PAD), notes);
   }
 
   private static ExportedTokens own(TextCodec codec) {
@@ -105,8 +108,9 @@ record ExportedTokens(
   }
 
   /** The rows that Trellis never writes. */
-  List<Integer> unwritten() {
-    return IntStream.of(rowOf(Vocabulary.PAD), rowOf(Vocabulary.BOS), padding)
+  List<Integer> unwritten(SpecialIds ids) {
+    IntStream barred = OutputTokens.of(rowOfId.length, ids).barred().stream().mapToInt(this::rowOf);
+    return IntStream.concat(barred, IntStream.of(padding))
         .filter(row -> row != NO_ROW)
         .distinct()
         .boxed()

@@ -158,7 +158,7 @@ public final class HuggingFaceExport {
     }
     if (family instanceof FairseqFamily) {
       fields.put("max_length", MAX_LENGTH);
-      fields.put("suppress_tokens", tokens.unwritten());
+      fields.put("suppress_tokens", tokens.unwritten(shape.ids()));
     }
     return fields;
   }

@@ -217,15 +217,19 @@ final class ModelStages {
     key.addAll(retrieval.checksums());
     train(
         "model",
-        true,
+        hasTemplateEncoder(),
         key,
         () ->
             translatorJob(
                 retrieval.addTo(mixed(settings, predicted), TRAIN, recipe.seed()),
                 templatedValid(settings)));
-    if (settings.retrieves()) {
+    if (settings.retrieves() && hasTemplateEncoder()) {
       tuneRanking(settings);
     }
+  }
+
+  private boolean hasTemplateEncoder() {
+    return recipe.templates() != null && !retrieval.inPrompt();
   }
 
   private void tuneRanking(TemplateSettings settings) {
@@ -256,7 +260,7 @@ final class ModelStages {
   UpdateProfile profile() {
     keepBase();
     retrieveTemplates();
-    try (Transformer model = forTraining(recipe.templates() != null);
+    try (Transformer model = forTraining(hasTemplateEncoder());
         Trainer trainer = new Trainer(model, previewJob(), run, Ranks.ALONE, monitor)) {
       return trainer.profile();
     }

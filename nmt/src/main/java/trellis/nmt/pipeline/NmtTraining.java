@@ -13,6 +13,7 @@ import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.checkpoint.Models;
+import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.checkpoint.TextCodec;
@@ -149,8 +150,7 @@ public record NmtTraining(
   private ModelStages encode(SharedRun run, @Nullable Checkpoint start) {
     TemplateSettings predicted = recipe.predictedTemplates();
     DepthRule depth = predicted == null ? null : predicted.depth();
-    List<TemplateSource> sources =
-        recipe.templates() == null ? List.of() : recipe.templates().sources();
+    List<TemplateSource> sources = recipe.templateSources();
     TextCodec codec =
         recipe.plainText()
             ? new TextStage(
@@ -169,7 +169,9 @@ public record NmtTraining(
                     recipe.merges(),
                     recipe.lengthLimit(),
                     depth,
-                    TemplateWriter.labels(sources),
+                    start != null && matchesGoInPrompt(start)
+                        ? List.of()
+                        : TemplateWriter.labels(sources),
                     start,
                     monitor)
                 .encodeAll();
@@ -261,17 +263,16 @@ public record NmtTraining(
               + device.weightType().label()
               + " cannot be trained: add --lora-rank");
     }
-    if (adapted
-        && (parent == null || recipe.templates() != null || recipe.bidirectionalUpdates() > 0)) {
+    if (adapted && (parent == null || recipe.bidirectionalUpdates() > 0)) {
       throw new InputException(
-          "--lora-rank needs --finetune-from-model, and goes with neither st-nmt nor"
-              + " --bidirectional-updates");
+          "--lora-rank needs --finetune-from-model, and does not go with --bidirectional-updates");
     }
     if (parent == null) {
       return null;
     }
     var folder = new ModelFolder(parent);
     Checkpoint start = folder.openFor(corpus.languages(), recipe.model());
+    start = recipe.prompt().isEmpty() ? start : start.withPrompt(recipe.prompt());
     if (!start.weights().areFinished()) {
       throw new RunException(
           parent
@@ -294,11 +295,16 @@ public record NmtTraining(
       throw new InputException(
           "fine-tuning keeps the model's sizes, and may change only its dropout");
     }
-    if (kept.shape().isLanguageModel()
-        && (recipe.templates() != null || recipe.bidirectionalUpdates() > 0)) {
+    boolean templateEncoder = recipe.templates() != null && !matchesGoInPrompt(start);
+    if (kept.shape().isLanguageModel() && (templateEncoder || recipe.bidirectionalUpdates() > 0)) {
       throw new InputException(
-          "a language model has no encoder, so it goes with neither st-nmt nor"
-              + " --bidirectional-updates");
+          "a language model has no encoder, so it takes no --bidirectional-updates, and no"
+              + " --template-source but memory");
+    }
+    if (adapted && templateEncoder) {
+      throw new InputException(
+          "--lora-rank trains no template encoder, so st-nmt needs a model with a prompt, and"
+              + " --template-source memory");
     }
     Recipe earlier = folder.recipe(corpus.languages());
     if (recipe.merges() != earlier.merges() || recipe.vocabulary() != earlier.vocabulary()) {
@@ -310,6 +316,10 @@ public record NmtTraining(
       throw new InputException(
           "the run to fine-tune was trained " + (tokenized ? "with" : "without") + " --tokenized");
     }
-    return start;
+    return matchesGoInPrompt(start) ? start.withExamplesInPrompt() : start;
+  }
+
+  private boolean matchesGoInPrompt(Checkpoint start) {
+    return Retrieval.goInPrompt(recipe.templateSources(), start.codec().vocabulary());
   }
 }

@@ -1,8 +1,10 @@
 package trellis.nmt.pipeline;
 
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.AttentionChoice;
 import trellis.nmt.checkpoint.ModelSettings;
+import trellis.nmt.checkpoint.TemplateSource;
 import trellis.nmt.encoding.VocabularyKind;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.training.Schedule;
@@ -20,6 +22,7 @@ import trellis.text.settings.Ranges;
  * @param bidirectionalUpdates how long to train in both directions first
  * @param attention null for standard attention
  * @param plainText whether it trains a language model on text, and not a translator on pairs
+ * @param prompt the text of the prompt file to train under; empty for the parent's own
  */
 public record Recipe(
     @Flag(name = "--merges", help = "Joint BPE merges.", min = 0, max = 250_000) int merges,
@@ -43,7 +46,8 @@ public record Recipe(
     @Flag(name = "--vocabulary", help = "With sentencepiece, 'export --format hf' is exact.")
         @Added(before = "BPE")
         VocabularyKind vocabulary,
-    @Added(before = "false") boolean plainText) {
+    @Added(before = "false") boolean plainText,
+    @Added(before = "") String prompt) {
   private static final int LONGEST_SENTENCE = 1000;
 
   public Recipe {
@@ -59,7 +63,8 @@ public record Recipe(
         seed,
         attention,
         vocabulary,
-        plainText);
+        plainText,
+        prompt);
     if (!plainText && maxLength > LONGEST_SENTENCE) {
       throw new InputException("--max-length must be from 1 to " + LONGEST_SENTENCE);
     }
@@ -86,14 +91,46 @@ public record Recipe(
         seed,
         null,
         VocabularyKind.BPE,
-        false);
+        false,
+        "");
+  }
+
+  Recipe withPrompt(String text) {
+    return new Recipe(
+        merges,
+        maxLength,
+        model,
+        schedule,
+        templates,
+        bidirectionalUpdates,
+        search,
+        seed,
+        attention,
+        vocabulary,
+        plainText,
+        text);
   }
 
   /** The same for a language model that learns plain text. */
   Recipe forText() {
     ModelSettings decoder = model.config().isPresent() ? model : model.withoutEncoder();
     return new Recipe(
-        merges, maxLength, decoder, schedule, null, 0, search, seed, attention, vocabulary, true);
+        merges,
+        maxLength,
+        decoder,
+        schedule,
+        null,
+        0,
+        search,
+        seed,
+        attention,
+        vocabulary,
+        true,
+        "");
+  }
+
+  List<TemplateSource> templateSources() {
+    return templates == null ? List.of() : templates.sources();
   }
 
   /** The settings of its templates, if they are predicted, in whole or in part. */

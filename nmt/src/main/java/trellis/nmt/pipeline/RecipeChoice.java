@@ -15,6 +15,7 @@ import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.checkpoint.ModelSettings.Switches;
 import trellis.nmt.checkpoint.TemplateSource;
+import trellis.nmt.prompt.Prompt;
 import trellis.nmt.shape.Activation;
 import trellis.nmt.shape.NormSpec;
 import trellis.nmt.training.Schedule;
@@ -48,8 +49,13 @@ record RecipeChoice(
     @Flag(
             name = "--attention-in",
             help = "Default: encoder,decoder for code with hooks, and otherwise all.")
-        List<AttentionChoice.Site> attentionSites) {
-  static final RecipeChoice NONE = new RecipeChoice(null, null, null, List.of());
+        List<AttentionChoice.Site> attentionSites,
+    @Flag(
+            name = "--prompt",
+            label = "FILE",
+            help = "Fine-tune under this prompt, in place of the model's own.")
+        @Nullable Path prompt) {
+  static final RecipeChoice NONE = new RecipeChoice(null, null, null, List.of(), null);
 
   private static final List<String> PREDICTION_FLAGS =
       Stream.concat(
@@ -71,6 +77,9 @@ record RecipeChoice(
 
   /** The same for a language model, which by default is built as today's published ones are. */
   Recipe textRecipe(@Nullable Recipe resumed, Flags flags) {
+    if (prompt != null) {
+      throw new InputException("--system lm learns plain text, under no --prompt");
+    }
     Map<String, Object> defaults = new HashMap<>();
     if (resumed == null || preset != null) {
       defaults.putAll(Map.of("--label-smoothing", 0f, "--clip-norm", 1f));
@@ -94,7 +103,8 @@ record RecipeChoice(
             preset,
             parent,
             attention,
-            attention == null ? List.of() : List.of(AttentionChoice.Site.DECODER));
+            attention == null ? List.of() : List.of(AttentionChoice.Site.DECODER),
+            null);
     var none = new Languages(LanguageTags.UNKNOWN, LanguageTags.UNKNOWN, /* tokenized= */ false);
     Recipe recipe =
         inDecoder.recipe(false, resumed, none, flags.over(new Flags(defaults)), Recipe::forText);
@@ -126,6 +136,12 @@ record RecipeChoice(
             "templates",
             templates ? requireNonNullElse(base.templates(), TemplateSettings.DEFAULT) : null);
     base = Records.with(base, "attention", attention(resumed, earlier));
+    if (prompt != null) {
+      if (parent == null) {
+        throw new InputException("--prompt needs --finetune-from-model");
+      }
+      base = base.withPrompt(Prompt.textOf(prompt));
+    }
     Recipe chosen = flags.over(presetFlags()).applyTo(ofSystem.apply(base));
     return withTrails(
         chosen.templates() == null ? chosen : suited(chosen, chosen.templates(), base, flags),

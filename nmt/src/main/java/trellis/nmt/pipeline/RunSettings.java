@@ -94,6 +94,7 @@ public record RunSettings(
     var weights = new StoredWeights(run, "model");
     weights.requireName();
     CorpusFacts facts = run.readJson(Stored.CORPUS_FACTS, CorpusFacts.class);
+    Vocabulary vocabulary = run.read(Stored.VOCABULARY, Vocabulary::read);
     return new Checkpoint(
         run.path(),
         new ModelSpec(
@@ -104,7 +105,7 @@ public record RunSettings(
             recipe.lengthLimit(),
             OutputRules.OWN),
         TextCodec.of(
-            run.read(Stored.VOCABULARY, Vocabulary::read),
+            vocabulary,
             new Languages(settings.sourceLang, settings.targetLang, settings.tokenized),
             asked),
         recipe.schedule().lora().rank() == 0
@@ -114,7 +115,10 @@ public record RunSettings(
         recipe.predictedTemplates() == null ? null : new StoredWeights(run, "predictor"),
         recipe.search(),
         recipe.templates() != null && recipe.templates().retrieves()
-            ? new Retrieval(run, recipe.templates().sources())
+            ? new Retrieval(
+                run,
+                recipe.templateSources(),
+                Retrieval.goInPrompt(recipe.templateSources(), vocabulary))
             : null);
   }
 

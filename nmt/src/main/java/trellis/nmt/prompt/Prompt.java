@@ -62,6 +62,11 @@ public record Prompt(
 
   /** Reads a user's file. */
   public static Prompt read(Path file) {
+    return parse(file, textOf(file));
+  }
+
+  /** The text of a user's file, which is known to be a prompt. */
+  public static String textOf(Path file) {
     var text = new StringBuilder();
     try (LineReader lines = LineReader.open(file)) {
       for (String line = lines.next(); line != null; line = lines.next()) {
@@ -70,7 +75,8 @@ public record Prompt(
         }
       }
     }
-    return parse(file, text.toString());
+    var _ = parse(file, text.toString());
+    return text.toString();
   }
 
   /** Reads a file's text, and refuses a fault with the file's name and the line. */
@@ -101,6 +107,17 @@ public record Prompt(
             sections.get("ANSWER"));
     prompt.requireFieldsInPlace(name);
     return prompt;
+  }
+
+  /** A file's text, with examples before its wording if it has no place for them. */
+  public static String withPlaceForExamples(Object name, String file) {
+    Prompt prompt = parse(name, file);
+    return prompt.takesExamples() || !prompt.withExamples.equals(prompt.wording)
+        ? file
+        : (file.endsWith("\n") ? file : file + "\n")
+            + "[examples]\n{example_source} = {example_target}\n"
+            + prompt.wording
+            + "\n";
   }
 
   /** By their headings in capitals. Each loses its last line break. */

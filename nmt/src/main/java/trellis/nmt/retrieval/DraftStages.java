@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.checkpoint.Stored;
-import trellis.nmt.checkpoint.TemplateSource;
+import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.SentenceFile;
 import trellis.nmt.data.Sentences;
 import trellis.pipeline.Resources;
@@ -72,7 +72,7 @@ final class DraftStages {
   void run() {
     Retrieval parent = stages.parent();
     if (parent != null && parent.takesDrafts()) {
-      var drafts = new Retrieval(parent.run(), List.of(TemplateSource.DRAFT));
+      var drafts = Retrieval.ofDrafts(parent.run());
       stage(
           "draft system",
           Stored.checksums(drafts.run(), drafts.files(false)),
@@ -162,7 +162,7 @@ final class DraftStages {
   }
 
   private void draftWithStoredSystem(String split) {
-    var stored = new Retrieval(run, List.of(TemplateSource.DRAFT));
+    var stored = Retrieval.ofDrafts(run);
     stage(
         "draft " + split,
         Stored.checksums(run, stored.files(false)),
@@ -181,7 +181,7 @@ final class DraftStages {
         ProgressLog.Task task = progress.begin("Drafting", 0, pairs.length)) {
       for (int first = 0, end; first < pairs.length; first = end) {
         end = Math.min(pairs.length, first + translator.batchSize());
-        List<String> lines = text(all, Arrays.stream(pairs, first, end));
+        List<String> lines = text(all, "source", Arrays.stream(pairs, first, end));
         Retriever.draft(translator, stages.writer(), lines).forEach(file::add);
         task.advanceTo(end);
       }
@@ -210,13 +210,17 @@ final class DraftStages {
       Sentences all = stages.sentences(split, side);
       Lines.write(
           folder.resolve(split + "." + side),
-          text(all, IntStream.range(0, all.size()).filter(chosen)));
+          text(all, side, IntStream.range(0, all.size()).filter(chosen)));
     }
     return CorpusSplit.of(
         split, folder.resolve(split + ".source"), List.of(folder.resolve(split + ".target")), null);
   }
 
-  private List<String> text(Sentences all, IntStream pairs) {
-    return pairs.mapToObj(pair -> stages.writer().codec().decode(all.get(pair))).toList();
+  private List<String> text(Sentences all, String side, IntStream pairs) {
+    TextCodec codec = stages.writer().codec();
+    return pairs
+        .mapToObj(all::get)
+        .map(side.equals("source") ? codec::decodeSource : codec::decode)
+        .toList();
   }
 }

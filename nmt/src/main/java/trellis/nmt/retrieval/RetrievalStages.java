@@ -4,7 +4,9 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.checkpoint.Stored;
@@ -15,6 +17,7 @@ import trellis.nmt.data.Examples;
 import trellis.nmt.data.Seeds;
 import trellis.nmt.data.SentenceFile;
 import trellis.nmt.data.Sentences;
+import trellis.nmt.prompt.Prompt;
 import trellis.nmt.shape.ModelShape;
 import trellis.pipeline.Resources;
 import trellis.pipeline.StatisticalTools;
@@ -23,6 +26,7 @@ import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.memory.LinkTable;
 import trellis.pipeline.memory.TranslationMemory;
 import trellis.pipeline.stages.SharedRun;
+import trellis.pipeline.translate.Match;
 import trellis.runs.Outputs;
 import trellis.runs.RunFolder;
 import trellis.text.Lines;
@@ -58,7 +62,12 @@ public record RetrievalStages(
   }
 
   Retrieval own() {
-    return new Retrieval(shared.folder(), sources);
+    return new Retrieval(shared.folder(), sources, inPrompt());
+  }
+
+  /** Whether matches go into the sources' prompts, and not into templates. */
+  public boolean inPrompt() {
+    return Retrieval.goInPrompt(sources, writer.codec().vocabulary());
   }
 
   private void storeMemory() {
@@ -92,10 +101,13 @@ public record RetrievalStages(
         });
     Lines.write(outputs.file(Retrieval.MEMORY_SOURCES), from);
     Lines.write(outputs.file(Retrieval.MEMORY_TARGETS), to);
+    if (inPrompt()) {
+      return;
+    }
     resources.progress().log("Aligning the memory");
     LinkTable links =
         LinkTable.learn(memory, writer.words(), StatisticalTools.load(), resources.threads());
-    if (earlier != null) {
+    if (earlier != null && !earlier.inPrompt()) {
       links.fillFrom(earlier.links());
     }
     links.write(outputs.file(Retrieval.LINKS));
@@ -108,16 +120,18 @@ public record RetrievalStages(
         List.of(
             Stored.checksums(
                 run,
-                List.of(
-                    Retrieval.MEMORY_SOURCES,
-                    Retrieval.MEMORY_TARGETS,
-                    Retrieval.LINKS,
-                    Stored.ids(TRAIN, "source"),
-                    Stored.ids(VALID, "source"))),
+                Stream.of(
+                        Retrieval.MEMORY_SOURCES,
+                        Retrieval.MEMORY_TARGETS,
+                        Retrieval.LINKS,
+                        Stored.ids(TRAIN, "source"),
+                        Stored.ids(VALID, "source"))
+                    .filter(run::has)
+                    .toList()),
             writer.lengthLimit()),
         outputs -> {
           var memory = new TranslationMemory(writer.words(), own()::forEachStoredPair);
-          LinkTable links = own().links();
+          LinkTable links = inPrompt() ? null : own().links();
           for (String split : List.of(TRAIN, VALID)) {
             Sentences all = sentences(split, "source");
             try (var file = new SentenceFile.Writer(outputs.file(matches(split)))) {
@@ -134,13 +148,19 @@ public record RetrievalStages(
   }
 
   /** No sentence finds itself, nor a copy of itself: the model would learn only to repeat. */
-  private int[] matchOf(int[] source, TranslationMemory memory, LinkTable links) {
+  private int[] matchOf(int[] source, TranslationMemory memory, @Nullable LinkTable links) {
     TextCodec codec = writer.codec();
-    String text = codec.decode(source);
-    return memory
-        .nearest(text, stored -> !Arrays.equals(codec.encodeSource(stored).whole(), source))
-        .map(match -> writer.match(text, match, links))
-        .orElseGet(writer::noMatch);
+    String text = codec.decodeSource(source);
+    Optional<Match> nearest =
+        memory.nearest(text, stored -> !Arrays.equals(codec.encodeSource(stored).whole(), source));
+    if (links != null) {
+      return nearest.map(match -> writer.match(text, match, links)).orElseGet(writer::noMatch);
+    }
+    return nearest
+        .map(match -> List.of(new Prompt.Example(match.source(), match.target())))
+        .map(examples -> codec.encodeSource(text, examples).whole())
+        .filter(prompt -> prompt.length <= writer.lengthLimit())
+        .orElse(source);
   }
 
   Sentences sentences(String split, String side) {
@@ -167,6 +187,17 @@ public record RetrievalStages(
 
   /** A set's examples, with their drafts and matches after whatever templates they have. */
   public Examples addTo(Examples examples, String split, long seed) {
+    if (inPrompt()) {
+      Sentences prompts = sentences(split, "match");
+      // Batches are sized once, so a prompt is the same in each epoch.
+      return Examples.of(
+          examples.size(),
+          (i, epoch) -> {
+            Example pair = examples.get(i, epoch);
+            return isHidden(split, seed, 0, i) ? pair : new Example(prompts.get(i), pair.target());
+          },
+          0);
+    }
     Sentences drafts = own().takesDrafts() ? sentences(split, "draft") : null;
     Sentences matches = own().takesMemory() ? sentences(split, "match") : null;
     int[] none = {};
@@ -174,8 +205,7 @@ public record RetrievalStages(
         examples.size(),
         (i, epoch) -> {
           Example pair = examples.get(i, epoch);
-          boolean hidden =
-              split.equals(TRAIN) && Seeds.MATCH.at(seed, epoch, i).nextDouble() < HIDDEN_MATCHES;
+          boolean hidden = isHidden(split, seed, epoch, i);
           int[] template =
               TemplateWriter.join(
                   pair.template(),
@@ -187,6 +217,10 @@ public record RetrievalStages(
             ModelShape.OWN_POSITIONS - 1,
             examples.longestTemplate() + longest(drafts) + longest(matches)),
         tokens(drafts) + tokens(matches));
+  }
+
+  private static boolean isHidden(String split, long seed, int epoch, int pair) {
+    return split.equals(TRAIN) && Seeds.MATCH.at(seed, epoch, pair).nextDouble() < HIDDEN_MATCHES;
   }
 
   /** Each sentence counts with its separator. */

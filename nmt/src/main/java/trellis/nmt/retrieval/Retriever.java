@@ -43,7 +43,7 @@ public final class Retriever implements AutoCloseable {
     this.stored = stored;
     this.writer = writer;
     this.usesCorpus = usesCorpus && stored.holdsMemory();
-    links = stored.takesMemory() ? stored.links() : null;
+    links = stored.takesMemory() && !stored.inPrompt() ? stored.links() : null;
     ranking =
         stored.run().has(Ranking.FILE) ? stored.run().readJson(Ranking.FILE, Ranking.class) : null;
     drafts = stored.takesDrafts() ? stored.openDrafts(resources) : null;

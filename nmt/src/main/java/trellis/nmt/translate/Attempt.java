@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.retrieval.Retriever;
 import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.search.Hypothesis;
@@ -11,7 +12,7 @@ import trellis.nmt.search.Hypothesis;
 /** One search: a part of a line, and a template for it with its log-probability. */
 @SuppressWarnings("ArrayRecordComponent")
 record Attempt(
-    int[] source,
+    TextCodec.Source source,
     int @Nullable [] template,
     double templateLogProbability,
     EncodedLine sentence,

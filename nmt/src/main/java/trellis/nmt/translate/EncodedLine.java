@@ -2,6 +2,7 @@ package trellis.nmt.translate;
 
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import trellis.nmt.checkpoint.TextCodec;
 import trellis.pipeline.translate.Sentence;
 
 /**
@@ -12,7 +13,7 @@ import trellis.pipeline.translate.Sentence;
  */
 @SuppressWarnings("ArrayRecordComponent")
 record EncodedLine(
-    List<int[]> parts,
+    List<TextCodec.Source> parts,
     int @Nullable [] template,
     int[] prefix,
     boolean complete,

@@ -13,10 +13,10 @@ record LineSplitter(TextCodec codec, int limit) {
   private static final String SENTENCE_ENDS = ".!?。！？";
   private static final String PAUSES = ",;:，；：、";
 
-  /** What the encoder reads for each part. */
-  List<int[]> split(TextCodec.Source line) {
+  /** Each part stands in the line's own prompt. */
+  List<TextCodec.Source> split(TextCodec.Source line) {
     return split(line.pieces()).stream()
-        .map(part -> new TextCodec.Source(line.lead(), part).whole())
+        .map(part -> new TextCodec.Source(line.lead(), part, line.tail()))
         .toList();
   }
 

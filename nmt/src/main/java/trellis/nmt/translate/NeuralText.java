@@ -39,7 +39,8 @@ record NeuralText(TextCodec codec, int longest, Path origin) implements ModelTex
     }
     Sentences all = Stored.sentences(RunFolder.openReadOnly(origin), name);
     int step = Math.max(1, Math.ceilDiv(all.size(), SAMPLE_LINES));
-    return IntStream.range(0, all.size() / step).mapToObj(i -> codec.decode(all.get(i * step)));
+    return IntStream.range(0, all.size() / step)
+        .mapToObj(i -> codec.decodeSource(all.get(i * step)));
   }
 
   /** Every ASCII character has an id as a byte, so only longer pieces and word ends count. */

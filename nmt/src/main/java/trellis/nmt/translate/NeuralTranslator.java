@@ -14,6 +14,7 @@ import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.data.Example;
+import trellis.nmt.decoding.DecoderOnly;
 import trellis.nmt.decoding.EncoderDecoder;
 import trellis.nmt.retrieval.Retriever;
 import trellis.nmt.search.BeamSearch;
@@ -21,7 +22,6 @@ import trellis.nmt.search.OutputTokens;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.Scheduler;
 import trellis.nmt.search.SearchSettings;
-import trellis.nmt.shape.ModelShape;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.memory.TranslationMemory;
 import trellis.pipeline.realtext.GuidedTranslator;
@@ -33,14 +33,13 @@ import trellis.pipeline.translate.RequestBatch;
 import trellis.pipeline.translate.Sentence;
 import trellis.pipeline.translate.Sentence.Part;
 import trellis.pipeline.translate.Translation;
+import trellis.text.InputException;
 
 /**
  * A checkpoint, or an ensemble of them, on a device. A line is encoded, each of its parts gets its
  * templates and is searched with each, and the best outputs become text.
  */
 public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gated {
-  /** Lines up to this many pieces are translated whole, however short the training sentences. */
-  private static final int NEVER_SPLIT = 32;
 
   /**
    * How lines get their templates.
@@ -83,25 +82,33 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     codec = first.codec();
     retriever = templates.retriever();
     scheduler = Scheduler.of(device);
-    text =
-        new NeuralText(
-            codec,
-            Math.clamp(first.spec().longestSource(), NEVER_SPLIT, ModelShape.OWN_POSITIONS / 3),
-            first.origin());
+    var frame = new SourceFrame(first.spec(), codec);
+    text = new NeuralText(codec, frame.longest(), first.origin());
+    if (attentionMaps && first.spec().shape().isLanguageModel()) {
+      throw new InputException("--attention-maps needs a model with an encoder");
+    }
+    Retriever ofTemplates = first.takesTemplates() ? retriever : null;
     // A search in int8 is approximate anyway.
     boolean approximate = device.weightType() == WeightType.INT8;
-    encoder = new RequestEncoder(first.spec(), text, templates.binding(), approximate);
-    choice = new TemplateChoice(codec, templates.byRisk(), settings, retriever);
+    encoder = new RequestEncoder(first.spec(), frame, text, templates.binding(), approximate);
+    choice = new TemplateChoice(codec, templates.byRisk(), settings, ofTemplates);
     assembler =
-        new ResultAssembler(codec, retriever != null, attentionMaps ? this::attentionMaps : null);
+        new ResultAssembler(codec, ofTemplates != null, attentionMaps ? this::attentionMaps : null);
     models = new LoadedModels(members, device, templates.predicted(), trustCode);
-    finder = new TemplateFinder(codec, models.predictor(), retriever, first.predictor() != null);
+    finder = new TemplateFinder(codec, models.predictor(), ofTemplates, first.predictor() != null);
     OutputTokens tokens =
         OutputTokens.of(models.first().embedding().symbols(), models.first().shape().ids())
             .excluding(first.spec().outputs().excluded())
             .below(codec.vocabulary().firstLabel())
             .repeating(text::isRepeatable);
-    search = new BeamSearch(new EncoderDecoder(models.members(), tokens), settings);
+    search =
+        new BeamSearch(
+            first.spec().shape().isLanguageModel()
+                ? new DecoderOnly(
+                    models.members(),
+                    Answers.onOneLine(tokens, first.codec().vocabulary().imported().orElseThrow()))
+                : new EncoderDecoder(models.members(), tokens),
+            settings);
   }
 
   /** The parts that a request may bring to a model with templates, or without. */
@@ -159,10 +166,19 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     request.requireOnly(parts(takesTemplates()));
     EncodedLine line = encoder.encode(request, finder.typed(request.template()));
     return LinkedFuture.all(line.parts().stream().map(part -> translate(line, part)).toList())
-        .thenApply(assembler::assemble);
+        .thenApply(assembler::assemble)
+        .thenApply(found -> withoutChatter(found, request));
   }
 
-  private CompletableFuture<List<Outcome>> translate(EncodedLine line, int[] part) {
+  private List<Translation> withoutChatter(List<Translation> found, Sentence request) {
+    return models.first().shape().isLanguageModel() && request.parts().isEmpty()
+        ? found.stream()
+            .map(one -> one.withText(Answers.unquoted(one.text(), request.source())))
+            .toList()
+        : found;
+  }
+
+  private CompletableFuture<List<Outcome>> translate(EncodedLine line, TextCodec.Source part) {
     int most = line.request().guidance().spares() ? Integer.MAX_VALUE : nbest(line.request());
     return finder
         .attempts(line, part)
@@ -202,7 +218,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     for (Outcome part : parts) {
       Attempt attempt = part.attempt();
       int[] template = requireNonNullElse(attempt.template(), new int[0]);
-      var example = new Example(attempt.source(), template, part.hypothesis().ids());
+      var example = new Example(attempt.source().whole(), template, part.hypothesis().ids());
       details.addAll(scheduler.call(() -> maps.of(example, attempt.template() != null)));
     }
     return details;

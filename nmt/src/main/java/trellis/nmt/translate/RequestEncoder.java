@@ -19,6 +19,7 @@ final class RequestEncoder {
   private final TextCodec codec;
   private final ModelSpec spec;
   private final NeuralText text;
+  private final SourceFrame frame;
   private final LineSplitter splitter;
   private final int positions;
   private final int[] lead;
@@ -31,8 +32,10 @@ final class RequestEncoder {
    * @param binding whether an output must hold the words of the template that its line brings
    * @param approximate whether the search may drop hypotheses that lag far behind
    */
-  RequestEncoder(ModelSpec spec, NeuralText text, boolean binding, boolean approximate) {
+  RequestEncoder(
+      ModelSpec spec, SourceFrame frame, NeuralText text, boolean binding, boolean approximate) {
     this.spec = spec;
+    this.frame = frame;
     this.text = text;
     this.binding = binding;
     this.approximate = approximate;
@@ -49,20 +52,29 @@ final class RequestEncoder {
         request.translation() != null
             ? codec.encodeTarget(request.translation())
             : TextCodec.joined(codec.targetLead(), text.encodePrefix(request.prefix()));
-    TextCodec.Source source = codec.encodeSource(request.source());
+    TextCodec.Source source = frame.encode(request.source(), request.guidance());
     if (request.guidance().keepsWhole()) {
       codec.requireLanguage(source);
     }
-    int[] whole = source.whole();
+    int pieces = source.pieces().length;
+    if (pieces == 0 && spec.shape().isLanguageModel()) {
+      if (prefix.length > 0) {
+        throw new InputException(
+            "a language model takes no prefix or translation for a blank line");
+      }
+      return new EncodedLine(List.of(), null, lead, false, request);
+    }
     if (template == null && prefix.length == 0 && !complete) {
       // What guidance asks of a line cannot be shared out among its parts.
       boolean guided =
-          request.guidance().spares() && whole.length > 0 && whole.length <= 2 * text.longest();
+          request.guidance().spares()
+              && pieces > 0
+              && pieces <= 2 * text.longest()
+              && frame.fits(source, 2 * pieces);
       return new EncodedLine(
-          guided ? List.of(whole) : splitter.split(source), null, lead, false, request);
+          guided ? List.of(source) : splitter.split(source), null, lead, false, request);
     }
-    if (Math.max(whole.length, Math.max(prefix.length, template == null ? 0 : template.length))
-        >= positions) {
+    if (!frame.fits(source, prefix.length) || (template != null && template.length >= positions)) {
       throw new InputException(
           "a line with a template, a prefix or a given translation is taken whole, so each must be"
               + " under "
@@ -70,7 +82,7 @@ final class RequestEncoder {
               + " pieces");
     }
     return new EncodedLine(
-        whole.length == 0 && prefix.length == 0 ? List.of() : List.of(whole),
+        pieces == 0 && prefix.length == 0 ? List.of() : List.of(source),
         template,
         prefix.length == 0 ? lead : prefix,
         complete,
@@ -80,9 +92,7 @@ final class RequestEncoder {
   /** What to search for, when so many outputs are wanted. */
   Request request(Attempt attempt, int nbest) {
     EncodedLine of = attempt.sentence();
-    Request free =
-        Request.of(attempt.source(), spec.lengthRatio(), positions)
-            .withTemplate(attempt.template());
+    Request free = frame.request(attempt.source()).withTemplate(attempt.template());
     if (of.complete()) {
       return free.withPrefix(of.prefix()).withLengths(1, of.prefix().length + 1);
     }
@@ -98,13 +108,17 @@ final class RequestEncoder {
         .applyTo(
             of.parts().size() == 1 ? text.guide(seeded, guidance) : seeded,
             lead.length,
-            !guidance.keepsWhole());
+            !guidance.keepsWhole() && !spec.shape().isLanguageModel());
   }
 
-  /** A second search for an output that Trellis's own limit has cut, if its model allows more. */
+  /**
+   * A second search for an output that Trellis's own limit has cut, if its model allows more. A
+   * language model that gets so far is no longer translating.
+   */
   Optional<Request> longer(EncodedLine line, Request request, List<Hypothesis> found) {
     boolean cut =
         !line.complete()
+            && !spec.shape().isLanguageModel()
             && !line.request().guidance().keepsWhole()
             && !found.isEmpty()
             && found.getFirst().ids().length + 1 == request.maxLength();

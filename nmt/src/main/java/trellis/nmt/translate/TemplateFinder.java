@@ -38,24 +38,25 @@ record TemplateFinder(
    * The searches to make for one part of a line. A typed template takes the place of the predicted
    * one, or else of the draft and the match.
    */
-  CompletableFuture<List<Attempt>> attempts(EncodedLine line, int[] part) {
+  CompletableFuture<List<Attempt>> attempts(EncodedLine line, TextCodec.Source part) {
     if (retriever == null || (!knowsTrees && line.template() != null)) {
       return predicted(line, part);
     }
     return retriever
-        .find(codec.decode(part), line.request().guidance().match(), line.request().batch())
+        .find(
+            codec.decode(part.pieces()), line.request().guidance().match(), line.request().batch())
         .thenCompose(
             found ->
                 predicted(line, part)
                     .thenApply(own -> own.stream().map(attempt -> attempt.plus(found)).toList()));
   }
 
-  private CompletableFuture<List<Attempt>> predicted(EncodedLine line, int[] part) {
+  private CompletableFuture<List<Attempt>> predicted(EncodedLine line, TextCodec.Source part) {
     if (predictor == null || line.template() != null) {
       return LinkedFuture.completed(List.of(new Attempt(part, line.template(), 0, line, null)));
     }
     return predictor
-        .submit(part, line.request().batch())
+        .submit(part.whole(), line.request().batch())
         .thenApply(
             templates ->
                 templates.stream()

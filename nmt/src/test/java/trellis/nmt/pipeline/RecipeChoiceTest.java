@@ -23,7 +23,7 @@ class RecipeChoiceTest {
   }
 
   private static Recipe resume(Recipe stored, String attention) {
-    return new RecipeChoice(null, null, attention, List.of())
+    return new RecipeChoice(null, null, attention, List.of(), null)
         .recipe(false, stored, new Languages("de", "en", false), Flags.NONE);
   }
 

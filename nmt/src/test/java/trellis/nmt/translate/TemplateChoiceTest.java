@@ -27,7 +27,7 @@ class TemplateChoiceTest {
             List.of(),
             List.of(new Hypothesis(codec.encode("the dog sleeps"), -4, -4)),
             List.of(new Hypothesis(codec.encode("the dog sleeps"), -5, -5)));
-    var attempt = new Attempt(none, null, 0, line, null);
+    var attempt = new Attempt(new TextCodec.Source(none, none), null, 0, line, null);
     Outcome best =
         new TemplateChoice(codec, byRisk, SearchSettings.DEFAULT, null)
             .among(found.stream().map(attempt::outcomes).toList())
