@@ -36,13 +36,13 @@ public final class AdamW implements AutoCloseable {
   private final Matrix controls;
   private final Matrix counters;
   private final Matrix norm;
-  private boolean prepared;
+  private final Workspace workspace; private boolean prepared;
 
   /** Its moments live as long as the parameters do. */
   public AdamW(Parameters parameters, Optimizer.Settings settings) {
     this.parameters = parameters;
     this.device = parameters.device();
-    this.settings = settings;
+    this.settings = settings; workspace = new Workspace(device);
     parameters.allocateGradients();
     controls = device.allocate(DataType.F32, 1, 2);
     norm = device.allocate(DataType.F32, 1, 1);
@@ -58,8 +58,8 @@ public final class AdamW implements AutoCloseable {
               group.zeros(DataType.F32),
               group.zeros(DataType.F32),
               counters.columns(HEALTH_COLUMNS + states.size(), 1),
-              group.rateScale(),
-              group.decayScale()));
+              // At a rate of 0 the kernel only keeps the momentum.
+ group.usesMuon() ? 0 : group.rateScale(), group.decayScale()));
     }
   }
 
@@ -93,6 +93,15 @@ public final class AdamW implements AutoCloseable {
     device.section("optimiser");
     device.run(
         new Optimizer.Step(stepped, settings, controls, counters.columns(0, HEALTH_COLUMNS), norm));
+    groups.stream().filter(ParameterGroup::usesMuon).forEach(this::stepByMuon);
+  }
+
+  private void stepByMuon(ParameterGroup group) {
+    for (Parameter matrix : group.parameters()) {
+      try (Tape tape = Tape.inference(workspace)) {
+        Muon.step(tape, matrix, matrix.in(stateOf(group).firstMoments()), controls.columns(Optimizer.RATE, 1), group.decayScale() * settings.weightDecay(), counters.columns(Optimizer.SKIPPED_IN_A_ROW, 1));
+      }
+    }
   }
 
   /** Waits for the device. */
@@ -129,6 +138,6 @@ public final class AdamW implements AutoCloseable {
 
   @Override
   public void close() {
-    List.of(controls, norm, counters).forEach(matrix -> matrix.buffer().close());
+    workspace.close(); List.of(controls, norm, counters).forEach(matrix -> matrix.buffer().close());
   }
 }

@@ -26,7 +26,7 @@ public final class ParameterGroup {
   private boolean dryRun;
   private long length;
   private float rateScale = 1;
-  private float decayScale = 1;
+  private float decayScale = 1; private boolean usesMuon;
   private @Nullable Matrix weights;
   private @Nullable Matrix working;
   private @Nullable Matrix gradients;
@@ -58,6 +58,16 @@ public final class ParameterGroup {
     return this;
   }
 
+  /** Has optimisers that are made afterwards move its matrices by {@link Muon}. Returns this. */
+  public ParameterGroup withMuon() {
+    usesMuon = true;
+    return this;
+  }
+
+  boolean usesMuon() {
+    return usesMuon;
+  }
+
   float rateScale() {
     return rateScale;
   }
@@ -68,7 +78,7 @@ public final class ParameterGroup {
 
   /** Where layers declare this group's parameters. */
   public ParameterScope scope() {
-    return new ParameterScope(this, "", null, null);
+    return new ParameterScope(this, "", null, null, null);
   }
 
   Parameter declare(

@@ -11,24 +11,28 @@ public record ParameterScope(
     ParameterGroup group,
     String prefix,
     @Nullable Adapters adapters,
-    @Nullable ParameterGroup vectors) {
+    @Nullable ParameterGroup vectors, @Nullable ParameterGroup weights) {
   public ParameterScope child(String name) {
-    return new ParameterScope(group, prefix + name + ".", adapters, vectors);
+    return new ParameterScope(group, prefix + name + ".", adapters, vectors, weights);
   }
 
   /** The same place, within another group. */
   public ParameterScope within(ParameterGroup other) {
-    return new ParameterScope(other, prefix, adapters, null);
+    return new ParameterScope(other, prefix, adapters, null, null);
   }
 
   /** The same place, where linear layers get adapters or, given null, none. */
   public ParameterScope withAdapters(@Nullable Adapters others) {
-    return new ParameterScope(group, prefix, others, vectors);
+    return new ParameterScope(group, prefix, others, vectors, weights);
   }
 
   /** The same place, but gains, biases and other vectors below it belong to another group. */
   public ParameterScope withVectorsIn(ParameterGroup other) {
-    return new ParameterScope(group, prefix, adapters, other);
+    return new ParameterScope(group, prefix, adapters, other, weights); }
+
+  /** The same place, but the matrices of linear layers below it belong to another group. */
+  public ParameterScope withWeightsIn(ParameterGroup other) {
+    return new ParameterScope(group, prefix, adapters, vectors, other);
   }
 
   public Parameter declare(String name, int rows, int columns, Initializer initializer) {
@@ -46,7 +50,7 @@ public record ParameterScope(
    * frozen.
    */
   public Parameter declareWeights(String name, int outputs, int inputs, Initializer initializer) {
-    return group.declare(prefix + name, outputs, inputs, initializer, Parameter.Use.PRODUCTS);
+    return (weights == null ? group : weights).declare(prefix + name, outputs, inputs, initializer, Parameter.Use.PRODUCTS);
   }
 
   /** The same for a table with a row for each symbol, which embeds or scores them. */

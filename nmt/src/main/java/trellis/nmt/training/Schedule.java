@@ -71,7 +71,8 @@ public record Schedule(
         @Added(before = "INVERSE_SQRT")
         Decline decline,
     @Added(before = "{}") TrainedParts.Lora lora,
-    @Added(before = "{}") TrainedParts.Scales scales) {
+    @Added(before = "{}") TrainedParts.Scales scales,
+ @Flag(name = "--optimizer", help = "Muon moves the stacks' matrices, and leaves all else to AdamW.") @Added(before = "ADAMW") TrainedParts.Method method) {
   /** How the rate falls. */
   public enum Decline {
     INVERSE_SQRT,
@@ -95,11 +96,9 @@ public record Schedule(
         patience,
         averaged,
         decline,
-        lora,
-        scales);
-  }
+        lora, scales, method); }
 
-  /** With the default averaging. */
+/** With the default averaging. */
   public Schedule(
       int maxUpdate,
       int maxTokens,
@@ -127,7 +126,7 @@ public record Schedule(
         TrainingState.AVERAGED,
         Decline.INVERSE_SQRT,
         TrainedParts.Lora.NONE,
-        TrainedParts.Scales.EVEN);
+        TrainedParts.Scales.EVEN, TrainedParts.Method.ADAMW);
   }
 
   /** Rises linearly, and then falls. Updates count from 1. */
@@ -145,7 +144,7 @@ public record Schedule(
   }
 
   public TrainedParts trainedParts() {
-    return new TrainedParts(lora, scales);
+    return new TrainedParts(lora, scales, method);
   }
 
   /** Whether the model is validated, and a checkpoint kept, after this update. */
