@@ -36,13 +36,15 @@ public final class AdamW implements AutoCloseable {
   private final Matrix controls;
   private final Matrix counters;
   private final Matrix norm;
-  private final Workspace workspace; private boolean prepared;
+  private final Workspace workspace;
+  private boolean prepared;
 
   /** Its moments live as long as the parameters do. */
   public AdamW(Parameters parameters, Optimizer.Settings settings) {
     this.parameters = parameters;
     this.device = parameters.device();
-    this.settings = settings; workspace = new Workspace(device);
+    this.settings = settings;
+    workspace = new Workspace(device);
     parameters.allocateGradients();
     controls = device.allocate(DataType.F32, 1, 2);
     norm = device.allocate(DataType.F32, 1, 1);
@@ -59,7 +61,8 @@ public final class AdamW implements AutoCloseable {
               group.zeros(DataType.F32),
               counters.columns(HEALTH_COLUMNS + states.size(), 1),
               // At a rate of 0 the kernel only keeps the momentum.
- group.usesMuon() ? 0 : group.rateScale(), group.decayScale()));
+              group.usesMuon() ? 0 : group.rateScale(),
+              group.decayScale()));
     }
   }
 
@@ -99,7 +102,13 @@ public final class AdamW implements AutoCloseable {
   private void stepByMuon(ParameterGroup group) {
     for (Parameter matrix : group.parameters()) {
       try (Tape tape = Tape.inference(workspace)) {
-        Muon.step(tape, matrix, matrix.in(stateOf(group).firstMoments()), controls.columns(Optimizer.RATE, 1), group.decayScale() * settings.weightDecay(), counters.columns(Optimizer.SKIPPED_IN_A_ROW, 1));
+        Muon.step(
+            tape,
+            matrix,
+            matrix.in(stateOf(group).firstMoments()),
+            controls.columns(Optimizer.RATE, 1),
+            group.decayScale() * settings.weightDecay(),
+            counters.columns(Optimizer.SKIPPED_IN_A_ROW, 1));
       }
     }
   }
@@ -138,6 +147,7 @@ public final class AdamW implements AutoCloseable {
 
   @Override
   public void close() {
-    workspace.close(); List.of(controls, norm, counters).forEach(matrix -> matrix.buffer().close());
+    workspace.close();
+    List.of(controls, norm, counters).forEach(matrix -> matrix.buffer().close());
   }
 }

@@ -26,7 +26,8 @@ public final class ParameterGroup {
   private boolean dryRun;
   private long length;
   private float rateScale = 1;
-  private float decayScale = 1; private boolean usesMuon;
+  private float decayScale = 1;
+  private boolean usesMuon;
   private @Nullable Matrix weights;
   private @Nullable Matrix working;
   private @Nullable Matrix gradients;

@@ -11,7 +11,8 @@ public record ParameterScope(
     ParameterGroup group,
     String prefix,
     @Nullable Adapters adapters,
-    @Nullable ParameterGroup vectors, @Nullable ParameterGroup weights) {
+    @Nullable ParameterGroup vectors,
+    @Nullable ParameterGroup weights) {
   public ParameterScope child(String name) {
     return new ParameterScope(group, prefix + name + ".", adapters, vectors, weights);
   }
@@ -28,7 +29,8 @@ public record ParameterScope(
 
   /** The same place, but gains, biases and other vectors below it belong to another group. */
   public ParameterScope withVectorsIn(ParameterGroup other) {
-    return new ParameterScope(group, prefix, adapters, other, weights); }
+    return new ParameterScope(group, prefix, adapters, other, weights);
+  }
 
   /** The same place, but the matrices of linear layers below it belong to another group. */
   public ParameterScope withWeightsIn(ParameterGroup other) {
@@ -50,7 +52,8 @@ public record ParameterScope(
    * frozen.
    */
   public Parameter declareWeights(String name, int outputs, int inputs, Initializer initializer) {
-    return (weights == null ? group : weights).declare(prefix + name, outputs, inputs, initializer, Parameter.Use.PRODUCTS);
+    return (weights == null ? group : weights)
+        .declare(prefix + name, outputs, inputs, initializer, Parameter.Use.PRODUCTS);
   }
 
   /** The same for a table with a row for each symbol, which embeds or scores them. */

@@ -6,6 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -33,7 +35,7 @@ import trellis.kernels.cpu.CpuDevice;
 import trellis.nmt.pipeline.Recipe;
 import trellis.nmt.pipeline.RunSettings;
 import trellis.nmt.pipeline.Translator;
-import trellis.pipeline.settings.Records;
+import trellis.pipeline.settings.Flags;
 import trellis.runs.RunFolder;
 
 /** A run never loses its model, and never says of itself what is not so. */
@@ -114,7 +116,11 @@ class HonestRunsTest {
   void aModelOfAnotherPrecisionIsNotLent() {
     train.run().succeeded();
     RunFolder.openForTraining(
-            run, Records.with(settings(run), "precision", "bf16"), Set.of("precision"))
+            run,
+            new JsonMapper()
+                .<ObjectNode>valueToTree(RunFolder.openReadOnly(run).settings())
+                .put("precision", "bf16"),
+            Set.of("precision"))
         .close();
     assertTrainsItsOwnModel(train);
     train.run().succeeded();
@@ -237,7 +243,7 @@ class HonestRunsTest {
             corpus.file("test.tree"))
         .run()
         .succeeded();
-    assertEquals(Records.with(first, "schedule", first.schedule().lasting(2)), Runs.recipe(run));
+    assertEquals(new Flags(Map.of("--max-update", 2)).applyTo(first), Runs.recipe(run));
     assertTrue(settings(run).tokenized());
   }
 

@@ -22,7 +22,7 @@ import trellis.kernels.Device;
 import trellis.kernels.testing.Backend;
 import trellis.nmt.generation.Generator;
 import trellis.nmt.generation.PromptCache;
-import trellis.nmt.pipeline.NeuralSystem;
+import trellis.nmt.systems.NeuralSystem;
 import trellis.pipeline.Resources;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.progress.ProgressLog;

@@ -14,8 +14,8 @@ import trellis.cli.terminal.TerminalMonitor;
 import trellis.engine.ranks.MpiJob;
 import trellis.kernels.Device;
 import trellis.nmt.Monitor;
-import trellis.nmt.pipeline.NeuralSystem;
 import trellis.nmt.pipeline.Recipe;
+import trellis.nmt.systems.NeuralSystem;
 import trellis.pipeline.Resources;
 import trellis.text.InputException;
 

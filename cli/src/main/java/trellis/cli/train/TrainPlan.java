@@ -18,7 +18,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 import trellis.cli.options.DeviceOptions;
 import trellis.cli.options.Systems;
-import trellis.nmt.pipeline.NeuralSystem;
+import trellis.nmt.systems.NeuralSystem;
 import trellis.pipeline.TranslationSystem;
 import trellis.text.InputException;
 

@@ -129,8 +129,8 @@ public record ModelSettings(
           activation, norm, positions, qkNorm, kvHeads, encoderLayers, decoderLayers, false, false);
     }
 
-    /** The same, with a pointer that follows trails or not. */
-    public Switches copying(boolean withTrails) {
+    /** The same, with or without a pointer, which may follow trails. */
+    public Switches withPointer(boolean copies, boolean withTrails) {
       return new Switches(
           activation,
           norm,
@@ -139,7 +139,7 @@ public record ModelSettings(
           kvHeads,
           encoderLayers,
           decoderLayers,
-          true,
+          copies,
           withTrails);
     }
   }

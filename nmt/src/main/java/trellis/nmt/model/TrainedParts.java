@@ -16,7 +16,10 @@ public record TrainedParts(Lora lora, Scales scales, Method method) {
   public static final TrainedParts ALL = new TrainedParts(Lora.NONE, Scales.EVEN);
 
   /** What moves the matrices of the stacks. AdamW moves all else. */
-  public enum Method { ADAMW, MUON }
+  public enum Method {
+    ADAMW,
+    MUON
+  }
 
   /** Low-rank adapters on the linear layers, beside frozen weights. A rank of 0 is for none. */
   public record Lora(
@@ -88,8 +91,11 @@ public record TrainedParts(Lora lora, Scales scales, Method method) {
     if (lora.rank() == 0 && lora.alpha() != 0) {
       throw new InputException("--lora-alpha needs --lora-rank");
     }
-    if (lora.rank() > 0 && method == Method.MUON) { throw new InputException("--lora-rank trains its adapters with AdamW, so leave out --optimizer"); }
- if (lora.rank() > 0 && !scales.equals(Scales.EVEN)) {
+    if (lora.rank() > 0 && method == Method.MUON) {
+      throw new InputException(
+          "--lora-rank trains its adapters with AdamW, so leave out --optimizer");
+    }
+    if (lora.rank() > 0 && !scales.equals(Scales.EVEN)) {
       throw new InputException(
           "--lora-rank trains adapters alone, so the embeddings and vectors have no rate or decay"
               + " to scale");
@@ -115,8 +121,13 @@ public record TrainedParts(Lora lora, Scales scales, Method method) {
           .withAdapters(
               new Adapters(parameters.newGroup("adapters"), lora.rank(), lora.alphaOrDefault()));
     }
-    ParameterScope scope = method == Method.MUON ? core.scope().withWeightsIn(parameters.newGroup("matrices").withMuon()) : core.scope();
-    return apart(parameters, "vectors", scales.vectorRate(), scales.vectorDecay()).map(scope::withVectorsIn).orElse(scope);
+    ParameterScope scope =
+        method == Method.MUON
+            ? core.scope().withWeightsIn(parameters.newGroup("matrices").withMuon())
+            : core.scope();
+    return apart(parameters, "vectors", scales.vectorRate(), scales.vectorDecay())
+        .map(scope::withVectorsIn)
+        .orElse(scope);
   }
 
   private static Optional<ParameterGroup> apart(

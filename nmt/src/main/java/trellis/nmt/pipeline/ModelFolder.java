@@ -9,7 +9,6 @@ import trellis.nmt.families.Config;
 import trellis.nmt.families.Families;
 import trellis.nmt.huggingface.HuggingFaceFolder;
 import trellis.pipeline.corpus.Languages;
-import trellis.pipeline.settings.Records;
 import trellis.runs.RunFolder;
 
 /** A run, an exported model or a Hugging Face one. */
@@ -60,17 +59,16 @@ public record ModelFolder(Path path) {
   }
 
   /** The recipe that it was trained by. A Hugging Face model gets a preset's schedule. */
-  Recipe recipe(Languages corpus) {
+  public Recipe recipe(Languages corpus) {
     if (!isHuggingFace()) {
       return RunSettings.of(RunFolder.openReadOnly(path)).recipe();
     }
     Checkpoint model = openFor(corpus);
-    Recipe sized = Records.with(Preset.SMALL.recipe(), "model", model.spec().settings());
-    return Records.with(sized, "search", model.search());
+    return Preset.SMALL.recipe().with(model.spec().settings(), model.search());
   }
 
   /** Whether it is itself a fine-tuned run. */
-  boolean hasParent() {
+  public boolean hasParent() {
     return !isHuggingFace() && RunSettings.hasParent(RunFolder.openReadOnly(path));
   }
 }

@@ -1,5 +1,8 @@
 package trellis.nmt.pipeline;
 
+import static trellis.nmt.pipeline.TrainingSets.TRAIN;
+import static trellis.nmt.pipeline.TrainingSets.VALID;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -22,17 +25,13 @@ import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.checkpoint.Weights;
-import trellis.nmt.data.Example;
 import trellis.nmt.data.Examples;
 import trellis.nmt.data.Sentences;
-import trellis.nmt.encoding.EncodeStage;
 import trellis.nmt.encoding.SentenceWriters;
-import trellis.nmt.encoding.TextStage;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.retrieval.Ranking;
 import trellis.nmt.retrieval.RetrievalStages;
 import trellis.nmt.templates.SharedPrediction;
-import trellis.nmt.templates.TemplateMix;
 import trellis.nmt.templates.TemplatePredictor;
 import trellis.nmt.training.Checkpoints;
 import trellis.nmt.training.Schedule;
@@ -44,8 +43,6 @@ import trellis.runs.RunFolder;
 
 /** The stages that train a model, and the one between them that predicts templates. */
 final class ModelStages {
-  private static final String TRAIN = "train";
-  private static final String VALID = "valid";
   static final String PRETRAINED = "pretrained";
   private static final int LEAST_INTERVAL = 5;
 
@@ -59,6 +56,7 @@ final class ModelStages {
   private final @Nullable Checkpoint parent;
   private final RetrievalStages retrieval;
   private final Monitor monitor;
+  private final TrainingSets sets;
 
   ModelStages(
       SharedRun shared,
@@ -78,6 +76,7 @@ final class ModelStages {
     this.parent = parent;
     this.retrieval = retrieval;
     this.monitor = monitor;
+    sets = new TrainingSets(run, recipe, codec, retrieval);
   }
 
   /** Trains a plain Transformer in both directions, for the run's other models to start from. */
@@ -91,8 +90,8 @@ final class ModelStages {
           () ->
               plainJob(
                   PRETRAINED,
-                  pairs(TRAIN).bothDirections(),
-                  pairs(VALID).bothDirections(),
+                  sets.pairs(TRAIN).bothDirections(),
+                  sets.pairs(VALID).bothDirections(),
                   schedule,
                   from(parent == null ? null : parent.weights()),
                   null));
@@ -107,13 +106,13 @@ final class ModelStages {
         new Trainer(model, previewJob(), run, Ranks.ALONE, monitor).close();
       }
     }
-    trainPredictor("predictor", () -> templatePairs(TRAIN));
+    trainPredictor("predictor", () -> sets.templatePairs(TRAIN));
     for (int half = 0; settings.heldOut() && half < 2; half++) {
       int other = 1 - half;
       trainPredictor(
           heldOutPhase(half),
           () -> {
-            Examples all = templatePairs(TRAIN);
+            Examples all = sets.templatePairs(TRAIN);
             return all.size() < 2
                 ? all
                 : all.subset((all.size() + 1 - other) / 2, i -> 2 * i + other);
@@ -132,7 +131,9 @@ final class ModelStages {
             recipe.schedule(),
             run.checksum(Stored.referenceTemplates(TRAIN, 0)),
             run.checksum(Stored.referenceTemplates(VALID, 0))),
-        () -> plainJob(phase, examples.get(), templatePairs(VALID), schedule(), start, inherited));
+        () ->
+            plainJob(
+                phase, examples.get(), sets.templatePairs(VALID), schedule(), start, inherited));
   }
 
   private static String heldOutPhase(int half) {
@@ -167,10 +168,10 @@ final class ModelStages {
             topK),
         outputs -> {
           try (var writers = new SentenceWriters(outputs, predictedNames(split, topK))) {
-            prediction.run(split, sentences(split, "source"), writers::add);
+            prediction.run(split, sets.sentences(split, "source"), writers::add);
           }
         },
-        () -> prediction.run(split, sentences(split, "source"), _ -> {}));
+        () -> prediction.run(split, sets.sentences(split, "source"), _ -> {}));
   }
 
   private static List<String> predictedNames(String split, int topK) {
@@ -196,7 +197,9 @@ final class ModelStages {
           "model",
           false,
           List.of(recipe.schedule()),
-          () -> plainJob("model", pairs(TRAIN), pairs(VALID), schedule(), start(), inherited));
+          () ->
+              plainJob(
+                  "model", sets.pairs(TRAIN), sets.pairs(VALID), schedule(), start(), inherited));
       return;
     }
     if (settings == null) {
@@ -204,7 +207,7 @@ final class ModelStages {
           "model",
           false,
           List.of(recipe.schedule()),
-          () -> translatorJob(pairs(TRAIN), pairs(VALID)));
+          () -> translatorJob(sets.pairs(TRAIN), sets.pairs(VALID)));
       return;
     }
     List<String> predicted = predictedNames(TRAIN, settings.topK());
@@ -221,8 +224,8 @@ final class ModelStages {
         key,
         () ->
             translatorJob(
-                retrieval.addTo(mixed(settings, predicted), TRAIN, recipe.seed()),
-                templatedValid(settings)));
+                retrieval.addTo(sets.mixed(settings, predicted), TRAIN, recipe.seed()),
+                sets.templatedValid(settings)));
     if (settings.retrieves() && hasTemplateEncoder()) {
       tuneRanking(settings);
     }
@@ -240,20 +243,10 @@ final class ModelStages {
           try (Transformer model = models.load(new StoredWeights(run, "model"), true)) {
             outputs.json(
                 Ranking.FILE,
-                new Validation(templatedValid(settings), codec, facts)
+                new Validation(sets.templatedValid(settings), codec, facts)
                     .ranking(model, retrieval.writer()));
           }
         });
-  }
-
-  private Examples templatedValid(TemplateSettings settings) {
-    return retrieval.addTo(
-        settings.predicts() ? predictedValid() : pairs(VALID), VALID, recipe.seed());
-  }
-
-  private Examples predictedValid() {
-    Sentences templates = Stored.sentences(run, Stored.predictedTemplates(VALID, 0));
-    return withTemplates(pairs(VALID), (i, _) -> templates.get(i), 0);
   }
 
   /** Times the operations of one update of the translation model. Nothing is saved. */
@@ -271,51 +264,20 @@ final class ModelStages {
     TemplateSettings settings = recipe.templates();
     Examples train =
         settings == null
-            ? pairs(TRAIN)
+            ? sets.pairs(TRAIN)
             : retrieval.addTo(
-                mixed(settings, List.of(Stored.referenceTemplates(TRAIN, 0))),
+                sets.mixed(settings, List.of(Stored.referenceTemplates(TRAIN, 0))),
                 TRAIN,
                 recipe.seed());
-    return plainJob("preview", train, pairs(VALID), recipe.schedule(), from(null), null);
-  }
-
-  private Examples mixed(TemplateSettings settings, List<String> predicted) {
-    if (!settings.predicts()) {
-      return pairs(TRAIN);
-    }
-    var mix =
-        new TemplateMix(
-            settings.referenceShare(),
-            settings.noisedShare(),
-            EncodeStage.DEPTH_OFFSETS.stream()
-                .map(deeper -> Stored.sentences(run, Stored.referenceTemplates(TRAIN, deeper)))
-                .toList(),
-            predicted.stream().map(name -> Stored.sentences(run, name)).toList(),
-            codec.vocabulary(),
-            recipe.seed());
-    return withTemplates(pairs(TRAIN), mix::draw, mix.longest());
-  }
-
-  private interface Templates {
-    int[] get(int index, int epoch);
-  }
-
-  private static Examples withTemplates(Examples pairs, Templates templates, int longest) {
-    return Examples.of(
-        pairs.size(),
-        (i, epoch) -> {
-          Example pair = pairs.get(i, epoch);
-          return new Example(pair.source(), templates.get(i, epoch), pair.target());
-        },
-        longest);
+    return plainJob("preview", train, sets.pairs(VALID), recipe.schedule(), from(null), null);
   }
 
   private TrainingJob translatorJob(Examples train, Examples valid) {
     double alpha = recipe.templates() == null ? 1 : recipe.templates().alpha();
     return new TrainingJob(
         "model",
-        framed(train),
-        framed(valid),
+        sets.framed(train),
+        sets.framed(valid),
         schedule(),
         alpha,
         recipe.seed(),
@@ -333,22 +295,14 @@ final class ModelStages {
       @Nullable Consumer<Transformer> inherited) {
     return new TrainingJob(
         phase,
-        framed(train),
-        framed(valid),
+        sets.framed(train),
+        sets.framed(valid),
         schedule,
         1,
         recipe.seed(),
         start,
         inherited,
         _ -> Map.of());
-  }
-
-  /** A language model reads each source as its prompt. */
-  private Examples framed(Examples pairs) {
-    int end = models.shape().ids().end();
-    return models.shape().isLanguageModel() && !recipe.plainText()
-        ? Examples.of(pairs.size(), (i, epoch) -> pairs.get(i, epoch).continued(end), 0)
-        : pairs;
   }
 
   /**
@@ -359,7 +313,7 @@ final class ModelStages {
     if (parent == null) {
       return schedule;
     }
-    Sentences targets = sentences(TRAIN, "target");
+    Sentences targets = sets.sentences(TRAIN, "target");
     long tokens =
         IntStream.range(0, targets.size()).mapToLong(i -> targets.get(i).length + 1).sum();
     long perUpdate = (long) schedule.maxTokens() * schedule.updateFreq() * ranks.count();
@@ -371,7 +325,8 @@ final class ModelStages {
     List<String> data = new ArrayList<>(List.of(Stored.VOCABULARY));
     List.of(TRAIN, VALID)
         .forEach(
-            split -> data.addAll(sides().stream().map(side -> Stored.ids(split, side)).toList()));
+            split ->
+                data.addAll(sets.sides().stream().map(side -> Stored.ids(split, side)).toList()));
     if (recipe.bidirectionalUpdates() > 0 && !phase.equals(PRETRAINED)) {
       data.add(Stored.weights(PRETRAINED));
     }
@@ -451,27 +406,5 @@ final class ModelStages {
     return weights == null || hasAdapters()
         ? model -> model.parameters().initialize(recipe.seed())
         : model -> Models.inherit(model, weights, recipe.seed());
-  }
-
-  private List<String> sides() {
-    return recipe.plainText() ? List.of(TextStage.SIDE) : List.of("source", "target");
-  }
-
-  /** A set's pairs, or its windows of plain text. */
-  private Examples pairs(String split) {
-    if (recipe.plainText()) {
-      Sentences windows = sentences(split, TextStage.SIDE);
-      return Examples.of(windows.size(), (i, _) -> Example.ofText(windows.get(i), 1), 0);
-    }
-    return Examples.of(sentences(split, "source"), sentences(split, "target"));
-  }
-
-  private Examples templatePairs(String split) {
-    return Examples.of(
-        sentences(split, "source"), Stored.sentences(run, Stored.referenceTemplates(split, 0)));
-  }
-
-  private Sentences sentences(String split, String side) {
-    return Stored.sentences(run, Stored.ids(split, side));
   }
 }

@@ -132,8 +132,7 @@ public record NmtTraining(
 
   private RunResults score(RunFolder run) {
     return recipe.plainText()
-        ? LanguageModelSystem.score(
-            run, corpus.heldOut().stream().map(CorpusSplit::name).toList(), device)
+        ? TextScoring.score(run, corpus.heldOut().stream().map(CorpusSplit::name).toList(), device)
         : new NeuralScoring(run, corpus, recipe, resources()).score();
   }
 

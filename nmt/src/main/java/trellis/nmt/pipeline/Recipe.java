@@ -95,7 +95,9 @@ public record Recipe(
         "");
   }
 
-  Recipe withPrompt(String text) {
+  /** With these in place of the parts that no flag sets. */
+  public Recipe with(
+      @Nullable TemplateSettings templates, @Nullable AttentionChoice attention, String prompt) {
     return new Recipe(
         merges,
         maxLength,
@@ -108,11 +110,28 @@ public record Recipe(
         attention,
         vocabulary,
         plainText,
-        text);
+        prompt);
+  }
+
+  /** For another model, which is searched in its own way. */
+  public Recipe with(ModelSettings model, SearchSettings search) {
+    return new Recipe(
+        merges,
+        maxLength,
+        model,
+        schedule,
+        templates,
+        bidirectionalUpdates,
+        search,
+        seed,
+        attention,
+        vocabulary,
+        plainText,
+        prompt);
   }
 
   /** The same for a language model that learns plain text. */
-  Recipe forText() {
+  public Recipe forText() {
     ModelSettings decoder = model.config().isPresent() ? model : model.withoutEncoder();
     return new Recipe(
         merges,

@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.CorpusFacts;
@@ -18,7 +19,6 @@ import trellis.nmt.checkpoint.StoredWeights;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.nmt.training.Checkpoints;
 import trellis.pipeline.corpus.Languages;
-import trellis.pipeline.settings.Records;
 import trellis.pipeline.stages.SharedRun;
 import trellis.runs.Added;
 import trellis.runs.RunException;
@@ -45,9 +45,9 @@ public record RunSettings(
     @Added(before = "") String precision,
     @Added(before = "1") int ranks,
     @Added(before = "[]") List<Stint> earlier) {
-  static final String TRANSFORMER = "transformer";
-  static final String ST_NMT = "st-nmt";
-  static final String LM = "lm";
+  public static final String TRANSFORMER = "transformer";
+  public static final String ST_NMT = "st-nmt";
+  public static final String LM = "lm";
   static final String PARENT = "parent";
 
   /**
@@ -59,7 +59,7 @@ public record RunSettings(
       Map<String, Integer> until, int maxTokens, int updateFreq, String precision, int ranks) {}
 
   /** The settings of a neural run or exported model. */
-  static RunSettings of(RunFolder run) {
+  public static RunSettings of(RunFolder run) {
     if (!isNeural(run)) {
       throw new RunException(run.path() + " is not a neural run");
     }
@@ -71,7 +71,7 @@ public record RunSettings(
   }
 
   /** The recipe of the run of this system that a folder holds, if it holds one. */
-  static @Nullable Recipe recipeIn(Path folder, String system) {
+  public static @Nullable Recipe recipeIn(Path folder, String system) {
     return SharedRun.existing(folder)
         .filter(run -> run.settings().path("system").asText().equals(system))
         .map(run -> of(run).recipe())
@@ -139,16 +139,30 @@ public record RunSettings(
     }
     boolean finished =
         run.has(Stored.MODEL) && updates.getOrDefault("model", 0) == recipe.schedule().maxUpdate();
-    RunSettings now =
-        finished
-            ? Records.with(Records.with(this, "precision", old.precision), "ranks", old.ranks)
-            : this;
+    RunSettings now = finished ? old : this;
     List<Stint> stints = new ArrayList<>(old.earlier);
     if (stints.isEmpty() || !stints.getLast().until().equals(updates)) {
-      stints.add(old.stint(updates));
+      stints.add(old.stint(updates, old));
     }
-    stints.remove(now.stint(updates));
-    return Records.with(now, "earlier", stints);
+    stints.remove(stint(updates, now));
+    return new RunSettings(
+        system,
+        sourceLang,
+        targetLang,
+        tokenized,
+        checksums,
+        recipe,
+        now.precision,
+        now.ranks,
+        stints);
+  }
+
+  /** Without the checksums of its data, for an export. */
+  public RunSettings withoutData() {
+    var lineage = new TreeMap<>(checksums);
+    lineage.keySet().retainAll(Set.of(PARENT));
+    return new RunSettings(
+        system, sourceLang, targetLang, tokenized, lineage, recipe, precision, ranks, earlier);
   }
 
   /** Training in both directions has a limit of its own. */
@@ -160,9 +174,13 @@ public record RunSettings(
         .orElse(0);
   }
 
-  private Stint stint(Map<String, Integer> until) {
+  private Stint stint(Map<String, Integer> until, RunSettings hardware) {
     return new Stint(
-        until, recipe.schedule().maxTokens(), recipe.schedule().updateFreq(), precision, ranks);
+        until,
+        recipe.schedule().maxTokens(),
+        recipe.schedule().updateFreq(),
+        hardware.precision,
+        hardware.ranks);
   }
 
   /** Whether another run's models are this one's too, wherever their stages' keys are equal. */

@@ -114,12 +114,12 @@ public record TemplateSettings(
         DEFAULT.draftSystem);
   }
 
-  boolean predicts() {
+  public boolean predicts() {
     return sources.contains(TemplateSource.PREDICTED);
   }
 
   /** Whether templates come from a memory or from drafts. */
-  boolean retrieves() {
+  public boolean retrieves() {
     return !sources.equals(DEFAULT.sources);
   }
 }

@@ -82,7 +82,13 @@ public record TranslateSettings(
     }
   }
 
-  NeuralTranslator open(List<Checkpoint> members, Resources resources) {
+  public TranslateSettings withSearch(SearchSettings other) {
+    return new TranslateSettings(
+        other, predictedTemplates, trustCode, attentionMaps, withoutMemory, bindTemplates, mbr);
+  }
+
+  /** Loads an ensemble, to translate in this way. */
+  public NeuralTranslator open(List<Checkpoint> members, Resources resources) {
     Checkpoint first = members.getFirst();
     Retrieval stored = first.retrieval();
     if (withoutMemory && (stored == null || !stored.takesMemory())) {

@@ -22,7 +22,6 @@ import trellis.nmt.search.OutputTokens;
 import trellis.nmt.search.Request;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.shape.ModelShape;
-import trellis.pipeline.settings.Records;
 import trellis.text.scoring.Bleu;
 
 /**
@@ -34,7 +33,10 @@ record Validation(Examples valid, TextCodec codec, CorpusFacts facts) {
   private static final int PROMPTED_SENTENCES = 200;
   private static final int BETA_SENTENCES = 64;
   private static final SearchSettings WHOLE_BEAM =
-      Records.with(SearchSettings.DEFAULT, "nbest", SearchSettings.DEFAULT.beam());
+      new SearchSettings(
+          SearchSettings.DEFAULT.beam(),
+          SearchSettings.DEFAULT.beam(),
+          SearchSettings.DEFAULT.lengthPenalty());
 
   Map<String, Double> of(Transformer model) {
     boolean prompted = model.shape().isLanguageModel();

@@ -2,7 +2,6 @@ package trellis.nmt.training;
 
 import trellis.kernels.Optimizer;
 import trellis.nmt.model.TrainedParts;
-import trellis.pipeline.settings.Records;
 import trellis.runs.Added;
 import trellis.text.settings.Flag;
 import trellis.text.settings.Ranges;
@@ -72,7 +71,11 @@ public record Schedule(
         Decline decline,
     @Added(before = "{}") TrainedParts.Lora lora,
     @Added(before = "{}") TrainedParts.Scales scales,
- @Flag(name = "--optimizer", help = "Muon moves the stacks' matrices, and leaves all else to AdamW.") @Added(before = "ADAMW") TrainedParts.Method method) {
+    @Flag(
+            name = "--optimizer",
+            help = "Muon moves the stacks' matrices, and leaves all else to AdamW.")
+        @Added(before = "ADAMW")
+        TrainedParts.Method method) {
   /** How the rate falls. */
   public enum Decline {
     INVERSE_SQRT,
@@ -96,9 +99,12 @@ public record Schedule(
         patience,
         averaged,
         decline,
-        lora, scales, method); }
+        lora,
+        scales,
+        method);
+  }
 
-/** With the default averaging. */
+  /** With the default averaging. */
   public Schedule(
       int maxUpdate,
       int maxTokens,
@@ -126,7 +132,8 @@ public record Schedule(
         TrainingState.AVERAGED,
         Decline.INVERSE_SQRT,
         TrainedParts.Lora.NONE,
-        TrainedParts.Scales.EVEN, TrainedParts.Method.ADAMW);
+        TrainedParts.Scales.EVEN,
+        TrainedParts.Method.ADAMW);
   }
 
   /** Rises linearly, and then falls. Updates count from 1. */
@@ -158,9 +165,7 @@ public record Schedule(
 
   /** Unless the interval was given, validates at least every so many updates. */
   public Schedule validatingEvery(int updates) {
-    return validateInterval > 0
-        ? this
-        : Records.with(this, "validateInterval", Math.min(updates, interval()));
+    return validateInterval > 0 ? this : with(maxUpdate, Math.min(updates, interval()));
   }
 
   Optimizer.Settings optimizer() {
@@ -169,6 +174,26 @@ public record Schedule(
 
   /** The same schedule for another number of updates. */
   public Schedule lasting(int updates) {
-    return Records.with(this, "maxUpdate", updates);
+    return with(updates, validateInterval);
+  }
+
+  private Schedule with(int updates, int interval) {
+    return new Schedule(
+        updates,
+        maxTokens,
+        updateFreq,
+        lr,
+        warmupUpdates,
+        labelSmoothing,
+        weightDecay,
+        clipNorm,
+        consistency,
+        interval,
+        patience,
+        averaged,
+        decline,
+        lora,
+        scales,
+        method);
   }
 }

@@ -39,8 +39,10 @@ class PointerTest {
   private static final int SEEN = 150;
   private static final int SYMBOLS = 190;
   private static final int TRIALS = 20;
-  private static final Switches COPY = Switches.DEFAULT.copying(/* withTrails= */ false);
-  private static final Switches TRAILS = Switches.DEFAULT.copying(/* withTrails= */ true);
+  private static final Switches COPY =
+      Switches.DEFAULT.withPointer(/* copies= */ true, /* withTrails= */ false);
+  private static final Switches TRAILS =
+      Switches.DEFAULT.withPointer(/* copies= */ true, /* withTrails= */ true);
 
   @Test
   void copiesATemplateWithATokenThatTrainingNeverSaw() {

@@ -40,7 +40,11 @@ record SwitchCase(String name, boolean templates, boolean preNorm, Switches swit
           of("qk-norm", new Switches(RELU, LAYER, SINUSOIDAL, true, 0, 0, 0)),
           of("kv-heads", new Switches(RELU, LAYER, SINUSOIDAL, false, 1, 0, 0)),
           of("depths", new Switches(RELU, LAYER, SINUSOIDAL, false, 0, 2, 0)),
-          new SwitchCase("copy-relu", true, false, Switches.DEFAULT.copying(true)),
+          new SwitchCase(
+              "copy-relu",
+              true,
+              false,
+              Switches.DEFAULT.withPointer(/* copies= */ true, /* withTrails= */ true)),
           // A smooth activation, since bf16 flips one of these weights' ReLUs.
           new SwitchCase(
               "copy",

@@ -23,15 +23,6 @@ public final class Records {
     }
   }
 
-  /** A copy of a record, with one component changed. */
-  public static <R extends Record> R with(R settings, String name, @Nullable Object value) {
-    if (Stream.of(settings.getClass().getRecordComponents())
-        .noneMatch(c -> c.getName().equals(name))) {
-      throw new IllegalArgumentException(settings.getClass() + " has no " + name);
-    }
-    return map(settings, (component, old) -> component.getName().equals(name) ? value : old);
-  }
-
   /** A record of the same type, whose constructor has judged what {@code change} gives. */
   @SuppressWarnings("unchecked")
   static <R extends Record> R map(

@@ -1,4 +1,4 @@
-package trellis.nmt.pipeline;
+package trellis.nmt.systems;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -9,7 +9,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.Monitor;
 import trellis.nmt.checkpoint.Checkpoint;
@@ -18,6 +17,11 @@ import trellis.nmt.checkpoint.MergedWeights;
 import trellis.nmt.checkpoint.Retrieval;
 import trellis.nmt.checkpoint.Stored;
 import trellis.nmt.checkpoint.StoredWeights;
+import trellis.nmt.pipeline.ModelFolder;
+import trellis.nmt.pipeline.NmtTraining;
+import trellis.nmt.pipeline.Recipe;
+import trellis.nmt.pipeline.RunSettings;
+import trellis.nmt.pipeline.TranslateSettings;
 import trellis.nmt.retrieval.Ranking;
 import trellis.nmt.search.SearchSettings;
 import trellis.nmt.training.UpdateProfile;
@@ -30,7 +34,6 @@ import trellis.pipeline.export.ExportedModel;
 import trellis.pipeline.realtext.GuidedTranslator;
 import trellis.pipeline.results.RunResults;
 import trellis.pipeline.settings.Flags;
-import trellis.pipeline.settings.Records;
 import trellis.pipeline.translate.Sentence;
 import trellis.runs.RunFolder;
 
@@ -120,8 +123,7 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
     List<Checkpoint> members =
         models.stream().map(path -> new ModelFolder(path).open(languages)).toList();
     SearchSettings search = SamplingFlags.search(members.getFirst().search(), nbest, flags);
-    TranslateSettings settings =
-        Records.with(flags.applyTo(TranslateSettings.DEFAULT), "search", search);
+    TranslateSettings settings = flags.applyTo(TranslateSettings.DEFAULT).withSearch(search);
     for (Checkpoint member : members) {
       if (!member.weights().areFinished()) {
         resources.progress().log("Training is unfinished; using " + member.weights());
@@ -145,11 +147,9 @@ public record NeuralSystem(boolean templates) implements TranslationSystem {
   private static ExportedModel export(RunFolder run, boolean withMemory) {
     Checkpoint model = RunSettings.checkpointOf(run);
     Retrieval retrieval = model.retrieval();
-    RunSettings settings = RunSettings.of(run);
-    var lineage = new TreeMap<>(settings.checksums());
-    lineage.keySet().retainAll(Set.of(RunSettings.PARENT));
+
     return new ExportedModel(
-        Records.with(settings, "checksums", lineage),
+        RunSettings.of(run).withoutData(),
         outputs -> {
           for (String name : List.of(Stored.VOCABULARY, Stored.CORPUS_FACTS)) {
             Files.copy(run.file(name), outputs.file(name));

@@ -1,4 +1,4 @@
-package trellis.nmt.pipeline;
+package trellis.nmt.systems;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -11,15 +11,16 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.nmt.checkpoint.AttentionChoice;
+import trellis.nmt.pipeline.Preset;
+import trellis.nmt.pipeline.Recipe;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.Flags;
-import trellis.pipeline.settings.Records;
 import trellis.text.InputException;
 
 class RecipeChoiceTest {
   private static Recipe trainedWithStarter(String code) {
     var choice = new AttentionChoice(new AttentionVariant("starter", code), List.of());
-    return Records.with(Preset.TINY.recipe(), "attention", choice);
+    return Preset.TINY.recipe().with(null, choice, "");
   }
 
   private static Recipe resume(Recipe stored, String attention) {

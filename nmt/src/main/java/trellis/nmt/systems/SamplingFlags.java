@@ -1,4 +1,4 @@
-package trellis.nmt.pipeline;
+package trellis.nmt.systems;
 
 import java.util.List;
 import trellis.kernels.Beams;

@@ -1,4 +1,4 @@
-package trellis.nmt.pipeline;
+package trellis.nmt.systems;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -15,6 +15,10 @@ import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.checkpoint.ModelSettings.Switches;
 import trellis.nmt.checkpoint.TemplateSource;
+import trellis.nmt.pipeline.ModelFolder;
+import trellis.nmt.pipeline.Preset;
+import trellis.nmt.pipeline.Recipe;
+import trellis.nmt.pipeline.TemplateSettings;
 import trellis.nmt.prompt.Prompt;
 import trellis.nmt.shape.Activation;
 import trellis.nmt.shape.NormSpec;
@@ -22,7 +26,6 @@ import trellis.nmt.training.Schedule;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.DeclaredFlag;
 import trellis.pipeline.settings.Flags;
-import trellis.pipeline.settings.Records;
 import trellis.text.InputException;
 import trellis.text.settings.Flag;
 
@@ -130,18 +133,14 @@ record RecipeChoice(
             : earlier != null && parent != null
                 ? fineTuning(earlier, new ModelFolder(parent).hasParent())
                 : requireNonNullElse(preset, Preset.TINY).recipe();
-    base =
-        Records.with(
-            base,
-            "templates",
-            templates ? requireNonNullElse(base.templates(), TemplateSettings.DEFAULT) : null);
-    base = Records.with(base, "attention", attention(resumed, earlier));
-    if (prompt != null) {
-      if (parent == null) {
-        throw new InputException("--prompt needs --finetune-from-model");
-      }
-      base = base.withPrompt(Prompt.textOf(prompt));
+    if (prompt != null && parent == null) {
+      throw new InputException("--prompt needs --finetune-from-model");
     }
+    base =
+        base.with(
+            templates ? requireNonNullElse(base.templates(), TemplateSettings.DEFAULT) : null,
+            attention(resumed, earlier),
+            prompt == null ? base.prompt() : Prompt.textOf(prompt));
     Recipe chosen = flags.over(presetFlags()).applyTo(ofSystem.apply(base));
     return withTrails(
         chosen.templates() == null ? chosen : suited(chosen, chosen.templates(), base, flags),
@@ -154,15 +153,11 @@ record RecipeChoice(
     if (switches.copy() == base.model().switches().copy()) {
       return recipe;
     }
-    return Records.with(
-        recipe,
-        "model",
+    return recipe.with(
         recipe
             .model()
-            .with(
-                switches.copy()
-                    ? switches.copying(/* withTrails= */ true)
-                    : Records.with(switches, "trails", false)));
+            .with(switches.withPointer(switches.copy(), /* withTrails= */ switches.copy())),
+        recipe.search());
   }
 
   /** Gives newly chosen sources of templates their own defaults, and refuses idle flags. */

@@ -1,22 +1,15 @@
-package trellis.nmt.pipeline;
+package trellis.nmt.systems;
 
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
-import trellis.kernels.Device;
-import trellis.nmt.checkpoint.Checkpoint;
-import trellis.nmt.checkpoint.Stored;
-import trellis.nmt.decoding.Perplexity;
-import trellis.nmt.encoding.TextStage;
-import trellis.nmt.model.Transformer;
+import trellis.nmt.pipeline.NmtTraining;
+import trellis.nmt.pipeline.RunSettings;
 import trellis.pipeline.Resources;
 import trellis.pipeline.TranslationSystem;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.export.ExportedModel;
 import trellis.pipeline.realtext.GuidedTranslator;
-import trellis.pipeline.results.RunResults;
 import trellis.pipeline.settings.Flags;
 import trellis.pipeline.translate.Sentence;
 import trellis.runs.RunFolder;
@@ -98,45 +91,5 @@ public record LanguageModelSystem() implements TranslationSystem {
   @Override
   public ExportedModel export(RunFolder run) {
     return NeuralSystem.TRANSFORMER.export(run);
-  }
-
-  /** The perplexity of the held-out sets, unless it is known. */
-  static RunResults score(RunFolder run, List<String> splits, Device device) {
-    List<String> files =
-        Stream.concat(
-                Stream.of(Stored.MODEL),
-                splits.stream().map(split -> Stored.ids(split, TextStage.SIDE)))
-            .toList();
-    List<?> key = Stored.checksums(run, files);
-    if (!run.isDone(RunResults.STAGE, key)) {
-      RunResults.discard(run);
-      run.stage(
-          RunResults.STAGE,
-          key,
-          outputs -> outputs.json(RunResults.NAME, measure(run, splits, device)));
-    }
-    RunResults results = run.readJson(RunResults.NAME, RunResults.class);
-    run.truncateMetrics(RunResults.STAGE, -1);
-    results.perplexities().forEach(set -> run.appendMetric(RunResults.STAGE, 0, set));
-    return results;
-  }
-
-  private static RunResults measure(RunFolder run, List<String> splits, Device device) {
-    Checkpoint stored = RunSettings.checkpointOf(run);
-    List<RunResults.TextScore> scores = new ArrayList<>();
-    try (Transformer model =
-        stored
-            .modelsOn(device, /* trustCode= */ true)
-            .load(stored.weights(), /* templates= */ false)) {
-      for (String split : splits) {
-        Perplexity found =
-            Perplexity.of(
-                model,
-                Stored.sentences(run, Stored.ids(split, TextStage.SIDE)),
-                stored.promptTokens().before().length);
-        scores.add(new RunResults.TextScore(split, found.value(), found.tokens()));
-      }
-    }
-    return new RunResults(List.of(), List.of(), List.of(), scores);
   }
 }
