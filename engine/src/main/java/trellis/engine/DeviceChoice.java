@@ -14,8 +14,8 @@ import trellis.kernels.cuda.CudaDevice;
  * A device as a user names it.
  *
  * @param name {@code auto}, {@code cpu}, {@code cuda} or {@code cuda:N}
- * @param precision BF16, F32 or FP8 on a GPU, and F32, BF16 or INT8 on the CPU; null for BF16 on a
- *     GPU and F32 on the CPU
+ * @param precision any on a GPU, and any but FP8 on the CPU; null for BF16 on a GPU and F32 on the
+ *     CPU
  * @param threads how many the CPU back end uses
  * @param streams how many a GPU uses for independent work
  */
@@ -38,8 +38,7 @@ public record DeviceChoice(
   }
 
   /**
-   * Opens the device. {@code auto} takes a GPU if there is one, and fails if that is unusable; but
-   * for INT8 it takes the CPU.
+   * Opens the device. {@code auto} takes a GPU if there is one, and fails if that is unusable.
    *
    * @throws DeviceException naming what is missing
    */
@@ -54,37 +53,37 @@ public record DeviceChoice(
       throw new DeviceException(
           "there is no device \"" + name + "\": use auto, cpu, cuda or cuda:N");
     }
-    boolean int8 = precision == WeightType.INT8;
-    if (name.equals("cpu") || (name.equals("auto") && (int8 || !CudaDevice.isPresent()))) {
+
+    if (name.equals("cpu") || (name.equals("auto") && !CudaDevice.isPresent())) {
       if (precision == WeightType.FP8) {
-        throw new DeviceException("fp8 needs a GPU: the CPU computes in f32, bf16 or int8");
+        throw new DeviceException("fp8 needs a GPU: the CPU computes in f32, bf16, int8 or int4");
       }
       if (threads < 1) {
         throw new DeviceException("the CPU needs at least one thread");
       }
       return new CpuDevice(threads, precision == null ? WeightType.F32 : precision);
     }
-    if (int8) {
-      throw new DeviceException("int8 is for the CPU: a GPU searches in bf16 or f32");
-    }
+
     if (streams < 1 || streams > CudaDevice.Options.MAX_LANES) {
       throw new DeviceException(
           "a GPU takes from 1 to " + CudaDevice.Options.MAX_LANES + " streams");
     }
+    WeightType weights = precision == null ? WeightType.BF16 : precision;
     return CudaDevice.open(
         new CudaDevice.Options(
             parts.group(1) == null
                 ? turn % Math.max(1, CudaDevice.count())
                 : Integer.parseInt(parts.group(1)),
-            precision == null ? DataType.BF16 : DataType.valueOf(precision.name()),
+            weights.isInteger() ? DataType.BF16 : DataType.valueOf(weights.name()),
             gemm,
-            streams));
+            streams,
+            weights));
   }
 
   /** One line that says which device {@link #open} gave, and why. */
   public String explain(Device opened) {
     String reason =
-        !name.equals("auto") || precision == WeightType.INT8
+        !name.equals("auto")
             ? "as asked"
             : opened.kind() == Device.Kind.GPU ? "since a GPU was found" : "since no GPU was found";
     return "Device: "

@@ -59,7 +59,6 @@ class HuggingFaceTest {
     List<Double> rounded = scores(int8);
     assertNotEquals(exact, rounded);
     assertEquals(exact.getFirst(), rounded.getFirst(), 0.05 * Math.abs(exact.getFirst()));
-    int8.set("--device cuda").run(LINE).refused("int8 is for the CPU");
     fineTune(folder, scratch.resolve("run"))
         .set("--precision int8")
         .run()

@@ -123,7 +123,7 @@ final class BenchAttentionCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    devices.refuseInt8();
+    devices.refuseIntegers();
     if (fresh != null) {
       Lab.writeExample(example == null ? "starter" : example, fresh);
       terminal

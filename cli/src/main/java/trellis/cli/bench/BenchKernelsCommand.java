@@ -59,7 +59,7 @@ final class BenchKernelsCommand implements Runnable {
 
   @Override
   public void run() {
-    devices.refuseInt8();
+    devices.refuseIntegers();
     if (kernels.isEmpty()
         ? !shapes.isEmpty() || checks.tolerance() > 0
         : !ops.isEmpty() || !bench.jmh.isEmpty()) {

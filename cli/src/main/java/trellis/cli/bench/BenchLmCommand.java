@@ -61,7 +61,7 @@ final class BenchLmCommand implements Runnable {
     }
     var suite = new LanguageSuite(cases, work);
     if (suite.trainsAll()) {
-      devices.refuseInt8();
+      devices.refuseIntegers();
     }
     double round;
     try (Device device = devices.open(terminal)) {

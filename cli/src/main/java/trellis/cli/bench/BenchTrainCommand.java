@@ -33,7 +33,7 @@ final class BenchTrainCommand implements Runnable {
 
   @Override
   public void run() {
-    models.devices.refuseInt8();
+    models.devices.refuseIntegers();
     if (trace != null && !profile) {
       throw new InputException("--trace needs --profile");
     }

@@ -41,7 +41,7 @@ final class BenchTuneCommand implements Runnable {
 
   @Override
   public void run() {
-    devices.refuseInt8();
+    devices.refuseIntegers();
     try (Table table = new Table(format, terminal.out())) {
       TuningSweep.run(devices.choice(), cases, sentences, table::add);
     }

@@ -22,10 +22,10 @@ public final class DeviceOptions {
 
   @Option(
       names = "--precision",
-      paramLabel = "bf16|f32|fp8|int8",
+      paramLabel = "bf16|f32|fp8|int8|int4",
       description =
-          "Default: bf16 on a GPU, f32 on the CPU. fp8 is for training, and int8 for search on the"
-              + " CPU.")
+          "Default: bf16 on a GPU, f32 on the CPU. fp8 is for training, and int8 and int4 for"
+              + " search.")
   @Nullable WeightType precision;
 
   @Option(names = "--threads", paramLabel = "N", description = "Default: one for each core.")
@@ -69,9 +69,12 @@ public final class DeviceOptions {
   }
 
   /** For a command that does more than search. */
-  public void refuseInt8() {
-    if (precision == WeightType.INT8) {
-      throw new InputException("--precision int8 is for translate and bench translate");
+  public void refuseIntegers() {
+    if (precision != null && precision.isInteger()) {
+      throw new InputException(
+          "--precision "
+              + precision.label()
+              + " rounds weights that never change, so it is for translating and generating");
     }
   }
 

@@ -57,7 +57,7 @@ public final class DemoCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    devices.refuseInt8();
+    devices.refuseIntegers();
     Path folder = out != null ? out : Files.createTempDirectory("trellis-demo");
     try (TerminalMonitor monitor = new TerminalMonitor(terminal)) {
       try (Device device = devices.open(terminal)) {

@@ -1,5 +1,6 @@
 package trellis.kernels.cuda;
 
+import com.ibm.icu.text.MessagePattern.Part;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -25,6 +26,7 @@ import trellis.kernels.WeightType;
 import trellis.kernels.checks.Checks;
 import trellis.kernels.checks.Dispatcher;
 import trellis.kernels.cuda.foreign.Driver;
+import trellis.kernels.cuda.fusion.StepFusion;
 import trellis.kernels.cuda.matmul.CudaProducts;
 import trellis.kernels.cuda.matmul.Gemm;
 import trellis.kernels.cuda.matmul.HopperProduct;
@@ -34,6 +36,7 @@ import trellis.kernels.cuda.runtime.Activity;
 import trellis.kernels.cuda.runtime.Card;
 import trellis.kernels.cuda.runtime.CudaContext;
 import trellis.kernels.cuda.runtime.CudaMemory;
+import trellis.kernels.cuda.runtime.CudaWeights;
 import trellis.kernels.cuda.runtime.DiskCache;
 import trellis.kernels.cuda.runtime.Gpu;
 import trellis.kernels.cuda.runtime.KernelCompiler;
@@ -64,8 +67,10 @@ public final class CudaDevice implements CudaContext {
    * @param precision BF16, F32, or FP8: BF16, but for the products of linear layers in training
    * @param lanes how many streams independent work may use. With more than one, from sm_90, a
    *     kernel is also launched while the one before it ends
+   * @param weights what frozen weights are packed in
    */
-  public record Options(int ordinal, DataType precision, GemmLibrary gemm, int lanes) {
+  public record Options(
+      int ordinal, DataType precision, GemmLibrary gemm, int lanes, WeightType weights) {
     public static final int DEFAULT_LANES = 4;
 
     /** Each lane takes a workspace of its own. */
@@ -81,6 +86,20 @@ public final class CudaDevice implements CudaContext {
         throw new IllegalArgumentException(
             "a device needs BF16, F32 or FP8, and from 1 to " + MAX_LANES + " lanes");
       }
+    }
+
+    /** With weights of the same precision. */
+    public Options(int ordinal, DataType precision, GemmLibrary gemm, int lanes) {
+      this(
+          ordinal,
+          precision,
+          gemm,
+          lanes,
+          switch (precision) {
+            case F32 -> WeightType.F32;
+            case FP8 -> WeightType.FP8;
+            default -> WeightType.BF16;
+          });
     }
 
     public Options(int ordinal, DataType precision) {
@@ -112,7 +131,7 @@ public final class CudaDevice implements CudaContext {
   private final Gemm gemm;
   private final Tuning tuning;
   private final CudaOps ops;
-  private final FewRows fewRows;
+  private final StepFusion fusion;
   private final Internals internals;
   private final Map<Class<?>, Object> shared = new HashMap<>();
 
@@ -164,7 +183,7 @@ public final class CudaDevice implements CudaContext {
       internals = new Internals(gpu, memory, streams, launcher, programs, dispatcher);
       tuning = Tuning.of(this);
       ops = CudaOps.of(this, gemm, memory, streams, transfers);
-      fewRows = new FewRows(this, launcher, ops);
+      fusion = new StepFusion(this, ops::run);
     } catch (RuntimeException e) {
       close();
       throw e;
@@ -271,7 +290,7 @@ public final class CudaDevice implements CudaContext {
 
   @Override
   public WeightType weightType() {
-    return WeightType.valueOf(options.precision().name());
+    return options.weights();
   }
 
   @Override
@@ -297,6 +316,10 @@ public final class CudaDevice implements CudaContext {
   @Override
   public synchronized WeightMatrix pack(TensorSource from, WeightType type) {
     Checks.requireWeights(from);
+    if (CudaWeights.suits(from, type)) {
+      launcher.requireNoCapture("a transfer");
+      return CudaWeights.pack(from, type, memory, transfers);
+    }
     Matrix plain = allocate(precision(), from.rows(), from.columns());
     load(plain, from);
     return plain;
@@ -351,7 +374,7 @@ public final class CudaDevice implements CudaContext {
 
   @Override
   public Replay captureInference(Runnable work) {
-    return capture(() -> fewRows.during(work));
+    return capture(() -> fusion.during(work));
   }
 
   @Override
@@ -389,7 +412,7 @@ public final class CudaDevice implements CudaContext {
     dispatcher.run(
         op,
         () -> {
-          if (!fewRows.takes(op)) {
+          if (!fusion.takes(op)) {
             ops.run(op);
           }
         });

@@ -24,6 +24,7 @@ import trellis.kernels.cuda.matmul.CudaQuantizer;
 import trellis.kernels.cuda.matmul.Gemm;
 import trellis.kernels.cuda.matmul.Product;
 import trellis.kernels.cuda.matmul.ProductGroups;
+import trellis.kernels.cuda.matmul.UnpackedProducts;
 import trellis.kernels.cuda.rowwise.CudaElementwise;
 import trellis.kernels.cuda.rowwise.CudaEmbedding;
 import trellis.kernels.cuda.rowwise.CudaGate;
@@ -60,7 +61,7 @@ record CudaOps(
 
   void run(Op any) {
     switch (any) {
-      case Matmul op -> products.run(Product.of(op));
+      case Matmul op -> new UnpackedProducts(device, products).run(op);
       case GradientBatch op -> {
         productGroups.run(members(op, Matmul.class).stream().map(Product::of).toList());
         normalization.parameterGradients(members(op, Normalization.ParameterGradients.class));

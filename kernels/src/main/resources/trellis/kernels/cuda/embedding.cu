@@ -1,18 +1,25 @@
 #include "dropout.cuh"
 
+#ifdef BITS
+#include "weights.cuh"
+#else
+typedef Matrix<real> Weights;
+__forceinline__ auto load_weights(const Weights& w, int row, int column) { return load(&w(row, column)); }
+#endif
+
 constexpr int THREADS = 256, WARPS = THREADS / 32;
 
-// One thread owns one vector of the output.
+// One thread owns one vector of the output. Without ids, it copies the table's rows in order.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    embedding_forward(Matrix<real> table, Matrix<int> ids, float scale, Matrix<float> signals,
+    embedding_forward(Weights table, Matrix<int> ids, float scale, Matrix<float> signals,
                       Matrix<int> positions, Dropout dropout, Matrix<real> out) {
   await_inputs();
   Place at(out);
   if (!at.exists) return;
-  int id = ids[at.row];
+  int id = ids ? ids[at.row] : at.row;
   Floats x = {};
   if (id >= 0) {
-    auto word = load(&table(id, at.column));
+    auto word = load_weights(table, id, at.column);
     Floats signal = {};
     if (signals) signal = load(&signals(positions[at.row], at.column));
     x = vector_of([&](int j) { return scale * word[j] + signal[j]; });

@@ -3,9 +3,7 @@
 // warp takes a slice of the depth, and its operands go from memory straight into mma's registers.
 // The weights are fetched while earlier kernels still run. Every block repeats the norm, which is
 // cheaper than a launch, and the first one stores it.
-#include "vector.cuh"
-
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#include "few_rows.cuh"
 
 constexpr int STEPS = DEPTH / (32 * WARPS), ROWS = 8 * HALVES, OUTPUTS = 8 * TILES;
 
@@ -25,22 +23,7 @@ struct Product {
   int accumulate;
 };
 
-// mma wants a lane's elements apart, but any order serves that both operands share. So a lane
-// supplies eight neighbours of its row of x, and of its row of weights, to two instructions.
-__forceinline__ void multiply(float (&sums)[4], const Vector<bf16>& upper,
-                              const Vector<bf16>& lower, const Vector<bf16>& w) {
-  EACH(i, 2) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
-        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(upper.pairs[2 * i]), "r"(lower.pairs[2 * i]), "r"(upper.pairs[2 * i + 1]),
-          "r"(lower.pairs[2 * i + 1]), "r"(w.pairs[2 * i]), "r"(w.pairs[2 * i + 1]));
-  }
-}
-
-// The four lanes of a quad share a row: of x in each half, and of the weights in each tile.
-__forceinline__ int warp() { return threadIdx.x / 32; }
-__forceinline__ int quad() { return threadIdx.x % 32 / 4; }
+// A quad has a row of x in each half, and of the weights in each tile.
 __forceinline__ int row_of(int half) { return blockIdx.y * ROWS + 8 * half + quad(); }
 __forceinline__ int column_of(int step) {
   return 32 * (warp() * STEPS + step) + threadIdx.x % 4 * VECTOR;

@@ -7,6 +7,7 @@
 #pragma once
 #include "block.cuh"
 #include "dropout.cuh"
+#include "formula_operand.cuh"
 
 constexpr int THREADS = TEAM > 256 ? TEAM : 256, TEAMS = THREADS / TEAM;
 constexpr bool KEPT = STEPS > 0;
@@ -15,15 +16,6 @@ constexpr int SLOTS = KEPT ? STEPS : 1;
 // Each head counts as a row.
 struct Frame {
   int rows, width, strips;
-};
-
-// A step of zero repeats a value.
-template <class T>
-struct Operand {
-  Matrix<T> values;
-  Matrix<int> ids;
-  int64_t row_step, column_step;
-  int head_step, accumulate;
 };
 
 // This thread's part of the present row.
@@ -43,6 +35,7 @@ struct Cursor {
   // A team beyond the last row has no columns, but takes part in every barrier.
   __forceinline__ bool exists() const { return top + threadIdx.x / TEAM < frame.rows; }
   __forceinline__ uint32_t row() const { return exists() ? top + threadIdx.x / TEAM : top; }
+  __forceinline__ int source_row() const { return row() / HEADS; }
   __forceinline__ bool leads() const { return exists() && first_column == 0; }
 
   template <class T>
@@ -51,7 +44,7 @@ struct Cursor {
   }
   template <class T>
   __forceinline__ T* start(const Operand<T>& x) const {
-    return start(x, row() / HEADS);
+    return start(x, source_row());
   }
   __forceinline__ int swapped(int column) const {
     int half = frame.width / 2;
@@ -75,30 +68,7 @@ struct Cursor {
   }
 };
 
-// The sources of inputs. Each gives a row's first element, and the vector at a column.
-template <class T, bool LOOKED_UP>
-struct Memory {
-  const T* row;
-  int64_t column_step;
-  bool absent = false;
-
-  __forceinline__ Memory(const Cursor& at, const Operand<T>& x) : column_step(x.column_step) {
-    int source_row = at.row() / HEADS;
-    if constexpr (LOOKED_UP) {
-      source_row = x.ids[x.ids.columns == 1 ? 0 : source_row];
-      absent = source_row < 0;
-    }
-    row = at.start(x, source_row);
-  }
-  __forceinline__ float first() const { return absent ? 0.f : float(*row); }
-  __forceinline__ auto operator()(int column) const {
-    if constexpr (VECTOR == 1) {
-      return Floats{absent ? 0.f : float(row[column * column_step])};
-    } else {
-      return absent ? Vector<T>{} : load(row + column);
-    }
-  }
-};
+#include "formula_input.cuh"
 
 struct Mask {
   DropoutMask mask;
@@ -111,23 +81,6 @@ struct Mask {
     mask.apply(x, first_index + column);
     return x;
   }
-};
-
-// This thread's vectors of an input.
-template <class Source, bool SWAPPED>
-struct Input {
-  const Cursor& at;
-  Source source;
-  decltype(source(0)) kept[SLOTS];
-
-  template <class Argument>
-  __forceinline__ Input(const Cursor& at, const Argument& x) : at(at), source(at, x) {
-    if constexpr (KEPT) at.each([&](int i, int column) { kept[i] = read(column); });
-  }
-  __forceinline__ auto read(int column) const {
-    return source(SWAPPED ? at.swapped(column) : column);
-  }
-  __forceinline__ auto operator()(int i, int column) const { return KEPT ? kept[i] : read(column); }
 };
 
 template <class T>
@@ -212,17 +165,3 @@ struct SummedOutput {
     }
   }
 };
-
-// Unlike fmaxf, it passes a NaN on.
-__forceinline__ float maximum(float a, float b) { return a > b || a != a ? a : b; }
-
-__forceinline__ float sigmoid(float x) { return __fdividef(1.f, 1.f + fast_exp2(-LOG2_E * x)); }
-
-template <int N>
-__forceinline__ void row_sums(float (&values)[N]) {
-  team_sum<THREADS, TEAM>(values);
-}
-template <int N>
-__forceinline__ void row_maxima(float (&values)[N]) {
-  team_reduce<THREADS, TEAM>(values, [](float a, float b) { return maximum(a, b); });
-}

@@ -14,12 +14,16 @@ public final class FusedProducts {
   public static void chooseFor(CudaDevice device, Runnable work) {
     Tuning tuning = device.tuning();
     tuning.sweep();
+    int earlier = tuning.outcomes().size();
     work.run();
-    for (Tuning.Outcome outcome : tuning.outcomes()) {
+    for (Tuning.Outcome outcome : tuning.outcomes().stream().skip(earlier).toList()) {
       if (outcome.problem().startsWith("few rows")) {
         assertEquals("", outcome.fault(), outcome.toString());
         tuning.choices().keySet().stream()
-            .filter(key -> key.endsWith(outcome.problem()) && outcome.candidate().endsWith("warps"))
+            .filter(
+                key ->
+                    key.endsWith(outcome.problem())
+                        && outcome.candidate().matches(".*warps|streamed in .*"))
             .forEach(key -> tuning.adopt(Map.of(key, outcome.candidate())));
       }
     }

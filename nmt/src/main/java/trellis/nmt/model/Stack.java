@@ -16,6 +16,7 @@ import trellis.engine.layers.Branch;
 import trellis.engine.layers.EmbeddingTable;
 import trellis.engine.layers.Norm;
 import trellis.kernels.Attention;
+import trellis.kernels.Device;
 import trellis.nmt.shape.ModelShape;
 import trellis.nmt.shape.PositionSpec;
 
@@ -24,6 +25,8 @@ import trellis.nmt.shape.PositionSpec;
  * attention to encoders, and a feed-forward network.
  */
 final class Stack implements AutoCloseable {
+  private static final int MOST_FUSED_ROWS = 64;
+
   private record Layer(
       String name,
       SelfAttention attention,
@@ -92,10 +95,19 @@ final class Stack implements AutoCloseable {
   /** The last states [rows, width]. */
   Tensor apply(Tape tape, Decoding from) {
     Hidden state = embed(tape, from.target());
+    // A GPU joins a norm to the next layer's product, whose output must not reuse the norm's input.
+    boolean keepsAll =
+        !from.caches().isEmpty()
+            && tape.device().kind() == Device.Kind.GPU
+            && state.input().rows() <= MOST_FUSED_ROWS;
     for (Layer layer : layers) {
       Hidden x = state;
       tape.section(layer.name());
       Supplier<Hidden> next = () -> layer.apply(x, from);
+      if (keepsAll) {
+        state = next.get();
+        continue;
+      }
       state =
           recomputes && tape.isTraining()
               ? tape.recomputed(

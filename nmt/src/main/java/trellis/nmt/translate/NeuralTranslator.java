@@ -9,7 +9,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Device;
-import trellis.kernels.WeightType;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageTags;
 import trellis.nmt.checkpoint.TextCodec;
@@ -89,7 +88,7 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     }
     Retriever ofTemplates = first.takesTemplates() ? retriever : null;
     // A search in int8 is approximate anyway.
-    boolean approximate = device.weightType() == WeightType.INT8;
+    boolean approximate = device.weightType().isInteger();
     encoder = new RequestEncoder(first.spec(), frame, text, templates.binding(), approximate);
     choice = new TemplateChoice(codec, templates.byRisk(), settings, ofTemplates);
     assembler =

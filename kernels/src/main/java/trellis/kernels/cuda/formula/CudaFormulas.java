@@ -55,7 +55,7 @@ public final class CudaFormulas {
   // The structs of formula.cuh.
   private record Extent(int rows, int width, int strips) {}
 
-  private record Operand(
+  record Operand(
       Matrix values,
       @Nullable Matrix ids,
       long rowStep,
@@ -103,7 +103,7 @@ public final class CudaFormulas {
   }
 
   /** Whether every wide operand can be moved in whole vectors. */
-  private static boolean isAligned(Evaluate op) {
+  static boolean isAligned(Evaluate op) {
     boolean aligned = op.frame().width() % (op.program().swaps() ? 2 * VECTOR : VECTOR) == 0;
     for (Input input : op.inputs()) {
       Matrix source = Evaluate.sourceOf(input);
@@ -173,7 +173,7 @@ public final class CudaFormulas {
     }
   }
 
-  private static Port port(Input input, Frame frame) {
+  static Port port(Input input, Frame frame) {
     Access access =
         switch (input) {
           case Evaluate.Scalar _ -> Access.NUMBER;
@@ -185,7 +185,7 @@ public final class CudaFormulas {
     return new Port(access, source == null ? "" : type(source), input.isWideIn(frame));
   }
 
-  private static Object argument(Input input, Frame frame) {
+  static Object argument(Input input, Frame frame) {
     int headStep = frame.headStep(input.columns());
     int rowStep = input.rows() == 1 ? 0 : 1;
     return switch (input) {
@@ -201,7 +201,7 @@ public final class CudaFormulas {
     };
   }
 
-  private static String type(Matrix x) {
+  static String type(Matrix x) {
     return switch (x.type()) {
       case F32 -> "float";
       case BF16 -> "bf16";

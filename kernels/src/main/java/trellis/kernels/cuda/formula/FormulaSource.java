@@ -59,7 +59,23 @@ public final class FormulaSource {
   }
 
   String text() {
-    List<String> parameters = new ArrayList<>(List.of("Frame frame"));
+    line("#include \"formula.cuh\"\n");
+    line("extern \"C\" __global__ void __launch_bounds__(THREADS)");
+    open("    %s(Frame frame, %s) {", function(program), String.join(", ", parameters()));
+    line("await_inputs();");
+    line("Cursor at(frame);");
+    return body();
+  }
+
+  /** The same as a device function, of a cursor and then the parameters. */
+  String inlined(String name) {
+    open("__forceinline__ void %s(const Cursor& at, %s) {", name, String.join(", ", parameters()));
+    line("const auto& frame = at.frame;");
+    return body();
+  }
+
+  private List<String> parameters() {
+    List<String> parameters = new ArrayList<>();
     for (int i = 0; i < inputs.size(); i++) {
       if (inputs.get(i).access() != Access.UNUSED) {
         parameters.add(parameterType(inputs.get(i)) + " in" + i);
@@ -68,11 +84,10 @@ public final class FormulaSource {
     for (int i = 0; i < outputs.size(); i++) {
       parameters.add(parameterType(outputs.get(i)) + " out" + i);
     }
-    line("#include \"formula.cuh\"\n");
-    line("extern \"C\" __global__ void __launch_bounds__(THREADS)");
-    open("    %s(%s) {", function(program), String.join(", ", parameters));
-    line("await_inputs();");
-    line("Cursor at(frame);");
+    return parameters;
+  }
+
+  private String body() {
     for (int i = 0; i < outputs.size(); i++) {
       Port out = outputs.get(i);
       line(

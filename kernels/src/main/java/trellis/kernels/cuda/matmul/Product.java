@@ -50,7 +50,7 @@ public record Product(
               null,
               null,
               new Scales(op.scaleOfA(), op.scaleOfB()));
-      default -> throw new IllegalArgumentException("packed weights lie on another device");
+      default -> throw new IllegalArgumentException("packed weights must be unpacked first");
     };
   }
 

@@ -22,6 +22,11 @@ public interface Tunable<O> {
   /** How far an element may be off, as a share of its matrix's largest. */
   double tolerance(O operands);
 
+  /** Whether the first candidate serves even if the trial finds none right. */
+  default boolean trustsFirst(O operands) {
+    return false;
+  }
+
   /** Two roundings of bf16; or in f32, what another order of summing costs. */
   static double roundings(DataType type) {
     return type == DataType.BF16 ? 0x1p-6 : 0x1p-12;

@@ -183,7 +183,9 @@ public final class Tuning {
           bestTime = time;
         }
       }
-      if (best.isEmpty()) {
+      if (best.isEmpty() && kind.trustsFirst(operands)) {
+        best = all.getFirst().name();
+      } else if (best.isEmpty()) {
         throw new DeviceException(
             "%s gives no right result for %s: %s"
                 .formatted(platform, problem, outcomes.getLast().fault()));

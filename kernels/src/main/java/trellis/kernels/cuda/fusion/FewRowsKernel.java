@@ -1,29 +1,23 @@
-package trellis.kernels.cuda;
+package trellis.kernels.cuda.fusion;
 
-import java.util.ArrayList;
-import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Matmul;
 import trellis.kernels.Matrix;
 import trellis.kernels.Normalization;
+import trellis.kernels.cuda.Grid;
+import trellis.kernels.cuda.KernelSource;
 import trellis.kernels.cuda.runtime.CudaContext;
 import trellis.kernels.cuda.runtime.CudaMemory;
 import trellis.kernels.cuda.runtime.ElementTypes;
-import trellis.kernels.cuda.tuning.Candidate;
-import trellis.kernels.cuda.tuning.Trial;
-import trellis.kernels.cuda.tuning.Tunable;
 
-/** A product of a few rows, and perhaps the norm before it: separately, or by few_rows.cu. */
-record FewRowProducts(CudaContext device, CudaOps ops) implements Tunable<FewRowProducts.Work> {
+/** Launches few_rows.cu: a small product, and perhaps the layer norm before it. */
+record FewRowsKernel(CudaContext device) {
   private static final int MOST_ROWS = 48;
 
   /** How many vectors of weights a thread may hold, and how many of a row that it normalises. */
   private static final int MOST_VECTORS = 8, MOST_NORM_VECTORS = 2;
-
-  /** The norm's output is the product's x. */
-  record Work(Normalization.@Nullable Forward norm, Matmul.Forward product) {}
 
   /** The two operations, as few_rows.cu takes them. */
   private record NormArgument(
@@ -75,7 +69,7 @@ record FewRowProducts(CudaContext device, CudaOps ops) implements Tunable<FewRow
     return x.size() > 0 && x.rows() <= MOST_ROWS && warpCounts(x.columns(), mostVectors).length > 0;
   }
 
-  private static boolean areVectors(@Nullable Matrix... matrices) {
+  static boolean areVectors(@Nullable Matrix... matrices) {
     return Stream.of(matrices)
         .allMatch(m -> m == null || (m.offset() | m.stride()) % CudaMemory.VECTOR == 0);
   }
@@ -91,40 +85,14 @@ record FewRowProducts(CudaContext device, CudaOps ops) implements Tunable<FewRow
         .toArray();
   }
 
-  @Override
-  public String problem(Work work) {
-    Matmul.Forward product = work.product();
-    return "few rows: %s%s times %s into %s%s%s%s"
-        .formatted(
-            work.norm() == null ? "" : "the norm of ",
-            product.x(),
-            product.weights(),
-            product.y().type(),
-            product.bias() == null ? "" : ", bias",
-            product.relu() ? ", relu" : "",
-            product.accumulate() ? ", added" : "");
+  /** The numbers of warps that can serve a product. */
+  static int[] warpCounts(Matmul.Forward product, boolean normalizes) {
+    return suits(product)
+        ? warpCounts(product.x().columns(), normalizes ? MOST_NORM_VECTORS : MOST_VECTORS)
+        : new int[0];
   }
 
-  @Override
-  public List<Candidate<Work>> candidates(Work example) {
-    List<Candidate<Work>> all = new ArrayList<>();
-    all.add(new Candidate<>("separately", this::runSeparately));
-    int mostVectors = example.norm() == null ? MOST_VECTORS : MOST_NORM_VECTORS;
-    for (int warps : warpCounts(example.product().x().columns(), mostVectors)) {
-      all.add(new Candidate<>(warps + " warps", work -> launch(work, warps)));
-    }
-    return all;
-  }
-
-  private void runSeparately(Work work) {
-    if (work.norm() != null) {
-      ops.run(work.norm());
-    }
-    ops.run(work.product());
-  }
-
-  private void launch(Work work, int warps) {
-    Matmul.Forward op = work.product();
+  void launch(Normalization.@Nullable Forward norm, Matmul.Forward op, int warps) {
     int depth = op.x().columns();
     int outputs = op.y().columns();
     int halves = op.x().rows() > 8 ? 2 : 1;
@@ -144,7 +112,7 @@ record FewRowProducts(CudaContext device, CudaOps ops) implements Tunable<FewRow
             .define("RESIDENT", resident)
             .define("HALVES", halves)
             .define("TILES", tiles)
-            .define("NORMALIZES", work.norm() == null ? 0 : 1)
+            .define("NORMALIZES", norm == null ? 0 : 1)
             .define("TAKES_TURNS", blocks < turns ? 1 : 0);
     device
         .kernel(source, "few_rows")
@@ -152,39 +120,6 @@ record FewRowProducts(CudaContext device, CudaOps ops) implements Tunable<FewRow
             new Grid(blocks, groups, 32 * warps, 0),
             new ProductArgument(
                 op.x(), (Matrix) op.weights(), op.bias(), op.relu(), op.y(), op.accumulate()),
-            work.norm() == null ? null : NormArgument.of(work.norm()));
-  }
-
-  @Override
-  public Work standIns(Work work, Trial trial) {
-    Matmul.Forward op = work.product();
-    Normalization.Forward norm = work.norm();
-    Matrix x = norm == null ? trial.input(op.x()) : trial.output(op.x(), false);
-    var product =
-        new Matmul.Forward(
-            x,
-            trial.constant((Matrix) op.weights()),
-            op.bias() == null ? null : trial.constant(op.bias()),
-            op.relu(),
-            trial.output(op.y(), op.accumulate()),
-            op.accumulate());
-    if (norm == null) {
-      return new Work(null, product);
-    }
-    return new Work(
-        new Normalization.Forward(
-            trial.input(x),
-            new Normalization.Branch(trial.input(x), trial.constant(norm.gain()), null),
-            trial.constant(norm.gain()),
-            trial.constant(norm.shift()),
-            trial.output(x, false),
-            x,
-            trial.output(norm.statistics(), false)),
-        product);
-  }
-
-  @Override
-  public double tolerance(Work work) {
-    return 0x1p-6;
+            norm == null ? null : NormArgument.of(norm));
   }
 }

@@ -19,8 +19,12 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import trellis.engine.layers.Rotary;
+import trellis.kernels.DataType;
 import trellis.kernels.Device;
+import trellis.kernels.WeightType;
+import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.testing.Backend;
+import trellis.kernels.testing.FusedProducts;
 import trellis.nmt.decoding.DecoderOnly;
 import trellis.nmt.model.Transformer;
 import trellis.nmt.shape.Activation;
@@ -33,8 +37,8 @@ import trellis.nmt.shape.StackShape;
 import trellis.pipeline.translate.RequestBatch;
 import trellis.text.subword.SpecialIds;
 
-/** Drafts change how many steps a search takes, and nothing else. */
-class DraftsTest {
+/** Drafts and fused kernels change how many steps and launches a search takes, and nothing else. */
+class LanguageModelStepTest {
   private static final int SYMBOLS = 64;
   private static final int LENGTH = 24;
   private static final SearchSettings GREEDY = new SearchSettings(1, 1, 1);
@@ -138,6 +142,36 @@ class DraftsTest {
         assertArrayEquals(
             expected, drafting.submit(templated, RequestBatch.NONE, told).join().getFirst().ids());
         assertArrayEquals(expected, told.build().toArray());
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"BF16", "INT4"})
+  void aLayerTakesFiveLaunchesAndScoresAsOnTheCpu(WeightType type) {
+    Request request = Request.ofPrompt(ids(3), 0, 256).withPrefix(ids(4));
+    Backend.CUDA_BF16.open().close();
+    try (Device cpu = Backend.CPU.open();
+        Transformer exact = model(cpu);
+        BeamSearch plain = search(exact, false);
+        CudaDevice gpu =
+            CudaDevice.open(
+                new CudaDevice.Options(
+                    0, DataType.BF16, CudaDevice.GemmLibrary.CUBLASLT, 4, type));
+        Transformer model = new Transformer(gpu, exact.shape(), SYMBOLS, false)) {
+      model.parameters().loadForInference(exact.parameters().snapshot());
+      try (BeamSearch tuned = search(model, false);
+          BeamSearch fused = search(model, false)) {
+        FusedProducts.chooseFor(gpu, () -> tuned.search(List.of(request)));
+        long before = gpu.activity().capturedLaunches();
+        double found = fused.search(List.of(request)).getFirst().getFirst().logProbability();
+
+        // Beside the layers: positions, the embedding, the logits, and two that choose the token.
+        assertEquals(2 * 5 + 5, gpu.activity().capturedLaunches() - before);
+        assertEquals(
+            plain.search(List.of(request)).getFirst().getFirst().logProbability(),
+            found,
+            type == WeightType.INT4 ? 1 : 0.1);
       }
     }
   }
