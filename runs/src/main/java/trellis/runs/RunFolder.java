@@ -162,8 +162,15 @@ public final class RunFolder implements AutoCloseable {
 
   /** The run's settings. Those that {@code type} has no field for are passed over. */
   public <T> T settings(Class<T> type) {
+    return settings(type, _ -> {});
+  }
+
+  /** The same, after {@code migration} has edited what an earlier release stored. */
+  public <T> T settings(Class<T> type, Consumer<JsonNode> migration) {
+    JsonNode stored = settings();
+    migration.accept(stored);
     try {
-      return Json.MAPPER.treeToValue(settings(), type);
+      return Json.MAPPER.treeToValue(stored, type);
     } catch (JsonProcessingException e) {
       throw new RunException(
           path().resolve(Settings.NAME)

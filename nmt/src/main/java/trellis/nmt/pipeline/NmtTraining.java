@@ -4,6 +4,7 @@ import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -247,6 +248,10 @@ public record NmtTraining(
     if (existing.stream().flatMap(run -> run.names().stream()).noneMatch(Stored::isTrained)) {
       mayChange.addAll(List.of("recipe", "trees")); // Nothing that was trained can be lost yet.
     }
+    existing
+        .filter(RunSettings::isNeural)
+        .filter(run -> Objects.equals(RunSettings.of(run).recipe().attention(), recipe.attention()))
+        .ifPresent(_ -> mayChange.add("recipe.attention")); // As migrated, it is the same.
     // Faults in the text are found before a folder records it, and before hours of training.
     (existing.isEmpty() ? corpus.splits() : corpus.heldOut())
         .forEach(CorpusSplit::requireSentences);

@@ -63,7 +63,7 @@ public record RunSettings(
     if (!isNeural(run)) {
       throw new RunException(run.path() + " is not a neural run");
     }
-    return run.settings(RunSettings.class);
+    return run.settings(RunSettings.class, RunMigration::apply);
   }
 
   static boolean isNeural(RunFolder run) {

@@ -216,15 +216,8 @@ record RecipeChoice(
 
   // Code is never taken over from a stored run, which may be a stranger's.
   private @Nullable AttentionChoice attention(@Nullable Recipe resumed, @Nullable Recipe earlier) {
-    AttentionChoice stored = resumed == null ? null : resumed.attention();
     if (attention != null) {
-      // A run goes on with an example's text as it was when the run began.
-      AttentionVariant variant =
-          stored != null
-                  && stored.variant().name().equals(attention)
-                  && stored.variant().comesWithTrellis()
-              ? stored.variant()
-              : AttentionChoice.find(attention);
+      AttentionVariant variant = AttentionChoice.find(attention);
       return variant.equals(AttentionVariant.STANDARD)
           ? null
           : new AttentionChoice(variant, attentionSites);
@@ -233,6 +226,7 @@ record RecipeChoice(
       throw new InputException("--attention-in needs --attention");
     }
     if (resumed != null) {
+      AttentionChoice stored = resumed.attention();
       if (stored != null && !stored.variant().comesWithTrellis()) {
         throw giveAgain("resume", stored, "");
       }

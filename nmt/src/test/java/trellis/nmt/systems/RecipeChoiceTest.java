@@ -7,14 +7,20 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.nmt.checkpoint.AttentionChoice;
 import trellis.nmt.pipeline.Preset;
 import trellis.nmt.pipeline.Recipe;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.Flags;
+import trellis.nmt.pipeline.RunSettings;
+import trellis.runs.RunFolder;
 import trellis.text.InputException;
 
 class RecipeChoiceTest {
@@ -29,12 +35,17 @@ class RecipeChoiceTest {
   }
 
   @Test
-  void aRunResumesWithTheReleasedTextOfAnExample() throws IOException {
+  void aRunResumesFromTheFirstTextOfAnExample(@TempDir Path folder) throws IOException {
     try (InputStream released = getClass().getResourceAsStream("released-starter.cu")) {
-      Recipe stored = trainedWithStarter(new String(released.readAllBytes(), UTF_8));
-      assertEquals(stored, resume(stored, "starter"));
-      assertEquals(stored, resume(stored, null));
+      Recipe first = trainedWithStarter(new String(released.readAllBytes(), UTF_8));
+      var settings =
+          new RunSettings("transformer", "de", "en", false, Map.of(), first, "", 1, List.of());
+      RunFolder.openForTraining(folder, settings, Set.of()).close();
     }
+    Recipe stored = RunSettings.recipeIn(folder, "transformer");
+    assertEquals(AttentionChoice.find("starter"), stored.attention().variant());
+    assertEquals(stored, resume(stored, "starter"));
+    assertEquals(stored, resume(stored, null));
   }
 
   @Test
