@@ -30,6 +30,7 @@ import trellis.kernels.testing.Backend;
 class AttentionFeaturesTest extends KernelCases {
   private static final double FORWARD_ROUNDINGS = 3;
   private static final double BACKWARD_ROUNDINGS = 10;
+  private static final String FIVE_PRODUCTS = "hopper-fused";
   private static final int FILLER = 3;
   private static final int LIST_LENGTH = 2;
 
@@ -102,7 +103,7 @@ class AttentionFeaturesTest extends KernelCases {
     List<Case> everywhere =
         new ArrayList<>(
             List.of(
-                scored("hopper", 64, true, gemma, List.of(2, 150, 5), List.of(6, 230, 3)),
+                scored(FIVE_PRODUCTS, 128, true, gemma, List.of(2, 150, 5), List.of(6, 230, 3)),
                 new Case(
                     null,
                     2,
@@ -149,15 +150,21 @@ class AttentionFeaturesTest extends KernelCases {
 
   private static List<Case> drawn(int count) {
     var random = new SplittableRandom(Long.getLong("trellis.seed", 1));
-    return Stream.generate(() -> draw(random)).limit(count).toList();
+    return Stream.generate(() -> draw(random))
+        .filter(c -> c.rung().matches(System.getProperty("trellis.rung", ".*")))
+        .limit(count)
+        .toList();
   }
 
   private static Case draw(SplittableRandom random) {
     String rung =
-        List.of("unfused", "tensor-core", "short", "hopper", "hopper").get(random.nextInt(5));
-    boolean isHopper = rung.equals("hopper");
+        List.of("unfused", "tensor-core", "short", "hopper", FIVE_PRODUCTS).get(random.nextInt(5));
+    boolean isHopper = rung.startsWith("hopper");
+    boolean isFused = rung.equals(FIVE_PRODUCTS);
     int size =
-        isHopper ? 64 << random.nextInt(2) : 8 * random.nextInt(1, random.nextBoolean() ? 9 : 33);
+        isHopper
+            ? 64 << random.nextInt(isFused ? 1 : 0, 2)
+            : 8 * random.nextInt(1, random.nextBoolean() ? 9 : 33);
     int keyHeads = random.nextInt(1, 3);
     boolean causal = random.nextInt(3) > 0;
     Scoring scoring =
@@ -179,7 +186,9 @@ class AttentionFeaturesTest extends KernelCases {
         !isSelf && random.nextInt(3) == 0,
         scoring,
         random.nextInt(4) > 0 ? 0 : List.of(16, 50, 64, 128).get(random.nextInt(4)),
-        isSelf && random.nextBoolean() ? Hooks.values()[random.nextInt(1, 4)] : Hooks.NONE,
+        isSelf && random.nextBoolean()
+            ? Hooks.values()[random.nextInt(1, isFused ? 3 : 4)]
+            : Hooks.NONE,
         isSelf ? keys : random.ints(keys.size(), 0, longest).boxed().toList(),
         keys);
   }
@@ -241,9 +250,10 @@ class AttentionFeaturesTest extends KernelCases {
       return device.attention();
     }
     List<String> ladder = AttentionVariant.ladderOn(gpu);
+    String wanted = batch.rung();
     String rung =
-        batch.rung() == null || ladder.contains(batch.rung())
-            ? batch.rung()
+        wanted == null || ladder.contains(wanted)
+            ? wanted
             : working == DataType.BF16 ? "tensor-core" : "tiled";
     var variant =
         AttentionVariant.named(batch.hooks() == Hooks.NONE ? "standard" : batch.hooks().example)

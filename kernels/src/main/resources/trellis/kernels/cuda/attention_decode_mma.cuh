@@ -1,7 +1,8 @@
 // A warp's share of decoding, on the tensor cores. Keys and values go from global memory straight
 // into the registers that mma.sync reads, so warps never wait for each other. That works because a
 // product may take its columns in any order: each lane loads whole vectors, and the queries and the
-// outputs follow its order.
+// outputs follow its order. A product has 16 rows, so with 8 queries its lower half takes other
+// columns of the same queries, and no register is wasted.
 #pragma once
 #include "attention_decode.cuh"
 
@@ -38,17 +39,24 @@ struct Decoder {
   const QueryTile& tile;
   const int group = threadIdx.x % 32 / 4, place = threadIdx.x % 4;
   Query queries[HELD];
-  Vector<bf16> q[KEY_LOADS][2] = {};
+  uint32_t q[KEY_LOADS][HELD][4];
   OnlineSoftmax softmax[HELD];
-  // Element [c][j][2 r + e] is query r's column 64 c + 16 place + 8 e + j.
-  float sums[VALUE_LOADS][VECTOR][2 * HELD] = {};
+  float sums[VALUE_LOADS][4 * HELD][4] = {};
+
+  // Query r's column 64 c + 16 place + 8 e + j.
+  __forceinline__ float& sum(int r, int c, int e, int j) {
+    return HELD == 2 ? sums[c][j % (4 * HELD)][2 * r + e] : sums[c][j / 2][j % 2 * 2 + e];
+  }
 
   __forceinline__ explicit Decoder(const QueryTile& tile) : tile(tile) {
     UNROLLED for (int r = 0; r < HELD; r++) {
       queries[r] = tile.query(8 * r + group);
       const bf16* row = &tile.a.in.q(queries[r].row, queries[r].head * HEAD_SIZE);
       UNROLLED for (int c = 0; c < KEY_LOADS; c++) {
-        q[c][r] = piece<HEAD_SIZE>(row, 32 * c, place, queries[r].position >= 0);
+        Vector<bf16> x = piece<HEAD_SIZE>(row, 32 * c, place, queries[r].position >= 0);
+        UNROLLED for (int p = 0; p < 4; p++) {
+          q[c][p / 2 % HELD][p % 2 * 2 + (HELD == 2 ? r : p / 2)] = x.pairs[p];
+        }
       }
     }
   }
@@ -71,24 +79,30 @@ struct Decoder {
     };
     if (LOADS_TOGETHER) load_values();
 
-    float s[KEYS / 8][2 * HELD] = {};
-    UNROLLED for (int c = 0; c < KEY_LOADS; c++) {
-      UNROLLED for (int p = 0; p < 4; p += 2) {
-        uint32_t left[4] = {q[c][0].pairs[p], q[c][1].pairs[p], q[c][0].pairs[p + 1], q[c][1].pairs[p + 1]};
-        UNROLLED for (int n = 0; n < KEYS / 8; n++) mma(s[n], left, along(keys[n][c], p), along(keys[n][c], p + 1));
+    float s[KEYS / 8][2 * HELD];
+    UNROLLED for (int n = 0; n < KEYS / 8; n++) {
+      float halves[2][4] = {};  // Of the first two pairs of each vector, and of the last two.
+      UNROLLED for (int c = 0; c < KEY_LOADS; c++) {
+        UNROLLED for (int h = 0; h < 2; h++) {
+          mma(halves[h], q[c][h % HELD], along(keys[n][c], 2 * h), along(keys[n][c], 2 * h + 1));
+        }
       }
+      UNROLLED for (int i = 0; i < 2 * HELD; i++) s[n][i] = halves[0][i] + halves[1][HELD == 2 ? i : i + 2];
     }
     if (!LOADS_TOGETHER) load_values();
     weigh(run, s);
 
     UNROLLED for (int n = 0; n < KEYS / 16; n++) {
-      uint32_t left[4] = {};
+      // With 8 queries, the weights lie in the upper half for even columns, and else in the lower.
+      uint32_t left[2][4] = {};
       UNROLLED for (int i = 0; i < 4; i++) {
-        if (i % 2 < HELD) left[i] = pack_bf16(s[2 * n + i / 2][i % HELD * 2], s[2 * n + i / 2][i % HELD * 2 + 1]);
+        const float* two = s[2 * n + i / 2] + i % HELD * 2;
+        left[HELD == 2 ? 0 : i % 2][i] = pack_bf16(two[0], two[1]);
       }
       UNROLLED for (int c = 0; c < VALUE_LOADS; c++) {
         EACH_ELEMENT(j) {
-          mma(sums[c][j], left, across(values[4 * n][c], values[4 * n + 1][c], j),
+          mma(sums[c][j * HELD / 2], left[HELD == 2 ? 0 : j % 2],
+              across(values[4 * n][c], values[4 * n + 1][c], j),
               across(values[4 * n + 2][c], values[4 * n + 3][c], j));
         }
       }
@@ -98,12 +112,12 @@ struct Decoder {
   __forceinline__ void finish(Part (&parts)[PARTS][ROWS]) {
     UNROLLED for (int r = 0; r < HELD; r++) {
       Part& part = parts[threadIdx.x / 32][8 * r + group];
-      float sum = warp_sum<4>(softmax[r].sum);
-      if (place == 0) part.top = softmax[r].top, part.sum = sum;
+      float total = warp_sum<4>(softmax[r].sum);
+      if (place == 0) part.top = softmax[r].top, part.sum = total;
       UNROLLED for (int c = 0; c < VALUE_LOADS; c++) {
         UNROLLED for (int e = 0; e < 2; e++) {
           int column = 64 * c + 16 * place + 8 * e;
-          EACH_ELEMENT(j) if (column < VALUE_SIZE) part.values[column + j] = sums[c][j][2 * r + e];
+          EACH_ELEMENT(j) if (column < VALUE_SIZE) part.values[column + j] = sum(r, c, e, j);
         }
       }
     }
@@ -132,7 +146,7 @@ struct Decoder {
       if (__any_sync(ALL_LANES, largest * TO_LOG2 > softmax[r].top + HEADROOM)) {
         float factor = softmax[r].raise(warp_max<4>(largest));
         UNROLLED for (int c = 0; c < VALUE_LOADS; c++) {
-          EACH_ELEMENT(j) sums[c][j][2 * r] *= factor, sums[c][j][2 * r + 1] *= factor;
+          EACH_ELEMENT(j) sum(r, c, 0, j) *= factor, sum(r, c, 1, j) *= factor;
         }
       }
       UNROLLED for (int n = 0; n < KEYS / 4; n++) {
@@ -142,13 +156,10 @@ struct Decoder {
     }
   }
 
-  // With 8 rows, the lower half of the product is zeros, and is dropped.
-  static __forceinline__ void mma(float (&d)[2 * HELD], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
-    float unused[2] = {};
-    float* lower = HELD == 2 ? d + 2 * HELD - 2 : unused;
+  static __forceinline__ void mma(float (&d)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
     asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
         "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(d[0]), "+f"(d[1]), "+f"(lower[0]), "+f"(lower[1])
+        : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
   }
 };

@@ -37,6 +37,6 @@ extern "C" __global__ void __launch_bounds__(128)
     attention_pull_back_rows(int is_key, Places places, Matrix<real> x, Matrix<real> gradient) {
   await_inputs();
   each_piece<1>(places, x, [&](int row, int, Token at) {
-    pull_back<false>(is_key, &x(row, at.head * HEAD_SIZE), at, &gradient(row, at.head * HEAD_SIZE));
+    pull_back(is_key, &x(row, at.head * HEAD_SIZE), at, &gradient(row, at.head * HEAD_SIZE));
   });
 }

@@ -40,7 +40,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   int within = threadIdx.x % LANES * VECTOR, column = head * HEAD_SIZE + within;
   int key_column = head / HEADS_PER_KEY * HEAD_SIZE + within;
   int value_column = head / HEADS_PER_KEY * VALUE_SIZE + within;
-  bool has_columns = within < HEAD_SIZE, has_values = within < VALUE_SIZE;
+  bool has_columns = within < HEAD_SIZE, has_values = VALUE_SIZE == HEAD_SIZE || within < VALUE_SIZE;
 
   // Ancestors are read a round ahead, the first ones before the position that bounds them is known.
   int ancestors[IN_FLIGHT];
@@ -55,8 +55,10 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   Vector<real> q = {}, new_key = {}, new_value = {};
   if (has_columns) {
     q = load(&in.q(row, column));
-    if (part == 0) new_key = load(&in.k(row, key_column));
-    if (part == 0 && has_values) new_value = load(&in.v(row, value_column));
+    if (part == 0) {
+      new_key = load(&in.k(row, key_column));
+      if (has_values) new_value = load(&in.v(row, value_column));
+    }
   }
 
   OnlineSoftmax softmax;
@@ -108,7 +110,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 
   if (SPLIT > 1) {
     merge(softmax, sums, pair(0), wanted == row ? &out(row, head * VALUE_SIZE) : nullptr);
-  } else if (wanted == row && has_values) {
+  } else if (wanted == row && has_columns && has_values) {
     float normalizer = softmax.finish(pair(0));
     store(&out(row, head * VALUE_SIZE + within), vector_of([&](int j) { return sums[j] * normalizer; }));
   }

@@ -3,9 +3,11 @@
 // their gradients and their values'; its scores are transposed, to come out as the left operand.
 //
 // Both recompute the weights, which makes seven products where five would do. In return each
-// gradient is summed in the registers of one warp: bits repeat, no block waits for another, and no
-// f32 copy of the queries' gradients is cleared, added to and rounded.
-#include "hopper_jobs.cuh"
+// gradient is summed in the registers of one warp, and no wide copy of the queries' gradients is
+// cleared, added to and rounded. FUSED makes the other choice, which suits long sequences: the keys'
+// pass alone runs, with hopper_fifth_product.cuh. Either way bits repeat, and no block waits for
+// another.
+#include "hopper_fifth_product.cuh"
 
 #if !KEY_PASS
 #define EARLY_VALUES 0
@@ -13,6 +15,10 @@
 
 static_assert(HEAD_SIZE != 64 || STEP != 64 || !IN_REGISTERS,
               "a card gives wrong gradients with these tiles: set IN_REGISTERS to 0");
+
+static_assert(!FUSED || (KEY_PASS && HEAD_SIZE == 128 && GROUPS == 2 && STEP == QuerySums::QUERIES),
+              "five products need heads of 128, 2 GROUPS and a STEP of 64");
+static_assert(!FUSED || !HAS_SCORE, "the sums' bound allows for no hook that steepens a score");
 
 // A side is two tiles: queries and their outputs' gradients, or keys and values.
 struct Stage {
@@ -23,16 +29,25 @@ struct Owned {
 };
 struct QueryNumbers {
   float statistics[STEP], deltas[STEP];
+#if FUSED
+  float factors[STEP];
+#endif
 };
 static_assert(KEY_PASS || sizeof(OwnTile) <= sizeof(Stage), "the outputs pass through a stage");
 
 // The next job's rows arrive while this job's gradients leave through the tiles that it owned.
+// The fifth product needs that room, and lends its own to the gradients.
+constexpr int JOBS = FUSED ? 1 : 2;
+
 struct Shared {
-  Owned owned[2];
+  Owned owned[JOBS];
   Stage stages[STAGES];
+#if FUSED
+  FifthProduct fifth;
+#endif
   QueryNumbers numbers[KEY_PASS ? STAGES : 1];
-  Job jobs[2];
-  Ring<2> owned_ring;
+  Job jobs[JOBS];
+  Ring<JOBS> owned_ring;
   Ring<STAGES> ring;
 
   __forceinline__ OwnTile& outputs(uint32_t step) {
@@ -43,6 +58,7 @@ struct Shared {
 struct Maps {
   const TensorMap &own_first, &own_second, &first, &second;
   const TensorMap *out, *d_first, *d_second;
+  const QuerySums* sums;
 };
 
 // Calls use(query head, step) for each step of a job. Keys meet all the heads that share them.
@@ -64,8 +80,8 @@ __forceinline__ void each_step(const Layout& layout, const Schedule& schedule, c
 }
 
 // A head's numbers lie a row apart, which is too fine for the copy engine.
-__forceinline__ void load_numbers(QueryNumbers& to, const Backward& a, int row, int head, int end,
-                                  Barrier& filled) {
+__forceinline__ void load_numbers(QueryNumbers& to, const Backward& a, Maps maps, int row, int head,
+                                  int end, Barrier& filled) {
   auto fetch = [&](float* target, const Matrix<float>& x, int i) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(shared_address(target + i)),
                  "l"(&x(min(row + i, end - 1), head)), "r"(row + i < end ? 4 : 0)
@@ -74,6 +90,9 @@ __forceinline__ void load_numbers(QueryNumbers& to, const Backward& a, int row, 
 #pragma unroll 1
   for (int i = lane_index(); i < STEP; i += 32) {
     fetch(to.statistics, a.statistics, i), fetch(to.deltas, a.scratch, i);
+#if FUSED
+    fetch(to.factors, maps.sums->row_factors, i);
+#endif
   }
   asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(shared_address(&filled))
                : "memory");
@@ -87,11 +106,11 @@ __forceinline__ void load_jobs(const Backward& a, const Schedule& schedule, Maps
     int own_row = own.start + job.first, own_column = job.head * HEAD_SIZE;
     Barrier& arrived = shared.owned_ring.await_room(n);
     if (is_elected()) {
-      shared.jobs[n % 2] = job;
+      shared.jobs[n % JOBS] = job;
       arrived.arrive_expecting(job.exists() ? sizeof(Owned) : 0);
       if (job.exists()) {
-        shared.owned[n % 2].first.load(maps.own_first, own_row, own_column, end_of(own), arrived);
-        shared.owned[n % 2].second.load(maps.own_second, own_row, own_column, end_of(own), arrived);
+        shared.owned[n % JOBS].first.load(maps.own_first, own_row, own_column, end_of(own), arrived);
+        shared.owned[n % JOBS].second.load(maps.own_second, own_row, own_column, end_of(own), arrived);
       }
     }
     if (!job.exists()) break;
@@ -112,7 +131,7 @@ __forceinline__ void load_jobs(const Backward& a, const Schedule& schedule, Maps
         shared.stages[step % STAGES].first.load(maps.first, row, column, end, filled);
         shared.stages[step % STAGES].second.load(maps.second, row, column, end, filled);
       }
-      if (KEY_PASS) load_numbers(shared.numbers[step % STAGES], a, row, head, end, filled);
+      if (KEY_PASS) load_numbers(shared.numbers[step % STAGES], a, maps, row, head, end, filled);
       step++;
     });
   }
@@ -134,9 +153,20 @@ struct Differentiator {
   __forceinline__ void run() {
     for (;; job_count++) {
       shared().owned_ring.await(job_count);
-      job = shared().jobs[job_count % 2].in_all_lanes();
+      job = shared().jobs[job_count % JOBS].in_all_lanes();
       if (!job.exists()) return;
       prepare();
+#if FUSED
+      // Every warpgroup takes every step, since the other needs its scores' gradients.
+      each_step(a.layout, schedule, job, [&](int head, Steps now) {
+        shared().ring.await(step);
+        differentiate(patch(head, now));
+        step++;
+      });
+      shared().owned_ring.release(job_count);
+      await_stores(), write(d_first, SCALE, shared().fifth.outgoing, *maps.d_first);
+      await_stores(), write(d_second, 1, shared().fifth.outgoing, *maps.d_second);
+#else
       bool holds_last_job = job_count > 0;
       auto release_last_job = [&] {
         if (holds_last_job) await_stores(), shared().owned_ring.release(job_count - 1);
@@ -151,12 +181,13 @@ struct Differentiator {
       release_last_job();
       write(d_first, SCALE, owned().first, *maps.d_first);
       if (KEY_PASS) write(d_second, 1, owned().second, *maps.d_second);
+#endif
     }
   }
 
  private:
   static __forceinline__ Shared& shared() { return shared_as<Shared>(); }
-  __forceinline__ Owned& owned() const { return shared().owned[job_count % 2]; }
+  __forceinline__ Owned& owned() const { return shared().owned[job_count % JOBS]; }
   __forceinline__ Span own_span() const { return KEY_PASS ? job.keys : job.queries; }
   __forceinline__ int warp_row() const { return warp * ROWS_PER_WARP; }
   __forceinline__ int group_row() const { return warp / 4 * GROUP_ROWS; }
@@ -241,11 +272,26 @@ struct Differentiator {
       d.x[i] = s.x[i] * (d.x[i] - of_query(i, deltas, numbers.deltas));
     }
     d_scores.round(d);
+#if FUSED
+    shared().fifth.share(step, warp, d_scores);
+#endif
     if (KEY_PASS && !EARLY_VALUES) weights.pin();
     start_weighted(d_first, d_scores, stage.first);
     if (KEY_PASS && !EARLY_VALUES) start_weighted(d_second, weights, stage.second);
+#if FUSED
+    Sums<GROUP_ROWS> dq;
+    shared().fifth.start(step, warp, owned().first, dq);
+    const float* factors = numbers.factors + warp % 4 * ROWS_PER_WARP;
+    float of_rows[2] = {factors[lane_row(0)], factors[lane_row(1)]};
+    await_products<0>(d_first, d_second, dq);
+    __syncwarp();
+    shared().ring.release(step);
+    shared().fifth.add(dq, warp, of_rows, maps.sums->column_factors(patch.head),
+                       maps.sums->tile(patch.head, patch.first_query));
+#else
     await_products<0>(d_first);
     if (KEY_PASS) d_second.pin();
+#endif
   }
 
   __forceinline__ void write(Sums<HEAD_SIZE>& x, float factor, OwnTile& through,
@@ -268,7 +314,8 @@ __forceinline__ void differentiate_jobs(const Backward& a, const Schedule& sched
   }
   specialize([&] { load_jobs(a, schedule, maps); },
              [&] {
-               if (!KEY_PASS) return clear_filler(a.layout.queries, a.gradients.q);
+               if (!KEY_PASS || FUSED) clear_filler(a.layout.queries, a.gradients.q);
+               if (!KEY_PASS) return;
                clear_filler(a.layout.keys, a.gradients.k);
                clear_filler(a.layout.keys, a.gradients.v);
              },
@@ -279,6 +326,13 @@ __forceinline__ void differentiate_jobs(const Backward& a, const Schedule& sched
 HOPPER_KERNEL hopper_backward_queries(IN_PLACE Backward a, IN_PLACE Schedule schedule, MAP q,
                                       MAP d_out, MAP out, MAP k, MAP v, MAP dq) {
   differentiate_jobs(a, schedule, {q, d_out, k, v, &out, &dq, nullptr});
+}
+#elif FUSED
+HOPPER_KERNEL hopper_backward_fused(IN_PLACE Backward a, IN_PLACE Schedule schedule, MAP k, MAP v,
+                                    MAP q, MAP d_out, MAP dk, MAP dv, IN_PLACE QuerySums sums) {
+  differentiate_jobs(a, schedule, {k, v, q, d_out, nullptr, &dk, &dv, &sums});
+  // The additions themselves must be over, and not only their reads.
+  asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
 }
 #else
 HOPPER_KERNEL hopper_backward_keys(IN_PLACE Backward a, IN_PLACE Schedule schedule, MAP k, MAP v,

@@ -18,8 +18,13 @@ typedef Route<STEP, ROUTED> Steps;
 
 #define HOPPER_KERNEL extern "C" __global__ void __launch_bounds__((GROUPS + 1) * GROUP_THREADS, 1)
 
+// Whether this is the backward pass with five products.
+#ifndef FUSED
+#define FUSED 0
+#endif
+
 // Whether a job must know its sequence and its queries' offset. 2 is ROUTES_BY_BATCH.
-#define JOBS_HAVE_PLACES (ATTENTION_SHIFTED || ROUTED == 2)
+#define JOBS_HAVE_PLACES (ATTENTION_SHIFTED || ROUTED == 2 || FUSED)
 
 struct Job {
   Span queries, keys;
@@ -87,6 +92,7 @@ struct Schedule {
   __forceinline__ Steps steps(const Layout& layout, const Job& job, int head) const {
     int begin = OWNS_KEYS ? scoring::first_query(layout, job.with(head), job.first)
                           : scoring::first_key(job.with(head), job.first);
+    if (FUSED) begin = uint32_t(begin) / STEP * STEP;  // The queries' sums lie in whole steps.
     return Steps::start(routes, layout, job.with(head), uint32_t(job.first) / TILE, begin);
   }
 };

@@ -1,11 +1,14 @@
 package trellis.kernels.cpu.attention;
 
+import static trellis.kernels.cpu.vector.Simd.LANES;
+
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.Pages;
+import trellis.kernels.cpu.attention.GroupedQueries.Member;
 import trellis.kernels.cpu.runtime.Context;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Ints;
@@ -17,8 +20,10 @@ import trellis.kernels.cpu.vector.Spans;
  * one long sequence uses them all. A segment of a prompt is fetched once for all its slot's rows.
  */
 final class CachedStep {
-  /** Widened, so many keys and values still fit a core's cache. */
   private static final int SEGMENT = 128;
+
+  /** From this many keys, several queries repay the turning of their rows into lanes. */
+  private static final int MANY_KEYS = 32;
 
   /**
    * The keys from one position up to another, as some rows of a slot see them.
@@ -165,47 +170,39 @@ final class CachedStep {
 
   private void attend(
       List<Segment> mine, Floats q, Floats y, Floats parts, Floats totals, Scratch scratch) {
-    Heads filled = heads.filled();
-    boolean inPlace = keys.matrix().type() == DataType.F32 && filled.equals(heads);
-    Floats k = inPlace ? cpu.input(keys.matrix()) : room(scratch, 2, filled.size());
-    Floats v = inPlace ? cpu.input(values.matrix()) : room(scratch, 3, filled.valueSize());
-    var single = new SingleQuery(new QueryBlock.Operands(q, k, v), filled, rules, scratch);
+    SingleQuery single = null;
+    if (keys.matrix().type() == DataType.F32 && heads.filled().equals(heads)) {
+      var in = new QueryBlock.Operands(q, cpu.input(keys.matrix()), cpu.input(values.matrix()));
+      single = new SingleQuery(in, heads, rules, scratch);
+    }
+    var grouped = new GroupedQueries(q, keys, values, heads, rules, scratch);
+    int[] entries = scratch.ints(0, SEGMENT);
     for (Segment segment : mine) {
-      single.forgetKeys(segment.first());
-      for (int n = 0; n < segment.end() - segment.first(); n++) {
-        int entry = entry(segment.firstRow(), segment.first() + n);
-        if (!inPlace) {
-          stage(keys, entry, heads.size(), k, n);
-          stage(values, entry, heads.valueSize(), v, n);
-        }
-        single.addKey(inPlace ? entry : n);
+      int count = segment.end() - segment.first();
+      for (int n = 0; n < count; n++) {
+        entries[n] = entry(segment.firstRow(), segment.first() + n);
       }
+      List<Member> members = new ArrayList<>();
       for (int row = segment.firstRow(); row < segment.endRow(); row++) {
         int position = prompt(row) + steps.get(row);
         if (firstPart[row + 1] > firstPart[row]) {
-          single.attend(row, position, parts, firstPart[row] + segment.part(), totals);
+          members.add(new Member(row, position, parts, firstPart[row] + segment.part(), totals));
         } else if (steps.get(row) >= 0) {
-          single.attend(row, position, y, row, null);
+          members.add(new Member(row, position, y, row, null));
         }
       }
-    }
-  }
-
-  private Floats room(Scratch scratch, int number, int size) {
-    int columns = heads.keyCount() * size;
-    return new Floats(scratch.floats(number, SEGMENT * columns), 0, SEGMENT, columns, columns);
-  }
-
-  /** Copies an entry to a row of floats with filled heads. */
-  private void stage(CacheRows from, int entry, int size, Floats to, int row) {
-    int filled = Heads.filled(size);
-    if (filled == size) {
-      from.read(entry, 0, to.columns(), to.data(), to.at(row));
-      return;
-    }
-    to.clearRows(row, row + 1);
-    for (int head = 0; head < heads.keyCount(); head++) {
-      from.read(entry, head * size, size, to.data(), to.at(row) + head * filled);
+      if (single == null || (members.size() * heads.perKey() >= LANES / 2 && count >= MANY_KEYS)) {
+        grouped.attend(members, entries, count, segment.first());
+        continue;
+      }
+      single.forgetKeys(segment.first());
+      for (int n = 0; n < count; n++) {
+        single.addKey(entries[n]);
+      }
+      for (Member member : members) {
+        single.attend(
+            member.row(), member.position(), member.out(), member.outRow(), member.totals());
+      }
     }
   }
 

@@ -133,7 +133,7 @@ public record CpuAttention(Context cpu) {
     List<Task> tasks = new ArrayList<>();
     int atOnce = LongQueries.queriesAtOnce(batch.heads());
     for (SequencePair sequence : batch.sequences()) {
-      if (sequence.keys() < MANY_KEYS || sequence.queries() <= LANES) {
+      if (sequence.keys() < MANY_KEYS || sequence.queries() < LongQueries.WIDTH * 3 / 4) {
         tasks.add(new Task(sequence, -1, 0, sequence.queries()));
         continue;
       }

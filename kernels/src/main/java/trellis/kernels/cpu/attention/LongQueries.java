@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import jdk.incubator.vector.FloatVector;
+import trellis.kernels.cpu.matmul.Tile;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Scratch;
 import trellis.kernels.cpu.vector.Simd;
@@ -23,8 +24,9 @@ import trellis.kernels.cpu.vector.Transposition;
  * softmax needs no sums across lanes.
  */
 final class LongQueries {
+  static final int WIDTH = Tile.COLUMNS;
   private static final int KEYS = 128;
-  private static final int WIDTH = HeadTiles.COLUMNS;
+  private static final float[] ZEROS = new float[WIDTH];
 
   private final QueryBlock.Operands in;
   private final Heads heads;
@@ -59,7 +61,7 @@ final class LongQueries {
    * How many queries to take together: enough to repay the copies, and few enough to stay cached.
    */
   static int queriesAtOnce(Heads heads) {
-    return heads.perKey() > 2 ? 64 : 256 / heads.perKey();
+    return heads.perKey() > 4 ? 64 : heads.perKey() > 1 ? 128 : 256;
   }
 
   /** Writes the outputs of a sequence's queries from {@code first} up to {@code end}. */
@@ -75,9 +77,7 @@ final class LongQueries {
             sequence.tile(rules, lanes.head, lanes.first, lanes.count, WIDTH, from, from + KEYS);
         if (tile.keys() > 0 && !rules.hidesAll(tile)) {
           if (!isCopied) {
-            int count = Math.min(KEYS, keysEnd - from);
-            copy(in.k(), sequence.firstKey() + from, count, keyHead, heads.size(), keys);
-            copy(in.v(), sequence.firstKey() + from, count, keyHead, heads.valueSize(), values);
+            copy(sequence.firstKey() + from, Math.min(KEYS, keysEnd - from), keyHead);
             isCopied = true;
           }
           add(lanes, tile, tile.firstKey() - from);
@@ -111,20 +111,24 @@ final class LongQueries {
     return pool.subList(0, used);
   }
 
-  private static void copy(Floats x, int firstRow, int rows, int head, int size, float[] to) {
+  /** Copies some keys as rows, and their values as columns. */
+  private void copy(int firstRow, int rows, int head) {
+    int size = heads.size();
     for (int row = 0; row < rows; row++) {
-      Spans.copy(x.data(), x.at(firstRow + row) + head * size, to, row * size, size);
+      Spans.copy(in.k().data(), in.k().at(firstRow + row) + head * size, keys, row * size, size);
     }
+    size = heads.valueSize();
+    float[] columns = Transposition.of(in.v(), firstRow, rows, head * size, size, KEYS, scratch);
+    System.arraycopy(columns, 0, values, 0, values.length);
   }
 
   /** Takes a tile's keys into the softmaxes. They start {@code skipped} rows into the copies. */
   private void add(Lanes lanes, ScoreRules.Tile tile, int skipped) {
     int size = heads.size();
     int valueSize = heads.valueSize();
-    for (int key = 0; key < tile.keys(); key += HeadTiles.SUMMED_ROWS) {
-      HeadTiles.weightedSums(
-          tile.keys() - key - 1,
-          LANES,
+    for (int key = 0; key < tile.keys(); key += Tile.ROWS) {
+      Tile.multiply(
+          tile.keys() - key,
           size,
           keys,
           (skipped + key) * size,
@@ -132,33 +136,34 @@ final class LongQueries {
           1,
           lanes.q,
           0,
-          WIDTH,
+          ZEROS,
+          0,
+          0,
           scores,
           key * WIDTH,
-          WIDTH,
-          false);
+          WIDTH);
     }
     rules.apply(tile, scores, null);
     for (int lane = 0; lane < WIDTH; lane += LANES) {
       raise(lanes, lane, tile.keys() * WIDTH, rules.unit());
       weigh(lanes, lane, tile.keys() * WIDTH, rules.unit());
     }
-    for (int c = 0; c < valueSize; c += HeadTiles.SUMMED_ROWS) {
-      HeadTiles.weightedSums(
-          valueSize - c - 1,
-          LANES,
+    for (int c = 0; c < valueSize; c += Tile.ROWS) {
+      Tile.multiply(
+          valueSize - c,
           tile.keys(),
           values,
-          skipped * valueSize + c,
+          c * KEYS + skipped,
+          KEYS,
           1,
-          valueSize,
           scores,
           0,
-          WIDTH,
           lanes.out,
           c * WIDTH,
           WIDTH,
-          true);
+          lanes.out,
+          c * WIDTH,
+          WIDTH);
     }
   }
 

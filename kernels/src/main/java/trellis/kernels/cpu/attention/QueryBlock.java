@@ -30,6 +30,7 @@ final class QueryBlock {
   private final Heads heads;
   private final ScoreRules rules;
   private final Scratch scratch;
+  private final float[] totals = new float[2 * LANES];
   private float[] slopes = {};
   private boolean hasKeyGradients;
 
@@ -106,7 +107,7 @@ final class QueryBlock {
   private float[] probabilities(Tile tile, int firstKey, float @Nullable [] capSlopes) {
     float[] scores = dots(tile, firstKey, heads.size(), in.k(), in.q(), 2);
     rules.apply(tile, scores, capSlopes);
-    softmax(scores, tile.keys() * LANES, rules.unit());
+    softmax(scores, 0, tile.keys() * LANES, rules.unit(), totals);
     return scores;
   }
 
@@ -166,20 +167,23 @@ final class QueryBlock {
     }
   }
 
-  private static void softmax(float[] scores, int length, float scale) {
+  /** Takes each lane's softmax. {@code totals} receives the greatest scores, and then the sums. */
+  static void softmax(float[] scores, int at, int length, float scale, float[] totals) {
     FloatVector max = FloatVector.broadcast(FLOATS, -Float.MAX_VALUE); // Finite, if all are hidden.
-    for (int i = 0; i < length; i += LANES) {
+    for (int i = at; i < at + length; i += LANES) {
       FloatVector score = fromArray(FLOATS, scores, i);
       max = max.blend(score, score.compare(GT, max));
     }
     FloatVector sum = FloatVector.zero(FLOATS);
-    for (int i = 0; i < length; i += LANES) {
+    for (int i = at; i < at + length; i += LANES) {
       FloatVector power = Simd.exp(fromArray(FLOATS, scores, i).sub(max).mul(scale));
       power.intoArray(scores, i);
       sum = sum.add(power);
     }
+    max.intoArray(totals, 0);
+    sum.intoArray(totals, LANES);
     FloatVector inverse = FloatVector.broadcast(FLOATS, 1f).div(sum).blend(0, sum.eq(0));
-    for (int i = 0; i < length; i += LANES) {
+    for (int i = at; i < at + length; i += LANES) {
       fromArray(FLOATS, scores, i).mul(inverse).intoArray(scores, i);
     }
   }

@@ -17,7 +17,7 @@ import trellis.kernels.cpu.vector.Spans;
 /** Turns dot products into scores, by a pass's scoring and its masks. Threads may share it. */
 final class ScoreRules {
   /** No tile has more lanes. */
-  private static final int MARGIN = HeadTiles.COLUMNS;
+  private static final int MARGIN = LongQueries.WIDTH;
 
   /** For each key from the farthest ahead of its query to the farthest behind, and the margins. */
   private static final Map<Scoring.Buckets, int[]> BUCKETS = new ConcurrentHashMap<>();
@@ -67,7 +67,7 @@ final class ScoreRules {
   }
 
   /** Where a key that lies so far behind its query is listed. A tile's lanes follow on from it. */
-  private int place(int behind) {
+  private int index(int behind) {
     return Math.clamp(behind + (long) (buckets.length / 2), 0, buckets.length - MARGIN);
   }
 
@@ -110,7 +110,7 @@ final class ScoreRules {
     cap(scores, 0, tile.keys() * lanes, slopes);
     int behind = tile.position() - tile.firstKey();
     for (int key = 0; buckets.length > 0 && key < tile.keys(); key++) {
-      int at = tile.head() * buckets.length + place(behind - key);
+      int at = tile.head() * buckets.length + index(behind - key);
       Spans.add(scores, key * lanes, biases, at, scores, key * lanes, lanes);
     }
     int ahead = causal ? 1 : scoring.window();
@@ -127,17 +127,21 @@ final class ScoreRules {
     }
   }
 
-  /** The same for one query, whose dot products with n neighbouring keys lie side by side. */
-  void apply(int head, int position, int firstKey, float[] scores, int at, int n) {
-    cap(scores, at, n, null);
+  /**
+   * After {@link #cap}, adds one query's bias to its scores of n neighbouring keys, which lie
+   * {@code step} apart, and hides those outside its window.
+   */
+  void place(int head, int position, int firstKey, float[] scores, int at, int step, int n) {
     for (int key = 0; buckets.length > 0 && key < n; key++) {
-      scores[at + key] += biases[head * buckets.length + place(position - firstKey - key)];
+      scores[at + key * step] += biases[head * buckets.length + index(position - firstKey - key)];
     }
-    hide(scores, at, Math.clamp(firstKey(position) - firstKey, 0, n));
+    for (int key = 0; key < Math.min(n, firstKey(position) - firstKey); key++) {
+      scores[at + key * step] = Float.NEGATIVE_INFINITY;
+    }
   }
 
   /** Scales scores that are more than dot products, and caps them: tanh(x) is 2 σ(2x) - 1. */
-  private void cap(float[] scores, int at, int n, float @Nullable [] slopes) {
+  void cap(float[] scores, int at, int n, float @Nullable [] slopes) {
     float cap = scoring.softCap();
     if (cap == 0) {
       if (scoring.changesScores()) {
@@ -199,7 +203,7 @@ final class ScoreRules {
   /** Adds the gradient of each score of a tile to its bucket's. */
   void sumByBucket(Tile tile, float[] dScores, double[] sums) {
     for (int key = 0; key < tile.keys(); key++) {
-      int at = place(tile.position() - tile.firstKey() - key);
+      int at = index(tile.position() - tile.firstKey() - key);
       for (int lane = 0; lane < tile.queries(); lane++) {
         sums[buckets[at + lane]] += dScores[key * tile.lanes() + lane];
       }

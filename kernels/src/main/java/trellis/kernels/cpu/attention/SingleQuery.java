@@ -82,7 +82,8 @@ final class SingleQuery {
     float[] scores = dots(row, padded);
     for (int head = 0; head < heads.count(); head++) {
       int at = head * padded;
-      rules.apply(head, position, firstPosition, scores, at, count);
+      rules.cap(scores, at, count, null);
+      rules.place(head, position, firstPosition, scores, at, 1, count);
       Arrays.fill(scores, at + count, at + padded, Float.NEGATIVE_INFINITY);
       Spans.affine(scores, at, rules.unit(), 0, scores, at, padded);
       float top = Math.max(Spans.max(scores, at, padded), -Float.MAX_VALUE);

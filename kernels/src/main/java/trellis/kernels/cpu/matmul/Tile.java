@@ -16,9 +16,9 @@ import jdk.incubator.vector.FloatVector;
  * where there are 16 (AVX2). The JIT drops the unused half. Nothing is factored into helpers, since
  * a vector that crosses a call is allocated.
  */
-final class Tile {
-  static final int ROWS = 6;
-  static final int COLUMNS = (WIDE ? 4 : 2) * LANES;
+public final class Tile {
+  public static final int ROWS = 6;
+  public static final int COLUMNS = (WIDE ? 4 : 2) * LANES;
 
   /**
    * Whether a row of A may have gaps. The JIT must then check each index, which the twelve products
@@ -34,7 +34,7 @@ final class Tile {
    *
    * @param b a panel [depth, COLUMNS]
    */
-  static void multiply(
+  public static void multiply(
       int rows,
       int depth,
       float[] a,

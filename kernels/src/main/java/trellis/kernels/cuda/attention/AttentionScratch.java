@@ -14,7 +14,10 @@ enum AttentionScratch {
   OUTPUTS,
   POSITIONS,
   ROUTES,
-  PARTS;
+  PARTS,
+  QUERY_SUMS,
+  ROW_FACTORS,
+  COLUMN_FACTORS;
 
   /** A matrix of the working type. */
   Matrix activations(CudaContext device, long rows, int columns) {

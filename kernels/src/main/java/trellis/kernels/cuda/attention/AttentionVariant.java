@@ -1,8 +1,5 @@
 package trellis.kernels.cuda.attention;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,7 +14,6 @@ import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.KernelSource;
 import trellis.kernels.cuda.attention.CudaAttention.Method;
 import trellis.kernels.cuda.runtime.CudaContext;
-import trellis.kernels.cuda.runtime.DiskCache;
 
 /**
  * A way to compute attention: a built-in kernel, a user's own, or hooks that change what the
@@ -32,7 +28,7 @@ public record AttentionVariant(String name, @Nullable String code) {
 
   /** The built-in kernels, from plain to fast. */
   public static final List<String> LADDER =
-      List.of("unfused", "tiled", "tensor-core", "short", "hopper");
+      List.of("unfused", "tiled", "tensor-core", "short", "hopper", "hopper-fused");
 
   /** The code that comes with Trellis. */
   public static final List<String> EXAMPLES =
@@ -49,13 +45,6 @@ public record AttentionVariant(String name, @Nullable String code) {
 
   /** Further examples, whose hooks read tokens' data, which only a program can give them. */
   public static final List<String> DATA_EXAMPLES = List.of("documents", "prefix-lm", "forgetting");
-
-  /**
-   * The SHA-256 of each text that a release shipped and that has changed since, with its example's
-   * name. Runs store their code.
-   */
-  private static final Map<String, String> EARLIER_EXAMPLES =
-      Map.of("512cd2fcdc0b49b6a00722578d4ae888b7fa567850b96141f271157aecb2e024", "starter");
 
   /** What a variant's code does. */
   public enum Kind {
@@ -81,11 +70,14 @@ public record AttentionVariant(String name, @Nullable String code) {
   /** The rungs of the ladder that a device can run. */
   public static List<String> ladderOn(CudaContext device) {
     boolean isBf16 = device.precision() == DataType.BF16;
-    return LADDER.subList(0, HopperAttention.runsOn(device) ? 5 : isBf16 ? 4 : 2);
+    return LADDER.subList(0, HopperAttention.runsOn(device) ? LADDER.size() : isBf16 ? 4 : 2);
   }
 
   /** Whether this has a kernel for heads of some size. */
   public boolean takes(int headSize) {
+    if (code == null && name.equals(Method.HOPPER_FUSED.rung())) {
+      return headSize == HopperAttention.FUSED_HEAD_SIZE;
+    }
     boolean hasHopperTiles = code == null ? name.equals("hopper") : contents().takesMaps();
     return !hasHopperTiles || HopperAttention.takes(headSize);
   }
@@ -95,7 +87,8 @@ public record AttentionVariant(String name, @Nullable String code) {
     return switch (name) {
       case "tensor-core", "short" ->
           List.of("WARPS", "WARP_ROWS", "STEP", "STAGES", "TEAMS", "BLOCKS");
-      case "hopper" -> Stream.concat(HopperPass.settings().stream(), Stream.of("BLOCKS")).toList();
+      case "hopper", "hopper-fused" ->
+          Stream.concat(HopperPass.settings().stream(), Stream.of("BLOCKS")).toList();
       default -> List.of();
     };
   }
@@ -110,14 +103,9 @@ public record AttentionVariant(String name, @Nullable String code) {
     return contents().hooks().isEmpty() ? Kind.UNKNOWN : Kind.SCORES;
   }
 
-  /**
-   * Whether this is exactly what Trellis ships or shipped under its name, and so safe to compile.
-   */
+  /** Whether this is exactly what Trellis ships under its name, and so safe to compile. */
   public boolean comesWithTrellis() {
-    return named(name).filter(this::equals).isPresent()
-        || name.equals(
-            EARLIER_EXAMPLES.get(
-                HexFormat.of().formatHex(DiskCache.digest(text().getBytes(UTF_8)))));
+    return named(name).filter(this::equals).isPresent();
   }
 
   /** What the code has. A built-in kernel has nothing. */

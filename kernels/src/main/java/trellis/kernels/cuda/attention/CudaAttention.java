@@ -31,7 +31,7 @@ public record CudaAttention(
   private static final int FILLER_ROWS = 64;
   private static final int TILED_THREADS = 128;
 
-  /** Which file serves the forward and backward passes. All but one take any shape. */
+  /** Which file serves the forward and backward passes. All but the last two take any shape. */
   enum Method {
     BY_SHAPE,
     TILED,
@@ -40,7 +40,9 @@ public record CudaAttention(
     /** Only for BF16. */
     SHORT,
     /** Only for BF16 on sm_90, and heads of 64 and 128. */
-    HOPPER;
+    HOPPER,
+    /** That with a backward pass of five products, for heads of 128. The tuner never picks it. */
+    HOPPER_FUSED;
 
     static Method named(String name) {
       return Arrays.stream(values())
@@ -76,7 +78,7 @@ public record CudaAttention(
     Sequences queries = layout.queries();
     switch (choose()) {
       case BY_SHAPE -> new TunedAttention(this, layout).run(op);
-      case HOPPER -> new HopperAttention(this, layout, op.in()).forward(op);
+      case HOPPER, HOPPER_FUSED -> new HopperAttention(this, layout, op.in()).forward(op);
       case TENSOR_CORE -> launchLong("forward", AttentionTiling.forLongForward(size), layout, op);
       case SHORT -> {
         int tile = Math.min(sentenceTile(queries, op.out().rows()), size > 128 ? 32 : 64);
@@ -108,7 +110,7 @@ public record CudaAttention(
     Sequences keys = layout.keys();
     switch (choose()) {
       case BY_SHAPE -> new TunedAttention(this, layout).run(op);
-      case HOPPER -> new HopperAttention(this, layout, op.in()).backward(op);
+      case HOPPER, HOPPER_FUSED -> new HopperAttention(this, layout, op.in()).backward(op);
       case TENSOR_CORE -> {
         launchLong("queries", AttentionTiling.forLongQueries(size), layout, op);
         launchLong("keys", AttentionTiling.forLongKeys(size), layout, op);

@@ -45,6 +45,17 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
   private record Schedule(
       @Nullable Matrix routes, int stream, int heads, int tiles, int section, int tickets) {}
 
+  /** The only size of head for which the backward pass can have five products. */
+  static final int FUSED_HEAD_SIZE = 128;
+
+  /** As hopper_query_sums.cu has them: a tile's integers, a block's threads, and its columns. */
+  private static final int SUM_TILE = GROUP_ROWS * FUSED_HEAD_SIZE,
+      SUM_THREADS = 512,
+      SUM_SLICE = 32;
+
+  /** Mirrors the struct in hopper_query_sums.cuh. */
+  private record QuerySums(Matrix tiles, Matrix rowFactors, Matrix ofColumns) {}
+
   /** The tensor maps that a user's kernel is given. Mirrors the struct in attention_custom.cu. */
   record Maps(
       TensorMap q,
@@ -103,9 +114,13 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
   }
 
   private void requirePossible() {
-    require(attention.device(), headSize(), "hopper");
+    String name = attention.method().rung();
+    if (attention.method() == CudaAttention.Method.HOPPER_FUSED && headSize() != FUSED_HEAD_SIZE) {
+      throw new DeviceException("attention '" + name + "' needs heads of " + FUSED_HEAD_SIZE);
+    }
+    require(attention.device(), headSize(), name);
     if (in.v().columns() != in.k().columns()) {
-      throw new DeviceException("attention 'hopper' needs values as wide as the keys");
+      throw new DeviceException("attention '" + name + "' needs values as wide as the keys");
     }
   }
 
@@ -130,11 +145,41 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
     Operands d = op.gradients();
     if (isShort(op)) {
       launchShort(op, List.of(in.q(), in.k(), in.v(), op.dOut()), List.of(d.q(), d.k(), d.v()));
+    } else if (attention.method() == CudaAttention.Method.HOPPER_FUSED) {
+      backwardInFiveProducts(op);
     } else {
       List<Matrix> keys = List.of(in.k(), in.v());
       launch(HopperPass.QUERIES, op, List.of(in.q(), op.dOut(), op.out()), keys, List.of(d.q()));
       launch(HopperPass.KEYS, op, keys, List.of(in.q(), op.dOut()), List.of(d.k(), d.v()));
     }
+  }
+
+  private void backwardInFiveProducts(Backward op) {
+
+    CudaContext device = attention.device();
+    int sequences = layout.queries().count();
+    long sumTiles = (long) (in.q().rows() / GROUP_ROWS + sequences) * layout.heads();
+    var sums =
+        new QuerySums(
+            AttentionScratch.QUERY_SUMS.words(device, sumTiles, SUM_TILE),
+            AttentionScratch.ROW_FACTORS.words(device, in.q().rows(), layout.heads()),
+            AttentionScratch.COLUMN_FACTORS.words(device, sequences, 2 * in.k().columns()));
+    KernelSource source =
+        AttentionMacros.of(layout, in).applyTo(KernelSource.builtIn("hopper_query_sums.cu"));
+    int tiles = Math.ceilDiv(Math.min(layout.queries().maxLength(), in.q().rows()), GROUP_ROWS);
+    Grid byTile = new Grid(Math.multiplyExact(sequences, tiles), layout.heads(), SUM_THREADS, 0);
+    Grid bySlice = new Grid(sequences, 2 * in.k().columns() / SUM_SLICE, SUM_THREADS, 0);
+    device.kernel(source, "hopper_largest_columns").launch(bySlice, op, sums);
+    device.kernel(source, "hopper_start_sums").launch(byTile, op, sums);
+    Operands d = op.gradients();
+    launch(
+        HopperPass.FUSED,
+        op,
+        List.of(in.k(), in.v()),
+        List.of(in.q(), op.dOut()),
+        List.of(d.k(), d.v()),
+        sums);
+    device.kernel(source, "hopper_finish_sums").launch(byTile, op, sums);
   }
 
   private void launchShort(Pass op, List<Matrix> read, List<Matrix> written) {
@@ -159,7 +204,12 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
   }
 
   private void launch(
-      HopperPass pass, Pass op, List<Matrix> owned, List<Matrix> streamed, List<Matrix> written) {
+      HopperPass pass,
+      Pass op,
+      List<Matrix> owned,
+      List<Matrix> streamed,
+      List<Matrix> written,
+      Object... more) {
     CudaContext device = attention.device();
     Map<String, Integer> macros = pass.macros(headSize(), changesScores(), attention.settings());
     VisibleBlocks blocks = Extras.orNone(layout.extras()).blocks();
@@ -172,13 +222,21 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
     if (groups < 2 || groups > 3 || step < 32 || step % 32 != 0) {
       throw new IllegalArgumentException("GROUPS must be 2 or 3, and STEP a multiple of 32");
     }
-    var tile = new AttentionRoutes.Tile(pass == HopperPass.KEYS, groups, GROUP_ROWS, step);
+    var tile =
+        new AttentionRoutes.Tile(
+            pass == HopperPass.KEYS || pass == HopperPass.FUSED, groups, GROUP_ROWS, step);
     AttentionRoutes.Found routes = attention.routes(layout, in, tile);
-    Schedule schedule = schedule(tile, routes.table(), owned.getFirst(), streamed.getFirst());
+    Schedule schedule =
+        schedule(
+            tile,
+            routes.table(),
+            owned.getFirst(),
+            streamed.getFirst().bytes() * (pass == HopperPass.FUSED ? 4 : 2));
     KernelSource source =
         source(pass.file)
             .define("KEY_PASS", tile.ownsKeys() ? 1 : 0)
             .define("ROUTED", routes.kind())
+            .define("FUSED", pass == HopperPass.FUSED ? 1 : 0)
             .define("MAX_STREAMS", Streams.MOST);
     for (Map.Entry<String, Integer> macro : macros.entrySet()) {
       source = source.define(macro.getKey(), macro.getValue());
@@ -187,13 +245,14 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
     arguments.addAll(maps(owned, groups * GROUP_ROWS));
     arguments.addAll(maps(streamed, step));
     arguments.addAll(maps(written, WARP_ROWS));
+    arguments.addAll(List.of(more));
     int resident = Math.clamp(schedule.tickets(), 1, device.card().multiprocessors());
     Grid grid = new Grid(resident, 1, (groups + 1) * GROUP_THREADS, device.card().sharedBytes());
     device.kernel(source, pass.function).launch(grid, arguments.toArray());
   }
 
   private Schedule schedule(
-      AttentionRoutes.Tile tile, @Nullable Matrix routes, Matrix owned, Matrix streamed) {
+      AttentionRoutes.Tile tile, @Nullable Matrix routes, Matrix owned, long streamedBytes) {
     CudaContext device = attention.device();
     Sequences sequences = tile.ownsKeys() ? layout.keys() : layout.queries();
     int heads = owned.columns() / headSize();
@@ -201,7 +260,7 @@ record HopperAttention(CudaAttention attention, Layout layout, Operands in) {
     int longest = Math.min(sequences.maxLength(), owned.rows());
     int tiles = Math.ceilDiv(longest, tile.parts() * tile.partRows());
     // Only a causal mask makes a head's jobs uneven, and so worth sorting across heads.
-    double sections = 2 * streamed.bytes() / (CACHE_SHARE * device.card().cacheBytes());
+    double sections = streamedBytes / (CACHE_SHARE * device.card().cacheBytes());
     int section = layout.causal() ? Math.ceilDiv(allHeads, (int) sections + 1) : 1;
     return new Schedule(
         routes,

@@ -1,12 +1,12 @@
 package trellis.kernels.cuda.attention;
 
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
- * The three kernels of the {@code hopper} rung for long sequences, and their compile-time settings.
+ * The kernels of the {@code hopper} rung for long sequences, and their compile-time settings.
  *
  * <ul>
  *   <li>GROUPS: the warpgroups that compute, each on 64 owned rows
@@ -17,11 +17,14 @@ import java.util.TreeMap;
  *   <li>TURNS: whether the warpgroups take turns to start their products
  *   <li>EARLY_VALUES: whether the values' product starts before the scores' gradients are known
  * </ul>
+ *
+ * <p>FUSED is the keys' pass of {@code hopper-fused}, which also finds the queries' gradients.
  */
 enum HopperPass {
   FORWARD("", "hopper_forward.cu", "hopper_forward"),
   QUERIES("DQ_", "hopper_backward.cu", "hopper_backward_queries"),
-  KEYS("DK_", "hopper_backward.cu", "hopper_backward_keys");
+  KEYS("DK_", "hopper_backward.cu", "hopper_backward_keys"),
+  FUSED("DK_", "hopper_backward.cu", "hopper_backward_fused");
 
   private final String prefix;
   final String file;
@@ -35,7 +38,7 @@ enum HopperPass {
 
   /** The names of all passes' settings. */
   static List<String> settings() {
-    return Arrays.stream(values())
+    return Stream.of(FORWARD, QUERIES, KEYS)
         .flatMap(
             pass -> pass.usual(false, false).keySet().stream().sorted().map(pass.prefix::concat))
         .toList();
@@ -81,7 +84,7 @@ enum HopperPass {
                   "STEP", backwardStep,
                   "STAGES", isWide ? 3 : 4,
                   "IN_REGISTERS", !hasHooks ? 2 : isWide ? 1 : 0);
-          case KEYS ->
+          case KEYS, FUSED ->
               Map.of(
                   "STEP",
                   backwardStep,
@@ -90,7 +93,7 @@ enum HopperPass {
                   "IN_REGISTERS",
                   0,
                   "EARLY_VALUES",
-                  hasHooks ? 1 : 0);
+                  hasHooks || this == FUSED ? 1 : 0);
         });
     return macros;
   }

@@ -37,7 +37,8 @@ record PagedAttention(CudaAttention attention) {
     int queries = op.out().rows() / pages.slots() * op.in().headsPerKey();
     int rows = tileRows(queries, size);
     // As many as leave no register to spill.
-    int resident = size > 128 || (size > 64 && rows != 8) ? 2 : 3;
+    int resident =
+        size > 128 || (size > 64 && rows > 8) || device.precision() == DataType.F32 ? 2 : 3;
     int keyHeads = op.heads() / op.in().headsPerKey();
     int tiles = Math.multiplyExact(pages.slots() * keyHeads, Math.ceilDiv(queries, rows));
     if (tiles == 0) {
