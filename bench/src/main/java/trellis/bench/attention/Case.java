@@ -2,8 +2,8 @@ package trellis.bench.attention;
 
 import java.util.Collections;
 import java.util.List;
-import trellis.bench.attention.Inputs.Hardship;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.attention.CaseInputs.Hardship;
+import trellis.bench.kernels.AttentionBatch;
 
 /**
  * One batch to check a kernel on. With a seed, it settles every input.
@@ -13,7 +13,13 @@ import trellis.bench.kernels.AttentionShape;
  * @param training whether gradients are checked, and hooks get random numbers
  */
 record Case(
-    Mode mode, AttentionShape batch, int limit, boolean training, Hardship hardship, Depth depth) {
+    Mode mode,
+    AttentionBatch batch,
+    int limit,
+    boolean training,
+    Hardship hardship,
+    Depth depth,
+    Features features) {
   /** How a case is judged. */
   enum Depth {
     /** Every element against f64. */
@@ -24,8 +30,18 @@ record Case(
     SAMPLED
   }
 
-  Case with(AttentionShape other) {
-    return new Case(mode, other, limit, training, hardship, depth);
+  Case(
+      Mode mode,
+      AttentionBatch batch,
+      int limit,
+      boolean training,
+      Hardship hardship,
+      Depth depth) {
+    this(mode, batch, limit, training, hardship, depth, Features.NONE);
+  }
+
+  Case with(AttentionBatch other) {
+    return new Case(mode, other, limit, training, hardship, depth, features);
   }
 
   Case with(List<Integer> queries, List<Integer> keys) {
@@ -38,21 +54,19 @@ record Case(
 
   /** With a limit that is no more than its longest length. */
   Case tight() {
-    return new Case(mode, batch, Math.max(1, longest()), training, hardship, depth);
+    return new Case(mode, batch, Math.max(1, longest()), training, hardship, depth, features);
   }
 
-  /** Such as "causal, length 130, 2 heads of 16". */
+  /** Such as "causal, length 130, heads 2x16". */
   String describe() {
-    return "%s, %s, %s%s%s of %s"
+    return "%s, %s, heads %s%s"
         .formatted(
             mode.description,
             mode.isCross()
                 ? "queries " + lengths(batch.queries()) + ", keys " + lengths(batch.keys())
                 : (batch.keys().size() == 1 ? "length " : "lengths ") + lengths(batch.keys()),
-            batch.heads(),
-            batch.headsPerKey() > 1 ? ":" + batch.keyHeads() : "",
-            batch.heads() == 1 ? " head" : " heads",
-            batch.headSize());
+            HeadShape.of(batch),
+            features);
   }
 
   private static String lengths(List<Integer> all) {

@@ -10,15 +10,15 @@ import java.util.TreeSet;
 import java.util.random.RandomGenerator;
 import java.util.stream.Stream;
 import trellis.bench.attention.Case.Depth;
-import trellis.bench.attention.Inputs.Hardship;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.attention.CaseInputs.Hardship;
+import trellis.bench.checks.Edges;
+import trellis.bench.kernels.AttentionBatch;
 
 /**
  * Draws the cases that cover some use of a kernel, from the smallest to the largest.
  *
- * <p>Kernels go wrong where a length meets the end of a tile, so the lengths of interest, the
- * edges, lie on and beside each power of two and each multiple of the kernel's own sizes. They are
- * split into bands, one round each power of two, and each mode gets a batch from each band.
+ * <p>The lengths of interest, the {@link Edges}, are split into bands, one round each power of two,
+ * and each mode gets a batch from each band.
  */
 final class CaseSpace {
   /** The middle of the first band, which starts at 0. */
@@ -48,7 +48,7 @@ final class CaseSpace {
   private final int headMultiple;
   private final int longest;
   private final RandomGenerator random;
-  private final NavigableSet<Integer> edges = new TreeSet<>();
+  private final NavigableSet<Integer> edges;
 
   /**
    * @param sizes that the kernel may divide a sequence by
@@ -60,20 +60,11 @@ final class CaseSpace {
     this.headMultiple = headMultiple;
     longest = Math.max(use.longest(), LEAST_LONGEST);
     random = new SplittableRandom(seed);
-    for (int power = 1; power <= 2 * longest; power *= 2) {
-      addAround(power);
-    }
-    for (int size : sizes) {
-      Stream.of(1, 2, 3, longest / size).forEach(multiple -> addAround(multiple * size));
-    }
-  }
-
-  private void addAround(int length) {
-    Stream.of(length - 1, length, length + 1).filter(n -> n > 0 && n < longest).forEach(edges::add);
+    edges = Edges.below(longest, sizes);
   }
 
   List<Case> draw() {
-    List<Mode> modes = use.modes().stream().sorted().toList();
+    List<Mode> modes = use.modes().stream().filter(mode -> mode != Mode.DECODE).sorted().toList();
     List<Case> cases = new ArrayList<>();
     for (int band = FIRST_BAND; bottom(band) <= longest; band *= 2) {
       for (Mode mode : modes) {
@@ -90,7 +81,19 @@ final class CaseSpace {
         .filter(mode -> !mode.isSearch())
         .findFirst()
         .ifPresent(mode -> cases.add(crowd(mode)));
+    if (use.modes().contains(Mode.DECODE)) {
+      cases.add(decoding());
+    }
     return cases;
+  }
+
+  /** One batch from all bands, since each size of a cache would compile a kernel of its own. */
+  private Case decoding() {
+    List<Integer> lengths = new ArrayList<>(List.of(0));
+    for (int band = FIRST_BAND; bottom(band) <= longest; band *= 2) {
+      lengthsIn(band, band).stream().sorted().forEach(lengths::add);
+    }
+    return of(Mode.DECODE, lengths, lengths, effort.keyHeads(), Hardship.NONE, Depth.SAMPLED);
   }
 
   private static int bottom(int band) {
@@ -98,7 +101,7 @@ final class CaseSpace {
   }
 
   private Case inBand(Mode mode, int band) {
-    List<Integer> keys = lengthsIn(band);
+    List<Integer> keys = lengthsIn(band, (long) band * band);
     List<Integer> queries = new ArrayList<>(keys);
     if (mode.isCross()) {
       // Each length meets a shorter one, on either side, and one meets another of its band.
@@ -117,14 +120,17 @@ final class CaseSpace {
     long order = random.nextLong();
     Stream.of(queries, keys)
         .forEach(side -> Collections.shuffle(side, new SplittableRandom(order)));
-    boolean thorough = band == FIRST_BAND || band * band * effort.fewest() <= effort.pairs();
+    boolean thorough = band == FIRST_BAND || (long) band * band * effort.fewest() <= effort.pairs();
     Depth depth = band > LAST_EXACT_BAND ? Depth.SAMPLED : thorough ? Depth.THOROUGH : Depth.EXACT;
-    int keyHeads = band == FIRST_BAND ? Math.max(2, use.keyHeads()) : effort.keyHeads();
+    int keyHeads = band == FIRST_BAND ? Math.max(2, use.heads().ofKeys()) : effort.keyHeads();
     return of(mode, queries, keys, keyHeads, Hardship.NONE, depth);
   }
 
-  /** The band's longest length of interest, and as many others as the effort allows. */
-  private List<Integer> lengthsIn(int band) {
+  /**
+   * The band's longest length of interest, and as many others as the effort allows, at some pairs
+   * each.
+   */
+  private List<Integer> lengthsIn(int band, long pairs) {
     int top = Math.min(longest, bottom(2 * band) - 1);
     NavigableSet<Integer> wanted = new TreeSet<>(edges.subSet(bottom(band), true, top, true));
     int must = top == longest ? longest : band + 1;
@@ -132,7 +138,7 @@ final class CaseSpace {
     wanted.remove(must);
     List<Integer> lengths = new ArrayList<>(wanted);
     Collections.shuffle(lengths, random);
-    int count = Math.max(effort.fewest(), effort.pairs() / band / band);
+    int count = Math.max(effort.fewest(), (int) (effort.pairs() / pairs));
     lengths.subList(Math.min(count, lengths.size()), lengths.size()).clear();
     lengths.add(must);
     return lengths;
@@ -164,7 +170,7 @@ final class CaseSpace {
   private Case crowd(Mode mode) {
     List<Integer> keys = random.ints(effort.crowd(), 8, 25).boxed().toList();
     List<Integer> queries = mode.isCross() ? keys.reversed() : keys;
-    int keyHeads = effort.equals(Effort.CARD) ? use.keyHeads() : 1;
+    int keyHeads = effort.equals(Effort.CARD) ? use.heads().ofKeys() : 1;
     return of(mode, queries, keys, keyHeads, Hardship.NONE, Depth.SAMPLED);
   }
 
@@ -176,16 +182,16 @@ final class CaseSpace {
       Hardship hardship,
       Depth depth) {
     int keyHeads = Math.ceilDiv(leastKeyHeads, headMultiple) * headMultiple;
-    var batch =
-        new AttentionShape(
-            List.copyOf(queries),
-            List.copyOf(keys),
-            keyHeads * use.headsPerKey(),
-            keyHeads,
-            use.headSize(),
-            mode.isCausal());
+    AttentionBatch batch = use.heads().inGroups(keyHeads).batch(queries, keys, mode.isCausal());
+    Features wanted = use.features();
+    // Two blocks leave even a short case some keys to hide.
+    Features features =
+        mode == Mode.DECODE
+            ? new Features(Math.max(1, wanted.queries()), wanted.fp8(), 0)
+            : new Features(0, false, Math.min(2, wanted.blocks()));
     int most = Math.max(Collections.max(queries), Collections.max(keys));
     int limit = random.nextBoolean() ? most : Math.max(most, LEAST_LONGEST);
-    return new Case(mode, batch, limit, use.training() && !mode.isSearch(), hardship, depth);
+    return new Case(
+        mode, batch, limit, use.training() && !mode.isSearch(), hardship, depth, features);
   }
 }

@@ -6,8 +6,8 @@ import java.util.Collections;
 import java.util.List;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
-import trellis.bench.checks.Staging;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.checks.Transfers;
+import trellis.bench.kernels.AttentionBatch;
 import trellis.kernels.DataType;
 
 /**
@@ -23,7 +23,7 @@ record Disturbance(
   private static final List<Integer> LOUDNESS = List.of(1, 4, 1024, 1024);
 
   /** The tokens from a random position on, in each sequence of a causal batch. */
-  static Disturbance ofLaterTokens(AttentionShape batch, RandomGenerator random) {
+  static Disturbance ofLaterTokens(AttentionBatch batch, RandomGenerator random) {
     List<Boolean> rows = new ArrayList<>();
     for (int length : batch.queries()) {
       int cut = random.nextInt(1, Math.max(2, length));
@@ -33,7 +33,7 @@ record Disturbance(
   }
 
   /** Every second sequence that has any tokens. */
-  static Disturbance ofOtherSequences(AttentionShape batch, RandomGenerator random) {
+  static Disturbance ofOtherSequences(AttentionBatch batch, RandomGenerator random) {
     List<Boolean> queries = new ArrayList<>();
     List<Boolean> keys = new ArrayList<>();
     boolean isReplaced = random.nextBoolean();
@@ -55,12 +55,12 @@ record Disturbance(
     List<double[][]> disturbed = new ArrayList<>();
     for (int i = 0; i < inputs.size(); i++) {
       double[][] old = inputs.get(i);
-      double[][] fresh = Staging.normal(random, old.length, old[0].length);
+      double[][] fresh = Transfers.normal(random, old.length, old[0].length);
       int factor = loud ? LOUDNESS.get(i) : 1;
       for (double[] row : fresh) {
         Arrays.setAll(row, c -> factor * row[c]);
       }
-      disturbed.add(replaced(old, Staging.round(fresh, precision), i == 1 || i == 2));
+      disturbed.add(replaced(old, Transfers.round(fresh, precision), i == 1 || i == 2));
     }
     return disturbed;
   }

@@ -3,9 +3,11 @@ package trellis.bench.attention;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import trellis.kernels.cuda.attention.AttentionCode;
 import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.kernels.cuda.attention.AttentionVariant.Kind;
 import trellis.text.InputException;
@@ -15,6 +17,9 @@ public record Entry(AttentionVariant variant, Map<String, Integer> settings) {
   private static final Pattern SWEEP =
       Pattern.compile("[A-Za-z_]\\w*=-?\\d{1,9}(,-?\\d{1,9}){0,63}");
   private static final int MAX_COMBINATIONS = 64;
+
+  /** That of the example {@code sliding-window}. */
+  private static final int DEFAULT_WINDOW = 8;
 
   public Entry {
     settings = new TreeMap<>(settings);
@@ -81,9 +86,35 @@ public record Entry(AttentionVariant variant, Map<String, Integer> settings) {
         : this;
   }
 
-  /** Those of some shapes for which the variant has a kernel. */
-  List<Shape> taken(List<Shape> shapes) {
-    return shapes.stream().filter(shape -> variant.takes(shape.headSize())).toList();
+  /** Why the variant has no kernel for a shape, if it has none. */
+  Optional<String> whyNot(Shape shape) {
+    HeadShape heads = shape.heads();
+    AttentionCode code = variant.contents();
+    boolean isKernel = variant.kind() == Kind.KERNEL;
+    boolean isHopper = variant.kind() == Kind.BUILT_IN && variant.name().startsWith("hopper");
+    String reason = null;
+    if (!variant.takes(heads.size())) {
+      reason = "it needs heads of " + (variant.takes(64) ? "64 or 128" : "128");
+    } else if (heads.valueSize() < heads.size() && (isKernel ? !code.knowsValueSize() : isHopper)) {
+      reason =
+          "it needs values as wide as the keys" + (isKernel ? ", or must read VALUE_SIZE" : "");
+    } else if (shape.features().blocks() > 0 && isKernel) {
+      reason = "a whole kernel takes no lists of blocks";
+    } else if (shape.features().decodes() && code.readsData()) {
+      reason = "a step has no tokens' data";
+    } else if (shape.features().decodes() && !hasStep() && code.hooks().isEmpty()) {
+      reason = "it has no step to decode with";
+    }
+    return Optional.ofNullable(reason).map(why -> why + ", so it cannot run " + shape);
+  }
+
+  /** What it computes: as the peers' script names that, or else by its own label. */
+  String function() {
+    return switch (variant.comesWithTrellis() ? variant.name() : "") {
+      case "sliding-window" -> "window:" + settings.getOrDefault("WINDOW", DEFAULT_WINDOW);
+      case "alibi", "documents" -> variant.name();
+      default -> variant.contents().hooks().isEmpty() ? Result.STANDARD : label();
+    };
   }
 
   /** Such as {@code my.cu BLOCK=32}. */

@@ -6,21 +6,21 @@ import java.util.Objects;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import trellis.bench.attention.Case.Depth;
-import trellis.bench.attention.Inputs.Hardship;
+import trellis.bench.attention.CaseInputs.Hardship;
 import trellis.bench.checks.Deviation;
 import trellis.bench.checks.Exact;
 import trellis.bench.checks.GuardedOperands;
 import trellis.bench.checks.Judge;
 import trellis.bench.checks.Rejection;
-import trellis.bench.checks.Staging;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.checks.Transfers;
+import trellis.bench.kernels.AttentionBatch;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.DataType;
 import trellis.kernels.cuda.CudaDevice;
 
-/** Holds every element of a candidate's results for one case to f64, and checks its properties. */
+/** Holds every element of a contender's results for one case to f64, and checks its properties. */
 final class ExactCheck {
-  private static final double NUDGE = 1.0 / 64;
+  private static final double NUDGE = 1.0 / 256;
 
   /** Hard inputs make some gradients nearly vanish, and their relative errors mean nothing. */
   private static final double HARD_FLOOR = 0.25;
@@ -29,9 +29,9 @@ final class ExactCheck {
   private static final int LONGEST_FOR_PARAMETERS = 48;
 
   private final CudaDevice device;
-  private final Candidate candidate;
+  private final Contender contender;
   private final Case of;
-  private final AttentionShape batch;
+  private final AttentionBatch batch;
   private final Extras extras;
   private final RandomGenerator random;
   private final boolean gradients;
@@ -40,22 +40,22 @@ final class ExactCheck {
   private final List<Deviation> usual;
 
   ExactCheck(
-      CudaDevice device, Candidate candidate, Case of, Extras extras, RandomGenerator random) {
+      CudaDevice device, Contender contender, Case of, Extras extras, RandomGenerator random) {
     this.device = device;
-    this.candidate = candidate;
+    this.contender = contender;
     this.of = of;
     this.extras = extras;
     this.random = random;
     batch = of.batch();
-    gradients = of.training() && candidate.takesPartInGradients();
-    inputs = new Inputs(device.precision(), random).of(batch, of.hardship());
+    gradients = of.training() && contender.takesPartInGradients();
+    inputs = new CaseInputs(device.precision(), random).of(batch, of.hardship());
     exact =
-        candidate.oracle(batch.causal(), extras).solve(batch, inputs, gradients).stream()
+        contender.oracle(batch.causal(), extras).solve(batch, inputs, gradients).stream()
             .map(result -> of.hardship() == Hardship.NONE ? result : withOneScale(result))
             .toList();
     // The yardstick pads each sequence to the limit, so it is told the true one.
-    try (Trial trial = new Trial(device, of.tight(), inputs, extras)) {
-      List<double[][]> unfused = trial.run(candidate.unfused, gradients);
+    try (GuardedBatch trial = new GuardedBatch(device, of.tight(), inputs, extras)) {
+      List<double[][]> unfused = trial.run(contender.unfused, gradients);
       usual =
           IntStream.range(0, exact.size())
               .mapToObj(i -> Deviation.of(unfused.get(i), exact.get(i)))
@@ -63,18 +63,18 @@ final class ExactCheck {
     }
   }
 
-  /** Returns the largest relative error of the results that are the candidate's own. */
+  /** Returns the largest relative error of the results that are the contender's own. */
   double run() {
     List<double[][]> results = compute(inputs, gradients);
     if (of.hardship() != Hardship.NONE) {
       IntStream.range(0, results.size()).forEach(i -> requireRobust(i, results.get(i)));
       return 0;
     }
-    usual.forEach(candidate::noteYardstick);
+    usual.forEach(contender::noteYardstick);
     double error = 0;
     for (int i = 0; i < results.size(); i++) {
       double found = judge(i, results.get(i));
-      error = i == 0 || candidate.entry.hasBackward() ? Math.max(error, found) : error;
+      error = i == 0 || contender.entry.hasBackward() ? Math.max(error, found) : error;
     }
     if (batch.causal()) {
       requireUnmovedBy(Disturbance.ofLaterTokens(batch, random));
@@ -94,17 +94,17 @@ final class ExactCheck {
   private List<double[][]> compute(List<double[][]> values, boolean withGradients) {
     if (of.mode() == Mode.STEP) {
       return List.<double[][]>of(
-          new Stepper(device, batch).run(candidate.attention, values, extras));
+          new Stepper(device, batch).run(contender.attention, values, extras));
     }
-    try (Trial trial = new Trial(device, of, values, extras)) {
+    try (GuardedBatch trial = new GuardedBatch(device, of, values, extras)) {
       return of.mode() == Mode.CROSS_STEP
-          ? List.<double[][]>of(trial.runQueriesAlone(candidate.attention))
-          : trial.run(candidate.attention, withGradients);
+          ? List.<double[][]>of(trial.runQueriesAlone(contender.attention))
+          : trial.run(contender.attention, withGradients);
     }
   }
 
   private double judge(int result, double[][] found) {
-    return candidate.judge.require(
+    return contender.judge.require(
         name(result), found, exact.get(result), usual.get(result), places(result));
   }
 
@@ -117,7 +117,7 @@ final class ExactCheck {
    * kernel may choose how to round by a whole tile.
    */
   private void requireUnmovedBy(Disturbance disturbance) {
-    boolean loud = candidate.judge.tolerance() == 0;
+    boolean loud = contender.judge.tolerance() == 0;
     List<double[][]> results =
         compute(
             disturbance.apply(inputs, loud, device.precision(), random),
@@ -144,7 +144,7 @@ final class ExactCheck {
   /** Hard inputs magnify every rounding, and the faults that they show are gross. */
   private void requireRobust(int result, double[][] actual) {
     double least = device.precision() != DataType.BF16 ? 1e-3 : result == 0 ? 0.03 : 0.15;
-    double budget = Math.min(0.5, 10 * candidate.judge.tolerance()) * (result == 0 ? 1 : 2);
+    double budget = Math.min(0.5, 10 * contender.judge.tolerance()) * (result == 0 ? 1 : 2);
     Deviation found = Deviation.of(actual, exact.get(result));
     if (!(found.norm() <= Math.max(Math.max(least, budget), 1.5 * usual.get(result).norm()))) {
       throw new Rejection(
@@ -160,12 +160,12 @@ final class ExactCheck {
 
   /** Compares the parameters' gradient with the oracle's differences along a random direction. */
   private void checkParameters() {
-    try (Trial trial = new Trial(device, of, inputs, extras);
-        Staging staging = new Staging(device)) {
-      double[][] gradient = trial.parameterGradient(candidate.attention);
-      double[][] values = staging.read(Objects.requireNonNull(extras.parameters()));
-      double[][] direction = Staging.normal(random, values.length, values[0].length);
-      double difference = 0;
+    try (GuardedBatch trial = new GuardedBatch(device, of, inputs, extras);
+        Transfers transfers = new Transfers(device)) {
+      double[][] gradient = trial.parameterGradient(contender.attention);
+      double[][] values = transfers.read(Objects.requireNonNull(extras.parameters()));
+      double[][] direction = Transfers.normal(random, values.length, values[0].length);
+      double[] byRow = new double[inputs.getLast().length];
       for (int sign : new int[] {-1, 1}) {
         double[][] moved = new double[values.length][values[0].length];
         for (int h = 0; h < moved.length; h++) {
@@ -173,12 +173,19 @@ final class ExactCheck {
             moved[h][p] = values[h][p] + sign * NUDGE * direction[h][p];
           }
         }
-        var nudged = new Extras(staging.put(DataType.F32, moved), extras.key(), 0);
-        Exact out = candidate.oracle(batch.causal(), nudged).solve(batch, inputs, false).getFirst();
-        difference += sign * Oracle.dot(out.values(), inputs.getLast()) / (2 * NUDGE);
+        Extras nudged =
+            new Extras(transfers.put(DataType.F32, moved), extras.key(), 0)
+                .withData(extras.data())
+                .withBlocks(extras.blocks());
+        Exact out = contender.oracle(batch.causal(), nudged).solve(batch, inputs, false).getFirst();
+        for (int row = 0; row < byRow.length; row++) {
+          byRow[row] += sign * Oracle.dot(out.values()[row], inputs.getLast()[row]) / (2 * NUDGE);
+        }
       }
       double claimed = Oracle.dot(gradient, direction);
-      double allowed = 0.02 + 0.03 * Math.sqrt(Oracle.dot(gradient, gradient));
+      double difference = Arrays.stream(byRow).sum();
+      // The rows' shares may cancel, but their rounding errors do not.
+      double allowed = 0.02 + 0.05 * Math.sqrt(Oracle.dot(byRow, byRow));
       if (!(Math.abs(claimed - difference) <= allowed)) {
         throw new Rejection(
             "the parameters' gradient gives the slope %s, but differences give %s"
@@ -189,7 +196,7 @@ final class ExactCheck {
 
   private Judge.Places places(int result) {
     return (row, column) -> {
-      int size = batch.headSize();
+      int size = result == 1 || result == 2 ? batch.headSize() : batch.valueSize();
       String within = ", head " + column / size + ", column " + column % size;
       int position = row;
       for (int length : result < 2 ? batch.queries() : batch.keys()) {

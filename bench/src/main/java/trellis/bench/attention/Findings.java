@@ -4,11 +4,14 @@ import static java.util.Comparator.comparingInt;
 import static trellis.bench.Table.rounded;
 
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.SequencedMap;
+import java.util.function.Function;
 import java.util.function.IntBinaryOperator;
+import java.util.function.Predicate;
 import java.util.function.ToIntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -36,7 +39,6 @@ public record Findings(
             .sorted(
                 comparingInt((Result r) -> r.shape().length())
                     .thenComparing(r -> r.shape().toString())
-                    .thenComparing(Result::causal)
                     .thenComparing(Result::simulated)
                     .thenComparingDouble(r -> r.forward().median()))
             .toList();
@@ -57,31 +59,10 @@ public record Findings(
     List<SequencedMap<String, Object>> rows = new ArrayList<>();
     for (Result result : results) {
       SequencedMap<String, Object> row =
-          Table.row(
-              "shape",
-              result.shape() + (result.causal() ? " causal" : ""),
-              "variant",
-              result.variant());
-      for (boolean both : new boolean[] {false, true}) {
-        String pass = both ? "both" : "forward";
-        Double time = result.microseconds(both);
-        boolean comparable = time != null && !result.simulated();
-        Timing timing = result.timing(both);
-        row.put(pass + " us", orBlank(time));
-        row.put(pass + " spread", timing == null ? "" : timing.spread());
-        if (results.stream().anyMatch(other -> !other.simulated())) {
-          row.put(
-              pass + " / best",
-              comparable ? rounded(Objects.requireNonNull(time) / best(result, both), 3) : "");
-        }
-        if (!simulated) {
-          row.put(
-              pass + " TFLOP/s",
-              timing != null && comparable ? result.teraflops(both, timing) : "");
-          row.put(
-              pass + " % of limit",
-              comparable ? ceilings.percent(result.cost(both), Objects.requireNonNull(time)) : "");
-        }
+          Table.row("shape", result.shape().toString(), "variant", result.variant());
+      addTimes(result, false, row);
+      if (results.stream().anyMatch(other -> other.both() != null)) {
+        addTimes(result, true, row);
       }
       row.put("error", orBlank(result.error()));
       if (results.stream().anyMatch(other -> other.tolerance() > 0)) {
@@ -100,6 +81,35 @@ public record Findings(
     return rows;
   }
 
+  private void addTimes(Result result, boolean both, SequencedMap<String, Object> row) {
+    String pass = both ? "both" : "forward";
+    Timing timing = result.timing(both);
+    row.put(pass + " us", timing == null ? "" : timing.median());
+    row.put(pass + " spread", timing == null ? "" : timing.spread());
+    // The columns that compare, and so stay blank for a time that is absent or simulated.
+    SequencedMap<String, Function<Timing, Object>> figures = new LinkedHashMap<>();
+    if (results.stream().anyMatch(other -> !other.simulated())) {
+      figures.put(" / best", own -> rounded(own.median() / best(result, both, _ -> true), 3));
+    }
+    if (results.stream().anyMatch(Result::peer)) {
+      Predicate<Result> rival = other -> other.peer() && other.function().equals(result.function());
+      double peer = best(result, both, rival);
+      figures.put(
+          " gain on peer",
+          own -> result.peer() || Double.isNaN(peer) ? "" : rounded(peer / own.median(), 3));
+    }
+    if (!simulated) {
+      figures.put(" TFLOP/s", own -> result.teraflops(both, own));
+      if (!both && results.stream().anyMatch(other -> other.shape().features().decodes())) {
+        figures.put(" GB/s", _ -> result.gigabytesPerSecond());
+      }
+      figures.put(" % of limit", own -> ceilings.percent(result.cost(both), own.median()));
+    }
+    figures.forEach(
+        (name, figure) ->
+            row.put(pass + name, timing == null || result.simulated() ? "" : figure.apply(timing)));
+  }
+
   /** Such as "168/232": the worst among the forward pass's kernels, and the backward pass's. */
   private static String eachWay(
       Result result, ToIntFunction<KernelUsage> figure, IntBinaryOperator worse) {
@@ -114,14 +124,14 @@ public record Findings(
     return value == null ? "" : value;
   }
 
-  private double best(Result like, boolean both) {
+  /** The least real time among some results of the same shape, or NaN if they have none. */
+  private double best(Result like, boolean both, Predicate<Result> among) {
     return results.stream()
-        .filter(
-            r -> r.shape().equals(like.shape()) && r.causal() == like.causal() && !r.simulated())
+        .filter(among.and(r -> r.shape().equals(like.shape()) && !r.simulated()))
         .map(r -> r.microseconds(both))
         .filter(Objects::nonNull)
         .mapToDouble(Double::doubleValue)
         .min()
-        .orElseThrow();
+        .orElse(Double.NaN);
   }
 }

@@ -5,7 +5,7 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.checks.Rejection;
-import trellis.bench.checks.Staging;
+import trellis.bench.checks.Transfers;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
@@ -33,11 +33,11 @@ record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullabl
       return rows.values();
     }
     String hook = areKeys ? "key()" : "query()";
-    try (Staging staging = new Staging(device)) {
-      Matrix changed = staging.put(DataType.F32, rows.values());
-      Matrix faults = staging.ints(NO_FAULT);
-      launchOnRows("probe_rows", changed.size(), areKeys, rows, staging, changed, faults);
-      double[][] values = staging.read(changed);
+    try (Transfers transfers = new Transfers(device)) {
+      Matrix changed = transfers.put(DataType.F32, rows.values());
+      Matrix faults = transfers.ints(NO_FAULT);
+      launchOnRows("probe_rows", changed.size(), areKeys, rows, transfers, changed, faults);
+      double[][] values = transfers.read(changed);
       if (!Arrays.stream(values).flatMapToDouble(Arrays::stream).allMatch(Double::isFinite)) {
         throw new Rejection(hook + " is not finite, or reads a column outside the head");
       }
@@ -56,11 +56,11 @@ record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullabl
     if (!hooks.has(areKeys ? Hook.KEY : Hook.QUERY)) {
       return gradient;
     }
-    try (Staging staging = new Staging(device)) {
-      Matrix given = staging.put(DataType.F32, gradient);
-      Matrix sums = staging.put(DataType.F32, new double[gradient.length][headSize]);
-      launchOnRows("probe_row_gradients", gradient.length, areKeys, rows, staging, given, sums);
-      return staging.read(sums);
+    try (Transfers transfers = new Transfers(device)) {
+      Matrix given = transfers.put(DataType.F32, gradient);
+      Matrix sums = transfers.put(DataType.F32, new double[gradient.length][headSize]);
+      launchOnRows("probe_row_gradients", gradient.length, areKeys, rows, transfers, given, sums);
+      return transfers.read(sums);
     }
   }
 
@@ -69,11 +69,11 @@ record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullabl
       long threads,
       boolean areKeys,
       Rows rows,
-      Staging staging,
+      Transfers transfers,
       Matrix first,
       Matrix second) {
-    Matrix positions = staging.ints(rows.positions());
-    Matrix x = staging.put(device.precision(), rows.values());
+    Matrix positions = transfers.ints(rows.positions());
+    Matrix x = transfers.put(device.precision(), rows.values());
     launch(function, threads, areKeys, rows.head(), rows.heads(), positions, x, first, second);
   }
 
@@ -91,30 +91,31 @@ record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullabl
                 .formatted(
                     positions[n / columns],
                     n % columns == columns - 1 ? "the sink" : "key " + n % columns);
-    try (Staging staging = new Staging(device)) {
-      Matrix values = staging.put(DataType.F32, dots);
-      Matrix slopes = staging.like(values);
-      Matrix kept = staging.like(values);
-      Matrix faults = staging.ints(NO_FAULT, NO_FAULT);
+    try (Transfers transfers = new Transfers(device)) {
+      Matrix values = transfers.put(DataType.F32, dots);
+      Matrix slopes = transfers.like(values);
+      Matrix kept = transfers.like(values);
+      Matrix faults = transfers.ints(NO_FAULT, NO_FAULT);
       launch(
           "probe_scores",
           values.size(),
           queries.head(),
           queries.heads(),
           extras,
-          staging.ints(places).reshape(seen.length, 3),
+          transfers.ints(places).reshape(seen.length, 3),
           values,
           slopes,
           kept,
           faults);
-      Scores scores = new Scores(staging.read(values), staging.read(slopes), staging.read(kept));
+      Scores scores =
+          new Scores(transfers.read(values), transfers.read(slopes), transfers.read(kept));
       requireFinite(scores, pair);
       int[] found = device.readInts(faults);
       if (found[0] != NO_FAULT) {
         throw wrongSlope("a hook's slope for " + pair.apply(found[0]));
       }
       if (found[1] != NO_FAULT) {
-        throw wrongSlope("a hook's slope by a parameter for " + pair.apply(found[1]));
+        throw wrongSlope("a hook's slope by a parameter or a datum for " + pair.apply(found[1]));
       }
       return scores;
     }
@@ -142,13 +143,15 @@ record HookProbe(CudaDevice device, AttentionHooks hooks, int headSize, @Nullabl
   }
 
   /** How much of a sentence's arithmetic {@code visible} leaves. */
-  double visibleShare(int length, int heads, boolean causal) {
+  double visibleShare(Shape shape) {
     if (!hooks.has(Hook.VISIBLE)) {
       return 1;
     }
-    try (Staging staging = new Staging(device)) {
-      Matrix counts = staging.ints(new int[2 * length]).reshape(2, length);
-      launch("probe_visible", length, heads, causal, extras, counts);
+    try (Transfers transfers = new Transfers(device)) {
+      int length = shape.features().decodes() ? shape.features().queries() : shape.length();
+      Matrix counts = transfers.ints(new int[2 * length]).reshape(2, length);
+      int heads = shape.heads().count();
+      launch("probe_visible", length, shape.length(), heads, shape.causal(), extras, counts);
       int[] found = device.readInts(counts);
       return Math.max(1, Arrays.stream(found, length, 2 * length).asDoubleStream().sum())
           / Arrays.stream(found, 0, length).asDoubleStream().sum();

@@ -8,6 +8,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.checks.Rig;
@@ -33,7 +34,9 @@ public record Lab(Rig rig) {
                         "there is no example '"
                             + example
                             + "': use "
-                            + String.join(", ", AttentionVariant.EXAMPLES)));
+                            + String.join(", ", AttentionVariant.EXAMPLES)
+                            + ", "
+                            + String.join(", ", AttentionVariant.DATA_EXAMPLES)));
     try {
       Files.writeString(file, code, StandardOpenOption.CREATE_NEW);
     } catch (FileAlreadyExistsException e) {
@@ -44,11 +47,16 @@ public record Lab(Rig rig) {
   }
 
   /** The built-in kernels that can run on the device, at any of some shapes. */
-  public List<Entry> ladder(List<Shape> shapes) {
-    return AttentionVariant.ladderOn((CudaDevice) rig.device()).stream()
-        .map(name -> new Entry(new AttentionVariant(name, null), Map.of()))
-        .filter(entry -> !entry.taken(shapes).isEmpty())
-        .toList();
+  public List<Task> ladder(List<Shape> shapes) {
+    Stream<Task> rungs =
+        AttentionVariant.ladderOn((CudaDevice) rig.device()).stream()
+            .map(name -> new Task(new Entry(new AttentionVariant(name, null), Map.of()), shapes));
+    // The rungs share one step.
+    var step =
+        new Task(
+            new Entry(AttentionVariant.STANDARD, Map.of()),
+            shapes.stream().filter(shape -> shape.features().decodes()).toList());
+    return Stream.concat(rungs, Stream.of(step)).filter(task -> !task.taken().isEmpty()).toList();
   }
 
   /** Those of the peer; on the simulator, a few small ones with the same head sizes. */
@@ -58,35 +66,29 @@ public record Lab(Rig rig) {
         : AttentionWorkloads.SHAPES.stream().map(Shape::of).toList();
   }
 
-  /** Times the peers at whatever the entries compute, as far as they can compute it. */
-  public List<Result> time(Peers peers, List<Entry> entries, List<Shape> shapes, boolean causal) {
+  /** Times the peers at whatever the tasks compute, as far as they can compute it. */
+  public List<Result> time(Peers peers, List<Task> tasks, boolean tuned) {
     if (rig.isSimulated() || rig.device().precision() != DataType.BF16) {
       throw new InputException("--peers needs a real GPU, and bf16");
     }
     String name = rig.choice().name();
     int ordinal = name.startsWith("cuda:") ? Integer.parseInt(name.substring(5)) : 0;
-    return peers.run(peers.command(entries, shapes, causal, ordinal), rig.log());
+    return peers.commands(tasks, tuned, ordinal).stream()
+        .flatMap(command -> peers.run(command, rig.log()).stream())
+        .toList();
   }
 
   /**
-   * Checks and times the entries, and ranks them together with results from elsewhere.
+   * Checks and times the tasks, and ranks them together with results from elsewhere.
    *
    * @param emitted a folder for the PTX of each kernel that is timed
    */
-  public Findings run(
-      List<Entry> entries,
-      List<Shape> shapes,
-      boolean causal,
-      List<Result> merged,
-      @Nullable Path emitted) {
+  public Findings run(List<Task> tasks, List<Result> merged, @Nullable Path emitted) {
     Ceilings ceilings = Ceilings.measure(rig.device());
+    Map<Entry, Task> byEntry = new LinkedHashMap<>();
+    tasks.forEach(task -> byEntry.putIfAbsent(task.entry(), task));
     var plan =
-        new Plan(
-            entries.stream().distinct().toList(),
-            usesOf(shapes),
-            shapes.stream().distinct().toList(),
-            causal,
-            emitted == null ? null : emitted.toString());
+        new Plan(List.copyOf(byEntry.values()), null, emitted == null ? null : emitted.toString());
     Rig.Outcome<Result> outcome = rig.run(plan, Result.class);
     return new Findings(
         rig.device().name(),
@@ -96,31 +98,19 @@ public record Lab(Rig rig) {
         outcome.failures());
   }
 
-  /** Every mode, for each kind of head among some shapes, up to that kind's longest length. */
-  private static List<Coverage> usesOf(List<Shape> shapes) {
-    Map<List<Integer>, Coverage> byKind = new LinkedHashMap<>();
-    for (Shape shape : shapes) {
-      var use = Coverage.all(shape.heads(), shape.keyHeads(), shape.headSize(), shape.length());
-      byKind.merge(
-          List.of(use.headSize(), use.headsPerKey()),
-          use,
-          (one, other) -> one.longest() >= other.longest() ? one : other);
-    }
-    return List.copyOf(byKind.values());
-  }
-
   /**
-   * Checks a variant at the lengths and with the masks that a command will use.
+   * Checks some entries at the lengths and with the masks that a command will use.
    *
-   * @throws InputException if it fails
+   * @throws InputException if any fails
    */
-  public void require(AttentionVariant variant, Coverage use) {
+  public void require(List<Entry> entries, Coverage use) {
     // Validation and search may reach far past the longest sentence of training.
     int longest = use.training() && !rig.isSimulated() ? ModelShape.OWN_POSITIONS : 0;
-    List<Coverage> uses = List.of(use.upTo(Math.max(longest, use.longest())));
-    var plan = new Plan(List.of(new Entry(variant, Map.of())), uses, List.of(), false, null);
-    if (!rig.run(plan, Result.class).failures().isEmpty()) {
-      throw new InputException(variant.name() + " failed its check, so it was not used");
+    List<Task> tasks = entries.stream().map(entry -> new Task(entry, List.of())).toList();
+    var plan = new Plan(tasks, use.upTo(Math.max(longest, use.longest())), null);
+    Set<String> rejected = rig.run(plan, Result.class).failures().keySet();
+    if (!rejected.isEmpty()) {
+      throw new InputException("rejected, so nothing was run: " + String.join(", ", rejected));
     }
   }
 }

@@ -6,15 +6,17 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.SequencedMap;
+import java.util.function.DoubleSupplier;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.attention.Definition.Rows;
 import trellis.bench.attention.Oracle.Patch;
 import trellis.bench.checks.Exact;
+import trellis.bench.checks.LargeOperands;
 import trellis.bench.checks.LargeRun;
-import trellis.bench.checks.Staging;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.checks.Transfers;
+import trellis.bench.kernels.AttentionBatch;
 import trellis.bench.kernels.Supply;
 import trellis.bench.kernels.Workload.Calls;
 import trellis.kernels.Attention.Backward;
@@ -25,30 +27,23 @@ import trellis.kernels.Attention.ParameterGradient;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
 
-/** A candidate's forward pass, and perhaps its backward one, on a large batch. */
+/** A contender's forward pass, and perhaps its backward one, on a large batch. */
 final class LargePasses implements LargeRun {
   private static final int SAMPLED_QUERIES = 32;
 
-  private final Candidate candidate;
-  private final AttentionShape batch;
+  private final Contender contender;
+  private final AttentionBatch batch;
   private final boolean gradients;
   private final Extras extras;
-  private final RandomGenerator random;
   private final Backward op;
   private final @Nullable Matrix parameterGradient;
 
   LargePasses(
-      Supply supply,
-      Candidate candidate,
-      AttentionShape batch,
-      boolean gradients,
-      Extras extras,
-      RandomGenerator random) {
-    this.candidate = candidate;
+      Supply supply, Contender contender, AttentionBatch batch, boolean gradients, Extras extras) {
+    this.contender = contender;
     this.batch = batch;
     this.gradients = gradients;
     this.extras = extras;
-    this.random = random;
     op = batch.operands(supply, 0, extras);
     Matrix parameters = extras.parameters();
     parameterGradient =
@@ -73,46 +68,48 @@ final class LargePasses implements LargeRun {
   }
 
   @Override
-  public int width() {
-    return batch.headSize();
+  public int heads(Matrix result) {
+    boolean ofKeys = result.equals(op.gradients().k()) || result.equals(op.gradients().v());
+    return ofKeys ? batch.keyHeads() : batch.heads();
   }
 
   @Override
   public Calls calls() {
-    Runnable forward = () -> candidate.attention.run(AttentionShape.forwardOf(op));
+    Runnable forward = () -> contender.attention.run(AttentionBatch.forwardOf(op));
     return gradients ? Calls.of(forward, this::backward) : Calls.of(forward);
   }
 
   private void backward() {
-    candidate.attention.run(op);
+    contender.attention.run(op);
     if (parameterGradient != null) {
-      candidate.attention.run(
+      contender.attention.run(
           new ParameterGradient(op.layout(), op.in(), op.dOut(), parameterGradient, false));
     }
   }
 
   @Override
-  public void runBuiltIn(List<Matrix> results, Staging staging) {
+  public void runBuiltIn(List<Matrix> results, Transfers transfers) {
     Matrix out = results.getFirst();
-    Matrix statistics = staging.like(op.statistics());
-    candidate.fused.run(new Forward(op.layout(), op.in(), out, statistics));
+    Matrix statistics = transfers.like(op.statistics());
+    contender.fused.run(new Forward(op.layout(), op.in(), out, statistics));
     if (gradients) {
       var d = new Operands(results.get(1), results.get(2), results.get(3));
-      Matrix scratch = staging.like(statistics);
-      candidate.fused.run(
+      Matrix scratch = transfers.like(statistics);
+      contender.fused.run(
           new Backward(op.layout(), op.in(), out, statistics, op.dOut(), d, scratch));
     }
   }
 
   /** The first and the last heads of the batch, the longest sentence, and one at random. */
   @Override
-  public Runnable sample(Staging staging) {
+  public DoubleSupplier sample(LargeOperands large, Transfers transfers) {
     int[] live =
         IntStream.range(0, batch.keys().size())
             .filter(s -> batch.queries().get(s) > 0 && batch.keys().get(s) > 0)
             .toArray();
     int longest = batch.keys().indexOf(Collections.max(batch.keys()));
     int heads = batch.keyHeads();
+    RandomGenerator random = large.random();
     List<Sample> samples = new ArrayList<>();
     if (live.length > 0) {
       IntStream.of(
@@ -122,9 +119,9 @@ final class LargePasses implements LargeRun {
               live[random.nextInt(live.length)] * heads + random.nextInt(heads))
           .distinct()
           .filter(n -> batch.queries().get(n / heads) > 0)
-          .forEach(n -> samples.add(new Sample(staging, n / heads, n % heads)));
+          .forEach(n -> samples.add(new Sample(large, transfers, n / heads, n % heads)));
     }
-    return () -> samples.forEach(Sample::check);
+    return () -> samples.stream().mapToDouble(Sample::check).max().orElse(0);
   }
 
   /**
@@ -132,14 +129,16 @@ final class LargePasses implements LargeRun {
    * gradient, so that the oracle finds those of the keys and values in time linear in the length.
    */
   private final class Sample {
-    private final Staging staging;
+    private final LargeOperands large;
+    private final Transfers transfers;
     private final int sentence;
     private final int keyHead;
     private final int[] positions;
     private final double[][] k;
 
-    Sample(Staging staging, int sentence, int keyHead) {
-      this.staging = staging;
+    Sample(LargeOperands large, Transfers transfers, int sentence, int keyHead) {
+      this.large = large;
+      this.transfers = transfers;
       this.sentence = sentence;
       this.keyHead = keyHead;
       int length = batch.queries().get(sentence);
@@ -148,11 +147,11 @@ final class LargePasses implements LargeRun {
               ? IntStream.range(0, length).toArray()
               : IntStream.concat(
                       IntStream.of(0, length - 1, Integer.highestOneBit(length - 1)),
-                      random.ints(SAMPLED_QUERIES, 0, length))
+                      large.random().ints(SAMPLED_QUERIES, 0, length))
                   .distinct()
                   .sorted()
                   .toArray();
-      k = staging.read(keyRows(op.in().k()));
+      k = transfers.read(keyRows(op.in().k()));
       heads().forEach(this::prepare);
     }
 
@@ -163,18 +162,19 @@ final class LargePasses implements LargeRun {
     private void prepare(int head) {
       Matrix q = queryRows(op.in().q(), head);
       Matrix dOut = queryRows(op.dOut(), head);
-      var inputs = new Inputs(q.type(), random);
+      var inputs = new CaseInputs(q.type(), large.random());
       double[][] aimed = inputs.normal(positions.length, q.columns());
       double[][] upstream = inputs.normal(positions.length, dOut.columns());
       double[][] sparse = new double[dOut.rows()][];
       Arrays.fill(sparse, new double[dOut.columns()]);
       for (int n = 0; n < positions.length; n++) {
-        Inputs.aim(aimed[n], 0, k[inputs.target(positions[n], k.length)], 0, q.columns(), k.length);
-        staging.write(q.rows(positions[n], 1), new double[][] {aimed[n]});
+        CaseInputs.aim(
+            aimed[n], 0, k[inputs.target(positions[n], k.length)], 0, q.columns(), k.length);
+        transfers.write(q.rows(positions[n], 1), new double[][] {aimed[n]});
         sparse[positions[n]] = upstream[n];
       }
       if (gradients) {
-        staging.write(dOut, sparse);
+        transfers.write(dOut, sparse);
       }
     }
 
@@ -192,18 +192,17 @@ final class LargePasses implements LargeRun {
     }
 
     private int start(List<Integer> lengths) {
-      return AttentionShape.total(lengths.subList(0, sentence));
+      return AttentionBatch.total(lengths.subList(0, sentence));
     }
 
     private double[][] sampled(Matrix x, int head) {
-      Matrix all = queryRows(x, head);
-      return IntStream.of(positions)
-          .mapToObj(i -> staging.read(all.rows(i, 1))[0])
-          .toArray(double[][]::new);
+      return large.read(queryRows(x, head), positions);
     }
 
-    void check() {
-      double[][] v = staging.read(keyRows(op.in().v()));
+    /** Returns the relative error of the output. */
+    double check() {
+      double error = 0;
+      double[][] v = transfers.read(keyRows(op.in().v()));
       int[] all = IntStream.range(0, k.length).toArray();
       var keys = new Rows(keyHead, batch.keyHeads(), start(batch.keys()), all, k);
       Exact dK = Oracle.zeros(gradients ? k.length : 0, k[0].length);
@@ -212,10 +211,10 @@ final class LargePasses implements LargeRun {
         double[][] q = sampled(op.in().q(), head);
         var queries = new Rows(head, batch.heads(), start(batch.queries()), positions, q);
         List<Exact> exact =
-            candidate
+            contender
                 .oracle(batch.causal(), extras)
                 .solve(queries, keys, v, gradients ? sampled(op.dOut(), head) : null);
-        require(0, head, positions, sampled(op.out(), head), exact.get(0));
+        error = Math.max(error, require(0, head, positions, sampled(op.out(), head), exact.get(0)));
         if (gradients) {
           require(1, head, positions, sampled(op.gradients().q(), head), exact.get(1));
           new Patch(0, k.length, 0, k[0].length).add(exact.get(2), dK);
@@ -223,17 +222,18 @@ final class LargePasses implements LargeRun {
         }
       }
       if (gradients) {
-        require(2, keyHead, all, staging.read(keyRows(op.gradients().k())), dK);
-        require(3, keyHead, all, staging.read(keyRows(op.gradients().v())), dV);
+        require(2, keyHead, all, transfers.read(keyRows(op.gradients().k())), dK);
+        require(3, keyHead, all, transfers.read(keyRows(op.gradients().v())), dV);
       }
+      return error;
     }
 
-    private void require(int result, int head, int[] rows, double[][] actual, Exact exact) {
-      candidate.judge.require(
+    private double require(int result, int head, int[] rows, double[][] actual, Exact exact) {
+      return contender.judge.require(
           Oracle.RESULTS.get(result),
           actual,
           exact,
-          candidate.yardstickAt(k.length),
+          contender.yardstickAt(k.length),
           (row, column) ->
               "position %s of sentence %s, head %s, column %s"
                   .formatted(rows[row], sentence, head, column));

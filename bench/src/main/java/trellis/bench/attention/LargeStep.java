@@ -1,58 +1,131 @@
 package trellis.bench.attention;
 
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SequencedMap;
-import java.util.random.RandomGenerator;
+import java.util.SplittableRandom;
+import java.util.function.DoubleSupplier;
 import java.util.stream.IntStream;
 import trellis.bench.attention.Definition.Rows;
+import trellis.bench.attention.Oracle.Patch;
+import trellis.bench.checks.Exact;
+import trellis.bench.checks.LargeOperands;
 import trellis.bench.checks.LargeRun;
-import trellis.bench.checks.Staging;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.checks.Transfers;
+import trellis.bench.kernels.AttentionBatch;
 import trellis.bench.kernels.Supply;
 import trellis.bench.kernels.Workload.Calls;
 import trellis.kernels.Attention.Cache;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.Attention.Operands;
 import trellis.kernels.Attention.Step;
+import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
+import trellis.kernels.Pages;
 
-/** The last step of each sequence of a batch, against a long cache that is full already. */
+/**
+ * One step for the last tokens of each sequence, against a cache that already holds the others.
+ * Several queries of a sequence are a draft: each sees those before it. Pages lie in a shuffled
+ * order, as in a cache that has long been in use.
+ */
 final class LargeStep implements LargeRun {
-  private final Candidate candidate;
-  private final AttentionShape batch;
-  private final Extras extras;
-  private final RandomGenerator random;
+  private static final String NAME = "out in search";
+
+  /** Of a larger batch, only about this many sequences are held to f64. */
+  private static final int SAMPLED_SEQUENCES = 48;
+
+  private final Contender contender;
+  private final AttentionBatch batch;
+  private final boolean paged;
+
+  /** For each sequence. */
+  private final int queries;
+
+  private final int pagesPerSlot;
+  private final int[] table;
   private final Step op;
 
+  /** Without the feature of decoding, the cache has no pages, and each sequence has one query. */
   LargeStep(
-      Supply supply,
-      Candidate candidate,
-      AttentionShape batch,
-      Extras extras,
-      RandomGenerator random) {
-    this.candidate = candidate;
+      Supply supply, Contender contender, AttentionBatch batch, Features features, Extras extras) {
+    this.contender = contender;
     this.batch = batch;
-    this.extras = extras;
-    this.random = random;
-    int rows = batch.keys().size();
+    paged = features.decodes();
+    queries = Math.max(1, features.queries());
+    int slots = batch.keys().size();
+    int rows = slots * queries;
     int longest = Collections.max(batch.keys());
-    int[] ancestors = IntStream.range(0, rows * longest).map(n -> n / longest).toArray();
+    pagesPerSlot = pagesFor(longest);
+    table = paged ? shuffledPages() : new int[0];
+    int entries =
+        paged ? Pages.SIZE * (1 + IntStream.of(table).max().orElseThrow()) : rows * longest;
+    int steps = paged ? queries : longest;
+    int[] positions =
+        IntStream.range(0, rows)
+            .map(r -> lengthOf(r) <= 0 ? -1 : paged ? r % queries : lengthOf(r) - 1)
+            .toArray();
+    int[] ancestors =
+        IntStream.range(0, rows * steps)
+            .map(n -> paged ? n / steps / queries * queries + n % steps : n / steps)
+            .toArray();
+    DataType stored = features.fp8() ? DataType.FP8 : supply.device().precision();
     var cache =
         new Cache(
-            supply.input(rows * longest, batch.keyWidth()),
-            supply.input(rows * longest, batch.keyWidth()),
-            supply.constant(batch.keys().stream().mapToInt(length -> length - 1).toArray()),
-            supply.constant(ancestors).reshape(rows, longest));
+            supply.input(stored, entries, batch.keyWidth()),
+            supply.input(stored, entries, batch.valueWidth()),
+            supply.constant(positions),
+            supply.constant(ancestors).reshape(rows, steps),
+            paged
+                ? new Pages(
+                    supply.constant(table).reshape(slots, pagesPerSlot),
+                    supply.constant(IntStream.range(0, slots).map(this::promptOf).toArray()))
+                : null);
     var in =
         new Operands(
             supply.input(rows, batch.width()),
             supply.input(rows, batch.keyWidth()),
-            supply.input(rows, batch.keyWidth()));
-    op = new Step(in, batch.heads(), cache, supply.output(rows, batch.width()), extras);
+            supply.input(rows, batch.valueWidth()));
+    op = new Step(in, batch.heads(), cache, supply.output(rows, batch.outputWidth()), extras);
+  }
+
+  private int pagesFor(int length) {
+    return Math.ceilDiv(Math.max(0, length - queries) + queries * queries, Pages.SIZE);
+  }
+
+  private int[] shuffledPages() {
+    int count = batch.keys().stream().mapToInt(this::pagesFor).sum();
+    List<Integer> free = new ArrayList<>(IntStream.range(0, count).boxed().toList());
+    Collections.shuffle(free, new SplittableRandom(count));
+    return IntStream.range(0, batch.keys().size() * pagesPerSlot)
+        .map(
+            n ->
+                n % pagesPerSlot < pagesFor(batch.keys().get(n / pagesPerSlot))
+                    ? free.removeLast()
+                    : -1)
+        .toArray();
+  }
+
+  private int promptOf(int slot) {
+    return Math.max(0, batch.keys().get(slot) - queries);
+  }
+
+  /** How many keys a row's query sees, or 0 if it is idle. */
+  private int lengthOf(int row) {
+    int length = promptOf(row / queries) + row % queries + 1;
+    return length <= batch.keys().get(row / queries) ? length : 0;
+  }
+
+  /** The cache's row for a position of a sequence. */
+  private int entry(int slot, int position) {
+    if (!paged) {
+      return position * batch.keys().size() + slot;
+    }
+    int step = Math.max(0, position - promptOf(slot));
+    int index = position + step * queries;
+    return table[slot * pagesPerSlot + index / Pages.SIZE] * Pages.SIZE + index % Pages.SIZE;
   }
 
   @Override
@@ -62,61 +135,80 @@ final class LargeStep implements LargeRun {
 
   @Override
   public SequencedMap<String, Matrix> results() {
-    return new LinkedHashMap<>(Map.of("out in search", op.out()));
+    return new LinkedHashMap<>(Map.of(NAME, op.out()));
   }
 
   @Override
-  public int width() {
-    return batch.headSize();
+  public int heads(Matrix result) {
+    return batch.heads();
   }
 
   @Override
   public Calls calls() {
-    return Calls.of(() -> candidate.attention.run(op));
+    return Calls.of(() -> contender.attention.run(op));
   }
 
   @Override
-  public void runBuiltIn(List<Matrix> results, Staging staging) {
-    candidate.fused.run(new Step(op.in(), op.heads(), op.cache(), results.getFirst(), extras));
+  public void runBuiltIn(List<Matrix> results, Transfers transfers) {
+    contender.fused.run(new Step(op.in(), op.heads(), op.cache(), results.getFirst(), op.extras()));
   }
 
+  /** One head of each query of the sampled sequences. */
   @Override
-  public Runnable sample(Staging staging) {
-    int size = batch.headSize();
+  public DoubleSupplier sample(LargeOperands large, Transfers transfers) {
+    int slots = batch.keys().size();
     int[] rows =
-        IntStream.range(0, batch.keys().size()).filter(r -> batch.keys().get(r) > 0).toArray();
-    int[] heads = random.ints(rows.length, 0, batch.heads()).toArray();
-    for (int row : rows) {
-      int length = batch.keys().get(row);
-      for (int t : new int[] {0, Math.max(0, length - 2), random.nextInt(length)}) {
-        double[][] loud = Staging.normal(random, 1, batch.keyWidth());
-        Arrays.setAll(loud[0], c -> loud[0][c] * Math.sqrt(length));
-        staging.write(op.cache().values().rows(t * batch.keys().size() + row, 1), loud);
-      }
+        IntStream.range(0, slots)
+            .filter(
+                s -> s == 0 || s == slots - 1 || large.random().nextInt(slots) < SAMPLED_SEQUENCES)
+            .flatMap(s -> IntStream.range(s * queries, (s + 1) * queries))
+            .filter(row -> lengthOf(row) > 0)
+            .toArray();
+    IntStream.of(rows).filter(row -> row % queries == 0).forEach(r -> amplify(r, large, transfers));
+    int[] heads = large.random().ints(rows.length, 0, batch.heads()).toArray();
+    return () -> rows.length == 0 ? 0 : check(rows, heads, large);
+  }
+
+  /** Makes the values large that a wrong bound would lose: among thousands, one would not show. */
+  private void amplify(int row, LargeOperands large, Transfers transfers) {
+    int length = lengthOf(row);
+    float factor = (float) Math.sqrt(length);
+    int[] entries =
+        IntStream.of(0, length - 2, large.random().nextInt(length))
+            .map(position -> entry(row / queries, Math.max(0, position)))
+            .distinct()
+            .toArray();
+    large.amplify(op.cache().values(), entries, factor, transfers);
+    large.amplify(op.in().v(), new int[] {row}, factor, transfers);
+  }
+
+  /** The step has added its own keys by now, as the hooks change them. */
+  private double check(int[] rows, int[] heads, LargeOperands large) {
+    int size = batch.headSize();
+    int valueSize = batch.valueSize();
+    double[][] actual = new double[rows.length][];
+    Exact exact = Oracle.zeros(rows.length, valueSize);
+    for (int n = 0; n < rows.length; n++) {
+      int row = rows[n];
+      int shared = heads[n] / batch.headsPerKey();
+      int[] past = IntStream.range(0, lengthOf(row)).map(t -> entry(row / queries, t)).toArray();
+      double[][] q = large.read(op.in().q().columns(heads[n] * size, size), row);
+      Exact found =
+          contender
+              .oracle(true, op.extras())
+              .attendToCache(
+                  new Rows(heads[n], batch.heads(), 0, new int[] {past.length - 1}, q),
+                  large.read(op.cache().keys().columns(shared * size, size), past),
+                  large.read(op.cache().values().columns(shared * valueSize, valueSize), past));
+      new Patch(n, 1, 0, valueSize).add(found, exact);
+      actual[n] = large.read(op.out().columns(heads[n] * valueSize, valueSize), row)[0];
     }
-    return () -> {
-      for (int n = 0; n < rows.length; n++) {
-        int row = rows[n];
-        int head = heads[n];
-        int length = batch.keys().get(row);
-        int column = row * batch.keyWidth() + head / batch.headsPerKey() * size;
-        int across = batch.keys().size() * batch.keyWidth();
-        int longest = op.cache().ancestors().columns();
-        double[][] k =
-            staging.read(
-                op.cache().keys().reshape(longest, across).rows(0, length).columns(column, size));
-        double[][] v =
-            staging.read(
-                op.cache().values().reshape(longest, across).rows(0, length).columns(column, size));
-        double[][] q = staging.read(op.in().q().rows(row, 1).columns(head * size, size));
-        var query = new Rows(head, batch.heads(), row - length + 1, new int[] {length - 1}, q);
-        candidate.judge.require(
-            "out in search",
-            staging.read(op.out().rows(row, 1).columns(head * size, size)),
-            candidate.oracle(true, extras).attendToCache(query, k, v),
-            candidate.yardstickAt(length),
-            (_, c) -> "position %s, head %s, column %s".formatted(length - 1, head, c));
-      }
-    };
+    return contender.judge.require(
+        NAME,
+        actual,
+        exact,
+        contender.yardstickAt(Collections.max(batch.keys())),
+        (n, column) ->
+            "position %s, head %s, column %s".formatted(lengthOf(rows[n]) - 1, heads[n], column));
   }
 }

@@ -11,7 +11,9 @@ public enum Mode {
   /** Causal attention in search: a token at a time, against a cache. */
   STEP("step by step"),
   /** Cross-attention in search: each query is a sequence, which is told its position. */
-  CROSS_STEP("cross, a query at a time");
+  CROSS_STEP("cross, a query at a time"),
+  /** A language model's steps: a few queries against a paged cache. */
+  DECODE("decoding");
 
   final String description;
 
@@ -20,7 +22,7 @@ public enum Mode {
   }
 
   boolean isCausal() {
-    return this == CAUSAL || this == STEP;
+    return this == CAUSAL || this == STEP || this == DECODE;
   }
 
   boolean isCross() {
@@ -28,6 +30,6 @@ public enum Mode {
   }
 
   boolean isSearch() {
-    return this == STEP || this == CROSS_STEP;
+    return this == STEP || this == CROSS_STEP || this == DECODE;
   }
 }

@@ -8,10 +8,10 @@ import org.jspecify.annotations.Nullable;
 import trellis.bench.attention.Definition.Rows;
 import trellis.bench.attention.Definition.Scores;
 import trellis.bench.checks.Exact;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.kernels.AttentionBatch;
 
 /** Attention and its gradients by their definitions, in f64. */
-record Oracle(Definition definition, boolean causal) {
+record Oracle(Definition definition, boolean causal, double scale, @Nullable BlockLists lists) {
   /** The names of the results, in their order. */
   static final List<String> RESULTS = List.of("out", "gradients.q", "gradients.k", "gradients.v");
 
@@ -21,7 +21,7 @@ record Oracle(Definition definition, boolean causal) {
   private static final double FLOOR = 0.1;
 
   /** Given Q, K, V and the output's gradient: the output, and if wanted the three gradients. */
-  List<Exact> solve(AttentionShape batch, List<double[][]> inputs, boolean gradients) {
+  List<Exact> solve(AttentionBatch batch, List<double[][]> inputs, boolean gradients) {
     List<Exact> results =
         IntStream.of(3, 0, 1, 2)
             .limit(gradients ? RESULTS.size() : 1)
@@ -29,8 +29,8 @@ record Oracle(Definition definition, boolean causal) {
             .map(like -> zeros(like.length, like[0].length))
             .toList();
     int size = batch.headSize();
-    int[] queryStarts = AttentionShape.offsets(batch.queries());
-    int[] keyStarts = AttentionShape.offsets(batch.keys());
+    int[] queryStarts = AttentionBatch.offsets(batch.queries());
+    int[] keyStarts = AttentionBatch.offsets(batch.keys());
     for (int s = 0; s < batch.queries().size(); s++) {
       int[] queries = IntStream.range(0, batch.queries().get(s)).toArray();
       int[] keys = IntStream.range(0, batch.keys().get(s)).toArray();
@@ -38,14 +38,17 @@ record Oracle(Definition definition, boolean causal) {
         int shared = head / batch.headsPerKey();
         Patch own = new Patch(queryStarts[s], queries.length, head * size, size);
         Patch other = new Patch(keyStarts[s], keys.length, shared * size, size);
+        int valueSize = batch.valueSize();
+        Patch out = new Patch(own.row(), own.rows(), head * valueSize, valueSize);
+        Patch values = new Patch(other.row(), other.rows(), shared * valueSize, valueSize);
         List<Exact> found =
             solve(
                 new Rows(head, batch.heads(), own.row(), queries, own.of(inputs.get(0))),
                 new Rows(shared, batch.keyHeads(), other.row(), keys, other.of(inputs.get(1))),
-                other.of(inputs.get(2)),
-                gradients ? own.of(inputs.get(3)) : null);
+                values.of(inputs.get(2)),
+                gradients ? out.of(inputs.get(3)) : null);
         for (int i = 0; i < results.size(); i++) {
-          (i < 2 ? own : other).add(found.get(i), results.get(i));
+          List.of(out, own, other, values).get(i).add(found.get(i), results.get(i));
         }
       }
     }
@@ -68,9 +71,9 @@ record Oracle(Definition definition, boolean causal) {
       for (int r = 0; r < rows; r++) {
         for (int c = 0; c < columns; c++) {
           double before = sum.scales()[row + r][column + c];
-          double scale = part.scales()[r][c];
+          double added = part.scales()[r][c];
           sum.values()[row + r][column + c] += part.values()[r][c];
-          sum.scales()[row + r][column + c] = Math.sqrt(before * before + scale * scale);
+          sum.scales()[row + r][column + c] = Math.sqrt(before * before + added * added);
         }
       }
     }
@@ -86,7 +89,6 @@ record Oracle(Definition definition, boolean causal) {
     if (dOut == null) {
       return List.of(out);
     }
-    double scale = 1 / Math.sqrt(q[0].length);
     double[][] dDots = new double[q.length][k.length];
     double[][] sizes = new double[q.length][k.length];
     inParallel(
@@ -119,7 +121,6 @@ record Oracle(Definition definition, boolean causal) {
 
   /** Scores whose values are the weights. */
   private Scores weights(Rows queries, double[][] q, double[][] k) {
-    double scale = 1 / Math.sqrt(q[0].length);
     int[] seen =
         IntStream.of(queries.positions())
             .map(i -> causal ? Math.min(i + 1, k.length) : k.length)
@@ -128,6 +129,9 @@ record Oracle(Definition definition, boolean causal) {
     inParallel(
         q.length, i -> Arrays.setAll(dots[i], j -> j < seen[i] ? scale * dot(q[i], k[j]) : 0));
     Scores scores = definition.scores(queries, seen, dots);
+    for (int i = 0; lists != null && i < q.length; i++) {
+      lists.hide(queries.first() + queries.positions()[i], scores.values()[i], k.length);
+    }
     inParallel(q.length, i -> weigh(scores.values()[i]));
     return scores;
   }
@@ -203,7 +207,7 @@ record Oracle(Definition definition, boolean causal) {
     return IntStream.range(0, x.length).mapToDouble(row -> dot(x[row], y[row])).sum();
   }
 
-  private static double dot(double[] x, double[] y) {
+  static double dot(double[] x, double[] y) {
     double sum = 0;
     for (int c = 0; c < x.length; c++) {
       sum += x[c] * y[c];

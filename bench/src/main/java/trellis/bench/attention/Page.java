@@ -69,6 +69,7 @@ public final class Page {
       times(true);
       roofline(false);
       roofline(true);
+      decoding();
       html.append("</div>\n");
       table();
     }
@@ -84,7 +85,9 @@ public final class Page {
   }
 
   private List<Result> timed(boolean both) {
-    return findings.results().stream().filter(r -> r.microseconds(both) != null).toList();
+    return findings.results().stream()
+        .filter(r -> r.microseconds(both) != null && !r.shape().features().decodes())
+        .toList();
   }
 
   private static double time(Result result, boolean both) {
@@ -141,6 +144,27 @@ public final class Page {
     chart.line(roof, "roof");
     plot(chart, results, false, place);
     html.append(chart.figure(both ? "Roofline, forward and backward" : "Roofline, forward"));
+  }
+
+  private void decoding() {
+    List<Result> results =
+        findings.results().stream().filter(r -> r.shape().features().decodes()).toList();
+    if (results.isEmpty()) {
+      return;
+    }
+    double copy = findings.ceilings().bytesPerSecond() / 1e9;
+    Axis across =
+        Axis.at("Tokens in the cache", results.stream().mapToDouble(r -> r.shape().length()));
+    double most = results.stream().mapToDouble(Result::gigabytesPerSecond).reduce(copy, Math::max);
+    Chart chart = new Chart(across, Axis.counting("GB/s", most));
+    chart.line(
+        List.of(new Point(across.low(), copy, ""), new Point(across.high(), copy, "")), "roof");
+    plot(
+        chart,
+        results,
+        false,
+        r -> new Point(r.shape().length(), (double) r.gigabytesPerSecond(), note(r, false)));
+    html.append(chart.figure("Decoding, under the bandwidth of a large copy"));
   }
 
   private void plot(

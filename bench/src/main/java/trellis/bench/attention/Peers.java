@@ -12,8 +12,12 @@ import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Stream;
 import trellis.text.InputException;
 
@@ -23,45 +27,53 @@ import trellis.text.InputException;
  * @param python one that has PyTorch
  */
 public record Peers(String python, Path script) {
-  /** Where a checkout and the archive both have it, below their top folder. */
-  private static final String SCRIPT = "bench/peers/torch_attention.py";
+  /** A checkout and the archive have it below bench/, and the kit of GPU checks at its top. */
+  private static final String SCRIPT = "peers/torch_attention.py";
 
-  private static final int DEFAULT_WINDOW = 8;
+  private static final String KNOWN_FUNCTIONS = "standard|alibi|documents|window:\\d+";
 
   /** With the script that came with these classes. */
   public static Peers installed(String python) {
     URL classes = Peers.class.getProtectionDomain().getCodeSource().getLocation();
     return Stream.iterate(
             Path.of(URI.create(classes.toString())), Objects::nonNull, Path::getParent)
-        .map(folder -> folder.resolve(SCRIPT))
+        .flatMap(
+            folder -> Stream.of(folder.resolve("bench").resolve(SCRIPT), folder.resolve(SCRIPT)))
         .filter(Files::isRegularFile)
         .findFirst()
         .map(script -> new Peers(python, script))
-        .orElseThrow(() -> new InputException("--peers needs " + SCRIPT + ", which is missing"));
+        .orElseThrow(
+            () -> new InputException("--peers needs bench/" + SCRIPT + ", which is missing"));
   }
 
-  /** The script knows standard attention, and the examples {@code sliding-window} and ALiBi. */
-  List<String> command(List<Entry> entries, List<Shape> shapes, boolean causal, int ordinal) {
-    List<String> command =
-        new ArrayList<>(List.of(python, script.toString(), "--device=" + ordinal));
-    shapes.forEach(shape -> command.add(shape.toString()));
-    entries.stream()
-        .map(Peers::functionOf)
-        .distinct()
-        .forEach(function -> command.add("--function=" + function));
-    if (causal) {
-      command.add("--causal");
+  /**
+   * A command for each function that the tasks compute. For one that the script does not know,
+   * standard attention is timed.
+   *
+   * @param tuned whether FlexAttention searches for its best kernels, which takes minutes
+   */
+  List<List<String>> commands(List<Task> tasks, boolean tuned, int ordinal) {
+    Map<String, Set<String>> shapes = new LinkedHashMap<>();
+    for (Task task : tasks) {
+      String own = task.entry().function();
+      String function = own.matches(KNOWN_FUNCTIONS) ? own : Result.STANDARD;
+      for (Shape shape : task.taken()) {
+        shapes.computeIfAbsent(function, _ -> new LinkedHashSet<>()).add(shape.toString());
+      }
     }
-    return command;
-  }
-
-  private static String functionOf(Entry entry) {
-    String shipped = entry.variant().comesWithTrellis() ? entry.variant().name() : "";
-    return switch (shipped) {
-      case "sliding-window" -> "window:" + entry.settings().getOrDefault("WINDOW", DEFAULT_WINDOW);
-      case "alibi" -> "alibi";
-      default -> "standard";
-    };
+    List<List<String>> commands = new ArrayList<>();
+    shapes.forEach(
+        (function, ofFunction) -> {
+          List<String> command =
+              new ArrayList<>(List.of(python, script.toString(), "--device=cuda:" + ordinal));
+          command.addAll(ofFunction);
+          command.add("--function=" + function);
+          if (tuned && !function.equals(Result.STANDARD)) {
+            command.add("--autotune");
+          }
+          commands.add(command);
+        });
+    return commands;
   }
 
   /**

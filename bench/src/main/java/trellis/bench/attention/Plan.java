@@ -7,51 +7,53 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import trellis.bench.checks.Job;
+import trellis.bench.checks.CheckJob;
+import trellis.bench.checks.Rejection;
 import trellis.kernels.DeviceException;
 import trellis.kernels.cuda.CudaDevice;
 
 /**
- * Checks each entry for some uses and at every shape, and only then times it.
+ * Checks each task's entry at every shape, and only then times it.
  *
+ * @param use what to check the entries for, in place of whatever their shapes need
  * @param emitted the folder for PTX, if that is wanted
  */
-record Plan(
-    List<Entry> entries,
-    List<Coverage> uses,
-    List<Shape> shapes,
-    boolean causal,
-    @Nullable String emitted)
-    implements Job {
+record Plan(List<Task> tasks, @Nullable Coverage use, @Nullable String emitted)
+    implements CheckJob {
   @Override
   public List<String> labels() {
-    return entries.stream().map(Entry::label).toList();
+    return tasks.stream().map(task -> task.entry().label()).toList();
   }
 
   @Override
   public void run(int index, CudaDevice device, long seed, Progress progress) {
-    Entry entry = entries.get(index);
+    Task task = tasks.get(index);
+    Entry entry = task.entry();
+    if (use == null && task.taken().isEmpty()) {
+      throw new Rejection(entry.whyNot(task.shapes().getFirst()).orElseThrow());
+    }
     Checker checker = new Checker(device, seed, progress::doing);
-    Map<Integer, Candidate> bySize = new HashMap<>();
-    Function<Integer, Candidate> prepare = size -> new Candidate(device, entry, size);
-    // If it takes none of the head sizes, its own message says why.
-    boolean takesAny = uses.stream().anyMatch(use -> entry.variant().takes(use.headSize()));
-    for (Coverage use : uses) {
-      if (!takesAny || entry.variant().takes(use.headSize())) {
-        progress.doing("compiling for heads of " + use.headSize());
-        checker.cover(bySize.computeIfAbsent(use.headSize(), prepare), use);
+    Map<Integer, Contender> bySize = new HashMap<>();
+    Function<Integer, Contender> prepare =
+        size -> new Contender(device, entry, size, use == null ? 0 : use.scale());
+    for (Coverage each : use == null ? Coverage.ofShapes(task.taken()) : List.of(use)) {
+      progress.doing("compiling for heads of " + each.heads().size());
+      Contender contender = bySize.computeIfAbsent(each.heads().size(), prepare);
+      if (use != null && contender.readsData()) {
+        throw new Rejection("its hooks read tokens' data, which this model does not have");
       }
+      checker.cover(contender, each);
     }
     var stopwatch = new Stopwatch(device, seed, emitted == null ? null : Path.of(emitted));
     List<Runnable> timings = new ArrayList<>();
-    for (Shape shape : entry.taken(shapes)) {
-      Candidate candidate = bySize.computeIfAbsent(shape.headSize(), prepare);
-      double error = checker.checkShape(candidate, shape, causal);
+    for (Shape shape : task.taken()) {
+      Contender contender = bySize.computeIfAbsent(shape.heads().size(), prepare);
+      double error = checker.checkShape(contender, shape);
       timings.add(
           () -> {
             progress.doing("timing " + shape);
             try {
-              progress.found(stopwatch.time(candidate, shape, causal, error));
+              progress.found(stopwatch.time(contender, shape, error));
             } catch (DeviceException tooLarge) {
               progress.log(
                   entry.label() + " is not timed at " + shape + ": " + tooLarge.getMessage());

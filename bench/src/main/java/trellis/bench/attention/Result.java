@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.regex.Pattern;
@@ -22,6 +23,8 @@ import trellis.text.InputException;
 /**
  * One variant's times at one shape.
  *
+ * @param function what it computes, as {@link Entry#function} names it
+ * @param peer whether it is one of PyTorch's kernels
  * @param both forward and backward, unless it has no backward pass. Its kernels are the backward
  *     ones
  * @param error relative to f64, if the lab checked it
@@ -30,8 +33,9 @@ import trellis.text.InputException;
  */
 public record Result(
     String variant,
+    String function,
+    boolean peer,
     Shape shape,
-    boolean causal,
     DataType precision,
     String device,
     boolean simulated,
@@ -40,6 +44,7 @@ public record Result(
     @Nullable Double error,
     double tolerance,
     double visibleShare) {
+  static final String STANDARD = "standard";
   private static final String OP = "attention";
 
   /** {@code bench kernels} has these at the same shapes, but they are other work. */
@@ -56,9 +61,12 @@ public record Result(
   }
 
   Cost cost(boolean bothPasses) {
-    Cost all =
-        bothPasses ? shape.batch(causal).both(precision) : shape.batch(causal).forward(precision);
-    return new Cost(all.bytes(), all.flops() * visibleShare);
+    return shape.cost(precision, bothPasses, visibleShare);
+  }
+
+  /** The bytes that its forward pass must move, in each second. */
+  long gigabytesPerSecond() {
+    return Math.round(cost(false).bytes() / Math.max(1e-3, forward.median()) / 1e3);
   }
 
   double teraflops(boolean bothPasses, Timing timing) {
@@ -68,11 +76,18 @@ public record Result(
   /** With the keys that {@link #read} takes. */
   SequencedMap<String, Object> toJson() {
     SequencedMap<String, Object> row = Table.row("op", OP + "/" + variant, "shape", shape.sizes());
-    if (shape.keyHeads() != shape.heads()) {
-      row.put("key_heads", shape.keyHeads());
-    }
-    if (shape.shortest() != shape.length()) {
-      row.put("shortest", shape.shortest());
+    HeadShape heads = shape.heads();
+    Features features = shape.features();
+    putUnless(heads.count(), "key_heads", heads.ofKeys(), row);
+    putUnless(heads.size(), "value_size", heads.valueSize(), row);
+    putUnless(shape.length(), "shortest", shape.shortest(), row);
+    putUnless(0, "queries", features.queries(), row);
+    putUnless(0, "blocks", features.blocks(), row);
+    putUnless("", "storage", features.fp8() ? "fp8" : "", row);
+    putUnless(STANDARD, "function", function, row);
+    putUnless(false, "peer", peer, row);
+    if (features.decodes()) {
+      row.put("forward_gb_per_s", gigabytesPerSecond());
     }
     for (boolean bothPasses : new boolean[] {false, true}) {
       String pass = bothPasses ? "both" : "forward";
@@ -96,7 +111,7 @@ public record Result(
             "visible_share",
             visibleShare,
             "causal",
-            causal,
+            shape.causal(),
             "precision",
             precision.name().toLowerCase(Locale.ROOT),
             "device",
@@ -104,6 +119,12 @@ public record Result(
             "simulated",
             simulated));
     return row;
+  }
+
+  private static void putUnless(Object usual, String key, Object value, Map<String, Object> row) {
+    if (!value.equals(usual)) {
+      row.put(key, value);
+    }
   }
 
   /**
@@ -135,20 +156,13 @@ public record Result(
       throw new InputException(
           "\"shape\" must be four integers: sentences, length, heads and head size");
     }
-    int length = sizes.get(1).intValue();
-    int heads = sizes.get(2).intValue();
     double share = row.path("visible_share").asDouble(1);
     return Optional.of(
         new Result(
-            (op.equals(OP) ? "standard" : op.substring(OP.length() + 1)) + suffix,
-            new Shape(
-                sizes.get(0).intValue(),
-                length,
-                heads,
-                sizes.get(3).intValue(),
-                row.path("key_heads").asInt(heads),
-                row.path("shortest").asInt(length)),
-            row.path("causal").asBoolean(),
+            (op.equals(OP) ? STANDARD : op.substring(OP.length() + 1)) + suffix,
+            row.path("function").asText(STANDARD),
+            row.path("peer").asBoolean(),
+            shape(row, sizes),
             row.path("precision").asText().equals("f32") ? DataType.F32 : DataType.BF16,
             row.path("device").asText(),
             row.path("simulated").asBoolean(),
@@ -159,6 +173,23 @@ public record Result(
                 : null,
             row.path("tolerance").doubleValue(),
             share > 0 && share <= 1 ? share : 1));
+  }
+
+  private static Shape shape(JsonNode row, JsonNode sizes) {
+    int length = sizes.get(1).intValue();
+    int heads = sizes.get(2).intValue();
+    int size = sizes.get(3).intValue();
+    return new Shape(
+        sizes.get(0).intValue(),
+        row.path("shortest").asInt(length),
+        length,
+        new HeadShape(
+            heads, row.path("key_heads").asInt(heads), size, row.path("value_size").asInt(size)),
+        row.path("causal").asBoolean(),
+        new Features(
+            row.path("queries").asInt(),
+            row.path("storage").asText().equals("fp8"),
+            row.path("blocks").asInt()));
   }
 
   private static Timing timing(JsonNode row, String pass) {

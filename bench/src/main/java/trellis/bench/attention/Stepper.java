@@ -6,8 +6,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 import trellis.bench.checks.GuardedOperands;
 import trellis.bench.checks.Rejection;
-import trellis.bench.checks.Staging;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.checks.Transfers;
+import trellis.bench.kernels.AttentionBatch;
 import trellis.kernels.Attention;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.Attention.Operands;
@@ -21,7 +21,7 @@ import trellis.kernels.Matrix;
  */
 final class Stepper {
   private final Device device;
-  private final AttentionShape batch;
+  private final AttentionBatch batch;
   private final int rows;
   private final int steps;
 
@@ -32,7 +32,7 @@ final class Stepper {
 
   private final int[] positions;
 
-  Stepper(Device device, AttentionShape batch) {
+  Stepper(Device device, AttentionBatch batch) {
     this.device = device;
     this.batch = batch;
     rows = batch.keys().size();
@@ -40,7 +40,7 @@ final class Stepper {
     tokens = new int[steps * rows];
     Arrays.fill(tokens, -1);
     positions = tokens.clone();
-    int[] starts = AttentionShape.offsets(batch.keys());
+    int[] starts = AttentionBatch.offsets(batch.keys());
     for (int s = 0; s < rows; s++) {
       // After whole rounds of the rows, no two sequences ever want the same one.
       int delay = (steps - batch.keys().get(s)) / rows * rows;
@@ -56,15 +56,15 @@ final class Stepper {
   double[][] run(Attention attention, List<double[][]> inputs, Extras extras) {
     DataType type = device.precision();
     try (GuardedOperands guarded = new GuardedOperands(device);
-        Staging staging = new Staging(device)) {
+        Transfers transfers = new Transfers(device)) {
       Matrix q = guarded.input("in.q", type, byStep(inputs.get(0)), tokens.length);
       Matrix k = guarded.input("in.k", type, byStep(inputs.get(1)), tokens.length);
       Matrix v = guarded.input("in.v", type, byStep(inputs.get(2)), tokens.length);
       Matrix out = guarded.output("out", type, tokens.length, inputs.get(3)[0].length);
       Matrix keys = guarded.denseOutput("the cache", type, tokens.length, k.columns());
       Matrix values = guarded.denseOutput("the cache", type, tokens.length, v.columns());
-      Matrix allPositions = staging.ints(positions).reshape(steps, rows);
-      Matrix ancestors = staging.ints(ancestors()).reshape(rows * rows, steps);
+      Matrix allPositions = transfers.ints(positions).reshape(steps, rows);
+      Matrix ancestors = transfers.ints(ancestors()).reshape(rows * rows, steps);
       Runnable allSteps =
           () -> {
             for (int step = 0; step < steps; step++) {

@@ -11,9 +11,9 @@ import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.checks.LargeCheck;
-import trellis.bench.checks.Staging;
 import trellis.bench.checks.Timing;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.checks.Transfers;
+import trellis.bench.kernels.AttentionBatch;
 import trellis.bench.kernels.Scale;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.cuda.CudaDevice;
@@ -21,43 +21,50 @@ import trellis.kernels.cuda.runtime.KernelLaunch;
 import trellis.text.Disk;
 
 /**
- * Times a candidate at one shape, between two checks of what is timed.
+ * Times a contender at one shape, between two checks of what is timed.
  *
  * @param emitted the folder for each kernel's PTX and sources, if they are wanted
  */
 record Stopwatch(CudaDevice device, long seed, @Nullable Path emitted) {
   /** {@code error} is what the check of the shape found. */
-  Result time(Candidate candidate, Shape shape, boolean causal, double error) {
+  Result time(Contender contender, Shape shape, double error) {
     RandomGenerator random = new SplittableRandom(seed);
-    AttentionShape batch = shape.batch(causal);
-    boolean hasBackward = candidate.entry.hasBackward();
-    double allowed = candidate.judge.allowed(candidate.yardstickAt(shape.length()));
-    try (Staging staging = new Staging(device)) {
-      Extras extras = candidate.extras(shape.heads(), true, staging, random);
+    AttentionBatch batch = shape.batch();
+    Features features = shape.features();
+    boolean hasBackward = contender.entry.hasBackward() && !features.decodes();
+    double allowed = contender.judge.allowed(contender.yardstickAt(shape.length()));
+    try (Transfers transfers = new Transfers(device)) {
+      Extras extras =
+          new MadeUpExtras(batch, 0, transfers, random)
+              .of(contender.attention.needs(), features, !features.decodes());
       try (LargeCheck large =
           new LargeCheck(
               device,
               random,
               allowed,
-              supply -> new LargePasses(supply, candidate, batch, hasBackward, extras, random))) {
+              supply ->
+                  features.decodes()
+                      ? new LargeStep(supply, contender, batch, features, extras)
+                      : new LargePasses(supply, contender, batch, hasBackward, extras))) {
         List<Timing> timings = large.time(hasBackward);
         if (emitted != null) {
-          String label = candidate.entry.label() + " " + shape;
+          String label = contender.entry.label() + " " + shape;
           Path folder = emitted.resolve(label.replaceAll("[^\\w.=-]+", "_"));
           large.launches(true).forEach(launch -> emit(launch, folder));
         }
         return new Result(
-            candidate.entry.label(),
+            contender.entry.label(),
+            contender.entry.function(),
+            false,
             shape,
-            causal,
             device.precision(),
             device.card().name(),
             Scale.of(device) == Scale.SIMULATOR,
             timings.getFirst(),
             hasBackward ? timings.getLast() : null,
             rounded(error, 2),
-            candidate.judge.tolerance(),
-            rounded(candidate.visibleShare(shape, causal, extras), 4));
+            contender.judge.tolerance(),
+            rounded(contender.visibleShare(shape, extras), 4));
       }
     }
   }

@@ -81,7 +81,7 @@ final class Guarded implements AutoCloseable {
       System.arraycopy(initial, index(row, 0), all, index(row, 0), columns);
     }
     requireInitial(all, "it wrote outside ");
-    return Staging.rowsOf(values, matrix.columns());
+    return Transfers.rowsOf(values, matrix.columns());
   }
 
   void requireUnchanged() {

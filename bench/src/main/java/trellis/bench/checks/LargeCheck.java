@@ -4,16 +4,13 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.DoubleSupplier;
 import java.util.function.Function;
 import java.util.random.RandomGenerator;
-import java.util.stream.IntStream;
 import trellis.bench.kernels.Rotation;
 import trellis.bench.kernels.Supply;
-import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
 import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.Grid;
-import trellis.kernels.cuda.KernelSource;
 import trellis.kernels.cuda.runtime.KernelLaunch;
 
 /**
@@ -21,16 +18,11 @@ import trellis.kernels.cuda.runtime.KernelLaunch;
  * device, and the run's samples with f64.
  */
 public final class LargeCheck implements AutoCloseable {
-  private static final KernelSource SOURCE =
-      KernelSource.beside(LargeCheck.class, "large_operands.cu");
-  private static final int THREADS = 256;
-  private static final int PATCH_ROWS = 16;
-
   /** Two kernels' errors add up, and a patch's scatter more than a whole result's. */
   private static final double PATCH_FACTOR = 4;
 
   private final CudaDevice device;
-  private final RandomGenerator random;
+  private final LargeOperands large;
   private final double allowed;
   private final Set<Matrix> filled = new HashSet<>();
   private final List<LargeRun> runs = new ArrayList<>();
@@ -40,25 +32,25 @@ public final class LargeCheck implements AutoCloseable {
   public LargeCheck(
       CudaDevice device, RandomGenerator random, double allowed, Function<Supply, LargeRun> make) {
     this.device = device;
-    this.random = random;
+    large = new LargeOperands(device, random);
     this.allowed = allowed;
     rotation =
         new Rotation(
             device,
             supply -> {
               runs.add(make.apply(supply));
-              runs.getLast().inputs().stream().filter(filled::add).forEach(this::renew);
+              runs.getLast().inputs().stream().filter(filled::add).forEach(large::renew);
               return runs.getLast().calls();
             });
   }
 
-  /** Checks one call, with no timing. */
-  public void check() {
+  /** Checks one call, with no timing, and returns the samples' relative error. */
+  public double check() {
     LargeRun run = runs.getFirst();
-    run.results().values().forEach(this::poison);
+    run.results().values().forEach(large::poison);
     run.calls().both().run();
     compareWithBuiltIn(run);
-    verify(run, run.calls().both());
+    return verify(run, run.calls().both());
   }
 
   /**
@@ -73,7 +65,7 @@ public final class LargeCheck implements AutoCloseable {
     // All calls of a series share their outputs, so the last one's results stay.
     LargeRun last = runs.getLast();
     try {
-      last.results().values().forEach(this::poison);
+      last.results().values().forEach(large::poison);
       forward.run();
       both.run();
       compareWithBuiltIn(last);
@@ -83,7 +75,7 @@ public final class LargeCheck implements AutoCloseable {
         List<KernelLaunch> all = launches(true);
         timings.add(Timing.of(device, both, all.subList(launches(false).size(), all.size())));
       }
-      last.inputs().forEach(this::renew);
+      last.inputs().forEach(large::renew);
       verify(last, both::run);
       return timings;
     } catch (Rejection fault) {
@@ -97,65 +89,26 @@ public final class LargeCheck implements AutoCloseable {
     return device.launchesOf(bothPasses ? calls.both() : calls.forward());
   }
 
-  private void verify(LargeRun run, Runnable work) {
-    try (Staging staging = new Staging(device)) {
-      Runnable samples = run.sample(staging);
+  private double verify(LargeRun run, Runnable work) {
+    try (Transfers transfers = new Transfers(device)) {
+      DoubleSupplier samples = run.sample(large, transfers);
       work.run();
       compareWithBuiltIn(run);
-      samples.run();
+      return samples.getAsDouble();
     }
-  }
-
-  /** Gives a matrix of the working type new values, which are roughly normal. */
-  private void renew(Matrix x) {
-    fill(x, random.nextInt() | 1);
-  }
-
-  private void poison(Matrix x) {
-    fill(x, 0);
-  }
-
-  private void fill(Matrix x, int seed) {
-    device.kernel(SOURCE, "fill").launch(Grid.covering(x.size(), THREADS, THREADS), x, seed);
   }
 
   private void compareWithBuiltIn(LargeRun run) {
-    try (Staging staging = new Staging(device)) {
-      List<Matrix> right = run.results().values().stream().map(staging::like).toList();
-      run.runBuiltIn(right, staging);
+    try (Transfers transfers = new Transfers(device)) {
+      List<Matrix> right = run.results().values().stream().map(transfers::like).toList();
+      run.runBuiltIn(right, transfers);
       var references = right.iterator();
       run.results()
-          .forEach((name, found) -> compare(name, found, references.next(), run.width(), staging));
-    }
-  }
-
-  /** Rejects a result unless every patch, {@code width} columns wide, is near the reference's. */
-  private void compare(String name, Matrix actual, Matrix reference, int width, Staging staging) {
-    int across = actual.columns() / width;
-    int patches = Math.ceilDiv(actual.rows(), PATCH_ROWS) * across;
-    Matrix found = staging.allocate(DataType.F32, patches, 2);
-    device
-        .kernel(SOURCE, "compare")
-        .launch(Grid.of(patches, 32), actual, reference, PATCH_ROWS, width, found);
-    float[] sums = device.readFloats(found);
-    // A patch of nearly zeros has no relative error to speak of.
-    double mean = IntStream.range(0, patches).mapToDouble(n -> sums[2 * n + 1]).sum() / patches;
-    double floor = mean > 1e-8 ? mean : PATCH_ROWS * width;
-    for (int n = 0; n < patches; n++) {
-      double error = Math.sqrt(sums[2 * n] / Math.max(sums[2 * n + 1], floor));
-      if (!(error <= PATCH_FACTOR * allowed)) {
-        throw new Rejection(
-            "%s is %s in rows %s to %s of %s, from column %s"
-                .formatted(
-                    name,
-                    Double.isNaN(error)
-                        ? "NaN, or was never written,"
-                        : "wrong by " + (float) error,
-                    n / across * PATCH_ROWS,
-                    Math.min(actual.rows(), (n / across + 1) * PATCH_ROWS) - 1,
-                    actual.rows(),
-                    n % across * width));
-      }
+          .forEach(
+              (name, found) -> {
+                int width = found.columns() / run.heads(found);
+                large.compare(name, found, references.next(), width, PATCH_FACTOR * allowed);
+              });
     }
   }
 

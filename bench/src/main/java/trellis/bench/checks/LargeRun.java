@@ -2,6 +2,7 @@ package trellis.bench.checks;
 
 import java.util.List;
 import java.util.SequencedMap;
+import java.util.function.DoubleSupplier;
 import trellis.bench.kernels.Workload.Calls;
 import trellis.kernels.Matrix;
 
@@ -13,16 +14,21 @@ public interface LargeRun {
   /** By name. */
   SequencedMap<String, Matrix> results();
 
-  /** How many columns of a result belong together, as a head's do. */
-  int width();
+  /** Into how many parts a result's columns fall, each of which is compared alone. */
+  default int heads(Matrix result) {
+    return 1;
+  }
 
   Calls calls();
 
   /** Computes the same results by the built-in kernels, into other matrices. */
-  void runBuiltIn(List<Matrix> results, Staging staging);
+  void runBuiltIn(List<Matrix> results, Transfers transfers);
 
-  /** Before a run: prepares some samples, and returns what then holds them to f64. */
-  default Runnable sample(Staging staging) {
-    return () -> {};
+  /**
+   * Before a run: prepares some samples, and returns what then holds them to f64 and gives their
+   * relative error.
+   */
+  default DoubleSupplier sample(LargeOperands large, Transfers transfers) {
+    return () -> 0;
   }
 }

@@ -50,7 +50,7 @@ public record Rig(
   }
 
   /** Runs a job's kernels in a process of their own, and logs each one's verdict. */
-  public <R> Outcome<R> run(Job job, Class<R> resultType) {
+  public <R> Outcome<R> run(CheckJob job, Class<R> resultType) {
     if (job.labels().stream().distinct().count() < job.labels().size()) {
       throw new InputException("two kernels' files have the same name, so their results would too");
     }

@@ -25,7 +25,7 @@ final class Supervisor<R> {
   private static final Duration TO_START = Duration.ofMinutes(2);
 
   private final JsonMapper json = new JsonMapper();
-  private final Job job;
+  private final CheckJob job;
   private final Class<R> resultType;
   private final Rig rig;
   private final Duration patience;
@@ -34,7 +34,7 @@ final class Supervisor<R> {
   private final Map<String, String> failures = new LinkedHashMap<>();
   private int next;
 
-  Supervisor(Rig rig, Job job, Class<R> resultType) {
+  Supervisor(Rig rig, CheckJob job, Class<R> resultType) {
     this.rig = rig;
     this.job = job;
     this.resultType = resultType;

@@ -16,10 +16,10 @@ import trellis.kernels.cuda.runtime.KernelCompiler;
 
 /**
  * The process in which users' kernels run. A fault on a GPU ruins its whole context, and only the
- * end of a process stops an endless kernel. It reads its device and a {@link Job}, and prints
+ * end of a process stops an endless kernel. It reads its device and a {@link CheckJob}, and prints
  * events.
  */
-final class Worker implements Job.Progress {
+final class Worker implements CheckJob.Progress {
   /** Tells events from whatever a kernel prints. */
   static final String MARK = "\u001Etrellis:";
 
@@ -35,7 +35,8 @@ final class Worker implements Job.Progress {
     Worker worker = new Worker();
     BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     DeviceChoice choice = worker.json.readValue(in.readLine(), DeviceChoice.class);
-    Job job = worker.json.readValue(in.readLine(), Class.forName(args[0]).asSubclass(Job.class));
+    CheckJob job =
+        worker.json.readValue(in.readLine(), Class.forName(args[0]).asSubclass(CheckJob.class));
     Thread.ofPlatform().daemon().start(() -> endWithParent(in));
     try (CudaDevice device = (CudaDevice) choice.open()) {
       for (int index = Integer.parseInt(args[1]); index < job.labels().size(); index++) {
@@ -55,7 +56,7 @@ final class Worker implements Job.Progress {
     Runtime.getRuntime().halt(1);
   }
 
-  private boolean passes(Job job, int index, CudaDevice device, long seed) {
+  private boolean passes(CheckJob job, int index, CudaDevice device, long seed) {
     String failure = "";
     try {
       job.run(index, device, seed, this);

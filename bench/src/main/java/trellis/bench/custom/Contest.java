@@ -4,24 +4,30 @@ import static trellis.bench.Table.rounded;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SequencedMap;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.checks.Deviation;
+import trellis.bench.checks.Edges;
 import trellis.bench.checks.Exact;
 import trellis.bench.checks.GuardedOperands;
 import trellis.bench.checks.Judge;
 import trellis.bench.checks.LargeCheck;
 import trellis.bench.checks.LargeRun;
-import trellis.bench.checks.Staging;
+import trellis.bench.checks.Rejection;
+import trellis.bench.checks.Shrinker;
 import trellis.bench.checks.Timing;
+import trellis.bench.checks.Transfers;
 import trellis.bench.custom.Operation.Size;
+import trellis.bench.kernels.Scale;
 import trellis.bench.kernels.Supply;
 import trellis.bench.kernels.Workload.Calls;
 import trellis.kernels.DataType;
@@ -34,7 +40,18 @@ import trellis.kernels.cuda.KernelSource;
 /** Checks and times one way to compute an operation, at one size. */
 final class Contest {
   private static final KernelSource LAUNCH = KernelSource.beside(Contest.class, "launch.cu");
-  private static final int AWKWARD_ROWS = 37, AWKWARD_COLUMNS = 72, MOST_COLUMNS = 264;
+
+  /** The oracle solves no more rows than these, nor columns of a product. */
+  private static final int MOST_ROWS = 300, MOST_COLUMNS = 264;
+
+  /** Rows that are checked at a timed size's own width, where each costs the oracle most. */
+  private static final int FEW_ROWS = 37;
+
+  /** The narrowest width that is drawn: past two warps, and no multiple of one. */
+  private static final int LEAST_WIDTH = 72;
+
+  /** How many sizes are drawn. */
+  private static final int DRAWN_ON_CARD = 24, DRAWN_ON_SIMULATOR = 2;
 
   /** Large inputs magnify every rounding. */
   private static final double HARD_FACTOR = 8;
@@ -63,16 +80,57 @@ final class Contest {
     judge = new Judge("the built-in kernel", rounding, tolerance);
   }
 
-  /** Checks the tails of tiles, and then a size's own width. Returns the relative error there. */
-  double check(Size size) {
+  /** Checks drawn sizes, and then a timed size's own width. Returns the relative error there. */
+  double check(Size timed) {
+    List<Size> drawn = draw(timed);
+    drawn.forEach(size -> checkOrShrink(size, false));
+    checkOrShrink(drawn.getFirst(), true);
     boolean isProduct = operation == Operation.MATMUL;
-    Size awkward = new Size(AWKWARD_ROWS, AWKWARD_COLUMNS, isProduct ? 40 : AWKWARD_COLUMNS);
-    int columns = isProduct ? Math.min(size.columns(), MOST_COLUMNS) : size.columns();
-    Size few = new Size(AWKWARD_ROWS, size.width(), columns);
-    check(awkward, false);
-    check(awkward, true);
-    check(few, true);
-    return rounded(check(few, false), 2);
+    int columns = isProduct ? Math.min(timed.columns(), MOST_COLUMNS) : timed.columns();
+    Size few = new Size(FEW_ROWS, timed.width(), columns);
+    checkOrShrink(few, true);
+    return rounded(checkOrShrink(few, false), 2);
+  }
+
+  /**
+   * Rows and a product's columns at {@link Edges}, in one width, since each costs a compilation.
+   */
+  private List<Size> draw(Size timed) {
+    Set<Integer> tiles = Edges.sizesIn(code == null ? "" : code);
+    int count = Scale.of(device) == Scale.SIMULATOR ? DRAWN_ON_SIMULATOR : DRAWN_ON_CARD;
+    List<Integer> rows = new ArrayList<>(Edges.below(Math.min(timed.rows(), MOST_ROWS), tiles));
+    Collections.shuffle(rows, random);
+    rows.addFirst(Math.clamp(timed.rows(), FEW_ROWS, MOST_ROWS));
+    int width = drawWidth(LEAST_WIDTH, Math.min(timed.width(), MOST_COLUMNS), tiles);
+    return rows.stream()
+        .limit(count)
+        .map(
+            n ->
+                new Size(
+                    n,
+                    width,
+                    operation == Operation.MATMUL
+                        ? drawWidth(
+                            8, Math.clamp(timed.columns(), LEAST_WIDTH, MOST_COLUMNS), tiles)
+                        : width))
+        .toList();
+  }
+
+  /** {@code least}, or the first multiple of 8 past an edge between the two. */
+  private int drawWidth(int least, int most, Set<Integer> tiles) {
+    List<Integer> edges = new ArrayList<>(Edges.below(most, tiles).tailSet(least));
+    edges.add(least - 1);
+    return edges.get(random.nextInt(edges.size())) / 8 * 8 + 8;
+  }
+
+  private double checkOrShrink(Size size, boolean hard) {
+    try {
+      return check(size, hard);
+    } catch (Rejection fault) {
+      var search = new Shrinker<Size>(size, fault, smaller -> check(smaller, hard));
+      search.bisect(size.rows(), rows -> new Size(rows, size.width(), size.columns()));
+      throw search.rejection(smallest -> operation.shape(smallest).toString());
+    }
   }
 
   private double check(Size size, boolean hard) {
@@ -83,7 +141,7 @@ final class Contest {
                 .mapToObj(r -> operation.exact(values, r))
                 .toArray(double[][]::new));
     try (GuardedOperands guarded = new GuardedOperands(device);
-        Staging staging = new Staging(device)) {
+        Transfers transfers = new Transfers(device)) {
       List<Matrix> operands = new ArrayList<>();
       for (int i = 0; i < values.size(); i++) {
         DataType type = operation.typeOf(i, device.precision());
@@ -91,7 +149,7 @@ final class Contest {
         operands.add(guarded.input(operation.inputs.get(i), type, x, x.length));
       }
       Matrix out = guarded.output("out", device.precision(), size.rows(), size.columns());
-      Matrix statistics = staging.allocate(DataType.F32, size.rows(), 2);
+      Matrix statistics = transfers.allocate(DataType.F32, size.rows(), 2);
       Runnable builtIn = () -> device.run(operation.builtIn(operands, out, statistics));
       Deviation usual = Deviation.of(guarded.run(builtIn).getFirst(), exact);
       BiConsumer<List<Matrix>, Matrix> own = ownKernel(size);
@@ -117,7 +175,7 @@ final class Contest {
   private List<double[][]> inputs(Size size, boolean hard) {
     List<double[][]> values = new ArrayList<>();
     for (int i = 0; i < operation.inputs.size(); i++) {
-      double[][] x = Staging.normal(random, operation.rowsOf(i, size), size.width());
+      double[][] x = Transfers.normal(random, operation.rowsOf(i, size), size.width());
       for (int r = 0; hard && i == 0 && r < x.length; r++) {
         int kind = r % 3;
         x[r] =
@@ -125,7 +183,7 @@ final class Contest {
                 .map(v -> kind == 0 ? 64 * v : 4 * v + (kind == 1 ? -160 : 160))
                 .toArray();
       }
-      values.add(Staging.round(x, device.precision()));
+      values.add(Transfers.round(x, device.precision()));
     }
     return values;
   }
@@ -167,17 +225,12 @@ final class Contest {
     }
 
     @Override
-    public int width() {
-      return out.columns();
-    }
-
-    @Override
     public Calls calls() {
       return Calls.of(own == null ? () -> builtIn(out) : () -> own.accept(in, out));
     }
 
     @Override
-    public void runBuiltIn(List<Matrix> results, Staging staging) {
+    public void runBuiltIn(List<Matrix> results, Transfers transfers) {
       builtIn(results.getFirst());
     }
 
@@ -197,8 +250,8 @@ final class Contest {
             .define("CUSTOM_" + operation, 1)
             .header("custom.cuh", code);
     int[] settings;
-    try (Staging staging = new Staging(device)) {
-      Matrix found = staging.allocate(DataType.I32, 1, 4);
+    try (Transfers transfers = new Transfers(device)) {
+      Matrix found = transfers.allocate(DataType.I32, 1, 4);
       device.kernel(source, "custom_settings").launch(Grid.of(1, 1), found);
       settings = device.readInts(found);
     }

@@ -15,7 +15,7 @@ import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.Table;
-import trellis.bench.checks.Job;
+import trellis.bench.checks.CheckJob;
 import trellis.bench.checks.Rig;
 import trellis.bench.checks.Timing;
 import trellis.bench.custom.Operation.Size;
@@ -64,7 +64,7 @@ public record CustomKernels(Rig rig) {
       double tolerance) {}
 
   record Plan(List<Entrant> entrants, Map<Operation, List<Size>> sizes, double tolerance)
-      implements Job {
+      implements CheckJob {
     @Override
     public List<String> labels() {
       return entrants.stream().map(Entrant::label).toList();

@@ -36,7 +36,7 @@ public record AttentionWorkloads(Scale scale, DataType type) {
     all.add(self("attention/causal", scaled(BASE), true));
     all.add(self("attention/causal", scaled(SHAPES.getLast()), true));
     for (List<Integer> shape : List.of(scaled(TINY), scaled(SMALL))) {
-      var ragged = AttentionShape.ragged(shape.get(0), shape.get(1), shape.get(2), shape.get(3));
+      var ragged = AttentionBatch.ragged(shape.get(0), shape.get(1), shape.get(2), shape.get(3));
       all.add(workload("attention/ragged", shape, ragged, true));
     }
     // Templates are half as long as targets.
@@ -59,17 +59,17 @@ public record AttentionWorkloads(Scale scale, DataType type) {
 
   private Workload self(String op, List<Integer> s, boolean causal) {
     return workload(
-        op, s, AttentionShape.equal(s.get(0), s.get(1), s.get(2), s.get(3), causal), true);
+        op, s, AttentionBatch.equal(s.get(0), s.get(1), s.get(2), s.get(3), causal), true);
   }
 
   private Workload cross(String op, List<Integer> s, int queries, int keys, boolean trains) {
     var batch =
-        new AttentionShape(
+        new AttentionBatch(
             nCopies(s.get(0), queries), nCopies(s.get(0), keys), s.get(2), s.get(3), false);
     return workload(op, s, batch, trains);
   }
 
-  private Workload workload(String op, List<Integer> shape, AttentionShape batch, boolean trains) {
+  private Workload workload(String op, List<Integer> shape, AttentionBatch batch, boolean trains) {
     return new Workload(
         op,
         shape,

@@ -182,6 +182,9 @@ public final class Rotation implements AutoCloseable {
 
   // By doubling on the device: the host would take seconds over this many numbers.
   private void randomize(Matrix matrix) {
+    if (matrix.type().isFp8()) {
+      return; // No copy makes FP8, so a workload fills its own.
+    }
     int size = Math.toIntExact(matrix.size());
     Matrix flat = matrix.reshape(1, size);
     int filled = Math.min(size, NOISE_LENGTH);

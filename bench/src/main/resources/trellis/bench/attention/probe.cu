@@ -31,9 +31,9 @@ bool has_right_slopes(Hook hook) {
   return right;
 }
 
-// `faults` keeps the lowest index of a wrong slope: first by an input, and then by a parameter.
-void report(Matrix<int> faults, bool by_parameter, int index) {
-  atomicMin(&faults[by_parameter], index);
+// `faults` keeps the lowest index of a wrong slope: first by an input, and then by an extra.
+void report(Matrix<int> faults, bool by_extra, int index) {
+  atomicMin(&faults[by_extra], index);
 }
 
 // A thread to each of one head's [queries, keys + 1] scores, whose last column is the sink.
@@ -45,20 +45,28 @@ extern "C" __global__ void __launch_bounds__(256)
                  Matrix<int> faults) {
   int index = blockIdx.x * blockDim.x + threadIdx.x, n = index / scores.columns;
   if (n >= scores.rows) return;
-  Pair at = {queries(n, 0), index % scores.columns, head, heads, queries(n, 1), queries(n, 2), extras};
-  auto traced = [&](HookTrace* trace) {
-    Pair watched = at;
-    watched.trace = trace;
-    return watched;
+  int position = queries(n, 0), row = queries(n, 2);
+  // Only self-attention has data, so the keys start at the same row as the queries.
+  Pair at = {position, index % scores.columns, head, heads, queries(n, 1), row, extras, row - position};
+  // Checks hook(pair) by each parameter and each datum that it reads.
+  auto check_extras = [&](auto hook) {
+#pragma unroll 1
+    for (int of_data = 0; of_data <= (extras.data.columns > 0); of_data++) {
+      bool right = has_right_slopes([&](HookTrace* trace) {
+        Pair traced = at;
+        traced.trace = trace;
+        trace->watched = of_data ? HookTrace::OF_DATA : HookTrace::OF_PARAMETERS;
+        return hook(traced);
+      });
+      if (!right) report(faults, true, index);
+    }
   };
   float x = scores[index];
   scores[index] = -INFINITY, slopes[index] = kept[index] = 0;
   if (at.key == scores.columns - 1) {
     if (!HAS_SINK || at.seen == 0) return;
     scores[index] = sink_of(at).value;
-    if (!has_right_slopes([&](HookTrace* trace) { return sink_of(traced(trace)); })) {
-      report(faults, true, index);
-    }
+    check_extras([](Pair traced) { return sink_of(traced); });
   } else if (at.key < at.seen && is_visible(at)) {
     Score changed = through_hooks(Score(x, 1), at);
     scores[index] = changed.value, slopes[index] = changed.slope, kept[index] = kept_share(at);
@@ -66,9 +74,7 @@ extern "C" __global__ void __launch_bounds__(256)
     if (!has_right_slope([&](float shift) { return through_hooks(Score(x + shift, 1), at); })) {
       report(faults, false, index);
     }
-    if (!has_right_slopes([&](HookTrace* trace) { return through_hooks(x, traced(trace)); })) {
-      report(faults, true, index);
-    }
+    check_extras([&](Pair traced) { return through_hooks(x, traced); });
   }
 }
 
@@ -99,13 +105,15 @@ extern "C" __global__ void __launch_bounds__(256)
   }
 }
 
-// A thread to each query of a sentence: how many keys the mask leaves it, and how many the hooks.
+// A thread to each of a sentence's last queries: how many keys the mask leaves it, and how many the
+// hooks.
 extern "C" __global__ void __launch_bounds__(256)
-    probe_visible(int heads, int causal, AttentionExtras extras, Matrix<int> counts) {
-  int i = blockIdx.x * blockDim.x + threadIdx.x, seen = causal ? i + 1 : counts.columns, found = 0;
-  if (i >= counts.columns) return;
+    probe_visible(int length, int heads, int causal, AttentionExtras extras, Matrix<int> counts) {
+  int n = blockIdx.x * blockDim.x + threadIdx.x, i = length - counts.columns + n;
+  int seen = causal ? i + 1 : length, found = 0;
+  if (n >= counts.columns) return;
   for (int head = 0; head < heads; head++) {
     for (int j = 0; j < seen; j++) found += is_visible({i, j, head, heads, seen, i, extras});
   }
-  counts(0, i) = seen * heads, counts(1, i) = found;
+  counts(0, n) = seen * heads, counts(1, n) = found;
 }

@@ -23,7 +23,7 @@ class CaseSpaceTest {
   @EnumSource(names = {"PLAIN", "CAUSAL", "CROSS", "STEP"})
   void eachModeMeetsEachEdgeUpToTheLongest(Mode mode) {
     Set<Integer> keys =
-        draw(Coverage.all(8, 2, 64, 131_072), 1).stream()
+        draw(Coverage.ofTranslation(new HeadShape(8, 2, 64), 131_072), 1).stream()
             .filter(drawn -> drawn.mode() == mode)
             .flatMap(drawn -> drawn.batch().keys().stream())
             .collect(Collectors.toSet());
@@ -37,7 +37,11 @@ class CaseSpaceTest {
   @Test
   void theLongestMeetsAShortLengthOnEitherSideOfCrossAttention() {
     var batch =
-        draw(new Coverage(1, 1, 16, 1000, Set.of(Mode.CROSS), true), 2).stream()
+        draw(
+                new Coverage(
+                    new HeadShape(1, 1, 16), 1000, Set.of(Mode.CROSS), true, Features.NONE),
+                2)
+            .stream()
             .filter(drawn -> drawn.longest() == 1000)
             .findFirst()
             .orElseThrow()
@@ -52,14 +56,17 @@ class CaseSpaceTest {
 
   @Test
   void scoringIsCheckedWithItsOwnMaskAndNoGradients() {
-    List<Case> cases = draw(new Coverage(9, 3, 64, 5000, Set.of(Mode.CAUSAL), false), 1);
+    List<Case> cases =
+        draw(
+            new Coverage(new HeadShape(9, 3, 64), 5000, Set.of(Mode.CAUSAL), false, Features.NONE),
+            1);
     assertTrue(cases.stream().allMatch(drawn -> drawn.mode() == Mode.CAUSAL && !drawn.training()));
     assertEquals(5000, cases.stream().mapToInt(Case::longest).max().orElseThrow());
   }
 
   @Test
   void theSeedSettlesTheCases() {
-    Coverage use = Coverage.all(2, 2, 16, 300);
+    Coverage use = Coverage.ofTranslation(new HeadShape(2, 2, 16), 300);
     assertEquals(draw(use, 3), draw(use, 3));
     assertNotEquals(draw(use, 3), draw(use, 4));
   }

@@ -16,8 +16,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import trellis.bench.attention.Case.Depth;
-import trellis.bench.attention.Inputs.Hardship;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.attention.CaseInputs.Hardship;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.kernels.cuda.runtime.KernelCompiler;
@@ -32,7 +31,7 @@ class CheckerTest extends LabCases {
   @ParameterizedTest
   @ValueSource(strings = {"tiled", "tensor-core", "short", "starter"})
   void whatShipsPassesWithGroupedHeads(String name) {
-    check(candidate(named(name)), 2, 1);
+    check(contender(named(name)), 2, 1);
   }
 
   @Test
@@ -143,8 +142,8 @@ class CheckerTest extends LabCases {
   @ParameterizedTest(name = "{0}: {3}")
   @MethodSource("faultsOfOneMode")
   void lateAndFaintFaultsAreRejected(Mode mode, String right, String wrong, String message) {
-    Candidate planted = candidate(changed(FORWARD_ONLY + STEP, right, wrong));
-    var use = new Coverage(1, 1, 16, 100, Set.of(mode), true);
+    Contender planted = contender(changed(FORWARD_ONLY + STEP, right, wrong));
+    var use = new Coverage(new HeadShape(1, 1, 16), 100, Set.of(mode), true, Features.NONE);
     assertRejected(message, () -> checker.cover(planted, use));
   }
 
@@ -154,16 +153,16 @@ class CheckerTest extends LabCases {
   void samplesPassWhatIsRightAndFindALostKey(Mode mode) {
     List<Integer> keys = List.of(0, mode == Mode.CAUSAL ? 80 : 700, 5);
     List<Integer> queries = mode == Mode.CROSS ? List.of(3, 12, 0) : keys;
-    var batch = new AttentionShape(queries, keys, 2, 1, 16, mode.isCausal());
+    var batch = new HeadShape(2, 1, 16).batch(queries, keys, mode.isCausal());
     var sampled = new Case(mode, batch, 700, !mode.isSearch(), Hardship.NONE, Depth.SAMPLED);
     String code = mode == Mode.STEP ? FORWARD_ONLY + STEP : STARTER;
-    checker.check(candidate(changed(code)), sampled);
+    checker.check(contender(changed(code)), sampled);
     AttentionVariant planted =
         mode == Mode.STEP
             ? changed(code, "int t = 0;", "int t = past.position > 64;")
             : changed(
                 code, "int j = 0;", "int j = head.keys.length > 64 && blockIdx.x % 1024 > 0;");
-    assertRejected("is wrong", () -> checker.check(candidate(planted), sampled));
+    assertRejected("is wrong", () -> checker.check(contender(planted), sampled));
   }
 
   Stream<Arguments> shortcuts() {
@@ -210,15 +209,15 @@ class CheckerTest extends LabCases {
   @Test
   void sharedKeysMustGetEveryHeadsGradient() {
     AttentionVariant planted = changed(STARTER, "n < HEADS_PER_KEY", "n < 1");
-    assertRejected("gradients.k is wrong", () -> check(candidate(planted), 2, 1));
+    assertRejected("gradients.k is wrong", () -> check(contender(planted), 2, 1));
   }
 
   @Test
   void compilerErrorsPointAtTheUsersLineEvenInASweep() {
     var variant =
         new AttentionVariant("my kernel.cu", "\n\nbool visible(Pair at) { return N < oops; }");
-    Candidate candidate = new Candidate(device, new Entry(variant, Map.of("N", 1)), 16);
-    var failure = assertThrows(KernelCompiler.Failure.class, () -> check(candidate, 2, 2));
+    Contender contender = new Contender(device, new Entry(variant, Map.of("N", 1)), 16);
+    var failure = assertThrows(KernelCompiler.Failure.class, () -> check(contender, 2, 2));
     assertTrue(failure.getMessage().startsWith("my kernel.cu(3): error"), failure::getMessage);
   }
 
@@ -228,9 +227,9 @@ class CheckerTest extends LabCases {
       Checker strict = new Checker(exact, SEED, _ -> {});
       for (AttentionVariant variant :
           List.of(named("tiled"), changed(DefinitionsTest.EVERY_HOOK))) {
-        Candidate candidate = new Candidate(exact, new Entry(variant, Map.of()), 16);
-        strict.cover(candidate, Coverage.all(1, 1, 16, 1));
-        assertEquals(0, strict.checkShape(candidate, new Shape(2, 24, 2, 16), false), 1e-4);
+        Contender contender = new Contender(exact, new Entry(variant, Map.of()), 16);
+        strict.cover(contender, Coverage.ofTranslation(new HeadShape(1, 1, 16), 1));
+        assertEquals(0, strict.checkShape(contender, new Shape(2, 24, 2, 16)), 1e-4);
       }
     }
   }

@@ -14,10 +14,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import trellis.bench.attention.CaseInputs.Hardship;
 import trellis.bench.attention.Definition.Rows;
-import trellis.bench.attention.Inputs.Hardship;
-import trellis.bench.checks.Staging;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.checks.Transfers;
+import trellis.bench.kernels.AttentionBatch;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.DataType;
 import trellis.kernels.cuda.attention.AttentionVariant;
@@ -65,7 +65,7 @@ class DefinitionsTest extends LabCases {
 
   @Test
   void everyHookAtOncePassesOnShortAndLongSentences() {
-    check(candidate(changed(EVERY_HOOK)), 2, 1);
+    check(contender(changed(EVERY_HOOK)), 2, 1);
     Result result = time(changed(EVERY_HOOK), "1x300x2:1x16", false);
     assertTrue(result.visibleShare() > 0.4 && result.visibleShare() < 0.6, result::toString);
   }
@@ -73,17 +73,21 @@ class DefinitionsTest extends LabCases {
   /** A NaN value spoils every output whose tile meets it, even at the weight 0. */
   @Test
   void hiddenTilesAreNeverMultiplied() {
-    Candidate candidate = candidate(changed(EVERY_HOOK));
-    AttentionShape batch = Shape.parse("1x300x2:1x16").batch(false);
+    Contender contender = contender(changed(EVERY_HOOK));
+    AttentionBatch batch = Shape.parse("1x300x2:1x16").batch();
     List<double[][]> values =
-        new Inputs(DataType.BF16, new SplittableRandom(1)).of(batch, Hardship.NONE);
+        new CaseInputs(DataType.BF16, new SplittableRandom(1)).of(batch, Hardship.NONE);
     values.get(2)[299][0] = Double.NaN;
     var of = new Case(Mode.PLAIN, batch, 300, true, Hardship.NONE, Case.Depth.EXACT);
-    try (Staging staging = new Staging(device);
-        Trial trial =
-            new Trial(
-                device, of, values, candidate.extras(2, true, staging, new SplittableRandom(1)))) {
-      List<double[][]> results = trial.run(candidate.attention, true);
+    try (Transfers transfers = new Transfers(device);
+        GuardedBatch trial =
+            new GuardedBatch(
+                device,
+                of,
+                values,
+                new MadeUpExtras(batch, CaseInputs.FILLER, transfers, new SplittableRandom(1))
+                    .of(contender.attention.needs(), Features.NONE, true))) {
+      List<double[][]> results = trial.run(contender.attention, true);
       for (double[][] result : results.subList(0, 2)) {
         assertTrue(Double.isFinite(result[100][0]) && Double.isNaN(result[299][0]));
       }
@@ -107,7 +111,7 @@ class DefinitionsTest extends LabCases {
 
   @Test
   void aWholeKernelMayBringItsDefinitionAndItsStep() {
-    check(candidate(changed(WINDOW)), 2, 1);
+    check(contender(changed(WINDOW)), 2, 1);
   }
 
   @Test
@@ -127,7 +131,7 @@ class DefinitionsTest extends LabCases {
             "query() at position 0, column 0"),
         arguments(
             "constexpr int PARAMETERS = 1; Score sink(Pair at) { return at.parameter(0).value; }",
-            "by a parameter for query 0 and the sink"),
+            "by a parameter or a datum for query 0 and the sink"),
         arguments(
             "Score score(Score s, Pair at) { return at.query == 9 && at.key == 4 ? s.value : s; }",
             "for query 9 and key 4 is not its derivative"),
@@ -172,10 +176,10 @@ class DefinitionsTest extends LabCases {
     double[] window = scores("sliding-window", null, 1, 11).values()[0];
     assertEquals(List.of(0.0, hidden), List.of(window[9], window[10]));
     assertEquals(1 / 5.0, scores("sigmoid", null, 1, 4).values()[0][2], 1e-6);
-    try (Staging staging = new Staging(device)) {
+    try (Transfers transfers = new Transfers(device)) {
       double[][] buckets = new double[8][32];
       Arrays.setAll(buckets[1], bucket -> bucket);
-      var extras = new Extras(staging.put(DataType.F32, buckets), staging.ints(3, 4), 0);
+      var extras = new Extras(transfers.put(DataType.F32, buckets), transfers.ints(3, 4), 0);
       double[] found = scores("t5-bias", extras, 200, 400).values()[0];
       for (int key = 0; key < 400; key++) {
         int distance = Math.abs(key - 200);

@@ -41,7 +41,7 @@ class FindingsTest {
   private static Result result(String name) {
     var time = new Timing(16, 0.5, List.of());
     return new Result(
-        name, BASE, false, DataType.BF16, "a card", false, time, null, 0.002, 0.02, 1);
+        name, "standard", false, BASE, DataType.BF16, "a card", false, time, null, 0.002, 0.02, 1);
   }
 
   private static Findings findings(String name, List<Result> merged) {
@@ -76,9 +76,25 @@ class FindingsTest {
     Shape shape = Shape.parse("5x8-64x8:2x256");
     assertEquals("5x8-64x8:2x256", shape.toString());
     // As bench/peers/torch_attention.py has them.
-    assertEquals(List.of(64, 29, 51, 16, 38), shape.batch(false).queries());
-    assertEquals(new Shape(1, 65_536, 8, 64), Shape.parse("65536"));
-    for (String bad : List.of("65537", "1x9-8x1x16", "1x8x8:3x16", "1x8x1x144", "1x8x1x288")) {
+    assertEquals(List.of(64, 29, 51, 16, 38), shape.batch().queries());
+    assertEquals(new Shape(1, 131_072, 8, 64), Shape.parse("131072"));
+    for (String text : List.of("2x9x4x24:8+causal+blocks=3", "2x9-70x4:2x8+decode=4+fp8")) {
+      assertEquals(text, Shape.parse(text).toString());
+    }
+    for (String bad :
+        List.of(
+            "131073",
+            "1x9-8x1x16",
+            "1x8x8:3x16",
+            "1x8x1x12",
+            "1x8x1x288",
+            "1x8x1x16:32",
+            "8+fp8",
+            "8+decode=9",
+            "8+decode=0",
+            "8+decode+blocks=2",
+            "8+",
+            "8+window")) {
       assertThrows(InputException.class, () -> Shape.parse(bad), bad);
     }
   }
@@ -87,19 +103,60 @@ class FindingsTest {
   void thePeersScriptIsAskedForEachFunctionAndItsTimesAreRead() throws IOException {
     Peers peers =
         new Peers("sh", file("peer.sh", "echo a warning; cat <<'END'\n" + PEER + "END\n"));
-    List<Entry> entries =
-        Stream.of("short", "tiled", "alibi", "sliding-window")
+    List<Task> tasks =
+        Stream.of("short", "tiled", "alibi", "sliding-window", "sinks")
             .map(name -> new Entry(AttentionVariant.named(name).orElseThrow(), Map.of("WINDOW", 9)))
+            .map(entry -> new Task(entry, List.of(BASE.masked())))
             .toList();
-    List<String> command = peers.command(entries, List.of(BASE), true, 0);
+    List<List<String>> commands = peers.commands(tasks, false, 0);
     assertEquals(
-        "256x32x8x64 --function=standard --function=alibi --function=window:9 --causal",
-        String.join(" ", command.subList(3, command.size())));
+        Stream.of("standard", "alibi", "window:9")
+            .map(function -> "256x32x8x64+causal --function=" + function)
+            .toList(),
+        commands.stream().map(all -> String.join(" ", all.subList(3, all.size()))).toList());
+    List<String> command = commands.getFirst();
     var log = new StringWriter();
     assertEquals(
         List.of("FLASH_ATTENTION"),
         peers.run(command, new PrintWriter(log)).stream().map(Result::variant).toList());
     assertTrue(log.toString().contains("No available kernel"), log::toString);
+  }
+
+  @Test
+  void decodingIsRankedByItsBytesAndAgainstThePeerOfItsFunction() throws IOException {
+    String line =
+        "{\"op\": \"attention/%s\", \"shape\": [16, 4096, 32, 128], \"key_heads\": 8,"
+            + " \"queries\": 1, \"function\": \"%s\", \"peer\": %s, \"forward_us\": %s}\n";
+    List<Result> results =
+        Result.read(
+            file(
+                "decode.jsonl",
+                line.formatted("ours", "standard", false, 100)
+                    + line.formatted("flash", "standard", true, 125)
+                    + line.formatted("flex", "alibi", true, 110)));
+    var row =
+        new Findings("a card", false, new Ceilings(3e12, 8e14), results, Map.of())
+            .ranking()
+            .getFirst();
+    assertEquals("16x4096x32:8x128+decode", row.get("shape"));
+    // 256 MiB of cache, and a quarter of a MiB of queries and outputs, in 100 microseconds.
+    assertEquals(2687L, row.get("forward GB/s"));
+    assertEquals(90L, row.get("forward % of limit"));
+    assertEquals(1.25, row.get("forward gain on peer"));
+  }
+
+  @Test
+  void theSuiteHasAKernelForEachShapeAndAPeerForEachFunction() {
+    List<Task> suite = PeerSuite.tasks();
+    suite.forEach(task -> assertEquals(task.shapes(), task.taken()));
+    assertEquals(
+        List.of("standard", "documents", "window:1024", "alibi"),
+        suite.stream().map(task -> task.entry().function()).toList());
+    for (Shape shape : suite.getFirst().shapes()) {
+      if (shape.features().decodes()) {
+        assertEquals(256, shape.cost(DataType.BF16, false, 1).bytes() / (1 << 20), 1.1);
+      }
+    }
   }
 
   @Test

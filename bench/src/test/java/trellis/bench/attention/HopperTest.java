@@ -32,8 +32,8 @@ class HopperTest extends LabCases {
     }
   }
 
-  private Candidate hopper(int headSize) {
-    return new Candidate(device, new Entry(named("hopper"), Map.of()), headSize);
+  private Contender hopper(int headSize) {
+    return new Contender(device, new Entry(named("hopper"), Map.of()), headSize);
   }
 
   @ParameterizedTest
@@ -51,7 +51,7 @@ class HopperTest extends LabCases {
   })
   void raggedBatchesPass(String text, boolean causal, String kernel) {
     Shape shape = Shape.parse(text);
-    Result result = time(hopper(shape.headSize()), shape, causal);
+    Result result = time(hopper(shape.heads().size()), shape, causal);
     assertEquals(
         List.of(kernel), result.forward().kernels().stream().map(KernelUsage::function).toList());
   }
@@ -67,7 +67,7 @@ class HopperTest extends LabCases {
     int before = device.tuning().outcomes().size();
     Shape shape = Shape.parse(text);
     AttentionVariant variant = named(name);
-    time(new Candidate(device, new Entry(variant, Map.of()), shape.headSize()), shape, causal);
+    time(new Contender(device, new Entry(variant, Map.of()), shape.heads().size()), shape, causal);
     List<Tuning.Outcome> outcomes = device.tuning().outcomes().stream().skip(before).toList();
     outcomes.forEach(outcome -> assertEquals("", outcome.fault(), outcome.toString()));
     for (String pass : List.of("attention forward", "attention backward")) {
@@ -79,8 +79,17 @@ class HopperTest extends LabCases {
   }
 
   @Test
+  void fiveProductsPassOnARaggedBatch() {
+    var fused = new Contender(device, new Entry(named("hopper-fused"), Map.of()), 128);
+    Result result = time(fused, Shape.parse("2x70-200x2:1x128"), true);
+    assertTrue(
+        result.both().kernels().stream()
+            .anyMatch(kernel -> kernel.function().equals("hopper_backward_fused")));
+  }
+
+  @Test
   void aUsersKernelCanUseTheHeaderAndTensorMaps() {
-    check(new Candidate(device, new Entry(named("wgmma"), Map.of()), 64), 1, 1);
+    check(new Contender(device, new Entry(named("wgmma"), Map.of()), 64), 1, 1);
   }
 
   @Test

@@ -37,8 +37,6 @@ abstract class LabCases {
       }
       """;
 
-  static final String WITH_STEP = STARTER + STEP;
-
   static final long SEED = Long.getLong("trellis.seed", 1);
 
   CudaDevice device;
@@ -72,26 +70,28 @@ abstract class LabCases {
     return new AttentionVariant("my.cu", code);
   }
 
-  Candidate candidate(AttentionVariant variant) {
-    return new Candidate(device, new Entry(variant, Map.of()), 16);
+  Contender contender(AttentionVariant variant) {
+    return new Contender(device, new Entry(variant, Map.of()), 16);
   }
 
   void check(AttentionVariant variant) {
-    check(candidate(variant), 1, 1);
+    check(contender(variant), 1, 1);
   }
 
   /** In every mode, at the shortest lengths that any check has. */
-  void check(Candidate candidate, int heads, int keyHeads) {
-    checker.cover(candidate, Coverage.all(heads, keyHeads, candidate.headSize, 1));
+  void check(Contender contender, int heads, int keyHeads) {
+    checker.cover(
+        contender, Coverage.ofTranslation(new HeadShape(heads, keyHeads, contender.headSize), 1));
   }
 
   Result time(AttentionVariant variant, String shape, boolean causal) {
-    return time(candidate(variant), Shape.parse(shape), causal);
+    return time(contender(variant), Shape.parse(shape), causal);
   }
 
-  Result time(Candidate candidate, Shape shape, boolean causal) {
-    double error = checker.checkShape(candidate, shape, causal);
-    return new Stopwatch(device, SEED, null).time(candidate, shape, causal, error);
+  Result time(Contender contender, Shape unmasked, boolean causal) {
+    Shape shape = causal ? unmasked.masked() : unmasked;
+    double error = checker.checkShape(contender, shape);
+    return new Stopwatch(device, SEED, null).time(contender, shape, error);
   }
 
   static void assertRejected(String message, Executable check) {

@@ -23,21 +23,19 @@ class LabTest {
   void crashingAndEndlessKernelsGetAMessageAndTheRestStillRun() {
     String settings = "constexpr int TILE = 1, THREADS = 1;\n";
     String opening = settings + "void forward(const Forward& a, const Head& head, int first) {";
-    List<Entry> entries =
+    List<Task> entries =
         Stream.of(
                 new AttentionVariant("crash.cu", opening + "a.out.data[1ll << 40] = 1.f; }"),
                 new AttentionVariant(
                     "endless.cu",
                     opening + "while (*(volatile int*)a.layout.keys.starts.data == 0); }"),
                 new AttentionVariant("forward.cu", LabCases.FORWARD_ONLY))
-            .map(variant -> new Entry(variant, Map.of()))
+            .map(variant -> new Task(new Entry(variant, Map.of()), List.of(new Shape(2, 8, 2, 16))))
             .toList();
     try (Device device = Backend.CUDA_BF16.open()) {
       var log = new PrintWriter(Writer.nullWriter());
       Lab lab = new Lab(new Rig(DeviceChoice.of("cuda"), device, Duration.ofSeconds(60), 1, log));
-      List<Shape> shapes = List.of(new Shape(2, 8, 2, 16));
-      Findings findings =
-          lab.run(List.of(entries.get(0), entries.get(2)), shapes, false, List.of(), null);
+      Findings findings = lab.run(List.of(entries.get(0), entries.get(2)), List.of(), null);
       assertEquals(List.of("crash.cu"), List.copyOf(findings.failures().keySet()));
       assertTrue(
           findings.failures().get("crash.cu").startsWith("it crashed"),
@@ -48,7 +46,7 @@ class LabTest {
       assertEquals(Backend.isSimulated(device), findings.results().getFirst().simulated());
 
       Lab hasty = new Lab(new Rig(DeviceChoice.of("cuda"), device, Duration.ofSeconds(3), 1, log));
-      Findings stopped = hasty.run(List.of(entries.get(1)), shapes, false, List.of(), null);
+      Findings stopped = hasty.run(List.of(entries.get(1)), List.of(), null);
       assertTrue(
           stopped.failures().get("endless.cu").contains("stopped after 3 s"),
           stopped.failures()::toString);

@@ -65,7 +65,8 @@ final class Mutants {
 
   private Mutants() {}
 
-  static List<AttentionVariant> of(String name, String code, int count, long seed) {
+  /** Changes {@code code}, and puts {@code before} in front of it as it is. */
+  static List<AttentionVariant> of(String name, String before, String code, int count, long seed) {
     RandomGenerator random = new SplittableRandom(seed);
     String bare = code.replaceAll("//.*", "");
     Set<String> seen = new LinkedHashSet<>();
@@ -86,7 +87,7 @@ final class Mutants {
       if (seen.add(mutated)) {
         long line = 1 + bare.substring(0, site.start()).chars().filter(c -> c == '\n').count();
         String label = "%s %s, line %s: %s".formatted(name, mutants.size(), line, replacement);
-        mutants.add(new AttentionVariant(label, mutated));
+        mutants.add(new AttentionVariant(label, before + mutated));
       }
     }
     return mutants;

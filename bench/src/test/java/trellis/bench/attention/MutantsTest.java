@@ -14,11 +14,11 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import trellis.bench.attention.Case.Depth;
-import trellis.bench.attention.Inputs.Hardship;
-import trellis.bench.checks.Job;
+import trellis.bench.attention.CaseInputs.Hardship;
+import trellis.bench.checks.CheckJob;
 import trellis.bench.checks.Rejection;
 import trellis.bench.checks.Rig;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.kernels.AttentionBatch;
 import trellis.engine.DeviceChoice;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.attention.AttentionVariant;
@@ -42,7 +42,7 @@ class MutantsTest {
   record Verdict(String mutant, Fate fate, String reason) {}
 
   /** A rejection is a result here, so that only a crash costs a new process. */
-  record Mutations(List<AttentionVariant> mutants) implements Job {
+  record Mutations(List<AttentionVariant> mutants) implements CheckJob {
     @Override
     public List<String> labels() {
       return mutants.stream().map(AttentionVariant::name).toList();
@@ -52,13 +52,17 @@ class MutantsTest {
     public void run(int index, CudaDevice device, long seed, Progress progress) {
       AttentionVariant mutant = mutants.get(index);
       int size = mutant.takes(16) ? 16 : 64;
-      var candidate = new Candidate(device, new Entry(mutant, Map.of()), size);
+      var contender = new Contender(device, new Entry(mutant, Map.of()), size);
       var checker = new Checker(device, seed + index, progress::doing);
       Fate ifRejected = Fate.REJECTED;
       try {
-        checker.cover(candidate, Coverage.all(1, 1, size, Mutants.LONGEST));
+        checker.cover(
+            contender, Coverage.ofTranslation(new HeadShape(1, 1, size), Mutants.LONGEST));
         ifRejected = Fate.MISSED;
-        everyLength(size).forEach(each -> checker.check(candidate, each));
+        // A mutant with a step has its change there.
+        everyLength(size)
+            .filter(each -> (each.mode() == Mode.STEP) == mutant.contents().hasStep())
+            .forEach(each -> checker.check(contender, each));
         progress.found(new Verdict(mutant.name(), Fate.RIGHT, ""));
       } catch (Rejection fault) {
         progress.found(new Verdict(mutant.name(), ifRejected, fault.getMessage()));
@@ -73,7 +77,7 @@ class MutantsTest {
     for (int first = 1; first <= Mutants.LONGEST; first += 10) {
       List<Integer> lengths = IntStream.range(first, first + 10).boxed().toList();
       List<Integer> others = random.ints(10, 0, Mutants.LONGEST + 1).boxed().toList();
-      var like = new AttentionShape(lengths, lengths, 1, size, false);
+      var like = new AttentionBatch(lengths, lengths, 1, size, false);
       cases.add(of(Mode.PLAIN, like));
       cases.add(of(Mode.CAUSAL, like.with(lengths, lengths, true)));
       cases.add(of(Mode.CROSS, like.with(lengths, others, false)));
@@ -83,7 +87,7 @@ class MutantsTest {
     return cases.stream();
   }
 
-  private static Case of(Mode mode, AttentionShape batch) {
+  private static Case of(Mode mode, AttentionBatch batch) {
     return new Case(mode, batch, 0, !mode.isSearch(), Hardship.NONE, Depth.EXACT).tight();
   }
 
@@ -91,10 +95,18 @@ class MutantsTest {
   void everyWrongMutantIsRejected() {
     try (CudaDevice device = (CudaDevice) Backend.CUDA_BF16.open()) {
       int ofWgmma = device.card().capability() == 90 ? COUNT / 4 : 0;
+      int ofBackward = COUNT / 4;
+      int ofStep = COUNT / 8;
+      int ofForward = COUNT - ofWgmma - ofBackward - ofStep;
+      String forward =
+          LabCases.FORWARD_ONLY.substring(0, LabCases.STARTER.indexOf("// The weight"));
+      String backward = LabCases.STARTER.substring(forward.length());
       List<AttentionVariant> mutants =
           Stream.of(
-                  Mutants.of("starter", LabCases.WITH_STEP, COUNT - ofWgmma, LabCases.SEED),
-                  Mutants.of("wgmma", LabCases.named("wgmma").code(), ofWgmma, LabCases.SEED))
+                  Mutants.of("forward", "", forward, ofForward, LabCases.SEED),
+                  Mutants.of("backward", forward, backward, ofBackward, LabCases.SEED),
+                  Mutants.of("step", forward, LabCases.STEP, ofStep, LabCases.SEED),
+                  Mutants.of("wgmma", "", LabCases.named("wgmma").code(), ofWgmma, LabCases.SEED))
               .flatMap(List::stream)
               .toList();
       var log = new PrintWriter(Writer.nullWriter());

@@ -49,7 +49,7 @@ class ContestTest {
   private static Timing run(Operation operation, String code) {
     try (CudaDevice device = (CudaDevice) Backend.CUDA_BF16.open()) {
       Contest contest = new Contest(device, new SplittableRandom(1), operation, code, 0);
-      Size size = new Size(100, 72, operation == Operation.MATMUL ? 16 : 72);
+      Size size = new Size(330, 72, operation == Operation.MATMUL ? 16 : 72);
       return contest.time(size, contest.check(size));
     }
   }
@@ -67,7 +67,8 @@ class ContestTest {
           """
           SOFTMAX | top = -INFINITY | top = 0 | with large inputs
           NORM | if (r >= out.rows) return; | '' | wrote outside
-          GATE | r >= out.rows | r >= min(out.rows, 64) | at the timed size
+          GATE | r >= out.rows | r >= min(out.rows, 64) | Smallest failing case: [65, 72]
+          GATE | r >= out.rows | r >= min(out.rows, 0x140) | at the timed size
           MATMUL | sum += x(r, c) | sum += (c < 64) * x(r, c) | out is wrong
           """)
   void plantedFaultsAreRejected(Operation operation, String right, String wrong, String message) {

@@ -3,8 +3,8 @@ package trellis.cli.bench;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -15,9 +15,11 @@ import trellis.bench.attention.Entry;
 import trellis.bench.attention.Findings;
 import trellis.bench.attention.Lab;
 import trellis.bench.attention.Page;
+import trellis.bench.attention.PeerSuite;
 import trellis.bench.attention.Peers;
 import trellis.bench.attention.Result;
 import trellis.bench.attention.Shape;
+import trellis.bench.attention.Task;
 import trellis.cli.options.DeviceOptions;
 import trellis.cli.terminal.Terminal;
 import trellis.kernels.Device;
@@ -49,8 +51,8 @@ final class BenchAttentionCommand implements Callable<Integer> {
       names = "--from",
       paramLabel = "NAME",
       description =
-          "For --new: starter (the default), sliding-window, alibi, rope, sigmoid, sinks, t5-bias"
-              + " or dropout.")
+          "For --new: the kernel starter (the default) or wgmma, or hooks, such as sliding-window."
+              + " A wrong name lists them.")
   @Nullable String example;
 
   @Option(
@@ -70,7 +72,8 @@ final class BenchAttentionCommand implements Callable<Integer> {
       split = ",",
       paramLabel = "NAME",
       description =
-          "Default: the ladder, unfused,tiled,tensor-core,short,hopper. Also standard, or none.")
+          "Default: the ladder, unfused,tiled,tensor-core,short,hopper,hopper-fused. Also"
+              + " standard, or none.")
   @Nullable List<String> against;
 
   @Option(
@@ -79,13 +82,18 @@ final class BenchAttentionCommand implements Callable<Integer> {
       paramLabel = "SHAPE",
       description =
           "SENTENCESxLENGTHxHEADSxSIZE, or a length for 8,192 tokens in 8 heads of 64."
-              + " 256x8-64x8:2x64 is ragged, with 2 heads of keys.")
+              + " 256x8-64x8:2x64 is ragged, with 2 heads of keys. It may end in +causal,"
+              + " +decode[=QUERIES], +fp8 or +blocks=N.")
   List<String> shapes = new ArrayList<>();
 
   @Option(names = "--causal", description = "Time with a causal mask. The checks cover both.")
   boolean causal;
 
-  @Option(names = "--peers", description = "Also time cuDNN, FlashAttention and FlexAttention.")
+  @Option(
+      names = "--peers",
+      description =
+          "Also time cuDNN, FlashAttention and FlexAttention. Alone, it runs a suite of long,"
+              + " decoding and masked shapes.")
   boolean peers;
 
   @Option(
@@ -150,44 +158,41 @@ final class BenchAttentionCommand implements Callable<Integer> {
   }
 
   private Findings measure() {
-    List<Entry> own = tolerant(entries(kernels, sweeps));
+    List<Entry> own = checks.entries(kernels, sweeps);
     List<Entry> rivals =
         against == null
             ? null
-            : entries(against.equals(List.of("none")) ? List.of() : against, List.of());
+            : against.stream()
+                .filter(name -> !name.equals("none"))
+                .map(BenchAttentionCommand::rival)
+                .toList();
     List<Shape> wanted = shapes.stream().map(Shape::parse).toList();
     List<Result> merged = merges.stream().flatMap(file -> Result.read(file).stream()).toList();
     Page.requireRoom(page);
     try (Device device = devices.open(terminal)) {
       Lab lab = new Lab(checks.rig(devices, device, terminal));
-      List<Shape> timed = wanted.isEmpty() ? lab.defaultShapes() : wanted;
+      List<Shape> timed =
+          (wanted.isEmpty() ? lab.defaultShapes() : wanted)
+              .stream().map(shape -> causal ? shape.masked() : shape).toList();
+      boolean isSuite = peers && own.isEmpty() && rivals == null && wanted.isEmpty() && !causal;
       // The user's go first, so that a mistake shows at once.
-      List<Entry> all =
-          Stream.concat(own.stream(), (rivals == null ? lab.ladder(timed) : rivals).stream())
-              .toList();
+      List<Task> tasks = new ArrayList<>(tasks(own, timed));
+      tasks.addAll(
+          isSuite ? PeerSuite.tasks() : rivals == null ? lab.ladder(timed) : tasks(rivals, timed));
       List<Result> others = new ArrayList<>(merged);
       if (peers) {
         others.addAll(
-            lab.time(Peers.installed(python == null ? "python3" : python), all, timed, causal));
+            lab.time(Peers.installed(python == null ? "python3" : python), tasks, isSuite));
       }
-      return lab.run(all, timed, causal, others, emitted);
+      return lab.run(tasks, others, emitted);
     }
   }
 
-  private List<Entry> tolerant(List<Entry> entries) {
-    double allowed = checks.tolerance();
-    if (allowed == 0) {
-      return entries;
-    }
-    if (entries.stream().noneMatch(entry -> entry.variant().contents().isKernel())) {
-      throw new InputException("--tolerance needs a --kernel that defines forward");
-    }
-    return entries.stream().map(entry -> entry.withTolerance(allowed)).toList();
+  private static List<Task> tasks(List<Entry> entries, List<Shape> shapes) {
+    return entries.stream().map(entry -> new Task(entry, shapes)).toList();
   }
 
-  private static List<Entry> entries(List<String> names, List<String> sweeps) {
-    return names.stream()
-        .flatMap(name -> Entry.sweep(AttentionChoice.find(name), sweeps).stream())
-        .toList();
+  private static Entry rival(String name) {
+    return new Entry(AttentionChoice.find(name), Map.of());
   }
 }

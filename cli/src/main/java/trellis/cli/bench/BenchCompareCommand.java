@@ -6,7 +6,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import trellis.bench.Comparison;
+import trellis.bench.SpeedComparison;
 import trellis.bench.Table;
 import trellis.cli.terminal.Terminal;
 import trellis.text.InputException;
@@ -45,7 +45,7 @@ final class BenchCompareCommand implements Callable<Integer> {
     if (!(threshold >= 0 && threshold <= 1000)) {
       throw new InputException("--threshold must be from 0 to 1000");
     }
-    Comparison comparison = new Comparison(before, after, threshold);
+    SpeedComparison comparison = new SpeedComparison(before, after, threshold);
     try (Table table = new Table(format, terminal.out())) {
       comparison.rows().forEach(table::add);
     }

@@ -4,16 +4,25 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
+import java.util.SequencedMap;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import trellis.bench.Table;
+import trellis.bench.attention.Entry;
+import trellis.bench.attention.Experiment;
+import trellis.bench.attention.Quality;
+import trellis.bench.attention.QualityPage;
+import trellis.bench.checks.Rig;
 import trellis.cli.options.DeviceOptions;
 import trellis.cli.terminal.Terminal;
 import trellis.kernels.Device;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageChoice;
+import trellis.nmt.checkpoint.Models;
 import trellis.nmt.checkpoint.PromptTokens;
 import trellis.nmt.decoding.Perplexity;
 import trellis.nmt.model.Transformer;
@@ -59,6 +68,7 @@ public final class PerplexityCommand implements Runnable {
       description = "Run the attention code of its own that a run was trained with.")
   boolean trustCode;
 
+  @Mixin ExperimentOptions experiment;
   @Mixin DeviceOptions devices;
 
   private final Terminal terminal;
@@ -69,6 +79,7 @@ public final class PerplexityCommand implements Runnable {
 
   @Override
   public void run() {
+    List<Entry> variants = experiment.entries();
     Checkpoint checkpoint = new ModelFolder(folder).open(LanguageChoice.NONE);
     PromptTokens tokenizer = checkpoint.promptTokens();
     int[] text = tokenizer.encode(readText());
@@ -76,12 +87,45 @@ public final class PerplexityCommand implements Runnable {
         context != null
             ? context
             : Math.min(USUAL_CONTEXT, checkpoint.spec().shape().maxPositions());
-    try (Device device = devices.open(terminal);
-        Transformer model =
-            checkpoint
-                .modelsOn(device, trustCode)
-                .load(checkpoint.weights(), /* templates= */ false)) {
-      print(Perplexity.of(model, tokenizer.before(), text, window), window);
+    try (Device device = devices.open(terminal)) {
+      Models models = checkpoint.modelsOn(device, trustCode);
+      if (variants.isEmpty()) {
+        try (Transformer model = models.load(checkpoint.weights(), /* templates= */ false)) {
+          print(Perplexity.of(model, tokenizer.before(), text, window), window);
+        }
+      } else {
+        Rig rig = experiment.checks.rig(devices, device, terminal);
+        var trial =
+            new Experiment(rig, models, checkpoint.weights(), tokenizer.before(), text, window);
+        report(trial.run(variants), window);
+      }
+    }
+  }
+
+  private void report(Quality quality, int window) {
+    if (format == TranslationPrinter.Format.TEXT) {
+      print(quality.summary());
+      terminal.out().println();
+      print(quality.lossByPosition());
+    } else {
+      for (Quality.Score score : quality.scores()) {
+        ObjectNode object =
+            JsonNodeFactory.instance.objectNode().put("attention", score.attention());
+        if (!quality.simulated()) {
+          object
+              .put("ms", (float) (1e3 * score.seconds()))
+              .put("tokens_per_s", score.tokensPerSecond());
+        }
+        printJson(object, score.perplexity(), window);
+      }
+    }
+    QualityPage.write(quality, experiment.page());
+    terminal.err().println("Wrote " + experiment.page());
+  }
+
+  private void print(List<SequencedMap<String, Object>> rows) {
+    try (Table table = new Table(Table.Format.TEXT, terminal.out())) {
+      rows.forEach(table::add);
     }
   }
 
@@ -108,15 +152,17 @@ public final class PerplexityCommand implements Runnable {
               result.loss(),
               result.tokens(),
               window);
-      return;
+    } else {
+      printJson(JsonNodeFactory.instance.objectNode(), result, window);
     }
-    ObjectNode object =
-        JsonNodeFactory.instance
-            .objectNode()
-            .put("perplexity", result.value())
-            .put("loss", result.loss())
-            .put("tokens", result.tokens())
-            .put("context", window);
+  }
+
+  private void printJson(ObjectNode object, Perplexity result, int window) {
+    object
+        .put("perplexity", result.value())
+        .put("loss", result.loss())
+        .put("tokens", result.tokens())
+        .put("context", window);
     ArrayNode byPosition = object.putArray("loss_by_position");
     for (int position = 0; position < result.counts().length; position++) {
       byPosition.add(

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
@@ -16,6 +17,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 import trellis.bench.attention.Coverage;
+import trellis.bench.attention.Entry;
 import trellis.bench.attention.Lab;
 import trellis.bench.checks.Rig;
 import trellis.bench.models.Timeline;
@@ -260,7 +262,7 @@ public final class TrainCommand implements Callable<Integer> {
         && recipe.attention().variant().code() != null) {
       new Lab(new Rig(devices.choice(), resources.device().get(), terminal.err()))
           .require(
-              recipe.attention().variant(),
+              List.of(new Entry(recipe.attention().variant(), Map.of())),
               Coverage.forTraining(
                   recipe.model().shape(), recipe.maxLength() + 1, recipe.attention().sites()));
     }

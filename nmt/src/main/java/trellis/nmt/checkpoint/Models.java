@@ -29,7 +29,15 @@ public record Models(
 
   /** A model with stored weights, which cannot be trained. */
   public Transformer load(Weights stored, boolean templates) {
-    Transformer model = create(templates);
+    return fill(create(templates), stored);
+  }
+
+  /** The same, with other kernels for its attention. */
+  public Transformer load(Weights stored, boolean templates, AttentionSites sites) {
+    return fill(new Transformer(device, shape, symbols, templates, sites), stored);
+  }
+
+  private static Transformer fill(Transformer model, Weights stored) {
     try {
       stored.use(model.parameters()::loadForInference);
       return model;

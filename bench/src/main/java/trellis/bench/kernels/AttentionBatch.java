@@ -16,31 +16,32 @@ import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
 
 /** A batch for attention: the length of each sequence of queries, and of keys. */
-public record AttentionShape(
+public record AttentionBatch(
     List<Integer> queries,
     List<Integer> keys,
     int heads,
     int keyHeads,
     int headSize,
+    int valueSize,
     boolean causal) {
   /** Where lengths differ, training states a corpus's limit, far above what a batch holds. */
   private static final int CORPUS_LIMIT = 250;
 
   /** With a head of keys for each head. */
-  public AttentionShape(
+  public AttentionBatch(
       List<Integer> queries, List<Integer> keys, int heads, int headSize, boolean causal) {
-    this(queries, keys, heads, heads, headSize, causal);
+    this(queries, keys, heads, heads, headSize, headSize, causal);
   }
 
   /** Self-attention over sentences of one length. */
-  public static AttentionShape equal(
+  public static AttentionBatch equal(
       int sentences, int length, int heads, int headSize, boolean causal) {
     List<Integer> lengths = Collections.nCopies(sentences, length);
-    return new AttentionShape(lengths, lengths, heads, headSize, causal);
+    return new AttentionBatch(lengths, lengths, heads, headSize, causal);
   }
 
   /** Self-attention over log-normal lengths, as in a corpus, with a tenth of the places empty. */
-  static AttentionShape ragged(int sentences, int meanLength, int heads, int headSize) {
+  static AttentionBatch ragged(int sentences, int meanLength, int heads, int headSize) {
     SplittableRandom random = new SplittableRandom(1);
     double deviation = 0.6;
     double median = meanLength * Math.exp(-deviation * deviation / 2);
@@ -51,12 +52,12 @@ public record AttentionShape(
                     .limit(sentences),
                 Collections.nCopies(sentences / 10, 0).stream())
             .toList();
-    return new AttentionShape(lengths, lengths, heads, headSize, false);
+    return new AttentionBatch(lengths, lengths, heads, headSize, false);
   }
 
   /** The same heads, for other sequences. */
-  public AttentionShape with(List<Integer> newQueries, List<Integer> newKeys, boolean isCausal) {
-    return new AttentionShape(newQueries, newKeys, heads, keyHeads, headSize, isCausal);
+  public AttentionBatch with(List<Integer> newQueries, List<Integer> newKeys, boolean isCausal) {
+    return new AttentionBatch(newQueries, newKeys, heads, keyHeads, headSize, valueSize, isCausal);
   }
 
   public int headsPerKey() {
@@ -69,6 +70,14 @@ public record AttentionShape(
 
   public int width() {
     return heads * headSize;
+  }
+
+  public int valueWidth() {
+    return keyHeads * valueSize;
+  }
+
+  public int outputWidth() {
+    return heads * valueSize;
   }
 
   /** Where each of some packed sequences starts, and then where the last one ends. */
@@ -84,24 +93,29 @@ public record AttentionShape(
 
   /** Forward: reads Q, K and V, and writes the output. Two products. */
   public Cost forward(DataType type) {
-    return new Cost(
-        (2.0 * total(queries) * width() + 2.0 * total(keys) * keyWidth()) * type.bytes(),
-        2 * product());
+    return new Cost(elements() * type.bytes(), flopsPerColumn() * (headSize + valueSize));
   }
 
   /** Backward adds: reads those three and one gradient, and writes three. Five products. */
   public Cost both(DataType type) {
+    double output = (double) total(queries) * outputWidth();
     return new Cost(
-        (5.0 * total(queries) * width() + 6.0 * total(keys) * keyWidth()) * type.bytes(),
-        7 * product());
+        (3 * elements() - output) * type.bytes(),
+        flopsPerColumn() * (4 * headSize + 3 * valueSize));
   }
 
-  private double product() {
+  /** Those of Q, K, V and the output. */
+  private double elements() {
+    return (double) total(queries) * (width() + outputWidth())
+        + (double) total(keys) * (keyWidth() + valueWidth());
+  }
+
+  private double flopsPerColumn() {
     double pairs = 0;
     for (int s = 0; s < queries.size(); s++) {
       pairs += (double) queries.get(s) * keys.get(s);
     }
-    return (causal ? 1 : 2) * pairs * width();
+    return (causal ? 1 : 2) * pairs * heads;
   }
 
   /** Both passes of some attention on this batch. */
@@ -127,16 +141,16 @@ public record AttentionShape(
         new Operands(
             supply.input(rows, width),
             supply.input(keyRows, keyWidth()),
-            supply.input(keyRows, keyWidth()));
-    Matrix dOut = supply.upstream(rows, width);
-    Matrix out = supply.output(rows, width);
+            supply.input(keyRows, valueWidth()));
+    Matrix dOut = supply.upstream(rows, outputWidth());
+    Matrix out = supply.output(rows, outputWidth());
     Matrix statistics = supply.output(DataType.F32, rows, heads);
     Matrix scratch = supply.output(DataType.F32, rows, heads);
     Operands gradients =
         new Operands(
             supply.output(rows, width),
             supply.output(keyRows, keyWidth()),
-            supply.output(keyRows, keyWidth()));
+            supply.output(keyRows, valueWidth()));
     return new Attention.Backward(layout, in, out, statistics, dOut, gradients, scratch);
   }
 

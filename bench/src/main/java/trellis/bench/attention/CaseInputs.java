@@ -1,18 +1,19 @@
 package trellis.bench.attention;
 
-import static trellis.bench.kernels.AttentionShape.offsets;
-import static trellis.bench.kernels.AttentionShape.total;
+import static trellis.bench.kernels.AttentionBatch.offsets;
+import static trellis.bench.kernels.AttentionBatch.total;
 
 import java.util.Arrays;
 import java.util.List;
 import java.util.random.RandomGenerator;
-import trellis.bench.checks.Staging;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.checks.Transfers;
+import trellis.bench.kernels.AttentionBatch;
 import trellis.kernels.DataType;
 
 /** Makes Q, K, V and the output's gradient, as values that the device holds exactly. */
-record Inputs(DataType precision, RandomGenerator random) {
-  private static final int FILLER = 3;
+record CaseInputs(DataType precision, RandomGenerator random) {
+  /** The rows after the last sequence. */
+  static final int FILLER = 3;
 
   /** Keys that share the late maximum, so that its gradients are not zeros. */
   private static final int TIED = 4;
@@ -34,12 +35,12 @@ record Inputs(DataType precision, RandomGenerator random) {
     }
   }
 
-  List<double[][]> of(AttentionShape batch, Hardship hardship) {
+  List<double[][]> of(AttentionBatch batch, Hardship hardship) {
     int rows = total(batch.queries()) + FILLER;
     int keyRows = total(batch.keys()) + FILLER;
     double[][] q = normal(rows, batch.width());
     double[][] k = normal(keyRows, batch.keyWidth());
-    double[][] v = normal(keyRows, batch.keyWidth());
+    double[][] v = normal(keyRows, batch.valueWidth());
     int[] starts = offsets(batch.queries());
     int[] keyStarts = offsets(batch.keys());
     for (int s = 0; s < batch.queries().size(); s++) {
@@ -49,19 +50,19 @@ record Inputs(DataType precision, RandomGenerator random) {
         aimHalf(batch, queries, keys);
       } else {
         double[][] values = Arrays.copyOfRange(v, keyStarts[s], keyStarts[s + 1]);
-        harden(hardship, queries, keys, values, batch.headSize());
+        harden(hardship, queries, keys, values, batch);
       }
     }
-    List<double[][]> inputs = List.of(q, k, v, normal(rows, batch.width()));
-    inputs.forEach(values -> Staging.round(values, precision));
+    List<double[][]> inputs = List.of(q, k, v, normal(rows, batch.outputWidth()));
+    inputs.forEach(values -> Transfers.round(values, precision));
     return inputs;
   }
 
   double[][] normal(int rows, int columns) {
-    return Staging.normal(random, rows, columns);
+    return Transfers.normal(random, rows, columns);
   }
 
-  private void aimHalf(AttentionShape batch, double[][] queries, double[][] keys) {
+  private void aimHalf(AttentionBatch batch, double[][] queries, double[][] keys) {
     int size = batch.headSize();
     for (int i = 0; i < queries.length && keys.length > 0; i++) {
       for (int head = 0; head < batch.heads(); head++) {
@@ -93,7 +94,8 @@ record Inputs(DataType precision, RandomGenerator random) {
 
   // Column 0 of each head steers the scores: queries hold 16 there, so a key adds what it likes.
   private static void harden(
-      Hardship hardship, double[][] q, double[][] k, double[][] v, int size) {
+      Hardship hardship, double[][] q, double[][] k, double[][] v, AttentionBatch batch) {
+    int size = batch.headSize();
     for (double[] query : q) {
       Arrays.setAll(
           query,
@@ -115,7 +117,7 @@ record Inputs(DataType precision, RandomGenerator random) {
               case LATE_MAXIMUM -> rising * toScore;
               case NEGATIVE -> -150 * toScore;
             };
-        v[j][c + 1] *= hardship == Hardship.OUTLIERS ? 32 : 1;
+        v[j][c / size * batch.valueSize() + 1] *= hardship == Hardship.OUTLIERS ? 32 : 1;
       }
     }
   }

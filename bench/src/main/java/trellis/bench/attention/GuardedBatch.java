@@ -1,7 +1,7 @@
 package trellis.bench.attention;
 
-import static trellis.bench.kernels.AttentionShape.offsets;
-import static trellis.bench.kernels.AttentionShape.total;
+import static trellis.bench.kernels.AttentionBatch.offsets;
+import static trellis.bench.kernels.AttentionBatch.total;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 import trellis.bench.checks.GuardedOperands;
 import trellis.bench.checks.Rejection;
-import trellis.bench.checks.Staging;
-import trellis.bench.kernels.AttentionShape;
+import trellis.bench.checks.Transfers;
+import trellis.bench.kernels.AttentionBatch;
 import trellis.kernels.Attention;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.Attention.Layout;
@@ -21,10 +21,10 @@ import trellis.kernels.Matrix;
 import trellis.kernels.Sequences;
 
 /** A batch on the device, guarded and poisoned, for the passes over whole sequences. */
-final class Trial implements AutoCloseable {
-  private final AttentionShape batch;
+final class GuardedBatch implements AutoCloseable {
+  private final AttentionBatch batch;
   private final GuardedOperands guarded;
-  private final Staging staging;
+  private final Transfers transfers;
   private final Operands in;
   private final Matrix dOut;
   private final List<Matrix> results = new ArrayList<>();
@@ -33,10 +33,10 @@ final class Trial implements AutoCloseable {
   private final Layout layout;
 
   /** {@code values} are Q, K, V and the output's gradient, each with some rows of filler. */
-  Trial(Device device, Case of, List<double[][]> values, Extras extras) {
+  GuardedBatch(Device device, Case of, List<double[][]> values, Extras extras) {
     batch = of.batch();
     guarded = new GuardedOperands(device);
-    staging = new Staging(device);
+    transfers = new Transfers(device);
     DataType type = device.precision();
     in =
         new Operands(
@@ -50,10 +50,10 @@ final class Trial implements AutoCloseable {
     }
     statistics = guarded.denseOutput("statistics", DataType.F32, dOut.rows(), batch.heads());
     scratch = guarded.denseOutput("scratch", DataType.F32, dOut.rows(), batch.heads());
-    Sequences queries = Sequences.packed(staging.ints(offsets(batch.queries())), of.limit());
+    Sequences queries = Sequences.packed(transfers.ints(offsets(batch.queries())), of.limit());
     Sequences keys =
         of.mode().isCross()
-            ? Sequences.packed(staging.ints(offsets(batch.keys())), of.limit())
+            ? Sequences.packed(transfers.ints(offsets(batch.keys())), of.limit())
             : queries;
     layout = new Layout(queries, keys, batch.heads(), batch.causal(), null, extras);
   }
@@ -67,7 +67,7 @@ final class Trial implements AutoCloseable {
             () -> {
               attention.run(new Attention.Forward(layout, in, out, statistics));
               if (gradients) {
-                outAfterForward.add(staging.read(out));
+                outAfterForward.add(transfers.read(out));
                 var d = new Operands(results.get(1), results.get(2), results.get(3));
                 attention.run(
                     new Attention.Backward(layout, in, out, statistics, dOut, d, scratch));
@@ -91,14 +91,14 @@ final class Trial implements AutoCloseable {
         batch.queries().stream().flatMapToInt(length -> IntStream.range(0, length)).toArray();
     var alone =
         new Layout(
-            Sequences.packed(staging.ints(IntStream.rangeClosed(0, rows).toArray()), 1),
+            Sequences.packed(transfers.ints(IntStream.rangeClosed(0, rows).toArray()), 1),
             new Sequences(
-                staging.ints(IntStream.of(sequences).map(s -> keyStarts[s]).toArray()),
-                staging.ints(IntStream.of(sequences).map(s -> keyStarts[s + 1]).toArray()),
+                transfers.ints(IntStream.of(sequences).map(s -> keyStarts[s]).toArray()),
+                transfers.ints(IntStream.of(sequences).map(s -> keyStarts[s + 1]).toArray()),
                 layout.keys().maxLength()),
             batch.heads(),
             false,
-            staging.ints(Arrays.copyOf(positions, dOut.rows())),
+            transfers.ints(Arrays.copyOf(positions, dOut.rows())),
             layout.extras());
     return guarded
         .run(() -> attention.run(new Attention.Forward(alone, in, results.getFirst(), statistics)))
@@ -119,6 +119,6 @@ final class Trial implements AutoCloseable {
   @Override
   public void close() {
     guarded.close();
-    staging.close();
+    transfers.close();
   }
 }

@@ -20,7 +20,7 @@ import trellis.text.InputException;
  * What changed between two files of any suite's JSON lines. A change counts if it passes both the
  * sum of the two spreads and a least percentage.
  */
-public final class Comparison {
+public final class SpeedComparison {
   /** The keys that say what a line measured, and the value of each that goes without saying. */
   private static final List<List<String>> IDENTITY =
       List.of(
@@ -29,6 +29,11 @@ public final class Comparison {
           List.of("shape", ""),
           List.of("key_heads", ""),
           List.of("shortest", ""),
+          List.of("value_size", ""),
+          List.of("queries", ""),
+          List.of("storage", ""),
+          List.of("blocks", ""),
+          List.of("work", ""),
           List.of("causal", "false"),
           List.of("precision", "bf16"),
           List.of("mode", "trellis"),
@@ -113,7 +118,7 @@ public final class Comparison {
   private int regressions;
 
   /** {@code leastPercent} covers what differs between runs, and no spread within one shows. */
-  public Comparison(Path earlier, Path later, double leastPercent) {
+  public SpeedComparison(Path earlier, Path later, double leastPercent) {
     Measurements before = new Measurements(earlier);
     Measurements after = new Measurements(later);
     int shared = 0;

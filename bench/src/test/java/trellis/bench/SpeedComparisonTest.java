@@ -14,11 +14,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 import trellis.text.InputException;
 
 /** Lines are written with single quotes, and with semicolons between them. */
-class ComparisonTest {
+class SpeedComparisonTest {
   @TempDir Path folder;
 
-  private Comparison compare(String before, String after) throws IOException {
-    return new Comparison(file("a.jsonl", before), file("b.jsonl", after), 3);
+  private SpeedComparison compare(String before, String after) throws IOException {
+    return new SpeedComparison(file("a.jsonl", before), file("b.jsonl", after), 3);
   }
 
   private Path file(String name, String lines) throws IOException {
@@ -42,7 +42,7 @@ class ComparisonTest {
           """)
   void onlyChangesBeyondTheNoiseCount(String before, String after, String verdicts, int regressions)
       throws IOException {
-    Comparison found = compare(before, after);
+    SpeedComparison found = compare(before, after);
     assertEquals(
         verdicts,
         found.rows().stream().map(row -> "" + row.get("verdict")).collect(Collectors.joining(" ")));

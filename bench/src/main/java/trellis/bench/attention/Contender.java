@@ -2,27 +2,22 @@ package trellis.bench.attention;
 
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.random.RandomGenerator;
-import java.util.regex.Pattern;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import trellis.bench.checks.Deviation;
+import trellis.bench.checks.Edges;
 import trellis.bench.checks.Judge;
 import trellis.bench.checks.Rejection;
-import trellis.bench.checks.Staging;
 import trellis.kernels.Attention;
 import trellis.kernels.Attention.Extras;
 import trellis.kernels.DataType;
-import trellis.kernels.Matrix;
+import trellis.kernels.VisibleBlocks;
 import trellis.kernels.cuda.CudaDevice;
-import trellis.kernels.cuda.KernelSource;
 import trellis.kernels.cuda.attention.AttentionHooks;
 import trellis.kernels.cuda.attention.AttentionVariant;
 
 /** An entry that is ready for heads of one size, with what it must agree with. */
-final class Candidate {
-  /** An integer in code that could be a length. */
-  private static final Pattern NUMBER = Pattern.compile("(?<![\\w.])[1-9]\\d{0,5}(?![\\w.])");
-
+final class Contender {
   final Entry entry;
   final int headSize;
   final Attention attention;
@@ -33,11 +28,20 @@ final class Candidate {
   final @Nullable AttentionHooks hooks;
   final Judge judge;
   private final CudaDevice device;
+  private final double scale;
 
   /** The yardstick's worst errors so far, which stand in for it where it would be too slow. */
   private Deviation usual = Deviation.NONE;
 
-  Candidate(CudaDevice device, Entry entry, int headSize) {
+  Contender(CudaDevice device, Entry entry, int headSize) {
+    this(device, entry, headSize, 0);
+  }
+
+  /** {@code scale} is the factor of the dot products, or 0 for the usual one. */
+  Contender(CudaDevice device, Entry entry, int headSize, float scale) {
+    this.scale = scale == 0 ? 1 / Math.sqrt(headSize) : scale;
+    UnaryOperator<Attention> scaled =
+        plain -> scale == 0 ? plain : new Amended(plain, same -> same, old -> old.withScale(scale));
     this.device = device;
     this.entry = entry;
     this.headSize = headSize;
@@ -49,9 +53,9 @@ final class Candidate {
             why -> {
               throw new Rejection(why);
             });
-    attention = entry.variant().on(device, headSize, entry.settings());
-    unfused = variant.unfused(device);
-    fused = variant.fused(device);
+    attention = scaled.apply(entry.variant().on(device, headSize, entry.settings()));
+    unfused = scaled.apply(variant.unfused(device));
+    fused = scaled.apply(variant.fused(device));
     hooks = variant.hooks();
     double rounding = device.precision() == DataType.BF16 ? 0x1p-9 : 0x1p-22;
     judge = new Judge("unfused attention", rounding, variant.contents().tolerance());
@@ -62,21 +66,25 @@ final class Candidate {
     Set<Integer> sizes = new TreeSet<>(entry.settings().values());
     sizes.add(attention.tile());
     String code = entry.variant().code();
-    NUMBER
-        .matcher(code == null ? "" : KernelSource.withoutComments(code))
-        .results()
-        .forEach(number -> sizes.add(Integer.parseInt(number.group())));
-    sizes.removeIf(size -> size < 3);
+    sizes.addAll(Edges.sizesIn(code == null ? "" : code));
     return sizes;
   }
 
   /** Whether its own code has a part in a mode. Otherwise only the built-in kernels would run. */
   boolean takesPartIn(Mode mode) {
+    if (readsData()) {
+      return mode == Mode.PLAIN || mode == Mode.CAUSAL;
+    }
     return switch (mode) {
-      case STEP -> hooks != null || entry.hasStep();
+      case STEP, DECODE -> hooks != null || entry.hasStep();
       case CROSS_STEP -> entry.variant().hasOwnDefinition();
       case PLAIN, CAUSAL, CROSS -> true;
     };
+  }
+
+  /** Tokens have data only in self-attention over whole sequences. */
+  boolean readsData() {
+    return attention.needs().data() > 0;
   }
 
   /** Whether its own code has a part in the gradients. */
@@ -94,25 +102,25 @@ final class Candidate {
     return usual.times(1.5 * growth);
   }
 
-  /** Random parameters, since zeros would hide a wrong index, and in training a random key. */
-  Extras extras(int heads, boolean training, Staging staging, RandomGenerator random) {
-    int count = attention.needs().parameters();
-    Matrix parameters =
-        count == 0 ? null : staging.put(DataType.F32, Staging.normal(random, heads, count));
-    Matrix key = training ? staging.ints(random.nextInt(), random.nextInt()) : null;
-    return new Extras(parameters, key, 0);
-  }
-
   Oracle oracle(boolean causal, @Nullable Extras extras) {
     return new Oracle(
         hooks == null ? Definition.STANDARD : new HookProbe(device, hooks, headSize, extras),
-        causal);
+        causal,
+        scale,
+        listsIn(extras));
   }
 
-  double visibleShare(Shape shape, boolean causal, @Nullable Extras extras) {
+  private @Nullable BlockLists listsIn(@Nullable Extras extras) {
+    VisibleBlocks blocks = Extras.orNone(extras).blocks();
+    return blocks == null ? null : new BlockLists(device, blocks);
+  }
+
+  /** The share of a shape's scores that hooks and lists of blocks leave, by its first sentence. */
+  double visibleShare(Shape shape, Extras extras) {
+    BlockLists lists = listsIn(extras);
+    double share = lists == null ? 1 : lists.visibleShare(shape.length(), shape.causal());
     return hooks == null
-        ? 1
-        : new HookProbe(device, hooks, headSize, extras)
-            .visibleShare(shape.length(), shape.heads(), causal);
+        ? share
+        : share * new HookProbe(device, hooks, headSize, extras).visibleShare(shape);
   }
 }

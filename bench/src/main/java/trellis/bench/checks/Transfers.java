@@ -10,11 +10,11 @@ import trellis.kernels.Elementwise;
 import trellis.kernels.Matrix;
 
 /** Moves a check's numbers to and from the device, through matrices that it frees together. */
-public final class Staging implements AutoCloseable {
+public final class Transfers implements AutoCloseable {
   private final Device device;
   private final List<Matrix> owned = new ArrayList<>();
 
-  public Staging(Device device) {
+  public Transfers(Device device) {
     this.device = device;
   }
 

@@ -4,7 +4,7 @@ import java.util.List;
 import trellis.kernels.cuda.CudaDevice;
 
 /** Kernels to check and time in a {@link Worker}. It is a record, and travels there as JSON. */
-public interface Job {
+public interface CheckJob {
   /** How a job tells its supervisor what is going on. */
   interface Progress {
     /** Starts a step, which must end within the supervisor's patience. */
