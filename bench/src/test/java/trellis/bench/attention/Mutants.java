@@ -12,7 +12,7 @@ import trellis.kernels.cuda.attention.AttentionVariant;
 
 /** Copies of a right kernel, each with one seeded change to a bound, a mask, a tile or a scale. */
 final class Mutants {
-  /** The longest sequence at which a mutant is run. */
+  /** No change waits for a longer sequence than this. */
   static final int LONGEST = 100;
 
   /**
@@ -61,7 +61,7 @@ final class Mutants {
           new Change(
               "(?<=\\.(k|v), )(j|mine)|(?<=(key|value)\\()t", List.of("(X % T)", "min(X, N)")),
           new Change("\\bSCALE\\b", List.of("(1.03f * X)", "(0.95f * X)", "(X * X)")),
-          new Change("(?<=[ (])kept(?=,| \\*|\\[h\\];)", List.of("0.97f * X")));
+          new Change("(?<!float )(?<=[ (])kept(?=,| \\*|\\[h\\];)", List.of("0.97f * X")));
 
   private Mutants() {}
 

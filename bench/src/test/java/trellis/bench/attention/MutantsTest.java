@@ -31,6 +31,7 @@ import trellis.kernels.testing.Backend;
  */
 class MutantsTest {
   private static final int FEW = 4;
+  private static final int PAST_TWO_WGMMA_TILES = 140;
   private static final int COUNT = Integer.getInteger("trellis.mutants", FEW);
 
   enum Fate {
@@ -52,15 +53,15 @@ class MutantsTest {
     public void run(int index, CudaDevice device, long seed, Progress progress) {
       AttentionVariant mutant = mutants.get(index);
       int size = mutant.takes(16) ? 16 : 64;
+      int longest = size == 16 ? Mutants.LONGEST : PAST_TWO_WGMMA_TILES;
       var contender = new Contender(device, new Entry(mutant, Map.of()), size);
       var checker = new Checker(device, seed + index, progress::doing);
       Fate ifRejected = Fate.REJECTED;
       try {
-        checker.cover(
-            contender, Coverage.ofTranslation(new HeadShape(1, 1, size), Mutants.LONGEST));
+        checker.cover(contender, Coverage.ofTranslation(new HeadShape(1, 1, size), longest));
         ifRejected = Fate.MISSED;
         // A mutant with a step has its change there.
-        everyLength(size)
+        everyLength(size, longest)
             .filter(each -> (each.mode() == Mode.STEP) == mutant.contents().hasStep())
             .forEach(each -> checker.check(contender, each));
         progress.found(new Verdict(mutant.name(), Fate.RIGHT, ""));
@@ -71,12 +72,12 @@ class MutantsTest {
   }
 
   /** Each length in each mode, with another for the other side of cross-attention. */
-  private static Stream<Case> everyLength(int size) {
+  private static Stream<Case> everyLength(int size, int longest) {
     SplittableRandom random = new SplittableRandom(2);
     List<Case> cases = new ArrayList<>();
-    for (int first = 1; first <= Mutants.LONGEST; first += 10) {
+    for (int first = 1; first <= longest; first += 10) {
       List<Integer> lengths = IntStream.range(first, first + 10).boxed().toList();
-      List<Integer> others = random.ints(10, 0, Mutants.LONGEST + 1).boxed().toList();
+      List<Integer> others = random.ints(10, 0, longest + 1).boxed().toList();
       var like = new AttentionBatch(lengths, lengths, 1, size, false);
       cases.add(of(Mode.PLAIN, like));
       cases.add(of(Mode.CAUSAL, like.with(lengths, lengths, true)));

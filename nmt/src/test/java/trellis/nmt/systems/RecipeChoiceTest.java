@@ -17,9 +17,9 @@ import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.nmt.checkpoint.AttentionChoice;
 import trellis.nmt.pipeline.Preset;
 import trellis.nmt.pipeline.Recipe;
+import trellis.nmt.pipeline.RunSettings;
 import trellis.pipeline.corpus.Languages;
 import trellis.pipeline.settings.Flags;
-import trellis.nmt.pipeline.RunSettings;
 import trellis.runs.RunFolder;
 import trellis.text.InputException;
 
