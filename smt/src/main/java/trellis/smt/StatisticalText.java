@@ -51,6 +51,11 @@ record StatisticalText(Grammar grammar, Tokenizer tokenizer) implements ModelTex
     return true;
   }
 
+  @Override
+  public boolean knows(String word) {
+    return grammar.sourceIds(List.of(word))[0] != WordIds.UNKNOWN;
+  }
+
   /** No rule has it, and a parser takes it for a name. */
   @Override
   public String standIn(int index) {

@@ -9,7 +9,7 @@ import trellis.nmt.retrieval.Retriever;
 import trellis.nmt.retrieval.TemplateWriter;
 import trellis.nmt.search.Hypothesis;
 
-/** One search: a part of a line, and a template for it with its log-probability. */
+/** One search: a sentence, and a template for it with its log-probability. */
 @SuppressWarnings("ArrayRecordComponent")
 record Attempt(
     TextCodec.Source source,

@@ -1,6 +1,5 @@
 package trellis.nmt.translate;
 
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 import trellis.nmt.checkpoint.TextCodec;
 import trellis.pipeline.translate.Sentence;
@@ -8,12 +7,12 @@ import trellis.pipeline.translate.Sentence;
 /**
  * A request as ids.
  *
- * @param parts in which it is translated: none if it is blank, and several if it is long
+ * @param source null if it is blank
  * @param complete whether the output must end with the prefix
  */
 @SuppressWarnings("ArrayRecordComponent")
 record EncodedLine(
-    List<TextCodec.Source> parts,
+    TextCodec.@Nullable Source source,
     int @Nullable [] template,
     int[] prefix,
     boolean complete,

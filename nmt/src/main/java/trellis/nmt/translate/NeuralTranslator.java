@@ -2,7 +2,6 @@ package trellis.nmt.translate;
 
 import static java.util.Objects.requireNonNullElse;
 
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -35,8 +34,9 @@ import trellis.pipeline.translate.Translation;
 import trellis.text.InputException;
 
 /**
- * A checkpoint, or an ensemble of them, on a device. A line is encoded, each of its parts gets its
- * templates and is searched with each, and the best outputs become text.
+ * A checkpoint, or an ensemble of them, on a device. A sentence is encoded, gets its templates and
+ * is searched with each, and the best outputs become text. {@link
+ * trellis.pipeline.realtext.RealText} cuts longer lines first.
  */
 public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gated {
 
@@ -164,8 +164,11 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
   public CompletableFuture<List<Translation>> submit(Sentence request) {
     request.requireOnly(parts(takesTemplates()));
     EncodedLine line = encoder.encode(request, finder.typed(request.template()));
-    return LinkedFuture.all(line.parts().stream().map(part -> translate(line, part)).toList())
-        .thenApply(assembler::assemble)
+    if (line.source() == null) {
+      return LinkedFuture.completed(List.of(assembler.blank()));
+    }
+    return translate(line, line.source())
+        .thenApply(found -> found.stream().map(assembler::of).toList())
         .thenApply(found -> withoutChatter(found, request));
   }
 
@@ -177,10 +180,10 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
         : found;
   }
 
-  private CompletableFuture<List<Outcome>> translate(EncodedLine line, TextCodec.Source part) {
+  private CompletableFuture<List<Outcome>> translate(EncodedLine line, TextCodec.Source source) {
     int most = line.request().guidance().spares() ? Integer.MAX_VALUE : nbest(line.request());
     return finder
-        .attempts(line, part)
+        .attempts(line, source)
         .thenCompose(attempts -> LinkedFuture.all(attempts.stream().map(this::search).toList()))
         .thenApply(found -> choice.among(found).stream().limit(most).toList());
   }
@@ -211,16 +214,12 @@ public final class NeuralTranslator implements GuidedTranslator, ScoreStage.Gate
     return new SearchSettings(beam, beam, settings.lengthPenalty());
   }
 
-  private List<Translation.Detail> attentionMaps(List<Outcome> parts) {
+  private List<Translation.Detail> attentionMaps(Outcome outcome) {
     var maps = new AttentionMaps(models.first(), codec.vocabulary());
-    List<Translation.Detail> details = new ArrayList<>();
-    for (Outcome part : parts) {
-      Attempt attempt = part.attempt();
-      int[] template = requireNonNullElse(attempt.template(), new int[0]);
-      var example = new Example(attempt.source().whole(), template, part.hypothesis().ids());
-      details.addAll(scheduler.call(() -> maps.of(example, attempt.template() != null)));
-    }
-    return details;
+    Attempt attempt = outcome.attempt();
+    int[] template = requireNonNullElse(attempt.template(), new int[0]);
+    var example = new Example(attempt.source().whole(), template, outcome.hypothesis().ids());
+    return scheduler.call(() -> maps.of(example, attempt.template() != null));
   }
 
   /** What the first model's gate did. */

@@ -20,7 +20,7 @@ final class RequestEncoder {
   private final ModelSpec spec;
   private final NeuralText text;
   private final SourceFrame frame;
-  private final LineSplitter splitter;
+
   private final int positions;
   private final int[] lead;
   private final boolean binding;
@@ -41,7 +41,7 @@ final class RequestEncoder {
     this.approximate = approximate;
     codec = text.codec();
     positions = spec.shape().maxPositions();
-    splitter = new LineSplitter(codec, text.longest());
+
     lead = spec.outputs().forcesLead() ? codec.targetLead() : new int[0];
   }
 
@@ -62,27 +62,17 @@ final class RequestEncoder {
         throw new InputException(
             "a language model takes no prefix or translation for a blank line");
       }
-      return new EncodedLine(List.of(), null, lead, false, request);
-    }
-    if (template == null && prefix.length == 0 && !complete) {
-      // What guidance asks of a line cannot be shared out among its parts.
-      boolean guided =
-          request.guidance().spares()
-              && pieces > 0
-              && pieces <= 2 * text.longest()
-              && frame.fits(source, 2 * pieces);
-      return new EncodedLine(
-          guided ? List.of(source) : splitter.split(source), null, lead, false, request);
+      return new EncodedLine(null, null, lead, false, request);
     }
     if (!frame.fits(source, prefix.length) || (template != null && template.length >= positions)) {
-      throw new InputException(
-          "a line with a template, a prefix or a given translation is taken whole, so each must be"
-              + " under "
-              + positions
-              + " pieces");
+      String reason =
+          request.parts().isEmpty()
+              ? "a sentence"
+              : "a line with a template, a prefix or a given translation is taken whole, so each";
+      throw new InputException(reason + " must be under " + positions + " pieces");
     }
     return new EncodedLine(
-        pieces == 0 && prefix.length == 0 ? List.of() : List.of(source),
+        pieces == 0 && prefix.length == 0 ? null : source,
         template,
         prefix.length == 0 ? lead : prefix,
         complete,
@@ -106,7 +96,7 @@ final class RequestEncoder {
     }
     return spec.outputs()
         .applyTo(
-            of.parts().size() == 1 ? text.guide(seeded, guidance) : seeded,
+            text.guide(seeded, guidance),
             lead.length,
             !guidance.keepsWhole() && !spec.shape().isLanguageModel());
   }

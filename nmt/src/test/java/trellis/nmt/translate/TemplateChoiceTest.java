@@ -19,7 +19,7 @@ class TemplateChoiceTest {
 
   private String choice(boolean byRisk) {
     int[] none = {};
-    var line = new EncodedLine(List.of(), null, none, false, Sentence.of(""));
+    var line = new EncodedLine(null, null, none, false, Sentence.of(""));
     List<List<Hypothesis>> found =
         List.of(
             List.of(new Hypothesis(codec.encode("a dog sleeps"), -3, -3)),

@@ -32,6 +32,10 @@ final class Capitals {
     counts = new Lazy<>(() -> new CaseCounts(model.sample(), language));
   }
 
+  static List<String> words(String text) {
+    return WORD.matcher(text).results().map(MatchResult::group).toList();
+  }
+
   /** Whether a text has two or more words, mostly of cased letters, and all capitals. */
   static boolean fill(String text) {
     // ß has no capital in common use.

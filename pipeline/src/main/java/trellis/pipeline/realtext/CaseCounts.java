@@ -5,7 +5,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.regex.MatchResult;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,8 +25,7 @@ final class CaseCounts {
         .filter(line -> !Capitals.fill(line))
         .forEach(
             line -> {
-              List<String> words =
-                  Capitals.WORD.matcher(line).results().map(MatchResult::group).toList();
+              List<String> words = Capitals.words(line);
               for (int i = 1; i < words.size(); i++) {
                 count(key(words.get(i)), words.get(i));
                 pairs.add(

@@ -43,6 +43,12 @@ final class LineLayout {
   private final Marked line;
   private final LineContext context;
   private final boolean allCapitals;
+
+  /**
+   * False if markup holds a field such as {@code %s}, since the model may then have to place it.
+   */
+  private final boolean carriesMarkup;
+
   private final String indent;
   private final List<Part> parts = new ArrayList<>();
 
@@ -58,6 +64,7 @@ final class LineLayout {
     SourceLine read = SourceLine.read(treatment, segment, /* decodes= */ !untouched);
     line = untouched ? read.text() : treatment.unseen().mark(read.text());
     context = read.context();
+    carriesMarkup = line.stretches().stream().noneMatch(s -> s.isMarkup() && s.isOrdered());
     allCapitals = !untouched && prefix.isEmpty() && Capitals.fill(withTerms(line));
     int start = line.skipSpaces(0, 1);
     int end = Math.max(start, line.skipSpaces(line.length() - 1, -1) + 1);
@@ -183,8 +190,12 @@ final class LineLayout {
       int sincePause = 0;
       int length = 0;
       for (int word = start, next; word < end; word = next) {
-        next = nextWord(word, end);
+        next = nextWord(word, end, LONGEST_WORD);
         int added = length(line.slice(word, next), capitals);
+        for (int letters = LONGEST_WORD / 2; added > limit && letters > 0; letters /= 2) {
+          next = nextWord(word, end, letters);
+          added = length(line.slice(word, next), capitals);
+        }
         while (length > 0 && length + added > limit) {
           boolean pauses = pause > start && length - sincePause > limit / 4;
           add(
@@ -223,20 +234,19 @@ final class LineLayout {
 
   /** As the model will see it: in ordinary case, and with a word for a strange stretch. */
   private String asShown(Marked words, boolean capitals) {
+
     return (capitals ? treatment.capitals.ordinaryWords(words) : words)
         .render(
             s ->
-                s.isCarried() || (s.isMarkup() && !s.isOrdered())
+                s.isCarried() || (s.isMarkup() && carriesMarkup)
                     ? " "
                     : SourceSentence.isStrange(s, treatment) ? " Xo1 " : " " + s.text() + " ");
   }
 
-  private int nextWord(int start, int end) {
+  private int nextWord(int start, int end, int letters) {
     int at = start + 1;
     while (at < end
-        && (at - start < LONGEST_WORD
-            || line.isSpace(at)
-            || Character.isLowSurrogate(line.charAt(at)))
+        && (at - start < letters || line.isSpace(at) || Character.isLowSurrogate(line.charAt(at)))
         && (line.isSpace(at)
             || !(line.isSpace(at - 1)
                 || (Scripts.isUnspaced(line.charAt(at - 1))

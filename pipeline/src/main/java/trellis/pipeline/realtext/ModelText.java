@@ -32,6 +32,11 @@ public interface ModelText {
     return false;
   }
 
+  /** Whether it has any translation for a word. A model of pieces can try every word. */
+  default boolean knows(String word) {
+    return true;
+  }
+
   /** What starts a line only to name the language wanted, and so goes before each sentence. */
   default String tagOf(String line) {
     return "";

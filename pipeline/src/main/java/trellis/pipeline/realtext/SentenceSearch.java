@@ -65,15 +65,22 @@ final class SentenceSearch {
     }
     List<CompletableFuture<List<Translation>>> all = new ArrayList<>();
     all.add(model.submit(request));
-    String tag = model.modelText().tagOf(line.source());
-    alone.forEach(
-        phrase -> all.add(model.submit(Sentence.of(tag + phrase).withBatch(line.batch()))));
+    alone.forEach(phrase -> all.add(searchAlone(phrase)));
     return LinkedFuture.all(all)
         .thenApply(
             found -> {
-              phrases = found.stream().skip(1).map(best -> best.getFirst().text()).toList();
+              phrases = bestOfEach(found.subList(1, found.size()));
               return found.getFirst();
             });
+  }
+
+  private CompletableFuture<List<Translation>> searchAlone(String phrase) {
+    return model.submit(
+        Sentence.of(model.modelText().tagOf(line.source()) + phrase).withBatch(line.batch()));
+  }
+
+  private static List<String> bestOfEach(List<List<Translation>> found) {
+    return found.stream().map(outputs -> outputs.getFirst().text()).toList();
   }
 
   /** Takes an attempt's results, and says whether another attempt is needless. */
@@ -112,6 +119,15 @@ final class SentenceSearch {
     if (!model.samples()) {
       good.sort(BEST_FIRST);
     }
-    return LinkedFuture.completed(good);
+    if (model.samples() || !line.parts().isEmpty()) {
+      return LinkedFuture.completed(good);
+    }
+    var omissions = new Omissions(sentence, good.getFirst());
+    if (omissions.suspects().isEmpty()) {
+      return LinkedFuture.completed(good);
+    }
+    return LinkedFuture.all(omissions.suspects().stream().map(this::searchAlone).toList())
+        .thenApply(
+            found -> good.stream().map(one -> omissions.flag(one, bestOfEach(found))).toList());
   }
 }

@@ -114,7 +114,7 @@ final class ShownSentence {
     }
     String copy = source.context().write(inItsCase(source.text()).without(inPrefix::contains));
     return flagged
-        .flagged(Review.Kind.WORD_UNTRANSLATED, "the whole sentence")
+        .flagged(Review.Kind.WORD_UNTRANSLATED, Review.WHOLE_SENTENCE)
         .withText((source.prefix().isEmpty() ? "" : source.prefix() + " ") + copy);
   }
 

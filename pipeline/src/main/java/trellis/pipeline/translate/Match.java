@@ -34,8 +34,7 @@ public record Match(String source, String target, double similarity) implements 
   public static boolean isExact(Translation result) {
     Match match = behind(result);
     return match != null
-        && match.similarity == 1
-        && result.score() == 0
+        && result.isStored()
         && Lines.words(result.text()).equals(Lines.words(match.target));
   }
 

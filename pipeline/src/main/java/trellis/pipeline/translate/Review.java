@@ -13,6 +13,9 @@ import java.util.Set;
 public record Review(List<Reason> reasons, double doubt) {
   public static final Review NONE = new Review(List.of(), 0);
 
+  /** The detail of a reason that is about all of a sentence. */
+  public static final String WHOLE_SENTENCE = "the whole sentence";
+
   /** The kinds of reason. */
   public enum Kind {
     REPAIRED("repaired", "repaired", 0.5),

@@ -40,6 +40,12 @@ public record Translation(
     this(text, score, logProbability, template, details, Review.NONE);
   }
 
+  /** Whether a memory gave it, and no model had a part. */
+  public boolean isStored() {
+    Match match = Match.behind(this);
+    return match != null && match.similarity() == 1 && score == 0;
+  }
+
   public Translation withText(String other) {
     return new Translation(other, score, logProbability, template, details, review);
   }

@@ -85,7 +85,7 @@ class RealTextTest {
     String clause = "mit Dr. Weber am 3. Oktober und ca. 20 Kindern im Park";
     var model = ScriptedModel.of("de", "en", _ -> "with 3 or 20.");
     assertEquals("with 3 or 20, with 3 or 20.", model.output(clause + ", " + clause + "."));
-    assertEquals(List.of(clause + ",", clause + "."), model.seen);
+    assertEquals(List.of(clause + ",", clause + "."), model.sentences);
   }
 
   @ParameterizedTest
@@ -196,10 +196,11 @@ class RealTextTest {
     assertEquals(
         "A MAN %s. HE STANDS.",
         model.output("EIN MANN AUF DER STRASSE DER USA %s. DR. MANN STEHT."));
-    assertEquals(List.of("Ein Mann auf der Straße der USA %s.", "Dr. Mann steht."), model.seen);
+    assertEquals(
+        List.of("Ein Mann auf der Straße der USA %s.", "Dr. Mann steht."), model.sentences);
     assertEquals("He stands.", model.output("NATO"));
     model.output("DER JUNGE, JUNGE FRAU, FISCHERHÜTTE");
-    assertEquals("Der Junge, junge Frau, Fischerhütte", model.seen.getLast());
+    assertEquals("Der Junge, junge Frau, Fischerhütte", model.sentences.getLast());
   }
 
   @Test

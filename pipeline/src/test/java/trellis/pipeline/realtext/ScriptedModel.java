@@ -23,6 +23,15 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
   /** Each text that it was given. */
   final List<String> seen = new CopyOnWriteArrayList<>();
 
+  /** Those of them that were sentences, and not words or phrases to translate alone. */
+  final List<String> sentences = new CopyOnWriteArrayList<>();
+
+  /** Of each output, or null as for a statistical system. */
+  Double logProbability;
+
+  /** Words that it has no translation for. */
+  Set<String> unknownWords = Set.of();
+
   /** Whether it is a neural model that never saw markup. */
   boolean captions;
 
@@ -63,10 +72,13 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
   private List<Translation> answer(Sentence request) {
     if (!request.source().isEmpty()) {
       seen.add(String.join(" ", Lines.split(request.source())));
+      if (request.guidance().keepsWhole()) {
+        sentences.add(String.join(" ", Lines.split(request.source())));
+      }
     }
     List<String> texts = script.apply(request);
     return IntStream.range(0, texts.size())
-        .mapToObj(i -> new Translation(texts.get(i), -1 - i, null, null, Map.of()))
+        .mapToObj(i -> new Translation(texts.get(i), -1 - i, logProbability, null, Map.of()))
         .toList();
   }
 
@@ -99,6 +111,11 @@ final class ScriptedModel implements GuidedTranslator, ModelText {
     return Lines.split(text).stream()
         .mapToInt(word -> word.matches("[A-Z]{3,}") ? word.length() : 1)
         .sum();
+  }
+
+  @Override
+  public boolean knows(String word) {
+    return !unknownWords.contains(word);
   }
 
   @Override
