@@ -166,27 +166,35 @@ class RealTextCommandsTest {
   void aBadJsonLineFailsAlone() throws IOException {
     String input =
         """
-        {"id": 7, "text": "2024\\n", "other": 1}
+        {"id": 7, "text": "2024\\n"}
         {"text": "a"
         {"id": "x", "text": 5}
         {"text": "a", "template": "NP VP"}
         {"text": "caf\u00E9"}
         {"text": "\\ud83d"}
         ["a"]
+        {"text": "a", "other": 1}
         {"text": "Der Hund.", "prefix": "The dog"}
         """;
     Command.Result result =
         translate(Toy.TRANSFORMER).set("--input-format jsonl").run(input.getBytes(ISO_8859_1));
-    result.refused("6 of 8 lines");
+    result.refused("7 of 9 lines");
     List<JsonNode> outputs = objects(result.out());
     assertEquals("7 2024\n", outputs.get(0).get("id") + " " + outputs.get(0).get("text").asText());
     List<String> causes =
-        List.of("not JSON", "must be a string", "no templates", "UTF-8", "surrogate", "an object");
+        List.of(
+            "not JSON",
+            "must be a string",
+            "no templates",
+            "UTF-8",
+            "surrogate",
+            "an object",
+            "other");
     for (int i = 0; i < causes.size(); i++) {
       assertTrue(outputs.get(i + 1).get("error").asText().contains(causes.get(i)), result.out());
     }
     assertEquals("x", outputs.get(2).get("id").asText());
-    assertTrue(outputs.get(7).get("text").asText().startsWith("The dog"));
+    assertTrue(outputs.get(8).get("text").asText().startsWith("The dog"));
   }
 
   @Test
