@@ -1,13 +1,13 @@
 package trellis.engine;
 
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.SequencedSet;
 import org.jspecify.annotations.Nullable;
+import trellis.kernels.Pages;
 
 /**
  * Knows which pages of a {@link PagedCache} are in use, and which hold the start of some prompt.
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class PagePool {
   /**
-   * A full page of a prompt.
+   * A prompt's tokens in one page.
    *
    * @param before the {@link Page#serial} of the page before it, or 0 for the first
    */
@@ -31,12 +31,27 @@ final class PagePool {
     private int users;
     private @Nullable Content content;
 
+    /** The tokens of a prompt that it starts with, however few. */
+    private @Nullable Content start;
+
     private Page(int number) {
       this.number = number;
     }
+
+    /** The row of the cache that holds one of its tokens. */
+    int entry(int index) {
+      return number * Pages.SIZE + index;
+    }
   }
 
-  private final Deque<Page> blank = new ArrayDeque<>();
+  /** A page that starts with so many of the wanted tokens. */
+  record Likeness(Page page, int tokens) {}
+
+  /** So many pages that follow the same tokens are compared with a new prompt. */
+  private static final int MOST_FOLLOWERS = 16;
+
+  private final Map<Long, SequencedSet<Page>> followers = new HashMap<>();
+  private final SequencedSet<Page> blank = new LinkedHashSet<>();
   private final SequencedSet<Page> unused = new LinkedHashSet<>();
   private final Map<Content, Page> byContent = new HashMap<>();
   private long serials;
@@ -64,6 +79,7 @@ final class PagePool {
     Page page = blank.isEmpty() ? unused.removeFirst() : blank.removeFirst();
     byContent.remove(page.content);
     page.content = null;
+    forgetStart(page);
     page.users = 1;
     return page;
   }
@@ -76,6 +92,48 @@ final class PagePool {
       page.users++;
     }
     return page;
+  }
+
+  /** The page that starts most like some content, to read and then give back; or null. */
+  @Nullable Likeness shareStart(Content wanted, int fewestTokens) {
+    Likeness best = null;
+    for (Page page : followers.getOrDefault(wanted.before(), new LinkedHashSet<>())) {
+      List<Integer> ids = Objects.requireNonNull(page.start).ids();
+      int same = 0;
+      while (same < Math.min(ids.size(), wanted.ids().size())
+          && ids.get(same).equals(wanted.ids().get(same))) {
+        same++;
+      }
+      if (same >= (best == null ? fewestTokens : best.tokens())) {
+        best = new Likeness(page, same);
+      }
+    }
+    if (best != null) {
+      unused.remove(best.page());
+      blank.remove(best.page());
+      best.page().users++;
+    }
+    return best;
+  }
+
+  /** Lets others copy the start of a page. */
+  void publishStart(Page page, Content start) {
+    forgetStart(page);
+    page.start = start;
+    SequencedSet<Page> pages =
+        followers.computeIfAbsent(start.before(), _ -> new LinkedHashSet<>());
+    pages.add(page);
+    if (pages.size() > MOST_FOLLOWERS) {
+      forgetStart(pages.getFirst());
+    }
+  }
+
+  private void forgetStart(Page page) {
+    if (page.start != null) {
+      followers.computeIfPresent(
+          page.start.before(), (_, pages) -> pages.remove(page) && pages.isEmpty() ? null : pages);
+      page.start = null;
+    }
   }
 
   /** Lets others find a page that has been filled. Returns its content's serial. */
@@ -99,5 +157,6 @@ final class PagePool {
   void forgetContents() {
     byContent.values().forEach(page -> page.content = null);
     byContent.clear();
+    followers.clear();
   }
 }

@@ -5,11 +5,13 @@ import static trellis.kernels.DataType.I32;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import trellis.engine.PagePool.Page;
 import trellis.kernels.Attention;
 import trellis.kernels.DataType;
@@ -21,7 +23,8 @@ import trellis.kernels.Sequences;
 
 /**
  * A decoder's keys and values for all the slots of a search, laid out as {@link Pages} says. Its
- * memory grows with the tokens in use, and prompts that start alike share their pages.
+ * memory grows with the tokens in use, and prompts that start alike are read once: they share whole
+ * pages, and copy the rest.
  *
  * <p>A request is {@link #admit admitted} to a slot, and its prompt passes through the model in
  * {@link #nextChunk chunks}. Then the slot takes steps, as far as they are {@link #reserve
@@ -35,6 +38,12 @@ public final class PagedCache implements AutoCloseable {
   private static final int CONTEXT_PER_TOKEN = 16;
 
   private static final int FIRST_PAGES_PER_SLOT = 4;
+
+  /** The cache grows by half, but by no more than this beyond its need. */
+  private static final long MOST_SPARE_BYTES = 128 << 20;
+
+  /** Fewer tokens are read about as quickly as one, so so many are neither copied nor spared. */
+  private static final int FEW_TOKENS = 8;
 
   /**
    * What one token needs.
@@ -64,17 +73,25 @@ public final class PagedCache implements AutoCloseable {
     private final Sequences contexts;
     private final Matrix written;
     private final Matrix read;
+    private final @Nullable Matrix copied;
 
-    private Chunk(List<Piece> pieces) {
+    /** {@code copies} gives the source of each entry that is to be copied. */
+    private Chunk(List<Piece> pieces, Map<Integer, Integer> copies) {
       this.pieces = pieces;
+      int[] entries = over(pieces, true, CachedPrompt::entry);
       List<Matrix> rows =
           upload(
-              over(pieces, false, Slot::id),
+              over(pieces, false, CachedPrompt::id),
               over(pieces, false, (_, position) -> position),
-              over(pieces, false, Slot::entry),
-              over(pieces, true, Slot::entry),
+              over(pieces, false, CachedPrompt::entry),
+              IntStream.of(entries).map(entry -> copies.getOrDefault(entry, entry)).toArray(),
               offsets(pieces.stream().mapToInt(Piece::length)),
-              offsets(pieces.stream().mapToInt(PagedCache::end)));
+              offsets(pieces.stream().mapToInt(PagedCache::end)),
+              IntStream.of(entries)
+                  .limit(copies.isEmpty() ? 0 : entries.length)
+                  .map(entry -> copies.containsKey(entry) ? entry : -1)
+                  .toArray());
+      copied = copies.isEmpty() ? null : rows.get(6);
       ids = rows.get(0);
       positions = rows.get(1);
       written = rows.get(2);
@@ -116,41 +133,12 @@ public final class PagedCache implements AutoCloseable {
     public Attention.Entries entries(int layer) {
       layersOwed.clear(layer);
       return new Attention.Entries(
-          storage.get(2 * layer), storage.get(2 * layer + 1), written, read);
-    }
-  }
-
-  private static final class Slot {
-    int[] prompt;
-    final boolean shares;
-    final List<Page> pages = new ArrayList<>();
-    int read;
-
-    /** The serial of the last full page that was read. */
-    long serial;
-
-    Slot(int[] prompt, boolean shares) {
-      this.prompt = prompt;
-      this.shares = shares;
-    }
-
-    int id(int position) {
-      return prompt[position];
-    }
-
-    int entry(int position) {
-      return pages.get(position / Pages.SIZE).number * Pages.SIZE + position % Pages.SIZE;
-    }
-
-    PagePool.Content content(int page) {
-      return new PagePool.Content(
-          serial,
-          Arrays.stream(prompt, page * Pages.SIZE, (page + 1) * Pages.SIZE).boxed().toList());
+          storage.get(2 * layer), storage.get(2 * layer + 1), written, read, copied);
     }
   }
 
   private interface OfToken {
-    int of(Slot slot, int position);
+    int of(CachedPrompt slot, int position);
   }
 
   private final Device device;
@@ -163,7 +151,7 @@ public final class PagedCache implements AutoCloseable {
   private final Matrix positionsOfRows;
 
   /** In the order of their admission. */
-  private final Map<Integer, Slot> slots = new LinkedHashMap<>();
+  private final Map<Integer, CachedPrompt> slots = new LinkedHashMap<>();
 
   /** Each layer's keys, and then its values. */
   private final List<Matrix> storage = new ArrayList<>();
@@ -203,8 +191,8 @@ public final class PagedCache implements AutoCloseable {
   }
 
   /**
-   * Gives a slot a prompt, in place of whatever it had. The whole pages that the cache holds of
-   * that prompt already appear in no chunk.
+   * Gives a slot a prompt, in place of whatever it had. What the cache already holds of that prompt
+   * appears in no chunk.
    */
   public void admit(int slot, int[] prompt) {
     admit(slot, prompt, true);
@@ -222,12 +210,12 @@ public final class PagedCache implements AutoCloseable {
               .formatted(pages.slots(), maxPrompt, prompt.length, slot));
     }
     release(slot);
-    slots.put(slot, new Slot(prompt.clone(), shares));
+    slots.put(slot, new CachedPrompt(prompt.clone(), shares));
   }
 
   /** Makes a slot's prompt longer. Any steps that it has taken are lost. */
   public void extend(int number, int[] more) {
-    Slot slot = slots.get(number);
+    CachedPrompt slot = slots.get(number);
     if (slot == null || more.length > maxPrompt - slot.prompt.length) {
       throw new IllegalArgumentException(
           "slot %d has no prompt, or no room for %d more tokens among its %d"
@@ -243,11 +231,9 @@ public final class PagedCache implements AutoCloseable {
   }
 
   /** Skips the pages that the cache has, and returns whether any token is left. */
-  private boolean hasUnread(int number, Slot slot) {
-    while (slot.shares
-        && slot.read == slot.pages.size() * Pages.SIZE
-        && slot.read + Pages.SIZE <= slot.prompt.length) {
-      Page page = pool.share(slot.content(slot.pages.size()));
+  private boolean hasUnread(int number, CachedPrompt slot) {
+    while (slot.mayShareNextPage() && slot.read + Pages.SIZE <= slot.prompt.length) {
+      Page page = pool.share(slot.content(slot.pages.size(), slot.prompt.length));
       if (page == null) {
         break;
       }
@@ -263,37 +249,48 @@ public final class PagedCache implements AutoCloseable {
   public Chunk nextChunk(int maxTokens) {
     distrustAbandonedChunk();
     List<Piece> pieces = new ArrayList<>();
+    Map<Integer, Integer> copies = new HashMap<>();
+    List<Page> sources = new ArrayList<>();
     long contextLeft = (long) CONTEXT_PER_TOKEN * maxTokens;
     int left = maxTokens;
-    for (Map.Entry<Integer, Slot> entry : slots.entrySet()) {
-      Slot slot = entry.getValue();
+    for (Map.Entry<Integer, CachedPrompt> entry : slots.entrySet()) {
+      CachedPrompt slot = entry.getValue();
       if (left > 0 && contextLeft > 0 && hasUnread(entry.getKey(), slot)) {
-        var piece =
-            new Piece(entry.getKey(), slot.read, Math.min(left, slot.prompt.length - slot.read));
+        PagePool.Likeness like =
+            slot.mayShareNextPage()
+                ? pool.shareStart(
+                    slot.content(slot.pages.size(), slot.prompt.length - FEW_TOKENS), FEW_TOKENS)
+                : null;
         addPages(slot, pagesFor(slot.prompt.length, 0));
+        int first = slot.read;
+        if (like != null) {
+          sources.add(like.page());
+          for (int i = 0; i < like.tokens(); i++) {
+            // A source may itself be a copy that this chunk has yet to make.
+            int source = like.page().entry(i);
+            copies.put(slot.entry(first++), copies.getOrDefault(source, source));
+          }
+        }
+        var piece = new Piece(entry.getKey(), first, Math.min(left, slot.prompt.length - first));
         pieces.add(piece);
         left -= piece.length();
         contextLeft -= end(piece);
         advance(piece, slot);
       }
     }
+    sources.forEach(pool::giveBack);
     if (pieces.isEmpty()) {
       throw new IllegalStateException("no prompt has a token for a chunk of " + maxTokens);
     }
-    return new Chunk(List.copyOf(pieces));
+    return new Chunk(List.copyOf(pieces), copies);
   }
 
   /**
    * A layer stores a chunk before it reads any, so the chunk's own later pieces may share these.
    */
-  private void advance(Piece piece, Slot slot) {
+  private void advance(Piece piece, CachedPrompt slot) {
     layersOwed.set(0, shape.layers());
-    slot.read = end(piece);
-    for (int page = piece.first() / Pages.SIZE;
-        slot.shares && page < slot.read / Pages.SIZE;
-        page++) {
-      slot.serial = pool.publish(slot.pages.get(page), slot.content(page));
-    }
+    slot.advance(end(piece), pool);
     announceIfRead(piece.slot(), slot);
   }
 
@@ -308,7 +305,7 @@ public final class PagedCache implements AutoCloseable {
   /** Makes room for a slot's first so many steps. */
   public void reserve(int number, int steps) {
     distrustAbandonedChunk();
-    Slot slot = slots.get(number);
+    CachedPrompt slot = slots.get(number);
     if (slot == null || hasUnread(number, slot)) {
       throw new IllegalStateException("slot " + number + " has no prompt that has been read");
     }
@@ -319,7 +316,7 @@ public final class PagedCache implements AutoCloseable {
 
   /** Frees a slot's pages, if it has any. */
   public void release(int number) {
-    Slot slot = slots.remove(number);
+    CachedPrompt slot = slots.remove(number);
     if (slot != null) {
       // The end of a prompt is the least likely to come again, so it is the first to be reused.
       slot.pages.reversed().forEach(pool::giveBack);
@@ -369,11 +366,14 @@ public final class PagedCache implements AutoCloseable {
   }
 
   /** Returns whether the slot got further pages. */
-  private boolean addPages(Slot slot, int count) {
+  private boolean addPages(CachedPrompt slot, int count) {
     int missing = count - slot.pages.size();
     if (missing > pool.available()) {
       long most = 1 + pages.table().size();
-      int roomy = (int) Math.min(most, pool.size() * 3L / 2);
+      long spare =
+          Math.min(
+              pool.size() / 2, MOST_SPARE_BYTES / Pages.SIZE / Math.max(1, shape.bytesPerToken()));
+      int roomy = (int) Math.min(most, pool.size() + spare);
       growTo(Math.max(roomy, pool.size() + missing - pool.available()));
     }
     for (int n = 0; n < missing; n++) {
@@ -400,14 +400,14 @@ public final class PagedCache implements AutoCloseable {
     pool.growTo(count);
   }
 
-  private void announceIfRead(int number, Slot slot) {
+  private void announceIfRead(int number, CachedPrompt slot) {
     if (slot.read == slot.prompt.length) {
       writeTable(number, slot);
       writePrompt(number, slot.prompt.length);
     }
   }
 
-  private void writeTable(int number, Slot slot) {
+  private void writeTable(int number, CachedPrompt slot) {
     int[] row = new int[pages.table().columns()];
     Arrays.setAll(row, page -> page < slot.pages.size() ? slot.pages.get(page).number : -1);
     device.write(pages.table().rows(number, 1), row);
@@ -426,7 +426,7 @@ public final class PagedCache implements AutoCloseable {
     return pieces.stream()
         .flatMapToInt(
             piece -> {
-              Slot slot = Objects.requireNonNull(slots.get(piece.slot()));
+              CachedPrompt slot = Objects.requireNonNull(slots.get(piece.slot()));
               return IntStream.range(fromStart ? 0 : piece.first(), end(piece))
                   .map(position -> number.of(slot, position));
             })

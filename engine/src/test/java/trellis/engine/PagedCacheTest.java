@@ -161,6 +161,32 @@ class PagedCacheTest {
     }
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"CPU", "CUDA_BF16"})
+  void anInstructionShorterThanAPageIsReadOnce(Backend backend) {
+    try (Model model = new Model(backend, null, 3)) {
+      int[] instruction = prompt(1, 40);
+      int[] first = join(instruction, prompt(2, 10));
+      int[] longer = join(instruction, prompt(3, 30));
+      // The third shares the second's first page, which is partly a copy of the first's.
+      int[][] prompts = {first, longer, join(Arrays.copyOf(longer, 64), 1, 2)};
+      IntStream.range(0, 3).forEach(slot -> model.cache.admit(slot, prompts[slot]));
+      assertArrayEquals(model.whole(prompts[2]), model.readAll(1000), model.tolerance());
+      assertEquals(50 + 30 + 2, model.tokensRead);
+      model.assertStepsEqualWholePasses(prompts);
+
+      IntStream.range(0, 3).forEach(model.cache::release);
+      prompts[0] = join(instruction, prompt(4, 12));
+      model.cache.admit(0, prompts[0]);
+      model.readAll(1000);
+      assertEquals(82 + 12, model.tokensRead);
+      model.cache.admit(1, prompts[1]);
+      model.cache.admit(2, prompts[2]);
+      model.readAll(1000);
+      model.assertStepsEqualWholePasses(prompts);
+    }
+  }
+
   @Test
   void anyOrderOfRequestsKeepsEachRightAndTheMemorySmall() {
     var random = new SplittableRandom(3);

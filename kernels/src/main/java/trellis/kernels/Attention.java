@@ -4,6 +4,7 @@ import static trellis.kernels.DataType.F32;
 import static trellis.kernels.DataType.I32;
 
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -354,8 +355,18 @@ public interface Attention {
    *
    * @param written I32 [1, new keys]: the row that each new key goes to; negative for none
    * @param read I32 [1, key rows]: the row that each key comes from; negative for none
+   * @param copied like {@code read}: a further row that each key then goes to. Null if none does
    */
-  record Entries(Matrix keys, Matrix values, Matrix written, Matrix read) {}
+  record Entries(Matrix keys, Matrix values, Matrix written, Matrix read, @Nullable Matrix copied) {
+    public Entries(Matrix keys, Matrix values, Matrix written, Matrix read) {
+      this(keys, values, written, read, null);
+    }
+
+    /** Where the keys that were read are stored again, if any are. */
+    public Optional<Entries> copies() {
+      return Optional.ofNullable(copied).map(rows -> new Entries(keys, values, rows, read));
+    }
+  }
 
   /**
    * Reads a chunk of some prompts. It stores the chunk's keys and values in a cache, fills those of
@@ -371,6 +382,7 @@ public interface Attention {
       AttentionChecks.storage(cache.keys(), cache.values(), newKeys, newValues);
       Require.matrix("the written entries", cache.written(), I32, 1, in.q().rows());
       Require.matrix("the read entries", cache.read(), I32, 1, in.k().rows());
+      Require.matrix("the copied entries", cache.copied(), I32, 1, in.k().rows());
     }
 
     @Override
@@ -386,7 +398,7 @@ public interface Attention {
     @Override
     public List<IndexRule> indexRules() {
       Stream<IndexRule> entries =
-          Stream.of(cache.written(), cache.read())
+          Stream.concat(Stream.of(cache.written(), cache.read()), Stream.ofNullable(cache.copied()))
               .map(rows -> new KnownInts.Below("entry", rows, cache.keys().rows()));
       return Stream.concat(pass.indexRules().stream(), entries).toList();
     }

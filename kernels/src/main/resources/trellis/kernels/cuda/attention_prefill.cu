@@ -5,7 +5,7 @@
 
 struct Entries {
   Matrix<cached> keys, values;
-  Matrix<int> written, read;
+  Matrix<int> written, read, copied;
 };
 
 extern "C" __global__ void __launch_bounds__(256)

@@ -196,6 +196,11 @@ public final class DecoderOnly implements Decoder {
     }
 
     @Override
+    public long grownBytes() {
+      return caches.stream().mapToLong(PagedCache::bytes).sum();
+    }
+
+    @Override
     public int version() {
       return caches.stream().mapToInt(PagedCache::version).sum();
     }

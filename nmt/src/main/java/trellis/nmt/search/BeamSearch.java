@@ -115,6 +115,7 @@ public final class BeamSearch implements AutoCloseable {
           new Job(
               request, kind, draw, seed, settings.nbest(), listener, batch, new LinkedFuture<>()));
     }
+    store.requireRoom(jobs.getFirst());
     return jobs;
   }
 

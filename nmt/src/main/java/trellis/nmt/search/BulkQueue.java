@@ -46,6 +46,11 @@ final class BulkQueue extends JobQueue {
     return started;
   }
 
+  /** Whether it can take a turn, or must wait for other queues to give memory back. */
+  boolean isReady() {
+    return !active.isEmpty() || waiting.isEmpty() || store.hasRoomFor(bestShape());
+  }
+
   @Override
   void admit() {
     started = true;

@@ -49,6 +49,11 @@ public interface DecoderState extends AutoCloseable {
     throw new UnsupportedOperationException("this decoder checks no drafts");
   }
 
+  /** The memory of a cache that grows with its requests, and stays when they have left. */
+  default long grownBytes() {
+    return 0;
+  }
+
   /** Changes when memory that a step uses has moved, so that the step is captured again. */
   int version();
 

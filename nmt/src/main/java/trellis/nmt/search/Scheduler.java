@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.WeakHashMap;
 import java.util.concurrent.CancellationException;
@@ -130,10 +131,11 @@ public final class Scheduler {
         var next = urgent.pollFirstEntry();
         urgent.putLast(next.getKey(), next.getValue());
         next.getValue().turn(MOST_STEPS_OF_TURN);
-        urgentCredit = Math.max(0, urgentCredit - (System.nanoTime() - start));
+        boolean waitsForMemory = next.getValue().active.isEmpty() && !next.getValue().isEmpty();
+        urgentCredit = waitsForMemory ? 0 : Math.max(0, urgentCredit - (System.nanoTime() - start));
       } else if (!bulk.isEmpty()) {
-        nextBulk().turn(MOST_STEPS_OF_TURN);
-        urgentCredit = URGENT_SHARE * (System.nanoTime() - start);
+        nextBulk().ifPresent(queue -> queue.turn(MOST_STEPS_OF_TURN));
+        urgentCredit = 1 + URGENT_SHARE * (System.nanoTime() - start);
       }
     } finally {
       busyNanos.addAndGet(System.nanoTime() - start);
@@ -143,13 +145,14 @@ public final class Scheduler {
     }
   }
 
-  private BulkQueue nextBulk() {
+  private Optional<BulkQueue> nextBulk() {
     List<BulkQueue> all = bulk.stream().map(Bulk::queue).toList();
     boolean mayStart = all.stream().filter(BulkQueue::hasStarted).count() < MOST_STARTED;
     return all.stream()
         .filter(queue -> mayStart || queue.hasStarted())
-        .min(Comparator.comparingInt(BulkQueue::size))
-        .orElseThrow();
+        .sorted(Comparator.comparingInt(BulkQueue::size))
+        .filter(BulkQueue::isReady)
+        .findFirst();
   }
 
   private void removeEmpty() {

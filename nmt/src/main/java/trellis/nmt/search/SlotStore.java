@@ -3,13 +3,18 @@ package trellis.nmt.search;
 import java.util.ArrayDeque;
 import java.util.Collection;
 import java.util.Deque;
+import java.util.Locale;
 import trellis.engine.Workspace;
 import trellis.kernels.Device;
 import trellis.nmt.search.Decoder.Shape;
+import trellis.text.InputException;
 
 /** Sizes a decoder's {@link Slots}, opens them, and keeps some empty ones for use again. */
 final class SlotStore implements AutoCloseable {
   private static final int MOST_KEPT = 24;
+
+  /** Of the caches of empty slots, apart from the newest. They serve prompts that come again. */
+  private static final long MOST_KEPT_BYTES = 128 << 20;
 
   /**
    * How large a search may grow on a device. A CPU's products gain nothing from more rows than
@@ -18,16 +23,18 @@ final class SlotStore implements AutoCloseable {
    * @param sourceRows sources are read so many tokens at a time, if there are as many
    * @param bytes bounds the cache, and also the logits, so that a search fits beside a model in
    *     training
+   * @param capacity bounds the caches of all slots together, even of a single request
    */
-  record Limits(int rows, int slots, int sourceRows, long bytes) {
+  record Limits(int rows, int slots, int sourceRows, long bytes, long capacity) {
     static Limits of(Device device) {
       Device.Memory memory = device.memory();
       long share = memory.available() / 6;
+      long capacity = memory.available() / 3 * 2;
       // A large model's cache is large too.
       long beside = memory.used() / 2;
       return device.kind() == Device.Kind.GPU
-          ? new Limits(2560, 2560, 16_384, Math.min(share, Math.max(beside, 4L << 30)))
-          : new Limits(160, 48, 256, Math.min(share, Math.max(beside, 192L << 20)));
+          ? new Limits(2560, 2560, 16_384, Math.min(share, Math.max(beside, 4L << 30)), capacity)
+          : new Limits(160, 48, 256, Math.min(share, Math.max(beside, 192L << 20)), capacity);
     }
   }
 
@@ -97,13 +104,41 @@ final class SlotStore implements AutoCloseable {
     return Integer.highestOneBit(2 * atLeast - 1);
   }
 
+  /** Refuses a job whose cache could outgrow the memory even if it were alone. */
+  void requireRoom(Job job) {
+    int steps = job.request().maxLength();
+    long bytes =
+        decoder.bytes(new Shape(1, job.kind().beam(), steps, job.sourceRows(), job.templateRows()));
+    if (bytes > limits.capacity()) {
+      throw new InputException(
+          String.format(
+              Locale.ROOT,
+              "%,d tokens and up to %,d more, with a beam of %d, may need %,d MB, and %s has room"
+                  + " for %,d; ask for fewer tokens or a narrower beam",
+              job.request().source().length,
+              steps - 1,
+              job.kind().beam(),
+              bytes >> 20,
+              device.name(),
+              limits.capacity() >> 20));
+    }
+  }
+
+  /** Whether slots of a shape fit beside those that are in use. If not, their jobs must wait. */
+  boolean hasRoomFor(Shape shape) {
+    long inUse =
+        bytesOpen - kept.stream().mapToLong(slots -> decoder.bytes(slots.layout().shape())).sum();
+    return inUse == 0 || inUse + decoder.bytes(shape) <= limits.capacity();
+  }
+
   /** Empty slots, which the caller must give back or discard. */
   Slots take(Slots.Layout layout) {
-    for (Slots slots : kept) {
-      if (slots.layout().equals(layout)) {
-        kept.remove(slots);
-        return slots;
-      }
+    Slots same =
+        kept.stream().filter(slots -> slots.layout().equals(layout)).findFirst().orElse(null);
+    kept.remove(same);
+    dropLargeCaches();
+    if (same != null) {
+      return same;
     }
     // Only captured steps are worth much memory.
     long most = limits.bytes() * (device.plansEachShape() ? 2 : 1);
@@ -117,7 +152,14 @@ final class SlotStore implements AutoCloseable {
   }
 
   void giveBack(Slots empty) {
+    dropLargeCaches();
     kept.add(empty);
+  }
+
+  private void dropLargeCaches() {
+    while (kept.stream().mapToLong(Slots::grownBytes).sum() > MOST_KEPT_BYTES) {
+      discard(kept.removeFirst());
+    }
   }
 
   void discard(Slots slots) {

@@ -91,6 +91,10 @@ final class Slots implements AutoCloseable {
     return layout;
   }
 
+  long grownBytes() {
+    return device.model().grownBytes();
+  }
+
   /** The jobs in the slots and in line. */
   int load() {
     return busy.size() + line.size();

@@ -42,8 +42,10 @@ final class UrgentQueue extends JobQueue {
       // If others are in flight, more are likely to come.
       int wanted = active.isEmpty() ? load : 2 * SlotStore.powerOfTwo(load);
       Shape shape = store.shapeFor(next, kind.beam(), wanted, /* coarse= */ true);
-      slots = store.take(new Slots.Layout(kind, shape, /* hasLine= */ false));
-      active.add(slots);
+      if (store.hasRoomFor(shape)) {
+        slots = store.take(new Slots.Layout(kind, shape, /* hasLine= */ false));
+        active.add(slots);
+      }
     }
     if (slots != null && slots.vacancies() > 0) {
       admit(slots, Math.min(next.size(), slots.vacancies()));

@@ -27,6 +27,8 @@ final class BigramDecoder implements Decoder {
   final AtomicInteger admitted = new AtomicInteger();
   final AtomicInteger inFlight = new AtomicInteger();
 
+  volatile long bytesOfToken = 1;
+
   /** Runs on the searching thread, before each admission. */
   volatile Runnable beforeAdmission = () -> {};
 
@@ -82,7 +84,7 @@ final class BigramDecoder implements Decoder {
 
   @Override
   public long bytes(Shape shape) {
-    return (long) shape.rows() * shape.maxLength();
+    return bytesOfToken * shape.rows() * shape.maxLength();
   }
 
   @Override

@@ -14,6 +14,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -29,6 +30,7 @@ import trellis.nmt.decoding.EncoderDecoder;
 import trellis.nmt.model.Transformer;
 import trellis.pipeline.translate.LinkedFuture;
 import trellis.pipeline.translate.RequestBatch;
+import trellis.text.InputException;
 
 @Timeout(300)
 class SchedulerTest {
@@ -225,6 +227,33 @@ class SchedulerTest {
             assertEquals(alone.get(rank).score(), found.get(rank).score());
           }
         }
+      }
+    }
+  }
+
+  @Test
+  void aRequestThatCannotFitIsRefusedAndThoseThatFitAloneTakeTurns() {
+    try (Device device = Backend.CPU.open()) {
+      var decoder = new BigramDecoder(device, true);
+      var mostInFlight = new AtomicInteger();
+      decoder.beforeAdmission =
+          () -> mostInFlight.accumulateAndGet(decoder.inFlight.get() + 1, Math::max);
+      try (var search = new BeamSearch(decoder, GREEDY)) {
+        decoder.bytesOfToken = device.memory().available() / 128;
+        var refusal =
+            assertThrows(
+                InputException.class, () -> search.submit(endless(500), RequestBatch.NONE));
+        assertTrue(refusal.getMessage().contains("ask for fewer tokens"));
+
+        Request large = endless(63);
+        var futures = new ArrayList<>(submitAll(search, List.of(large, large)));
+        futures.addAll(submitAll(search, List.of(large)));
+        futures.add(search.submit(large, RequestBatch.NONE));
+        futures.add(
+            search.submit(large.withSearch(new SearchSettings(1, 1, 2)), RequestBatch.NONE));
+        futures.forEach(
+            future -> assertArrayEquals(decoder.greedy(large), await(future).getFirst().ids()));
+        assertEquals(1, mostInFlight.get());
       }
     }
   }

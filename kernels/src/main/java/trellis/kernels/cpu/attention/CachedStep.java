@@ -71,8 +71,10 @@ final class CachedStep {
     append();
     Floats result = cpu.output(op.out());
     Floats y = Heads.roomFor(result, heads.valueSize());
-    for (int firstRow = 0; firstRow < y.rows(); firstRow += beam) {
-      plan(firstRow, y);
+    // Each token of a draft is summed just as a plain step would sum it, so it has the same bits.
+    int together = drafts ? 1 : beam;
+    for (int firstRow = 0; firstRow < y.rows(); firstRow += together) {
+      plan(firstRow, firstRow + together, y);
     }
     Floats parts = shared(0, firstPart[y.rows()], y.columns());
     Floats totals = shared(1, parts.rows(), 2 * heads.count());
@@ -138,15 +140,15 @@ final class CachedStep {
         : table.get(row / beam, index / Pages.SIZE) * Pages.SIZE + index % Pages.SIZE;
   }
 
-  /** Lists a slot's segments, and clears the outputs of its idle rows. */
-  private void plan(int firstRow, Floats y) {
+  /** Lists the segments of some rows of a slot, and clears the outputs of the idle ones. */
+  private void plan(int firstRow, int endRow, Floats y) {
     int prompt = prompt(firstRow);
     int begin = prompt;
-    for (int row = firstRow; row < firstRow + beam; row++) {
+    for (int row = firstRow; row < endRow; row++) {
       begin = steps.get(row) < 0 ? begin : Math.min(begin, rules.firstKey(prompt + steps.get(row)));
     }
-    int ofPrompt = cut(firstRow, firstRow + beam, begin, prompt, 0);
-    for (int row = firstRow; row < firstRow + beam; row++) {
+    int ofPrompt = cut(firstRow, endRow, begin, prompt, 0);
+    for (int row = firstRow; row < endRow; row++) {
       int position = prompt + steps.get(row);
       int count = 0;
       if (steps.get(row) >= 0) {

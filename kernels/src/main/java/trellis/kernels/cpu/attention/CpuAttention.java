@@ -217,10 +217,14 @@ public record CpuAttention(Context cpu) {
 
   private void exchange(Attention.Prefill op, Matrix added, Matrix cached, Matrix all) {
     CacheRows cache = CacheRows.of(cpu, cached);
-    Floats from = cpu.input(added);
-    Floats to = cpu.output(all);
-    Ints written = cpu.ints(op.cache().written());
-    Ints read = cpu.ints(op.cache().read());
+    store(cpu.input(added), cache, cpu.ints(op.cache().written()));
+    load(cache, cpu.ints(op.cache().read()), cpu.output(all));
+    op.cache()
+        .copies()
+        .ifPresent(copies -> store(cpu.input(all), cache, cpu.ints(copies.written())));
+  }
+
+  private void store(Floats from, CacheRows cache, Ints written) {
     cpu.split(
         from.rows(),
         from.columns(),
@@ -231,6 +235,9 @@ public record CpuAttention(Context cpu) {
             }
           }
         });
+  }
+
+  private void load(CacheRows cache, Ints read, Floats to) {
     cpu.split(
         to.rows(),
         to.columns(),

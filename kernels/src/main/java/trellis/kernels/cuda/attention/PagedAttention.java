@@ -83,6 +83,9 @@ record PagedAttention(CudaAttention attention) {
     Operands in = op.in();
     copy("attention_store_entries", op.newKeys(), op.newValues(), op.cache());
     copy("attention_load_entries", in.k(), in.v(), op.cache());
+    op.cache()
+        .copies()
+        .ifPresent(copies -> copy("attention_store_entries", in.k(), in.v(), copies));
   }
 
   /** As {@link Pages.Positions}. */
