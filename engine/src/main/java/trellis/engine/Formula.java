@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
@@ -136,6 +137,16 @@ public final class Formula {
     List<Boolean> wanted = new ArrayList<>(Collections.nCopies(arity, false));
     IntStream.of(arguments).forEach(argument -> wanted.set(argument, true));
     return plan(new Usage(Collections.nCopies(arity, true), wanted)).backward();
+  }
+
+  /** The backward pass for all the arguments, which then also gives the results again. */
+  public Program backwardAndResults() {
+    Map<Integer, Expression> gradients =
+        new TreeMap<>(
+            Derivatives.of(
+                results, inputs(arity, results.size()), Collections.nCopies(arity, true)));
+    return new Program(
+        this + " backward", Stream.concat(gradients.values().stream(), results.stream()).toList());
   }
 
   /** The two CUDA kernels, for arguments that all have the full shape. It needs no GPU. */

@@ -4,6 +4,8 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.IntSupplier;
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.Matrix;
 
 /** Holds parameters' gradients back until there are enough of them to fill the device. */
@@ -23,6 +25,7 @@ final class GradientQueue {
   private final Consumer<List<Entry>> start;
   private final List<Entry> entries = new ArrayList<>();
   private long weights;
+  private @Nullable List<Entry> held;
 
   GradientQueue(Workspace workspace, Consumer<List<Entry>> start) {
     this.workspace = workspace;
@@ -30,7 +33,25 @@ final class GradientQueue {
     this.start = start;
   }
 
+  /**
+   * Takes the entries that some work adds only after that work, which may yet write what they read.
+   */
+  void holdDuring(Runnable work, IntSupplier lane) {
+    List<Entry> added = new ArrayList<>();
+    held = added;
+    try {
+      work.run();
+    } finally {
+      held = null;
+    }
+    added.forEach(entry -> add(entry, lane.getAsInt()));
+  }
+
   void add(Entry entry, int lane) {
+    if (held != null) {
+      held.add(entry);
+      return;
+    }
     if (weights + entry.weights() > capacity
         || entries.stream()
             .anyMatch(e -> !Collections.disjoint(e.parameters(), entry.parameters()))) {

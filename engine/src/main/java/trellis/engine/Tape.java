@@ -302,6 +302,11 @@ public final class Tape implements AutoCloseable {
     }
   }
 
+  /** Runs work whose {@linkplain #queueGradients queued gradients} start only once it has ended. */
+  public void deferringGradients(Runnable work) {
+    queue.holdDuring(work, lanes::current);
+  }
+
   private void startBatch(List<GradientQueue.Entry> entries) {
     sideWork.start(
         lanes.current(),

@@ -76,14 +76,21 @@ record LanguageCase(ModelShape shape, int vocabulary) {
     return model;
   }
 
-  /** A rank above 0 freezes the model, and gives it adapters. */
-  Transformer forTraining(Device device, int rank) {
+  /** A rank above 0 freezes the model, and gives it adapters. What trains has no values yet. */
+  Transformer declaredForTraining(Device device, int rank) {
     var trained = new TrainedParts(new TrainedParts.Lora(rank, 0), TrainedParts.Scales.EVEN);
     Transformer model =
         new Transformer(
             device, shape, vocabulary, false, AttentionSites.all(device.attention()), trained);
     if (rank > 0) {
       model.freezeBase(randomValues(model));
+    }
+    return model;
+  }
+
+  Transformer forTraining(Device device, int rank) {
+    Transformer model = declaredForTraining(device, rank);
+    if (rank > 0) {
       model.parameters().initialize(1);
     } else {
       model.parameters().load(randomValues(model));

@@ -9,6 +9,7 @@ import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Op;
 import trellis.kernels.RetypedBuffer;
+import trellis.kernels.TensorSource;
 import trellis.kernels.WeightType;
 
 /** A device that is shaped like an H100 and computes nothing, so it takes models of any size. */
@@ -54,6 +55,11 @@ final class DryGpu implements InvocationHandler {
           method.isDefault()
               ? InvocationHandler.invokeDefault(proxy, method, arguments)
               : allocate((DataType) arguments[0], (long) arguments[1]);
+      case "pack" -> {
+        var from = (TensorSource) arguments[0];
+        yield device.allocate(DataType.BF16, from.rows(), from.columns());
+      }
+      case "load" -> null;
       case "run" -> {
         observer.accept((Op) arguments[0]);
         yield null;

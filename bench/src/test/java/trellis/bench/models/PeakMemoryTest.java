@@ -29,4 +29,13 @@ class PeakMemoryTest {
       assertTrue(100 * needed <= (long) percent * megabytes, needed + " MB");
     }
   }
+
+  @ParameterizedTest
+  @CsvSource({"135m, 0, 8203, 85", "1b, 0, 34788, 90", "135m, 16, 5944, 85", "1b, 16, 15602, 85"})
+  void soDoesALanguageModel(String name, int rank, int megabytes, int percent) {
+    DryGpu gpu = new DryGpu(DataType.BF16, true);
+    DryTraining.ofText(LanguageCase.named(name).declaredForTraining(gpu.device, rank)).captureAll();
+    long needed = (gpu.allocatedBytes() >> 20) + SCRATCH_MEGABYTES;
+    assertTrue(100 * needed <= (long) percent * megabytes, needed + " MB");
+  }
 }

@@ -32,6 +32,7 @@ import trellis.kernels.Op;
 import trellis.kernels.Quantize;
 import trellis.nmt.checkpoint.ModelSettings;
 import trellis.nmt.checkpoint.ModelSettings.Switches;
+import trellis.nmt.model.Transformer;
 import trellis.nmt.shape.Activation;
 import trellis.nmt.shape.NormSpec;
 
@@ -138,6 +139,23 @@ class StreamOrderTest {
     var switches = new Switches(activation, norm, positions, true, 2, 0, 0, true, true);
     var shape = new ModelSettings(2, 512, 1024, 4, 0.1f, preNorm, switches).shape();
     watched(new ModelCase(shape, 10_240, 168, 24, 12), new DryGpu(products, true), 1).captureAll();
+    assertNoRace();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "BF16, 0, false",
+    "BF16, 0, true",
+    "FP8, 0, true",
+    "BF16, 16, false",
+    "BF16, 16, true"
+  })
+  void soIsALanguageModel(DataType products, int rank, boolean recomputes) {
+    DryGpu gpu = new DryGpu(products, true);
+    gpu.observe(op -> check(op, gpu.lanes));
+    Transformer model = LanguageCase.named("check").declaredForTraining(gpu.device, rank);
+    model.recomputeLayers(recomputes);
+    DryTraining.ofText(model).captureAll();
     assertNoRace();
   }
 

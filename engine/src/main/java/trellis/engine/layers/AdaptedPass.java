@@ -47,6 +47,11 @@ record AdaptedPass(PlainPass base, PlainPass down, PlainPass up, float scale)
   }
 
   @Override
+  public AdaptedPass withInput(Matrix again) {
+    return new AdaptedPass(base.withInput(again), down.withInput(again), up, scale);
+  }
+
+  @Override
   public Matrix reluMask() {
     return base.x();
   }

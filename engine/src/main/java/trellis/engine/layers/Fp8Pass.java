@@ -75,6 +75,12 @@ record Fp8Pass(Tape tape, Kept x, Kept w, Parameter weight, @Nullable Parameter 
         .toList();
   }
 
+  /** It has its own rounded copy. */
+  @Override
+  public Fp8Pass withInput(Matrix again) {
+    return this;
+  }
+
   @Override
   public Matrix reluMask() {
     return Objects.requireNonNull(x.signs());

@@ -9,6 +9,9 @@ sealed interface LinearPass permits PlainPass, Fp8Pass, AdaptedPass {
   /** The matrices that its backward pass reads. */
   List<Matrix> saved();
 
+  /** The same pass, for an input that was not kept, and that will be written again here. */
+  LinearPass withInput(Matrix x);
+
   /** For an input that a ReLU made: tells where it is positive. It is among {@link #saved}. */
   Matrix reluMask();
 

@@ -22,6 +22,11 @@ record PlainPass(Tape tape, Matrix x, Parameter weight, @Nullable Parameter bias
   }
 
   @Override
+  public PlainPass withInput(Matrix again) {
+    return new PlainPass(tape, again, weight, bias);
+  }
+
+  @Override
   public Matrix reluMask() {
     return x;
   }

@@ -1,15 +1,14 @@
 package trellis.nmt.model;
 
-import java.util.List;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import trellis.engine.Activations;
-import trellis.engine.Formula;
 import trellis.engine.Initializer;
 import trellis.engine.ParameterScope;
 import trellis.engine.Tensor;
 import trellis.engine.layers.Branch;
 import trellis.engine.layers.FeedForward;
+import trellis.engine.layers.GatedFeedForward;
 import trellis.engine.layers.LayerNorm;
 import trellis.engine.layers.Linear;
 import trellis.engine.layers.Norm;
@@ -81,13 +80,8 @@ record Parts(ModelShape model, StackShape stack) {
       case RELU -> new FeedForward(expand, contract)::apply;
       case GELU -> x -> contract.branch(Activations.GELU.apply(expand.apply(x)));
       case SWISH -> x -> contract.branch(Activations.SWISH.apply(expand.apply(x)));
-      case SWIGLU -> x -> contract.branch(gated(Activations.SWIGLU, expand.apply(x)));
-      case GEGLU -> x -> contract.branch(gated(Activations.GEGLU, expand.apply(x)));
+      case SWIGLU -> new GatedFeedForward(expand, Activations.SWIGLU, contract)::apply;
+      case GEGLU -> new GatedFeedForward(expand, Activations.GEGLU, contract)::apply;
     };
-  }
-
-  private static Tensor gated(Formula activation, Tensor both) {
-    List<Tensor> halves = both.split(2);
-    return activation.apply(halves.getFirst(), halves.getLast());
   }
 }
