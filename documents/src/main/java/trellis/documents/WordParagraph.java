@@ -36,10 +36,25 @@ final class WordParagraph {
           "<\\w+:(lang|noProof)\\b[^<>]*+>|<\\w+:rFonts \\w+:hint=\"\\w+\"/>|"
               + " (lang|dirty|err)=\"[^\"]*+\"|</?\\w+:rPr ?/?>|\\s");
 
+  /** The styles that Word, LibreOffice and Pandoc give to code. */
+  private static final Set<String> CODE_STYLES =
+      Set.of(
+          "Code",
+          "HTMLCode",
+          "HTMLPreformatted",
+          "SourceText",
+          "PreformattedText",
+          "SourceCode",
+          "VerbatimChar");
+
   private static final int MAX_FIELD_DEPTH = 50;
 
   /** A child of a run, or a child of the paragraph that is no run. */
   private record Item(Element element, @Nullable Element run) {
+    boolean isCode() {
+      return run != null && element.name.equals("t") && hasCodeStyle(properties(run), "rStyle");
+    }
+
     boolean isField(String part) {
       return element.name.equals("fldChar") && part.equals(element.attribute("fldCharType"));
     }
@@ -81,7 +96,7 @@ final class WordParagraph {
   private void translate(Element paragraph) {
     List<Element> content =
         paragraph.elements().stream().filter(e -> !e.name.equals("pPr")).toList();
-    if (!content.isEmpty()) {
+    if (!content.isEmpty() && !hasCodeStyle(paragraph.child("pPr"), "pStyle")) {
       UnaryOperator<String> plain = add(content, _ -> "");
       Flow.translate(
           file,
@@ -90,6 +105,11 @@ final class WordParagraph {
           pieces,
           all -> Piece.write(all, plain));
     }
+  }
+
+  private static boolean hasCodeStyle(@Nullable Element properties, String kind) {
+    Element style = properties == null ? null : properties.child(kind);
+    return style != null && CODE_STYLES.contains(style.attribute("val", ""));
   }
 
   /** Adds siblings, and returns how their commonest style writes text. */
@@ -127,6 +147,10 @@ final class WordParagraph {
       }
       if (!words.isEmpty()) {
         pieces.add(new Text(words));
+      } else if (item.isCode()) {
+        List<Item> code = items.subList(i, items.size()).stream().takeWhile(Item::isCode).toList();
+        pieces.add(new Code(Kind.WORD, "", raw(code)));
+        i += code.size() - 1;
       } else if (item.isField("begin")) {
         i += addField(items.subList(i, items.size()));
       } else if (WRAPPERS.contains(item.element().name) && kind(item) == Kind.OPEN) {
@@ -198,7 +222,7 @@ final class WordParagraph {
   }
 
   private static String words(Item item) {
-    return switch (item.run() == null ? "" : item.element().name) {
+    return switch (item.run() == null || item.isCode() ? "" : item.element().name) {
       case "t" -> item.element().text();
       case "noBreakHyphen" -> "\u2011";
       default -> "";
@@ -209,6 +233,7 @@ final class WordParagraph {
     return switch (item.element().name) {
       case "br", "cr" -> item.element().attribute("type") == null ? Kind.BREAK : Kind.BOUNDARY;
       case "tab", "ptab", "fldChar", "instrText", "endParaRPr", "oMathPara" -> Kind.BOUNDARY;
+      case "t" -> item.isCode() ? Kind.WORD : Kind.MARK;
       case "fldSimple", "fld", "oMath", "sym", "object", "ruby", "pgNum" -> Kind.WORD;
       default -> WRAPPERS.contains(item.element().name) ? Kind.OPEN : Kind.MARK;
     };

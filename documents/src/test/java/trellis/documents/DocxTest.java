@@ -97,6 +97,20 @@ class DocxTest {
   }
 
   @Test
+  void codeStays() throws IOException {
+    String code = "<w:rPr><w:rStyle w:val=\"VerbatimChar\"/></w:rPr>";
+    String inline = run(code, "make ") + run(code, "clean");
+    String block =
+        "<w:p><w:pPr><w:pStyle w:val=\"SourceCode\"/></w:pPr>" + run("echo a dog") + "</w:p>";
+    byte[] file = docx(paragraph(run("Run "), inline, run(" now")) + block);
+    assertEquals(List.of("Run <x1/> now"), Translators.texts(DocumentFormat.DOCX, file));
+    String out =
+        parts(Translators.translate(DocumentFormat.DOCX, file, "de", Translators.CAPITALS))
+            .get(MAIN);
+    assertTrue(out.contains(run("RUN ") + inline + run(" NOW")) && out.contains(block), out);
+  }
+
+  @Test
   void runsOfOneStyleAreJoinedAndFieldsAreWords() throws IOException {
     assertEquals(
         List.of(

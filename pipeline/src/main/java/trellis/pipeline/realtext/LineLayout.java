@@ -49,6 +49,8 @@ final class LineLayout {
    */
   private final boolean carriesMarkup;
 
+  private final BitSet notes;
+
   private final String indent;
   private final List<Part> parts = new ArrayList<>();
 
@@ -64,6 +66,7 @@ final class LineLayout {
     SourceLine read = SourceLine.read(treatment, segment, /* decodes= */ !untouched);
     line = untouched ? read.text() : treatment.unseen().mark(read.text());
     context = read.context();
+    notes = Footnotes.in(line);
     carriesMarkup = line.stretches().stream().noneMatch(s -> s.isMarkup() && s.isOrdered());
     allCapitals = !untouched && prefix.isEmpty() && Capitals.fill(withTerms(line));
     int start = line.skipSpaces(0, 1);
@@ -128,6 +131,9 @@ final class LineLayout {
     for (int at = 0; at < line.length(); at++) {
       places[masked.length()] = at;
       Stretch stretch = line.stretchAt(at);
+      if (notes.get(at)) {
+        continue;
+      }
       if (stretch == null) {
         masked.append(line.isSpace(at) ? ' ' : line.charAt(at));
       } else if (stretch.text().length()
@@ -282,6 +288,8 @@ final class LineLayout {
       if (opening != null && (wrapped || standsOutside(opening, inside))) {
         inside.remove(opening.start());
         first = line.skipSpaces(first + 1, 1);
+      } else if (notes.get(last)) {
+        last--;
       } else if (closing != null && standsOutside(closing, inside)) {
         inside.remove(closing.start());
         last = line.skipSpaces(last - 1, -1);

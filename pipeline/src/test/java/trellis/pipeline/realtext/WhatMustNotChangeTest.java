@@ -92,6 +92,7 @@ class WhatMustNotChangeTest {
           Ein [großer Hund](https://a.org/b) rennt. => A [large dog](https://a.org/b) runs.
           Ein Hund sieht ![eine Frau](b/c.png).     => A dog sees ![a woman](b/c.png).
           Ein <b>großer <i>Hund</i></b> rennt.      => A <b>large <i>dog</i></b> runs.
+          Ein Hund rennt.<a><sup>[1]</sup></a> Eine Frau singt.<sup>2</sup> => A dog runs.<a><sup>[1]</sup></a> A woman sings.<sup>2</sup>
           Ein H<b>un</b>d rennt.                    => A <b>dog</b> runs.
           Eine <q translate="no">Frau</q> singt.    => A <q translate="no">Frau</q> sings.
           Ein Hund sieht jörg@müller.de.            => A dog sees jörg@müller.de.
