@@ -1,5 +1,6 @@
 package trellis.cli;
 
+import java.io.File;
 import java.lang.reflect.Constructor;
 import java.util.List;
 import picocli.CommandLine;
@@ -82,7 +83,13 @@ public final class Main {
 
   public static void main(String[] args) {
     addVectorModule();
-    System.exit(run(Terminal.system(), args));
+    int status = run(Terminal.system(), args);
+    String mark = System.getProperty("trellis.onSuccess");
+    if (mark != null && status == 0) {
+      // The launcher keeps a start-up cache only of a run that did the whole job.
+      var _ = new File(mark).mkdir();
+    }
+    System.exit(status);
   }
 
   /**
@@ -92,7 +99,9 @@ public final class Main {
    */
   private static void addVectorModule() {
     String module = "jdk.incubator.vector";
-    if (ModuleLayer.boot().findModule(module).isEmpty()) {
+    try {
+      Class.forName(module + ".Vector", false, null);
+    } catch (ClassNotFoundException absent) {
       try {
         Class.forName("jdk.internal.module.Modules")
             .getMethod("loadModule", String.class)

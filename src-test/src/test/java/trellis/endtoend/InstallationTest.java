@@ -51,6 +51,31 @@ class InstallationTest {
   }
 
   @Test
+  void aTranslationRecordsAStartUpCacheWhichChangesNothingEvenIfItIsDamaged() throws Exception {
+    Path model = Published.MARIAN.in(folder);
+    String found =
+        shell(
+            """
+            export XDG_CACHE_HOME=$PWD/cache
+            translate() { echo 'Ein Hund.' | trellis translate --model '%s' --target-lang en --device cpu "$@" 2>&1; }
+            finished() { until ! ls cache/trellis/start/*/vector.jar || ls cache/trellis/start/*/cache; do sleep 0.1; done &>/dev/null; }
+            if translate --beam 0 >/dev/null; then exit 1; fi
+            finished
+            test -z "$(ls cache/trellis/start)"
+            translate > first
+            finished
+            translate | cmp first
+            cache=$(ls cache/trellis/start/*/cache)
+            chmod u+w "$cache"
+            dd if=/dev/zero of="$cache" bs=1M seek=4 count=8 conv=notrunc status=none
+            translate | cmp first
+            grep -c ^Device first
+            """
+                .formatted(model));
+    assertEquals("1\n", found);
+  }
+
+  @Test
   void everyLibraryHasItsLicence() throws Exception {
     assertEquals(
         "",

@@ -156,7 +156,9 @@ public final class TranslateCommand implements Runnable {
                 models,
                 requireNonNullElse(nbest, 1),
                 FLAGS.given(spec),
-                workbench.resources(devices))) {
+                system.usesDevice()
+                    ? workbench.resourcesOpeningEarly(devices)
+                    : workbench.resources(devices))) {
       LineTranslator translator =
           RealText.around(model, text.settings(model.languages(), terminal.err()::println));
       Format inputFormat = files.lines().orElse(null);

@@ -16,6 +16,7 @@ import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import trellis.kernels.DataType;
 import trellis.kernels.Device;
 import trellis.kernels.Matmul;
@@ -207,6 +208,37 @@ class NarrowWeightsTest {
       assertTrue(device.memory().peak() < weights.length * (kind.type.bits() + 1.3) / Byte.SIZE);
       held.storage().close();
       assertEquals(0, device.memory().used());
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {40, 200})
+  void rowsOfMostlyZerosAreCloseToPlainLoopsWhateverTheirNeighbours(int outputs) {
+    int inputs = 1030;
+    int[] nonZeros = {0, 1, 17, inputs, 128, 129, 50};
+    float[] x = new float[nonZeros.length * inputs];
+    for (int row = 0; row < nonZeros.length; row++) {
+      for (int i = 0; i < nonZeros[row]; i++) {
+        x[row * inputs + inputs - 1 - i * 7 % inputs] = (float) random.nextGaussian();
+      }
+    }
+    float[] weights = normal(outputs * inputs);
+    double[] exact = exact(x, weights, inputs);
+    try (Device device = Kind.INT8_FASTEST.open(2)) {
+      PackedMatrix held = load(device, weights, outputs);
+      float[] together = multiply(device, x, held);
+      for (int row = 0; row < nonZeros.length; row++) {
+        float[] alone =
+            multiply(device, Arrays.copyOfRange(x, row * inputs, (row + 1) * inputs), held);
+        assertArrayEquals(Arrays.copyOfRange(together, row * outputs, (row + 1) * outputs), alone);
+        double errors = 0;
+        double squares = 0;
+        for (int i = 0; i < outputs; i++) {
+          errors += Math.pow(alone[i] - exact[row * outputs + i], 2);
+          squares += Math.pow(exact[row * outputs + i], 2);
+        }
+        assertTrue(Math.sqrt(errors) <= Kind.INT8_FASTEST.error * Math.sqrt(squares), "row " + row);
+      }
     }
   }
 

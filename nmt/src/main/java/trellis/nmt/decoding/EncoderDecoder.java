@@ -102,18 +102,21 @@ public final class EncoderDecoder implements Decoder {
 
   /** Encodes sentences with each member that has such an encoder, and returns where they lie. */
   private List<Rows> encode(List<int[]> sentences, EncoderMemory memory, boolean asTemplates) {
-    int first = memory.take(encoder.room(sentences), sentences.size());
     List<Rows> places = new ArrayList<>();
+    // One block is one copy, which suits a GPU. But its slowest sentence keeps all of it in use.
+    boolean together = device.plansEachShape();
+    int next = together ? memory.take(encoder.room(sentences), sentences.size()) : 0;
     for (int[] sentence : sentences) {
-      int start = places.isEmpty() ? first : places.getLast().end();
-      places.add(new Rows(start, start + sentence.length + 1));
+      int start = together ? next : memory.take(sentence.length + 1, 1);
+      next = start + sentence.length + 1;
+      places.add(new Rows(start, next));
     }
     encoder.forgetUnless(version());
     for (int i = 0; i < models.size(); i++) {
       Transformer model = models.get(i);
       if (!asTemplates || model.takesTemplates()) {
         Encoder which = asTemplates ? model.templateEncoder() : model.sourceEncoder();
-        encoder.encode(sentences, which, memory.of(i), first);
+        encoder.encode(sentences, which, memory.of(i), places);
       }
     }
     return places;

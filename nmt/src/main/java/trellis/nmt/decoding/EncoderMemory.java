@@ -13,8 +13,8 @@ import trellis.kernels.Matrix;
 
 /**
  * What the encoders of an ensemble made of the sentences in flight: a row for each token, in a
- * matrix for each member. Sentences that are encoded together get one block of rows, which is free
- * again when all of them have been released.
+ * matrix for each member. Sentences may share a block of rows, which is free again when all of them
+ * have been released.
  */
 final class EncoderMemory implements AutoCloseable {
   private static final class Block {
@@ -58,7 +58,7 @@ final class EncoderMemory implements AutoCloseable {
     }
     int capacity = ofMembers.getFirst().rows();
     if (start + rows > capacity) {
-      grow(start, Math.max(start + rows, capacity + capacity / 2));
+      grow(start, Math.max(start + rows, 2 * capacity));
     }
     blocks.put(start, new Block(start + rows, sentences));
     return start;

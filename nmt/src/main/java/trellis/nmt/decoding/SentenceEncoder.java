@@ -8,6 +8,7 @@ import trellis.engine.Tape;
 import trellis.engine.Workspace;
 import trellis.kernels.Device;
 import trellis.kernels.Elementwise;
+import trellis.kernels.JobTable.Rows;
 import trellis.kernels.Matrix;
 import trellis.nmt.data.Capacity;
 import trellis.nmt.data.PackedSide;
@@ -80,28 +81,33 @@ final class SentenceEncoder implements AutoCloseable {
     return Math.ceilDiv(rows, unit) * unit;
   }
 
-  /** Lays the sentences end to end in a memory, from a row on. */
-  void encode(List<int[]> sentences, Encoder encoder, Matrix memory, int firstRow) {
-    if (firstRow == 0 && isCaptured(sentences)) {
+  /** Writes each sentence to its place in a memory. */
+  void encode(List<int[]> sentences, Encoder encoder, Matrix memory, List<Rows> places) {
+    if (places.getFirst().start() == 0 && isCaptured(sentences)) {
       int rows = room(sentences);
       var side = new Capacity.Side(rows, rows);
       Tokens tokens = upload(sentences, side, encoder);
       captured
           .computeIfAbsent(
               new Shape(encoder, side, memory),
-              _ -> device.captureInference(() -> run(encoder, tokens, memory.rows(0, rows))))
+              _ ->
+                  device.captureInference(
+                      () -> run(encoder, tokens, memory, List.of(new Rows(0, rows)))))
           .run();
       return;
     }
     int longest = sentences.stream().mapToInt(ids -> ids.length + 1).max().orElse(1);
-    for (int first = 0, end = 0, start = firstRow; first < sentences.size(); first = end) {
+    for (int first = 0, end = 0; first < sentences.size(); first = end) {
       int rows = 0;
       do {
         rows += sentences.get(end++).length + 1;
       } while (end < sentences.size() && rows + sentences.get(end).length + 1 <= chunkRows);
       var side = new Capacity.Side(padded(rows), longest);
-      run(encoder, upload(sentences.subList(first, end), side, encoder), memory.rows(start, rows));
-      start += rows;
+      run(
+          encoder,
+          upload(sentences.subList(first, end), side, encoder),
+          memory,
+          places.subList(first, end));
     }
   }
 
@@ -113,9 +119,18 @@ final class SentenceEncoder implements AutoCloseable {
     return side.tokens();
   }
 
-  private void run(Encoder encoder, Tokens tokens, Matrix to) {
+  private void run(Encoder encoder, Tokens tokens, Matrix memory, List<Rows> places) {
     try (Tape tape = Tape.inference(workspace)) {
-      device.run(new Elementwise.Copy(encoder.apply(tape, tokens).value().rows(0, to.rows()), to));
+      Matrix states = encoder.apply(tape, tokens).value();
+      for (int first = 0, end = 1, from = 0; first < places.size(); first = end++) {
+        while (end < places.size() && places.get(end).start() == places.get(end - 1).end()) {
+          end++;
+        }
+        int start = places.get(first).start();
+        int rows = places.get(end - 1).end() - start;
+        device.run(new Elementwise.Copy(states.rows(from, rows), memory.rows(start, rows)));
+        from += rows;
+      }
     }
   }
 

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeSet;
@@ -144,18 +145,46 @@ final class ImportedTensors {
   private static TensorSource embedding(TensorSource table, int[] rowOfId) {
     int width = table.columns();
     int padded = EmbeddingTable.paddedRows(rowOfId.length);
-    var zeros = new HostTensor(1, width, new float[width]);
+    var zeros = new Filler("zeros", new float[width]);
     List<Stretch> rows = new ArrayList<>();
-    for (int row : rowOfId) {
-      rows.add(
-          row == ImportedPieces.NO_ROW
-              ? Stretch.whole(zeros)
-              : new Stretch(table, row * width, width));
+    for (int first = 0, end = 1; first < rowOfId.length; first = end++) {
+      if (rowOfId[first] == ImportedPieces.NO_ROW) {
+        rows.add(Stretch.whole(zeros));
+        continue;
+      }
+      while (end < rowOfId.length && rowOfId[end] == rowOfId[end - 1] + 1) {
+        end++;
+      }
+      rows.add(new Stretch(table, rowOfId[first] * width, (end - first) * width));
     }
     float[] padding = new float[(padded - rowOfId.length) * width];
     Initializer.normal(1 / Math.sqrt(width)).fill(padding, new SplittableRandom(0));
-    rows.add(Stretch.whole(new HostTensor(1, padding.length, padding)));
-    return new Joined(padded, width, Stretch.merged(rows));
+    rows.add(Stretch.whole(new Filler("noise", padding)));
+    return new Joined(padded, width, rows);
+  }
+
+  /** Values that no file holds. They have a name, so that a table with them can be cached. */
+  @SuppressWarnings("ArrayRecordComponent")
+  private record Filler(String name, float[] values) implements TensorSource {
+    @Override
+    public int rows() {
+      return 1;
+    }
+
+    @Override
+    public int columns() {
+      return values.length;
+    }
+
+    @Override
+    public void read(int first, int count, float[] into) {
+      System.arraycopy(values, first, into, 0, count);
+    }
+
+    @Override
+    public Optional<String> contentId() {
+      return Optional.of(name);
+    }
   }
 
   private TensorSource bias(int[] rowOfId, int rows) {

@@ -1,7 +1,7 @@
 package trellis.nmt.huggingface;
 
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import trellis.kernels.TensorSource;
 
 /** A matrix that is stretches of others, laid end to end. Nothing is read until it is asked for. */
@@ -16,20 +16,24 @@ record Joined(int rows, int columns, List<Stretch> stretches) implements TensorS
     static Stretch whole(TensorSource tensor) {
       return new Stretch(tensor, 0, tensor.rows() * tensor.columns());
     }
+  }
 
-    /** The same values as some stretches have, in as few as can be. */
-    static List<Stretch> merged(List<Stretch> stretches) {
-      List<Stretch> merged = new ArrayList<>();
-      for (Stretch next : stretches) {
-        Stretch last = merged.isEmpty() ? null : merged.getLast();
-        if (last != null && last.of.equals(next.of) && last.first + last.count == next.first) {
-          merged.set(merged.size() - 1, new Stretch(last.of, last.first, last.count + next.count));
-        } else {
-          merged.add(next);
-        }
+  @Override
+  public Optional<String> contentId() {
+    var id = new StringBuilder();
+    for (Stretch stretch : stretches) {
+      Optional<String> whole = stretch.of.contentId();
+      if (whole.isEmpty()) {
+        return whole;
       }
-      return merged;
+      id.append(stretch.first)
+          .append('+')
+          .append(stretch.count)
+          .append(" of ")
+          .append(whole.get())
+          .append('\n');
     }
+    return Optional.of(id.toString());
   }
 
   @Override

@@ -45,6 +45,11 @@ record NeuralText(TextCodec codec, int longest, Path origin) implements ModelTex
 
   /** Every ASCII character has an id as a byte, so only longer pieces and word ends count. */
   @Override
+  public boolean normalizes(int codePoint) {
+    return codec.vocabulary().imported().filter(pieces -> pieces.normalizes(codePoint)).isPresent();
+  }
+
+  @Override
   public BitSet alphabet() {
     Vocabulary vocabulary = codec.vocabulary();
     if (vocabulary.imported().isPresent()) {

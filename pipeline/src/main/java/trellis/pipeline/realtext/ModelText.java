@@ -8,6 +8,11 @@ public interface ModelText {
   /** The code points that training saw. It is asked for once. */
   BitSet alphabet();
 
+  /** Whether a character outside the alphabet is read as some that are in it, as ² is as 2. */
+  default boolean normalizes(int codePoint) {
+    return false;
+  }
+
   /** Some of training's source lines, if they were kept. It is asked for once at most. */
   default Stream<String> sample() {
     return Stream.empty();

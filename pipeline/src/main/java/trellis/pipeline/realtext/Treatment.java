@@ -57,7 +57,7 @@ final class Treatment {
     breaks = new SentenceBreaks(source.locale());
     capitals = new Capitals(model, source.locale());
     standIns = new StandIns(model, source.locale(), target.locale());
-    unseen = new Lazy<>(() -> new Unseen(model.alphabet(), source.locale(), target.locale()));
+    unseen = new Lazy<>(() -> new Unseen(model, source.locale(), target.locale()));
   }
 
   Unseen unseen() {

@@ -27,14 +27,16 @@ final class Unseen {
 
   private static final int FIRST_OTHER_SCRIPT = 0x250;
 
+  private final ModelText model;
   private final BitSet alphabet;
   private final boolean readsLatin;
   private final Set<UnicodeScript> seen = EnumSet.noneOf(UnicodeScript.class);
   private final Lazy<BitSet> sourceScripts;
   private final Lazy<BitSet> targetScripts;
 
-  Unseen(BitSet alphabet, Locale source, Locale target) {
-    this.alphabet = alphabet;
+  Unseen(ModelText model, Locale source, Locale target) {
+    this.model = model;
+    alphabet = model.alphabet();
     alphabet.stream().filter(Character::isLetter).forEach(c -> seen.add(UnicodeScript.of(c)));
     readsLatin = seen.contains(UnicodeScript.LATIN);
     sourceScripts = new Lazy<>(() -> Scripts.of(source));
@@ -50,15 +52,15 @@ final class Unseen {
     return true;
   }
 
-  /**
-   * Whether training's text had Moses's escapes, {@code &quot;} and {@code &apos;}, for its quotes.
-   */
+  /** Whether training's text had Moses's escapes, &amp;quot; and &amp;apos;, for its quotes. */
   boolean readsEscapes() {
     return knowsAll("&;") && !knows('"') && !knows('\'');
   }
 
   private boolean knows(int c) {
-    return alphabet.get(c) || Lines.isWhitespace(c) || (c < 0x80 && Character.isLetterOrDigit(c));
+    return alphabet.get(c)
+        || Lines.isWhitespace(c)
+        || (c < 0x80 ? Character.isLetterOrDigit(c) : model.normalizes(c));
   }
 
   /** The line, with what the model cannot read marked too. */

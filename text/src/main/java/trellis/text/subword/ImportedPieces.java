@@ -25,9 +25,6 @@ public final class ImportedPieces implements Subwords {
   private static final int MAX_ROWS = 1 << 20;
   private static final byte[] NO_TEXT = {};
 
-  /** Unicode's later planes hold no symbols. */
-  private static final int LAST_SYMBOL = 0x1FFFF;
-
   private final PretrainedTokenizer tokenizer;
   private final boolean renumbered;
   private final int[] rowOfId;
@@ -189,10 +186,7 @@ public final class ImportedPieces implements Subwords {
         || type == Character.FINAL_QUOTE_PUNCTUATION;
   }
 
-  /**
-   * The characters that the model can read: those of its pieces, and those that its normaliser
-   * turns into them, such as ² and ℃. A byte that stands in for unseen characters does not count.
-   */
+  /** The characters of its pieces. A byte that stands in for unseen characters does not count. */
   public BitSet alphabet() {
     var seen = new BitSet();
     for (int id = 0; id < size(); id++) {
@@ -204,12 +198,14 @@ public final class ImportedPieces implements Subwords {
       }
     }
     seen.clear('\uFFFD');
-    for (int c = 0x80; c <= LAST_SYMBOL; c++) {
-      if (!seen.get(c) && mayBeMapped(c)) {
-        seen.set(c, isKnown(tokenizer.encode(Character.toString(c))));
-      }
-    }
     return seen;
+  }
+
+  /**
+   * Whether its normaliser turns a character into some of the {@link #alphabet}, as with ² and ℃.
+   */
+  public boolean normalizes(int c) {
+    return c >= 0x80 && mayBeMapped(c) && isKnown(tokenizer.encode(Character.toString(c)));
   }
 
   private boolean isKnown(int[] rows) {

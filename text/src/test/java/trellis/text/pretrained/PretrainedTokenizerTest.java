@@ -15,11 +15,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -157,10 +157,11 @@ class PretrainedTokenizerTest {
   @ValueSource(strings = {"t5", "t5-pieces"})
   void theAlphabetHasWhatTheNormaliserMapsToKnownPieces(String style) {
     PretrainedTokenizer tokenizer = Styles.tokenizer(style);
-    BitSet alphabet = ImportedPieces.of(tokenizer, tokenizer.size()).alphabet();
-    assertTrue("²…ß".chars().allMatch(alphabet::get));
+    var pieces = ImportedPieces.of(tokenizer, tokenizer.size());
+    IntPredicate read = c -> pieces.alphabet().get(c) || pieces.normalizes(c);
+    assertTrue("²…ß".chars().allMatch(read));
     // The first has no rule, and the others' rules give an unknown piece, and nothing.
-    "½℃\u200b".chars().forEach(c -> assertFalse(alphabet.get(c), Character.toString(c)));
+    "½℃\u200b".chars().forEach(c -> assertFalse(read.test(c), Character.toString(c)));
   }
 
   private static int[] framed(PretrainedTokenizer tokenizer, String line) {

@@ -1,7 +1,5 @@
 package trellis.kernels.cpu.formula;
 
-import static jdk.incubator.vector.VectorOperators.MAX;
-import static trellis.kernels.cpu.vector.Simd.FLOATS;
 import static trellis.kernels.cpu.vector.Simd.LANES;
 
 import java.util.ArrayList;
@@ -9,7 +7,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import jdk.incubator.vector.FloatVector;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.DataType;
 import trellis.kernels.Evaluate;
@@ -19,7 +16,6 @@ import trellis.kernels.cpu.rowwise.DropoutMask;
 import trellis.kernels.cpu.runtime.Context;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Ints;
-import trellis.kernels.cpu.vector.Simd;
 import trellis.kernels.cpu.vector.Spans;
 import trellis.kernels.formula.Operator;
 import trellis.kernels.formula.Program;
@@ -260,18 +256,10 @@ public final class CpuFormula {
         for (Stage stage : stages) {
           stage.pass().run(arrays, starts, strides, count, width);
           for (boolean sum : stage.sums()) {
-            reduceLanes(arrays[port++], count, sum);
+            Spans.reduceEach(arrays[port++], count, sum);
           }
         }
       }
-    }
-  }
-
-  /** Leaves the sum or the maximum of each vector in its first lane. */
-  private static void reduceLanes(float[] vectors, int count, boolean sum) {
-    for (int at = 0; at < count * LANES; at += LANES) {
-      FloatVector lanes = FloatVector.fromArray(FLOATS, vectors, at);
-      vectors[at] = sum ? Simd.sum(lanes) : lanes.reduceLanes(MAX);
     }
   }
 }

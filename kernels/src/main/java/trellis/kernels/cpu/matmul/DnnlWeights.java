@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 import trellis.kernels.TensorSource;
 import trellis.kernels.WeightType;
 import trellis.kernels.cpu.onednn.Method;
@@ -19,6 +20,8 @@ final class DnnlWeights extends BlockedWeights {
 
   /** Inputs lose as much to rounding as weights do, so the two share the columns' unevenness. */
   private static final double COLUMN_POWER = 0.5;
+
+  private @Nullable SparseInputs sparse;
 
   DnnlWeights(TensorSource from, DnnlEncoding encoding, Context cpu) {
     super(from, encoding, cpu);
@@ -42,6 +45,9 @@ final class DnnlWeights extends BlockedWeights {
           encoding + " " + Simd.LANES + " " + packingOf(0) + " " + packingOf(blocks.length - 1);
       all = WeightCache.USERS.obtain(from, layout, bytes(), arena, to -> round(from, to, cpu));
       conditioner = new Conditioner(all, columns);
+      if (SparseInputs.suit(rows, columns)) {
+        sparse = new SparseInputs(this, from.contentId().map(id -> layout + " " + id));
+      }
     } else {
       all = arena.allocate(bytes(), UNIT);
       round(from, all, cpu);
@@ -113,7 +119,8 @@ final class DnnlWeights extends BlockedWeights {
   }
 
   @Override
-  void multiply(LiveRows product, Context cpu) {
+  void multiply(LiveRows all, Context cpu) {
+    LiveRows product = sparse == null ? all : sparse.multiply(all, cpu);
     Inputs x = encode(product, cpu);
     int bands = Math.ceilDiv(product.count(), BAND_ROWS);
     cpu.split(

@@ -1,5 +1,6 @@
 package trellis.kernels.cpu.matmul;
 
+import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 import trellis.kernels.cpu.vector.Floats;
 import trellis.kernels.cpu.vector.Ints;
@@ -39,6 +40,18 @@ record LiveRows(Floats x, int[] places, int count, @Nullable Floats start, boole
       }
     }
     return new LiveRows(x, places, count, start, relu, y);
+  }
+
+  /** The same product for some of its live rows. */
+  LiveRows only(IntPredicate isWanted) {
+    int[] wanted = new int[count];
+    int kept = 0;
+    for (int live = 0; live < count; live++) {
+      if (isWanted.test(live)) {
+        wanted[kept++] = places[live];
+      }
+    }
+    return new LiveRows(x, wanted, kept, start, relu, y);
   }
 
   int xAt(int live) {

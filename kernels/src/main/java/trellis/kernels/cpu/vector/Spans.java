@@ -3,6 +3,7 @@ package trellis.kernels.cpu.vector;
 import static jdk.incubator.vector.VectorOperators.GT;
 import static jdk.incubator.vector.VectorOperators.LE;
 import static jdk.incubator.vector.VectorOperators.MAX;
+import static jdk.incubator.vector.VectorOperators.NE;
 import static trellis.kernels.cpu.vector.Simd.FLOATS;
 import static trellis.kernels.cpu.vector.Simd.LANES;
 import static trellis.kernels.cpu.vector.Simd.whole;
@@ -133,6 +134,14 @@ public final class Spans {
     return sum;
   }
 
+  /** Leaves the sum or the maximum of each of some vectors in its first lane. */
+  public static void reduceEach(float[] vectors, int count, boolean sum) {
+    for (int at = 0; at < count * LANES; at += LANES) {
+      FloatVector lanes = FloatVector.fromArray(FLOATS, vectors, at);
+      vectors[at] = sum ? Simd.sum(lanes) : lanes.reduceLanes(MAX);
+    }
+  }
+
   public static float dot(float[] a, int aAt, float[] b, int bAt, int n) {
     FloatVector sums = FloatVector.zero(FLOATS);
     int i = 0;
@@ -180,6 +189,29 @@ public final class Spans {
       i++;
     }
     return i;
+  }
+
+  /** Lists the indices of what is not zero. Returns how many, or {@code most + 1} for any more. */
+  public static int listNonZero(float[] x, int xAt, int n, int[] list, int listAt, int most) {
+    int count = 0;
+    for (int first = 0; first < n; first += Long.SIZE) {
+      long found = 0;
+      int length = Math.min(Long.SIZE, n - first);
+      int i = 0;
+      for (; i < whole(length); i += LANES) {
+        found |= FloatVector.fromArray(FLOATS, x, xAt + first + i).compare(NE, 0).toLong() << i;
+      }
+      for (; i < length; i++) {
+        found |= (x[xAt + first + i] == 0 ? 0L : 1L) << i;
+      }
+      if (count + Long.bitCount(found) > most) {
+        return most + 1;
+      }
+      for (; found != 0; found &= found - 1) {
+        list[listAt + count++] = first + Long.numberOfTrailingZeros(found);
+      }
+    }
+    return count;
   }
 
   /** {@code out = e^(x - shift)}, for powers up to 88. Returns their sum. */
