@@ -12,7 +12,10 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -28,6 +31,7 @@ class AttentionCommandsTest {
           + " 16 --max-length 15 --max-update 1 --beam 1 --stop-after model --out /run ";
 
   @TempDir Path folder;
+  private String input = "a\n";
 
   @BeforeEach
   void writeCorpus() throws IOException {
@@ -42,7 +46,7 @@ class AttentionCommandsTest {
             .toArray(String[]::new);
     var both = new ByteArrayOutputStream();
     int found =
-        Main.run(Terminal.of(new ByteArrayInputStream("a\n".getBytes(UTF_8)), both, both), args);
+        Main.run(Terminal.of(new ByteArrayInputStream(input.getBytes(UTF_8)), both, both), args);
     assertEquals(exitCode, found, both.toString(UTF_8));
     assertTrue(both.toString(UTF_8).contains(said), both.toString(UTF_8));
     return both.toString(UTF_8);
@@ -57,6 +61,36 @@ class AttentionCommandsTest {
     assertRun(2, "the CPU cannot run", "translate --model /run --trust-code --device cpu");
     assertRun(0, "", "translate --model /run --trust-code");
     assertRun(2, "holds another run", TRAIN + "--attention standard");
+  }
+
+  @Test
+  void perplexityShowsWhereAWindowChangesTheLoss() throws IOException {
+    Backend.CUDA_BF16.open().close();
+    assertRun(
+        0,
+        "",
+        "train --system lm --device cpu --train /text --valid /text --layers 1 --embed-dim 16"
+            + " --ffn-dim 16 --heads 1 --merges 0 --max-update 1 --out /run");
+    input = "a b c c b a b\n".repeat(3);
+    String score = "perplexity --model /run --context 24 --page /page.html --attention ";
+    List<JsonNode> losses = new ArrayList<>();
+    String printed = assertRun(0, "passed", score + "sliding-window --format jsonl");
+    for (String line : printed.lines().filter(each -> each.startsWith("{")).toList()) {
+      losses.add(new JsonMapper().readTree(line).get("loss_by_position"));
+    }
+    // The token at position 9 is the last whose query has no key beyond the window of 8.
+    double[] gaps =
+        IntStream.range(1, 24)
+            .mapToDouble(
+                n -> Math.abs(losses.get(0).get(n).asDouble() - losses.get(1).get(n).asDouble()))
+            .toArray();
+    double within = Arrays.stream(gaps, 0, 9).max().orElseThrow();
+    double beyond = Arrays.stream(gaps, 9, 23).max().orElseThrow();
+    assertTrue(within < 0.01 && beyond > 0.02, printed);
+    assertTrue(Files.readString(folder.resolve("page.html")).contains("Quality against speed"));
+
+    Files.writeString(folder.resolve("cut.cu"), "Score score(Score s, Pair) { return s.value; }");
+    assertFalse(assertRun(2, "rejected, so nothing", score + "/cut.cu").contains("own"));
   }
 
   @Test

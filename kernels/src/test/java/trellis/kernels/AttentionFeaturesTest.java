@@ -24,7 +24,7 @@ import trellis.kernels.testing.Backend;
 
 /**
  * Scorings, offsets, head sizes, lists of blocks and tokens' data, both ways, against f64. On the
- * simulator each case costs a compilation, so the drawn ones run there only with {@code
+ * simulator each case costs a compilation, so most run there only with {@code
  * -Dtrellis.drawn=COUNT}.
  */
 class AttentionFeaturesTest extends KernelCases {
@@ -32,6 +32,7 @@ class AttentionFeaturesTest extends KernelCases {
   private static final double BACKWARD_ROUNDINGS = 10;
   private static final String FIVE_PRODUCTS = "hopper-fused";
   private static final int FILLER = 3;
+  private static final int LONGEST = 131_072;
   private static final int LIST_LENGTH = 2;
 
   /** The examples that read tokens' data. */
@@ -140,11 +141,14 @@ class AttentionFeaturesTest extends KernelCases {
                 hooked(Hooks.PREFIX, 0),
                 hooked(Hooks.FORGETTING, 0)));
     more.addAll(drawn);
-    if (Integer.getInteger("trellis.drawn") != null) {
-      everywhere.addAll(more);
-      more.clear();
+    List<Case> most = new ArrayList<>(more);
+    if (backend == Backend.CUDA_BF16) {
+      most.add(scored("hopper", 64, true, PLAIN, List.of(4), List.of(LONGEST)));
+      most.add(scored("tensor-core", 8, false, PLAIN, List.of(LONGEST), List.of(4)));
     }
-    return cases(everywhere, more, more)
+    return (Integer.getInteger("trellis.drawn") == null
+            ? cases(everywhere, more, most)
+            : Stream.concat(everywhere.stream(), most.stream()))
         .filter(c -> backend != Backend.CPU || c.hooks() == Hooks.NONE);
   }
 
