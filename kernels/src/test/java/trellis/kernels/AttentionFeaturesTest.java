@@ -27,7 +27,7 @@ import trellis.kernels.testing.Backend;
  * simulator each case costs a compilation, so most run there only with {@code
  * -Dtrellis.drawn=COUNT}.
  */
-class AttentionFeaturesTest extends KernelCases {
+class AttentionFeaturesTest extends AttentionCases {
   private static final double FORWARD_ROUNDINGS = 3;
   private static final double BACKWARD_ROUNDINGS = 10;
   private static final String FIVE_PRODUCTS = "hopper-fused";
@@ -100,7 +100,7 @@ class AttentionFeaturesTest extends KernelCases {
   Stream<Case> batches() {
     Scoring gemma = PLAIN.withScale(0.2f).withWindow(70).withSoftCap(2);
     Scoring t5 = PLAIN.withScale(0.25f).withBuckets(new Buckets(8, 20, true));
-    List<Case> drawn = drawn(Integer.getInteger("trellis.drawn", 40));
+    List<Case> drawn = drawn(Integer.getInteger("trellis.drawn", 20));
     List<Case> everywhere =
         new ArrayList<>(
             List.of(

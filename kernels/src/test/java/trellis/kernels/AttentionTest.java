@@ -13,7 +13,7 @@ import trellis.kernels.Attention.Cache;
 import trellis.kernels.Attention.Layout;
 import trellis.kernels.Attention.Operands;
 
-class AttentionTest extends KernelCases {
+class AttentionTest extends AttentionCases {
   /** In BF16, probabilities are rounded before they are multiplied. */
   private static final double FORWARD_ROUNDINGS = 3;
 

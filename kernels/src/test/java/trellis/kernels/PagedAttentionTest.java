@@ -18,7 +18,7 @@ import trellis.kernels.Attention.Operands;
 import trellis.kernels.Scoring.Buckets;
 
 /** Reads prompts into shuffled pages, and then takes steps with random ancestors, against f64. */
-class PagedAttentionTest extends KernelCases {
+class PagedAttentionTest extends AttentionCases {
   private static final double ROUNDINGS = 3;
 
   /** The sizes that an FP8 can have: multiples of 2^-9, and from 2^-6 eight to each octave. */

@@ -27,14 +27,19 @@ public record Experiment(
   private static final String OWN = "the model's own";
 
   /**
-   * Checks every entry, at the length and with the mask that it will meet, before it scores any.
+   * Checks some entries at the length and with the mask that they will meet.
    *
    * @throws trellis.text.InputException if one fails
    */
-  public Quality run(List<Entry> entries) {
+  public void check(List<Entry> entries) {
     int longest =
         Math.clamp(Math.min(context, lead.length + text.length), 1, models.shape().maxPositions());
     new Lab(rig).require(entries, Coverage.forScoring(models.shape(), longest));
+  }
+
+  /** Checks every entry before it scores any. */
+  public Quality run(List<Entry> entries) {
+    check(entries);
     List<Score> scores = new ArrayList<>();
     try (Transformer model = models.load(weights, /* templates= */ false)) {
       scores.add(score(OWN, model));

@@ -1,6 +1,7 @@
 package trellis.bench.attention;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
@@ -65,7 +66,7 @@ class DefinitionsTest extends LabCases {
 
   @Test
   void everyHookAtOncePassesOnShortAndLongSentences() {
-    check(contender(changed(EVERY_HOOK)), 2, 1);
+    checkEachMode(changed(EVERY_HOOK), 2);
     Result result = time(changed(EVERY_HOOK), "1x300x2:1x16", false);
     assertTrue(result.visibleShare() > 0.4 && result.visibleShare() < 0.6, result::toString);
   }
@@ -96,22 +97,28 @@ class DefinitionsTest extends LabCases {
 
   @Test
   void aKinkIsNoWrongSlope() {
-    check(
-        changed(
-            """
-            Score query(Features x, int c, Token) { return max(x[c], x[c ^ 1]); }
-            Score weight(Score s, Pair at) { return max(s, 0) / at.keys(); }
-            """));
+    Contender kinked =
+        contender(
+            changed(
+                """
+                Score query(Features x, int c, Token) { return max(x[c], x[c ^ 1]); }
+                Score weight(Score s, Pair at) { return max(s, 0) / at.keys(); }
+                """));
+    AttentionBatch batch = Shape.parse("1x70x1x16").batch();
+    List<double[][]> values =
+        new CaseInputs(DataType.BF16, new SplittableRandom(1)).of(batch, Hardship.NONE);
+    // Slopes are checked as the oracle runs the hooks.
+    assertDoesNotThrow(() -> kinked.oracle(false, null).solve(batch, values, true));
   }
 
   @Test
   void weightsNeedNoSoftmax() {
-    check(named("sigmoid"));
+    checkEachMode(named("sigmoid"), 1);
   }
 
   @Test
   void aWholeKernelMayBringItsDefinitionAndItsStep() {
-    check(contender(changed(WINDOW)), 2, 1);
+    checkEachMode(changed(WINDOW), 2);
   }
 
   @Test

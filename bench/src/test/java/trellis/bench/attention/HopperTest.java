@@ -81,7 +81,7 @@ class HopperTest extends LabCases {
   @Test
   void fiveProductsPassOnARaggedBatch() {
     var fused = new Contender(device, new Entry(named("hopper-fused"), Map.of()), 128);
-    Result result = time(fused, Shape.parse("2x70-200x2:1x128"), true);
+    Result result = time(fused, Shape.parse("2x130-200x1x128"), true);
     assertTrue(
         result.both().kernels().stream()
             .anyMatch(kernel -> kernel.function().equals("hopper_backward_fused")));

@@ -3,12 +3,17 @@ package trellis.bench.attention;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.EnumSet;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.function.Executable;
+import trellis.bench.attention.Case.Depth;
+import trellis.bench.attention.CaseInputs.Hardship;
 import trellis.bench.checks.Rejection;
+import trellis.bench.kernels.AttentionBatch;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.cuda.attention.AttentionVariant;
 import trellis.kernels.testing.Backend;
@@ -82,6 +87,19 @@ abstract class LabCases {
   void check(Contender contender, int heads, int keyHeads) {
     checker.cover(
         contender, Coverage.ofTranslation(new HeadShape(heads, keyHeads, contender.headSize), 1));
+  }
+
+  /** One batch in each mode. They share a limit, so hooks are compiled into few kernels. */
+  void checkEachMode(AttentionVariant variant, int heads) {
+    Contender contender = contender(variant);
+    List<Integer> keys = List.of(1, 17, 0, 40, 33);
+    for (Mode mode : EnumSet.complementOf(EnumSet.of(Mode.DECODE))) {
+      AttentionBatch batch =
+          new HeadShape(heads, 1, 16)
+              .batch(mode.isCross() ? keys.reversed() : keys, keys, mode.isCausal());
+      checker.check(
+          contender, new Case(mode, batch, 70, !mode.isSearch(), Hardship.NONE, Depth.THOROUGH));
+    }
   }
 
   Result time(AttentionVariant variant, String shape, boolean causal) {

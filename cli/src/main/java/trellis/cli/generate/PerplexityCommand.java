@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.SequencedMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -16,10 +17,10 @@ import trellis.bench.attention.Entry;
 import trellis.bench.attention.Experiment;
 import trellis.bench.attention.Quality;
 import trellis.bench.attention.QualityPage;
-import trellis.bench.checks.Rig;
 import trellis.cli.options.DeviceOptions;
 import trellis.cli.terminal.Terminal;
 import trellis.kernels.Device;
+import trellis.nmt.checkpoint.AttentionChoice;
 import trellis.nmt.checkpoint.Checkpoint;
 import trellis.nmt.checkpoint.LanguageChoice;
 import trellis.nmt.checkpoint.Models;
@@ -89,15 +90,26 @@ public final class PerplexityCommand implements Runnable {
             : Math.min(USUAL_CONTEXT, checkpoint.spec().shape().maxPositions());
     try (Device device = devices.open(terminal)) {
       Models models = checkpoint.modelsOn(device, trustCode);
+      Supplier<Experiment> trial =
+          () ->
+              new Experiment(
+                  experiment.checks.rig(devices, device, terminal),
+                  models,
+                  checkpoint.weights(),
+                  tokenizer.before(),
+                  text,
+                  window);
+      AttentionChoice own = checkpoint.spec().attention();
+      if (own != null && own.hasOwnDefinition() && own.variant().contents().isKernel()) {
+        // These windows may be longer than any that training checked it on.
+        trial.get().check(List.of(new Entry(own.variant(), Map.of())));
+      }
       if (variants.isEmpty()) {
         try (Transformer model = models.load(checkpoint.weights(), /* templates= */ false)) {
           print(Perplexity.of(model, tokenizer.before(), text, window), window);
         }
       } else {
-        Rig rig = experiment.checks.rig(devices, device, terminal);
-        var trial =
-            new Experiment(rig, models, checkpoint.weights(), tokenizer.before(), text, window);
-        report(trial.run(variants), window);
+        report(trial.get().run(variants), window);
       }
     }
   }
