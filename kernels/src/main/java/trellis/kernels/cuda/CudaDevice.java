@@ -1,6 +1,5 @@
 package trellis.kernels.cuda;
 
-import com.ibm.icu.text.MessagePattern.Part;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;

@@ -1,6 +1,5 @@
 package trellis.nmt.translate;
 
-
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

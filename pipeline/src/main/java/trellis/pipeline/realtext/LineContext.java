@@ -9,7 +9,7 @@ import trellis.pipeline.stretches.Stretch.Kind;
  *
  * @param tags the names of its paired tags
  * @param formatted whether it has placeholders, so that a stray % or brace would be read as one
- * @param escapes how it writes the characters that it escapes, such as {@code &quot;}
+ * @param escapes how it writes the characters that it escapes, such as <code>&amp;quot;</code>
  */
 record LineContext(Set<String> tags, boolean formatted, Map<String, String> escapes) {
   /** The text of a translation, with its characters written as the line writes them. */

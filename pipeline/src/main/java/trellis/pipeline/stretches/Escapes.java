@@ -33,7 +33,7 @@ public final class Escapes {
 
   private Escapes() {}
 
-  /** {@code &name;}, {@code &#39;} and {@code &#x27;}. */
+  /** <code>&amp;name;</code>, <code>&amp;#39;</code> and <code>&amp;#x27;</code>. */
   static boolean entity(Cursor c) {
     c.at++;
     boolean named =

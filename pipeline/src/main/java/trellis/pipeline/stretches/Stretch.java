@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public record Stretch(Kind kind, int start, String text, String output, int partner) {
   /** What a stretch is. */
   public enum Kind {
-    /** {@code %s}, {@code {0}}, {@code &amp;} or the like. */
+    /** {@code %s}, {@code {0}}, <code>&amp;amp;</code> or the like. */
     PLACEHOLDER,
     TAG,
     /** Other markup, such as Markdown's {@code **}. No model is trusted with it. */

@@ -27,7 +27,7 @@ record Nibbles(int outputs, int runs) {
   static final int WORDS = 4;
 
   private static final int VECTOR_BYTES = LANES * Integer.BYTES;
-  private static final int EACH_BYTE = 0x01010101, EACH_HALF = 0x00010001;
+  private static final int EACH_BYTE = 0x01010101, EACH_HALF = 0x00010001, SIGN_BITS = 0x80808080;
   private static final ByteOrder ORDER = ByteOrder.nativeOrder();
 
   long bytes() {
@@ -83,16 +83,16 @@ record Nibbles(int outputs, int runs) {
           .and(15 * EACH_BYTE)
           .sub(8 * EACH_BYTE)
           .mul(multiple)
-          .add(128 * EACH_BYTE)
-          .lanewise(XOR, 128 * EACH_BYTE)
+          .add(SIGN_BITS)
+          .lanewise(XOR, SIGN_BITS)
           .intoMemorySegment(MEMORY, (to + offsets[2 * word]) & ADDRESS_BITS, ORDER);
       codes
           .lanewise(LSHR, 4)
           .and(15 * EACH_BYTE)
           .sub(8 * EACH_BYTE)
           .mul(multiple)
-          .add(128 * EACH_BYTE)
-          .lanewise(XOR, 128 * EACH_BYTE)
+          .add(SIGN_BITS)
+          .lanewise(XOR, SIGN_BITS)
           .intoMemorySegment(MEMORY, (to + offsets[2 * word + 1]) & ADDRESS_BITS, ORDER);
     }
   }
@@ -129,7 +129,8 @@ record Nibbles(int outputs, int runs) {
         factors[to + 3] = halves(x3 - 16 * x2);
         sum += x0 + x1 + x2 + x3;
       }
-      factors[at + 4 * WORDS * runs + run] = -8 * (sum + (halves(sum) >> Short.SIZE)) << Short.SIZE;
+      factors[at + 4 * WORDS * runs + run] =
+          (-8 * (sum + (halves(sum) >> Short.SIZE))) << Short.SIZE;
     }
   }
 
