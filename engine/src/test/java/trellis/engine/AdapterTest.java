@@ -21,6 +21,7 @@ import trellis.engine.layers.Linear;
 import trellis.kernels.Device;
 import trellis.kernels.Optimizer;
 import trellis.kernels.WeightType;
+import trellis.kernels.cpu.CpuDevice;
 import trellis.kernels.cuda.CudaDevice;
 import trellis.kernels.testing.Backend;
 
@@ -37,12 +38,16 @@ class AdapterTest {
     "cuda, F32, 1e-4",
     "cuda, BF16, 0.03"
   })
-  void gradientsMatchFiniteDifferences(String name, WeightType type, double tolerance) {
+  void gradientsMatchFiniteDifferences(String name, WeightType type, double stated) {
     if (name.equals("cuda")) {
       Backend.CUDA_F32.open().close(); // Skips the test without a GPU.
     }
     try (Device device =
         new DeviceChoice(name, type, 1, CudaDevice.GemmLibrary.CUBLASLT, 4).open()) {
+      // A processor with bf16 instructions rounds the inputs too, as a GPU does.
+      boolean roundsInputs =
+          type == WeightType.BF16 && device instanceof CpuDevice cpu && cpu.usesOneDnn();
+      double tolerance = roundsInputs ? 0.03 : stated;
       Parameters parameters = new Parameters(device);
       ParameterGroup base = parameters.newGroup("base");
       ParameterScope scope =

@@ -82,7 +82,7 @@ record Evaluation(
   private List<Sentence> requests(CorpusSplit split) {
     InputFile given = stored.smt().parses() ? split.trees() : null;
     try (TreeReader trees = given == null ? null : TreeReader.open(given.path())) {
-      return split.lines(CorpusSplit.Side.SOURCE).stream()
+      return split.sourcesToTranslate().stream()
           .map(line -> Sentence.of(line).withTree(trees == null ? null : trees.next()))
           .toList();
     }

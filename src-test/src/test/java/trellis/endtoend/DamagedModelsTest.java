@@ -35,7 +35,8 @@ class DamagedModelsTest {
       delimiter = '|',
       textBlock =
           """
-          config.json | "marian" | "t5" | its model_type is 't5'
+          config.json | "marian" | "mamba" | its model_type is 'mamba'
+          config.json | "marian" | "t5" | a whole number for num_heads
           config.json | "swish" | "gelu_new" | its activation_function is 'gelu_new'
           config.json | "d_model": 32 | "d_model": 64 | does not fit its config.json
           config.json | "d_model": 32 | "d_model": 24 | not a multiple of 8

@@ -23,7 +23,12 @@ final class Habits {
 
   /** The same, with tabs and no-break spaces between words. */
   static String typed(String text) {
-    return saved(text.replaceFirst(" ", "\t").replaceAll(" (?=[dt(1])", "\u00A0"));
+    return saved(unbroken(text.replaceFirst(" ", "\t")));
+  }
+
+  /** With no-break spaces between some words. */
+  static String unbroken(String text) {
+    return text.replaceAll(" (?=[dt(1])", "\u00A0");
   }
 
   static byte[] gzipped(byte[] bytes) throws IOException {

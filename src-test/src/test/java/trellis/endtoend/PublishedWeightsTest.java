@@ -79,7 +79,7 @@ class PublishedWeightsTest {
             .readerFor(JsonNode.class)
             .<JsonNode>readValues(OUTPUTS.resolve(folder.getFileName() + ".jsonl").toFile())
             .readAll();
-    Checkpoint stored = new ModelFolder(folder).open(LanguageChoice.NONE);
+    Checkpoint stored = new ModelFolder(folder).open(new LanguageChoice("en", "de"));
     PretrainedTokenizer tokenizer =
         stored.codec().vocabulary().imported().orElseThrow().tokenizer();
     try (Device device = Backend.CPU.open();

@@ -92,23 +92,22 @@ class TemplateSourcesTest {
             "m.tmx",
             """
             <tmx version="1.4"><header/><body><tu>
-            <tuv xml:lang="en"><seg>Eight  kilometres. Go!</seg></tuv>
+            <tuv xml:lang="en"><seg>Five  sea miles. Go!</seg></tuv>
             <tuv xml:lang="de"><seg>Es sind 5 Meilen. Los!</seg></tuv>
             </tu></body></tmx>
             """);
     Path tsv =
         corpus.write(
-            "m.tsv",
-            "Es sind 5 Meilen. Los!\tOld\nEs sind 5 Meilen. Los!\tEight  kilometres. Go!\n");
+            "m.tsv", "Es sind 5 Meilen. Los!\tOld\nEs sind 5 Meilen. Los!\tFive  sea miles. Go!\n");
     Path source = corpus.write("m.de", "Es sind 5 Meilen. Los!\n");
-    Path target = corpus.write("m.en", "Eight  kilometres. Go!\n");
+    Path target = corpus.write("m.en", "Five  sea miles. Go!\n");
     for (List<Path> files : List.of(List.of(tmx), List.of(tsv), List.of(source, target))) {
       List<String> lines =
           Command.translate(run)
               .with("--memory", files.toArray())
               .run("Es sind 5 Meilen. Los!\n\nes sind 5 Meilen. Los!\n")
               .lines();
-      assertEquals(List.of("Eight  kilometres. Go!", ""), lines.subList(0, 2));
+      assertEquals(List.of("Five  sea miles. Go!", ""), lines.subList(0, 2));
       assertNotEquals(lines.getFirst(), lines.get(2));
     }
     JsonNode near = json(Command.translate(run).with("--memory", tsv), "Es sind 742 Meilen.");
@@ -117,7 +116,7 @@ class TemplateSourcesTest {
     assertTrue(near.path("text").asText().contains("742"), near.toString());
     Path later = corpus.write("later.tsv", "Es sind 5 Meilen. Los!\t5 miles!\nTor\tGate\n");
     assertEquals(
-        List.of("Eight  kilometres. Go!", "Gate"),
+        List.of("Five  sea miles. Go!", "Gate"),
         Command.translate(run)
             .with("--memory", tsv)
             .again("--memory", later)

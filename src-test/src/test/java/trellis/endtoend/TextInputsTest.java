@@ -85,8 +85,15 @@ class TextInputsTest {
     List<String> lines = corpus.lines("train." + toy.source).subList(0, 8);
     Command translate = toy.translate(clean(toy), lines).set("--format jsonl");
     String input = Corpus.text(lines);
-    // The blanks at a line's end are kept.
-    String untidy = translate.run(Habits.typed(input)).out().replace(" \\t\"", "\"");
+    // The blanks at a line's end are kept, and so is a tab within it.
+    String untidy =
+        translate.run(Habits.saved(Habits.unbroken(input))).out().replace(" \\t\"", "\"");
+    String tabbed = translate.run(input.replaceFirst(" ", "\t")).out();
+    if (toy == Toy.TAT) { // Its tree says that the line is one sentence.
+      assertEquals(untidy, tabbed);
+    } else {
+      assertTrue(tabbed.contains("\\t"), tabbed);
+    }
     assertEquals(translate.run(input).succeeded().out(), untidy);
   }
 

@@ -10,6 +10,7 @@ import trellis.bench.kernels.Workload.Cost;
 import trellis.kernels.Attention;
 import trellis.kernels.DataType;
 import trellis.kernels.Matrix;
+import trellis.kernels.Pages;
 
 /** The shapes at which attention is timed: (sentences, length, heads, head size). */
 public record AttentionWorkloads(Scale scale, DataType type) {
@@ -46,6 +47,8 @@ public record AttentionWorkloads(Scale scale, DataType type) {
       all.add(cross("attention/search-cross", shape, BEAM, shape.get(1), false));
       all.add(step(shape.get(0), shape.get(1), shape.get(2), shape.get(3)));
     }
+    all.add(prefill(scaled(SHAPES.getLast())));
+    all.add(positions(scale.count(64)));
     return all;
   }
 
@@ -76,6 +79,56 @@ public record AttentionWorkloads(Scale scale, DataType type) {
         batch.forward(type),
         trains ? batch.both(type) : null,
         supply -> batch.calls(supply.device().attention(), supply));
+  }
+
+  /** Reads the second half of some prompts, whose first half is in the cache. */
+  private Workload prefill(List<Integer> s) {
+    int length = s.get(1);
+    int known = length / 2;
+    var batch =
+        new AttentionBatch(
+            nCopies(s.get(0), length - known), nCopies(s.get(0), length), s.get(2), s.get(3), true);
+    int[] read = IntStream.range(0, s.get(0) * length).toArray();
+    int[] written = IntStream.of(read).filter(row -> row % length >= known).toArray();
+    int width = batch.width();
+    Cost pass = batch.forward(type);
+    double rowsCopied = 4.0 * (written.length + read.length);
+    return new Workload(
+        "attention/prefill",
+        s,
+        // The mask hides a quarter of these scores, where the batch counts half.
+        new Cost(pass.bytes() + rowsCopied * width * type.bytes(), 1.5 * pass.flops()),
+        null,
+        supply -> {
+          var op =
+              new Attention.Prefill(
+                  AttentionBatch.forwardOf(batch.operands(supply, length, null)),
+                  supply.input(written.length, width),
+                  supply.input(written.length, width),
+                  new Attention.Entries(
+                      supply.input(read.length, width),
+                      supply.input(read.length, width),
+                      supply.constant(written),
+                      supply.constant(read)));
+          return Calls.of(() -> supply.device().run(op));
+        });
+  }
+
+  private static Workload positions(int slots) {
+    int rows = slots * BEAM;
+    return new Workload(
+        "attention/positions",
+        List.of(slots, BEAM),
+        new Cost(Integer.BYTES * (2.0 * rows + slots), 0),
+        null,
+        supply -> {
+          var op =
+              new Pages.Positions(
+                  supply.constant(IntStream.range(0, rows).map(row -> row / BEAM - 1).toArray()),
+                  supply.constant(IntStream.range(0, slots).map(slot -> 20 + slot).toArray()),
+                  supply.output(DataType.I32, 1, rows));
+          return Calls.of(() -> supply.device().run(op));
+        });
   }
 
   /** A step halfway through sentences whose beams parted four tokens ago. */

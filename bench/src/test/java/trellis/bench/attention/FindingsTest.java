@@ -150,7 +150,7 @@ class FindingsTest {
     List<Task> suite = PeerSuite.tasks();
     suite.forEach(task -> assertEquals(task.shapes(), task.taken()));
     assertEquals(
-        List.of("standard", "documents", "window:1024", "alibi"),
+        List.of("standard", "standard", "documents", "window:1024", "alibi"),
         suite.stream().map(task -> task.entry().function()).toList());
     for (Shape shape : suite.getFirst().shapes()) {
       if (shape.features().decodes()) {

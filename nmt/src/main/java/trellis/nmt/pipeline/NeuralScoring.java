@@ -63,7 +63,7 @@ record NeuralScoring(RunFolder run, TrainingCorpus corpus, Recipe recipe, Resour
     }
     Iterator<Tree> trees = run.read(Stored.trees(split.name()), Treebank::read).trees().iterator();
     List<Sentence> requests = new ArrayList<>();
-    for (String source : split.lines(CorpusSplit.Side.SOURCE)) {
+    for (String source : split.sourcesToTranslate()) {
       Template cut =
           Template.of(trees.next(), rule.depth(codec.tokenizer().tokenize(source).size()));
       String template = codec.asTyped(cut).toString();

@@ -130,6 +130,11 @@ public record CorpusSplit(
     return lines;
   }
 
+  /** In a corpus a tab only parts words, whereas a translator would keep it as layout. */
+  public List<String> sourcesToTranslate() {
+    return lines(Side.SOURCE).stream().map(line -> line.replace('\t', ' ')).toList();
+  }
+
   /** Each translation's lines, in memory. */
   public List<List<String>> references() {
     return Stream.concat(

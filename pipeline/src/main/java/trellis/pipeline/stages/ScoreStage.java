@@ -11,7 +11,6 @@ import java.util.stream.Stream;
 import trellis.parsing.Template;
 import trellis.pipeline.corpus.Census;
 import trellis.pipeline.corpus.CorpusSplit;
-import trellis.pipeline.corpus.CorpusSplit.Side;
 import trellis.pipeline.corpus.InputFile;
 import trellis.pipeline.corpus.TrainingCorpus;
 import trellis.pipeline.progress.ProgressLog;
@@ -54,7 +53,7 @@ public record ScoreStage(RunFolder run, TrainingCorpus corpus, ProgressLog progr
       Function<CorpusSplit, List<Sentence>> requests) {
     /** With nothing but each line's source. */
     public Variant(String name, Supplier<GuidedTranslator> open) {
-      this(name, open, split -> split.lines(Side.SOURCE).stream().map(Sentence::of).toList());
+      this(name, open, split -> split.sourcesToTranslate().stream().map(Sentence::of).toList());
     }
   }
 

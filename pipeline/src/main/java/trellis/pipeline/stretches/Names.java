@@ -113,7 +113,8 @@ final class Names {
 
   /**
    * A name with an underscore or a digit after a letter, such as {@code max_size}, {@code A320},
-   * {@code V2.02}, {@code 0x8007} or {@code 1920x1080}.
+   * {@code V2.02}, {@code 0x8007} or {@code 1920x1080}. One letter with one digit is a word: {@code
+   * Q1} is {@code T1} in French.
    */
   static boolean identifier(Cursor c) {
     int start = c.at;
@@ -142,6 +143,7 @@ final class Names {
       c.eatWhile(NAME, LONGEST);
     }
     return c.charAt(body) != '_'
+        && c.at - start > 2
         && (joined || (underscores == 2 && SMALL.has(c.charAt(body)) && !opensBold(c, end)));
   }
 

@@ -51,6 +51,7 @@ class StretchScannerTest {
           --dry-run=x, -n, well-known - no und -ordner => --dry-run=x|-n
           --colour=red. [--a[=B]] %<-std=c++17%>       => --colour=red|--a[=B]|%<|-std=c++17|%>
           0x80070057, A320, #ff00aa and 192.168.0.1    => 0x80070057|A320|#ff00aa|192.168.0.1
+          mp3 and x86, but Q1 and the G7               => mp3|x86|1|7
           rgb(255,128,100) V2.02 Gray_8/Gray_16 fe80::1 => rgb(255,128,100)|V2.02|Gray_8|Gray_16|fe80::1
           `a b`, @bob, #tag, C# and `old' `quotes'     => `a b`|@bob|#tag
           type `echo 'dog'`. Or ``a ` b``              => `echo 'dog'`|``a ` b``
