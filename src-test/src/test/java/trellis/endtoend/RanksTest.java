@@ -34,7 +34,8 @@ import trellis.runs.RunFolder;
 class RanksTest {
   private static final String MPIRUN =
       "mpirun --allow-run-as-root --oversubscribe --bind-to none --host localhost:2 -n 2"
-          + " --mca plm isolated --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo";
+          + " --mca plm isolated --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
+          + " --mca mpi_yield_when_idle 1";
 
   /** mpirun listens on every interface, whichever it uses. In here there is only the loopback. */
   private static final List<String> PRIVATE_NETWORK =

@@ -15,15 +15,17 @@ public final class Spills {
 
   private Spills() {}
 
-  /** Compiles all that a device has loaded for each card that Trellis is tuned for. */
+  /** Checks all that a device has loaded, for each card that Trellis is tuned for. */
   public static void assertNoneIn(CudaDevice device) {
-    assertNoneInHopperKernels(device);
+    assertNoneOnThisCard(device);
     device.loadedSources().parallelStream()
         .filter(source -> !needsHopper(device, source))
         .forEach(
             source -> {
               for (int capability : List.of(80, 86, 90)) {
-                assertClean(source, device.compiler().resourceReport(source, capability));
+                if (capability != device.card().capability()) {
+                  assertClean(source, device.compiler().resourceReport(source, capability));
+                }
               }
             });
   }
@@ -35,7 +37,7 @@ public final class Spills {
         .forEach(source -> assertClean(source, device.compiler().report(source)));
   }
 
-  /** For kernels in FP8, which older cards cannot compile. */
+  /** Reads the reports from when they were compiled. Older cards cannot compile FP8. */
   public static void assertNoneOnThisCard(CudaDevice device) {
     device.loadedSources().forEach(source -> assertClean(source, device.compiler().report(source)));
   }
