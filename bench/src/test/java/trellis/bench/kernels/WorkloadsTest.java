@@ -42,7 +42,8 @@ class WorkloadsTest {
   private static final Pattern ANY_ROWS =
       Pattern.compile("Elementwise.Zero.x|Loss.Total.losses|.*ParameterGradients.partials");
   private static final Pattern ANY_COLUMNS =
-      Pattern.compile("Elementwise.Zero.x|Beams.*queue.rules|Evaluate.inputs.ids|Pages.Positions.prompts");
+      Pattern.compile(
+          "Elementwise.Zero.x|Beams.*queue.rules|Evaluate.inputs.ids|Pages.Positions.prompts");
   private static final Pattern ANY_TYPE =
       Pattern.compile("Elementwise.Zero.x|Evaluate.inputs.(matrix|table)");
 
