@@ -36,7 +36,6 @@ public final class AdamW implements AutoCloseable {
   private final Matrix controls;
   private final Matrix counters;
   private final Matrix norm;
-  private final Workspace workspace;
   private boolean prepared;
 
   /** Its moments live as long as the parameters do. */
@@ -44,7 +43,6 @@ public final class AdamW implements AutoCloseable {
     this.parameters = parameters;
     this.device = parameters.device();
     this.settings = settings;
-    workspace = new Workspace(device);
     parameters.allocateGradients();
     controls = device.allocate(DataType.F32, 1, 2);
     norm = device.allocate(DataType.F32, 1, 1);
@@ -60,8 +58,7 @@ public final class AdamW implements AutoCloseable {
               group.zeros(DataType.F32),
               group.zeros(DataType.F32),
               counters.columns(HEALTH_COLUMNS + states.size(), 1),
-              // At a rate of 0 the kernel only keeps the momentum.
-              group.usesMuon() ? 0 : group.rateScale(),
+              group.rateScale(),
               group.decayScale()));
     }
   }
@@ -96,21 +93,6 @@ public final class AdamW implements AutoCloseable {
     device.section("optimiser");
     device.run(
         new Optimizer.Step(stepped, settings, controls, counters.columns(0, HEALTH_COLUMNS), norm));
-    groups.stream().filter(ParameterGroup::usesMuon).forEach(this::stepByMuon);
-  }
-
-  private void stepByMuon(ParameterGroup group) {
-    for (Parameter matrix : group.parameters()) {
-      try (Tape tape = Tape.inference(workspace)) {
-        Muon.step(
-            tape,
-            matrix,
-            matrix.in(stateOf(group).firstMoments()),
-            controls.columns(Optimizer.RATE, 1),
-            group.decayScale() * settings.weightDecay(),
-            counters.columns(Optimizer.SKIPPED_IN_A_ROW, 1));
-      }
-    }
   }
 
   /** Waits for the device. */
@@ -147,7 +129,6 @@ public final class AdamW implements AutoCloseable {
 
   @Override
   public void close() {
-    workspace.close();
     List.of(controls, norm, counters).forEach(matrix -> matrix.buffer().close());
   }
 }

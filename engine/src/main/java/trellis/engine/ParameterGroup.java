@@ -27,7 +27,6 @@ public final class ParameterGroup {
   private long length;
   private float rateScale = 1;
   private float decayScale = 1;
-  private boolean usesMuon;
   private @Nullable Matrix weights;
   private @Nullable Matrix working;
   private @Nullable Matrix gradients;
@@ -59,16 +58,6 @@ public final class ParameterGroup {
     return this;
   }
 
-  /** Has optimisers that are made afterwards move its matrices by {@link Muon}. Returns this. */
-  public ParameterGroup withMuon() {
-    usesMuon = true;
-    return this;
-  }
-
-  boolean usesMuon() {
-    return usesMuon;
-  }
-
   float rateScale() {
     return rateScale;
   }
@@ -79,7 +68,7 @@ public final class ParameterGroup {
 
   /** Where layers declare this group's parameters. */
   public ParameterScope scope() {
-    return new ParameterScope(this, "", null, null, null);
+    return new ParameterScope(this, "", null, null);
   }
 
   Parameter declare(

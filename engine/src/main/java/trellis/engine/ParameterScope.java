@@ -11,30 +11,24 @@ public record ParameterScope(
     ParameterGroup group,
     String prefix,
     @Nullable Adapters adapters,
-    @Nullable ParameterGroup vectors,
-    @Nullable ParameterGroup weights) {
+    @Nullable ParameterGroup vectors) {
   public ParameterScope child(String name) {
-    return new ParameterScope(group, prefix + name + ".", adapters, vectors, weights);
+    return new ParameterScope(group, prefix + name + ".", adapters, vectors);
   }
 
   /** The same place, within another group. */
   public ParameterScope within(ParameterGroup other) {
-    return new ParameterScope(other, prefix, adapters, null, null);
+    return new ParameterScope(other, prefix, adapters, null);
   }
 
   /** The same place, where linear layers get adapters or, given null, none. */
   public ParameterScope withAdapters(@Nullable Adapters others) {
-    return new ParameterScope(group, prefix, others, vectors, weights);
+    return new ParameterScope(group, prefix, others, vectors);
   }
 
   /** The same place, but gains, biases and other vectors below it belong to another group. */
   public ParameterScope withVectorsIn(ParameterGroup other) {
-    return new ParameterScope(group, prefix, adapters, other, weights);
-  }
-
-  /** The same place, but the matrices of linear layers below it belong to another group. */
-  public ParameterScope withWeightsIn(ParameterGroup other) {
-    return new ParameterScope(group, prefix, adapters, vectors, other);
+    return new ParameterScope(group, prefix, adapters, other);
   }
 
   public Parameter declare(String name, int rows, int columns, Initializer initializer) {
@@ -52,8 +46,7 @@ public record ParameterScope(
    * frozen.
    */
   public Parameter declareWeights(String name, int outputs, int inputs, Initializer initializer) {
-    return (weights == null ? group : weights)
-        .declare(prefix + name, outputs, inputs, initializer, Parameter.Use.PRODUCTS);
+    return group.declare(prefix + name, outputs, inputs, initializer, Parameter.Use.PRODUCTS);
   }
 
   /** The same for a table with a row for each symbol, which embeds or scores them. */

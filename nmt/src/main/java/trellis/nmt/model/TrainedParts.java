@@ -11,15 +11,9 @@ import trellis.text.settings.Flag;
 import trellis.text.settings.Ranges;
 
 /** Which of a model's parameters an optimiser is to change, and which it is to treat apart. */
-public record TrainedParts(Lora lora, Scales scales, Method method) {
+public record TrainedParts(Lora lora, Scales scales) {
   /** Every parameter, all alike. */
   public static final TrainedParts ALL = new TrainedParts(Lora.NONE, Scales.EVEN);
-
-  /** What moves the matrices of the stacks. AdamW moves all else. */
-  public enum Method {
-    ADAMW,
-    MUON
-  }
 
   /** Low-rank adapters on the linear layers, beside frozen weights. A rank of 0 is for none. */
   public record Lora(
@@ -91,20 +85,11 @@ public record TrainedParts(Lora lora, Scales scales, Method method) {
     if (lora.rank() == 0 && lora.alpha() != 0) {
       throw new InputException("--lora-alpha needs --lora-rank");
     }
-    if (lora.rank() > 0 && method == Method.MUON) {
-      throw new InputException(
-          "--lora-rank trains its adapters with AdamW, so leave out --optimizer");
-    }
     if (lora.rank() > 0 && !scales.equals(Scales.EVEN)) {
       throw new InputException(
           "--lora-rank trains adapters alone, so the embeddings and vectors have no rate or decay"
               + " to scale");
     }
-  }
-
-  /** With AdamW alone. */
-  public TrainedParts(Lora lora, Scales scales) {
-    this(lora, scales, Method.ADAMW);
   }
 
   /** Where a model declares its tables. */
@@ -121,13 +106,9 @@ public record TrainedParts(Lora lora, Scales scales, Method method) {
           .withAdapters(
               new Adapters(parameters.newGroup("adapters"), lora.rank(), lora.alphaOrDefault()));
     }
-    ParameterScope scope =
-        method == Method.MUON
-            ? core.scope().withWeightsIn(parameters.newGroup("matrices").withMuon())
-            : core.scope();
     return apart(parameters, "vectors", scales.vectorRate(), scales.vectorDecay())
-        .map(scope::withVectorsIn)
-        .orElse(scope);
+        .map(core.scope()::withVectorsIn)
+        .orElse(core.scope());
   }
 
   private static Optional<ParameterGroup> apart(

@@ -70,12 +70,7 @@ public record Schedule(
         @Added(before = "INVERSE_SQRT")
         Decline decline,
     @Added(before = "{}") TrainedParts.Lora lora,
-    @Added(before = "{}") TrainedParts.Scales scales,
-    @Flag(
-            name = "--optimizer",
-            help = "Muon moves the stacks' matrices, and leaves all else to AdamW.")
-        @Added(before = "ADAMW")
-        TrainedParts.Method method) {
+    @Added(before = "{}") TrainedParts.Scales scales) {
   /** How the rate falls. */
   public enum Decline {
     INVERSE_SQRT,
@@ -100,8 +95,7 @@ public record Schedule(
         averaged,
         decline,
         lora,
-        scales,
-        method);
+        scales);
   }
 
   /** With the default averaging. */
@@ -132,8 +126,7 @@ public record Schedule(
         TrainingState.AVERAGED,
         Decline.INVERSE_SQRT,
         TrainedParts.Lora.NONE,
-        TrainedParts.Scales.EVEN,
-        TrainedParts.Method.ADAMW);
+        TrainedParts.Scales.EVEN);
   }
 
   /** Rises linearly, and then falls. Updates count from 1. */
@@ -151,7 +144,7 @@ public record Schedule(
   }
 
   public TrainedParts trainedParts() {
-    return new TrainedParts(lora, scales, method);
+    return new TrainedParts(lora, scales);
   }
 
   /** Whether the model is validated, and a checkpoint kept, after this update. */
