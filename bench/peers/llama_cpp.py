@@ -5,16 +5,25 @@ type and kind of work, it prints the best of llama.cpp's settings as a JSON line
 
 Usage: python llama_cpp.py MODEL WORK speed THREADS [TYPE...]
        python llama_cpp.py MODEL WORK perplexity THREADS TEXT [TYPE...]
+       python llama_cpp.py MODEL WORK translate THREADS LINES [TYPE...]
+To translate, MODEL needs a trellis-prompt.txt of one [plain] section, whose only field is {text}. The
+server's start is timed too, and its outputs are left in WORK.
 """
 
 import json
 import re
+import socket
 import subprocess
 import sys
+import time
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 TYPES = ["BF16", "Q8_0", "Q4_0"]
 PROMPT, GENERATED, CONTEXT = 512, 64, 512
+SLOTS = [16, 28, 64]
 
 
 def convert(model: Path, to: Path) -> None:
@@ -95,12 +104,58 @@ def perplexity(file: Path, threads: str, text: str) -> dict[str, float]:
     return {"perplexity": float(re.findall(r"PPL = ([\d.]+)", done.stdout + done.stderr)[-1])}
 
 
+def complete(port: int, prompt: str) -> str:
+    # As in Trellis, a runaway output stops at a limit that follows the source's length.
+    request = {"prompt": prompt, "samplers": ["top_k"], "top_k": 1, "stop": ["\n"], "n_predict": len(prompt)}
+    with urllib.request.urlopen(f"http://127.0.0.1:{port}/completion", json.dumps(request).encode()) as reply:
+        return str(json.load(reply)["content"]).strip()
+
+
+def serve(file: Path, threads: str, slots: int, flash: str, prompts: list[str]) -> list[str]:
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    flags = ["-m", file, "-t", threads, "-np", slots, "-c", slots * 256, "-fa", flash, "--port", port]
+    # Smaller batches than 32 stay on the quantised kernels, as in speed().
+    flags += ["-ub", 28, "--cache-ram", 0, "--no-warmup", "--log-disable"]
+    with subprocess.Popen(["llama-server", *map(str, flags)], stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                try:
+                    urllib.request.urlopen(f"http://127.0.0.1:{port}/health").close()
+                    break
+                except OSError:
+                    time.sleep(0.02)
+            with ThreadPoolExecutor(slots) as clients:
+                return list(clients.map(lambda prompt: complete(port, prompt), prompts))
+        finally:
+            server.terminate()
+
+
+def translate(model: Path, file: Path, threads: str, lines: str) -> dict[str, float]:
+    template = (model / "trellis-prompt.txt").read_text().removeprefix("[plain]\n").removesuffix("\n")
+    prompts = [template.replace("{text}", line) for line in Path(lines).read_text().splitlines()]
+
+    def timed(setting: tuple[int, str], count: int) -> float:
+        start = time.perf_counter()
+        outputs = serve(file, threads, *setting, prompts[:count])
+        file.with_suffix(".out").write_text("".join(f"{output}\n" for output in outputs))
+        return time.perf_counter() - start
+
+    best = min(product(SLOTS, ["on", "off"]), key=lambda setting: timed(setting, 2 * max(SLOTS)))
+    return {"slots": best[0], "seconds": round(timed(best, len(prompts)), 1)}
+
+
 def main() -> None:
     model, work, task, threads, *rest = sys.argv[1:]
     Path(work).mkdir(parents=True, exist_ok=True)
     for kind in (rest if task == "speed" else rest[1:]) or TYPES:
         file = gguf_of(Path(model), Path(work), kind)
-        found = speed(file, threads) if task == "speed" else perplexity(file, threads, rest[0])
+        if task == "speed":
+            found = speed(file, threads)
+        elif task == "perplexity":
+            found = perplexity(file, threads, rest[0])
+        else:
+            found = translate(Path(model), file, threads, rest[0])
         print(json.dumps({"type": kind, "bytes": file.stat().st_size, **found}), flush=True)
 
 

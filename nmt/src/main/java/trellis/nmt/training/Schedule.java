@@ -186,7 +186,6 @@ public record Schedule(
         averaged,
         decline,
         lora,
-        scales,
-        method);
+        scales);
   }
 }

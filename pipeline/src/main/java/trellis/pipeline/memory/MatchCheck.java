@@ -3,6 +3,7 @@ package trellis.pipeline.memory;
 import static java.util.stream.Collectors.joining;
 
 import java.util.List;
+import java.util.Set;
 import trellis.pipeline.translate.Match;
 import trellis.pipeline.translate.Review;
 import trellis.pipeline.translate.Translation;
@@ -35,9 +36,17 @@ public final class MatchCheck {
         .toList();
   }
 
-  /** Whether the sources differ in a word, and the output has just the stored translation's. */
+  /**
+   * Whether the sources differ in a word, and the output has just the stored translation's. If the
+   * source has a new word, it is not enough for the output to drop an old one.
+   */
   public boolean repeatsTheMatch(String output) {
-    return !before.equals(now) && words(output).equals(words(match.target()));
+    List<String> stored = words(match.target());
+    List<String> written = words(output);
+    if (written.equals(stored)) {
+      return !before.equals(now);
+    }
+    return !Set.copyOf(before).containsAll(now) && Set.copyOf(stored).containsAll(written);
   }
 
   /** An output, marked for review if its source differs from the match's and it does not. */

@@ -241,6 +241,16 @@ class MemoriesTest {
     assertEquals("case or punctuation", reason("Keep at least one file?"));
   }
 
+  @Test
+  void droppingTheOldNameDoesNotTranslateTheNewOne() {
+    remember("Send the report to Alice.\tSende den Bericht an Alice.\n");
+    model = _ -> "Sende den Bericht an.";
+    assertEquals("\"alice\" became \"bob\"", reason("Send the report to Bob."));
+    model = request -> request.guidance().match() == null ? "Sende ihn Bob." : "Sende den Bericht.";
+    assertEquals("Sende ihn Bob.", translate("Send the report to Bob.").text());
+    assertEquals("Sende den Bericht.", translate("Send the report.").text());
+  }
+
   private String reason(String source) {
     return translate(source).review().reasons().stream()
         .filter(reason -> reason.kind() == Kind.MATCH_DIFFERENCE)
