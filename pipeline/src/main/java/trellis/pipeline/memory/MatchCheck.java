@@ -36,22 +36,20 @@ public final class MatchCheck {
         .toList();
   }
 
-  /**
-   * Whether the sources differ in a word, and the output has just the stored translation's. If the
-   * source has a new word, it is not enough for the output to drop an old one.
-   */
+  /** Whether the sources differ in a word, and the output has just the stored translation's. */
   public boolean repeatsTheMatch(String output) {
-    List<String> stored = words(match.target());
-    List<String> written = words(output);
-    if (written.equals(stored)) {
-      return !before.equals(now);
-    }
-    return !Set.copyOf(before).containsAll(now) && Set.copyOf(stored).containsAll(written);
+    return !before.equals(now) && words(output).equals(words(match.target()));
+  }
+
+  /** Whether the source has a new word and the output has none, as when it only drops a name. */
+  private boolean addsNothing(String output) {
+    return !Set.copyOf(before).containsAll(now)
+        && Set.copyOf(words(match.target())).containsAll(words(output));
   }
 
   /** An output, marked for review if its source differs from the match's and it does not. */
   public Translation flag(Translation output) {
-    if (repeatsTheMatch(output.text())) {
+    if (repeatsTheMatch(output.text()) || addsNothing(output.text())) {
       return output.flagged(
           Review.Kind.MATCH_DIFFERENCE,
           Edit.between(before, now).stream()

@@ -246,9 +246,9 @@ class MemoriesTest {
     remember("Send the report to Alice.\tSende den Bericht an Alice.\n");
     model = _ -> "Sende den Bericht an.";
     assertEquals("\"alice\" became \"bob\"", reason("Send the report to Bob."));
-    model = request -> request.guidance().match() == null ? "Sende ihn Bob." : "Sende den Bericht.";
-    assertEquals("Sende ihn Bob.", translate("Send the report to Bob.").text());
-    assertEquals("Sende den Bericht.", translate("Send the report.").text());
+    assertFalse(translate("Send the report to.").review().has(Kind.MATCH_DIFFERENCE));
+    model = _ -> "Sende den Bericht an Bob.";
+    assertFalse(translate("Send the report to Bob.").review().has(Kind.MATCH_DIFFERENCE));
   }
 
   private String reason(String source) {
