@@ -1,12 +1,13 @@
 """Times llama.cpp on a Llama folder with a byte-level tokeniser, such as SmolLM2, and scores its rounding.
 
-It needs llama.cpp's programs on PATH (conda-forge has them), and writes GGUF files into WORK. For each
-type and kind of work, it prints the best of llama.cpp's settings as a JSON line.
+It needs llama.cpp's programs on PATH, and writes GGUF files into WORK. For each type and kind of work, it
+prints the best of llama.cpp's settings as a JSON line. Build ggml with GGML_NATIVE=ON: conda-forge's build
+9222 uses no AVX, and is up to seven times slower.
 
 Usage: python llama_cpp.py MODEL WORK speed THREADS [TYPE...]
        python llama_cpp.py MODEL WORK perplexity THREADS TEXT [TYPE...]
        python llama_cpp.py MODEL WORK translate THREADS LINES [TYPE...]
-To translate, MODEL needs a trellis-prompt.txt of one [plain] section, whose only field is {text}. The
+To translate, MODEL needs a trellis-prompt.txt that starts with [plain], whose only field is {text}. The
 server's start is timed too, and its outputs are left in WORK.
 """
 
@@ -23,7 +24,7 @@ from pathlib import Path
 
 TYPES = ["BF16", "Q8_0", "Q4_0"]
 PROMPT, GENERATED, CONTEXT = 512, 64, 512
-SLOTS = [16, 28, 64]
+SLOTS = [16, 32, 64]
 
 
 def convert(model: Path, to: Path) -> None:
@@ -88,9 +89,8 @@ def gguf_of(model: Path, work: Path, kind: str) -> Path:
 
 
 def speed(file: Path, threads: str) -> dict[str, float]:
-    # Batches of 32 or more go to a BLAS if the build has one, which is not always quicker.
     settings = ["-m", file, "-t", threads, "-fa", "0,1", "-r", 2, "-o", "json"]
-    prompts = json.loads(run("llama-bench", *settings, "-p", PROMPT, "-n", 0, "-ub", "28,512").stdout)
+    prompts = json.loads(run("llama-bench", *settings, "-p", PROMPT, "-n", 0).stdout)
     steps = json.loads(run("llama-bench", *settings, "-p", 0, "-n", GENERATED).stdout)
     return {
         f"prefill:{PROMPT}": round(max(max(row["samples_ts"]) for row in prompts), 1),
@@ -115,8 +115,7 @@ def serve(file: Path, threads: str, slots: int, flash: str, prompts: list[str]) 
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     flags = ["-m", file, "-t", threads, "-np", slots, "-c", slots * 256, "-fa", flash, "--port", port]
-    # Smaller batches than 32 stay on the quantised kernels, as in speed().
-    flags += ["-ub", 28, "--cache-ram", 0, "--no-warmup", "--log-disable"]
+    flags += ["--cache-ram", 0, "--no-warmup", "--log-disable"]
     with subprocess.Popen(["llama-server", *map(str, flags)], stderr=subprocess.DEVNULL) as server:
         try:
             while server.poll() is None:
@@ -132,7 +131,8 @@ def serve(file: Path, threads: str, slots: int, flash: str, prompts: list[str]) 
 
 
 def translate(model: Path, file: Path, threads: str, lines: str) -> dict[str, float]:
-    template = (model / "trellis-prompt.txt").read_text().removeprefix("[plain]\n").removesuffix("\n")
+    sections = (model / "trellis-prompt.txt").read_text().removeprefix("[plain]\n")
+    template = sections.split("\n[")[0].removesuffix("\n")
     prompts = [template.replace("{text}", line) for line in Path(lines).read_text().splitlines()]
 
     def timed(setting: tuple[int, str], count: int) -> float:
