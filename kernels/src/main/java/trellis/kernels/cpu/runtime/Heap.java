@@ -11,6 +11,7 @@ import trellis.kernels.checks.Checks;
 /** The live buffers and packed weights of one device. */
 public final class Heap implements AutoCloseable {
   private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 1024;
+  private static final long LEAST_GARBAGE = 96 << 20;
 
   /** Memory that is counted, and closed with the device. */
   public interface Holding {
@@ -23,6 +24,7 @@ public final class Heap implements AutoCloseable {
   private final Set<Holding> holdings = new HashSet<>();
   private long used;
   private long peak;
+  private long garbage;
   private boolean closed;
 
   /** Operations run under the monitor of {@code lock}. */
@@ -39,6 +41,7 @@ public final class Heap implements AutoCloseable {
     if (length > LONGEST_ARRAY) {
       throw new DeviceException.OutOfMemory("a Java array", length * type.bytes());
     }
+    collectIfWorthwhile();
     try {
       CpuBuffer buffer = new CpuBuffer(this, type, (int) length);
       hold(buffer);
@@ -46,6 +49,18 @@ public final class Heap implements AutoCloseable {
     } catch (OutOfMemoryError e) {
       throw full(length * type.bytes());
     }
+  }
+
+  /** The JVM would rather grow its heap than collect old arrays, such as those a cache outgrew. */
+  private synchronized void collectIfWorthwhile() {
+    if (garbage > LEAST_GARBAGE && garbage > taken() / 4) {
+      garbage = 0;
+      System.gc();
+    }
+  }
+
+  private static long taken() {
+    return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
   }
 
   /** Counts memory. Outside the heap, the system would grant too much, and then end the process. */
@@ -83,13 +98,12 @@ public final class Heap implements AutoCloseable {
   public synchronized void release(Holding holding) {
     if (holdings.remove(holding)) {
       count(-holding.bytes());
+      garbage += holding instanceof CpuBuffer ? holding.bytes() : 0;
     }
   }
 
   public synchronized Device.Memory memory() {
-    Runtime runtime = Runtime.getRuntime();
-    long taken = runtime.totalMemory() - runtime.freeMemory();
-    return new Device.Memory(used, peak, runtime.maxMemory() - taken);
+    return new Device.Memory(used, peak, Runtime.getRuntime().maxMemory() - taken());
   }
 
   @Override
