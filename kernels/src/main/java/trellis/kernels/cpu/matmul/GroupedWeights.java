@@ -30,6 +30,9 @@ final class GroupedWeights extends BlockedWeights {
   /** With this multiple, two weights add up to 128 at most, which {@link Int8Encoding} may need. */
   private static final int LARGEST_MULTIPLE = 8;
 
+  /** A row's largest value in steps. Clipping it a little gives all the others a finer step. */
+  private static final int REACH_OF_INT4 = 68;
+
   private static final int FEWEST_ROWS_TO_WIDEN = 4;
 
   /** A block is widened once for so many rows. */
@@ -100,7 +103,7 @@ final class GroupedWeights extends BlockedWeights {
           MemorySegment steps = stepsOf(firstRow / width, to);
           for (int row = 0; row < values.rows(); row++) {
             float[] even = chosen.weights(values.data(), values.at(row), scratch);
-            float step = Int8Encoding.stepOf(even, depth, planes == 1 ? 8 * most : 119);
+            float step = Int8Encoding.stepOf(even, depth, planes == 1 ? REACH_OF_INT4 : 119);
             steps.setAtIndex(JAVA_FLOAT, firstRow % width + row, step);
             place(even, 1 / step, placed, row * depth);
           }
