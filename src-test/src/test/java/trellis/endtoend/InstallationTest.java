@@ -57,12 +57,17 @@ class InstallationTest {
         shell(
             """
             export XDG_CACHE_HOME=$PWD/cache
-            translate() { echo 'Ein Hund.' | trellis translate --model '%s' --target-lang en --device cpu "$@" 2>&1; }
+            translate() { echo 'Ein Hund.' | trellis translate --model '%1$s' --target-lang en --device cpu "$@" 2>&1; }
             finished() { until ! ls cache/trellis/start/*/vector.jar || ls cache/trellis/start/*/cache; do sleep 0.1; done &>/dev/null; }
             if translate --beam 0 >/dev/null; then exit 1; fi
             finished
             test -z "$(ls cache/trellis/start)"
-            translate > first
+            # A caller may read to the end of the output before it waits for the process, as sleep never does.
+            timeout 200 cat > first < <(
+              echo $BASHPID > caller
+              trellis translate --model '%1$s' --target-lang en --device cpu <<<'Ein Hund.' 2>&1 &
+              exec sleep 300 >&- 2>&-)
+            kill "$(<caller)"
             finished
             translate | cmp first
             cache=$(ls cache/trellis/start/*/cache)
